@@ -1,0 +1,25 @@
+import type { MessageKind, Quirk, ToolCall } from '../../shared/events/model.ts';
+import type { ToolSpec } from '../../shared/events/session.ts';
+import type { Model, Part } from '../../shared/events/values.ts';
+
+/** One message of a conversation, in no API's shape. Never changed once made, so its encoding can be cached. */
+export type Message = { turn: number } & (
+  | { role: 'user'; parts: Part[]; kind: MessageKind | 'body' | 'summary'; run: string | null }
+  /** `native` is bound to the `model` that wrote it, and thinking blocks to the `context` as well. */
+  | { role: 'assistant'; text: string; calls: ToolCall[]; native?: unknown; context: number; model: string }
+  /** `run` is set where the result is that run's body. */
+  | { role: 'tool'; call: string; parts: Part[]; error: boolean; run: string | null }
+);
+
+/** Enough of a conversation's last request to prove, by its hash, that a new one extends it. */
+export type RequestMark = { seq: number; count: number; envelope: string; last: string; sha256: string | null };
+
+export type ModelRequest = {
+  context: number;
+  model: Model;
+  system: string;
+  tools: readonly ToolSpec[];
+  messages: readonly Message[];
+  quirks: readonly Quirk[];
+  previous: RequestMark | null;
+};

@@ -1,0 +1,134 @@
+import type { RunView, SearchHit, SessionView } from '../../shared/protocol/views.ts';
+import type { StoredEvent } from './stored-event.ts';
+
+export type SessionRow = SessionView & {
+  lastSeq: number;
+  head: string;
+  /** The id of its open question. */
+  question: string | null;
+  /** The session that it was forked from, which may be gone. */
+  parent: string | null;
+  /** It came from an export, and has not been resumed since. It is then `idle`, with no question. */
+  imported: boolean;
+};
+
+export type SessionFilter = {
+  id?: string;
+  idPrefix?: string;
+  name?: string;
+  cwd?: string;
+  state?: SessionView['state'];
+  questionPrefix?: string;
+  parent?: string;
+  limit?: number;
+};
+
+export type RunRow = {
+  view: RunView;
+  /** The session whose log this row was folded from. */
+  session: string;
+  invocation: string;
+  /** The `seq` of its `run.started`. */
+  seq: number;
+  /** The blob that holds its SKILL.md. */
+  blob: string;
+};
+
+export type RunFilter = { session?: string; idPrefix?: string; ids?: string[]; skill?: string; since?: string };
+
+export type Snapshot = { seq: number; build: string; state: string };
+
+/** Sent by another daemon. `changed`: new events, new scratch text or a freed lease. */
+export type Signal = { session: string; kind: 'changed' | 'cancel' | 'interrupt' };
+
+/** The writer's lease has lapsed, or the log has moved past `expectedSeq`. Nothing was written. */
+export class FencedError extends Error {}
+
+/** The events themselves. Each write also updates the projections, in the same transaction. */
+export interface Log {
+  /**
+   * With `expectedSeq` 0 it creates the session, and refuses an id or name that is in use.
+   * A `model.responded` or `model.failed` removes the session's scratch text.
+   */
+  append(session: string, expectedSeq: number, epoch: number, events: readonly StoredEvent[]): Promise<void>;
+  /** Creates `child` from the first `upTo` events of `parent`, and then `events`. */
+  fork(parent: string, upTo: number, child: string, epoch: number, events: readonly StoredEvent[]): Promise<void>;
+  /** Adds verified events after `expectedSeq`, all or none, and marks the session as imported. */
+  import(session: string, expectedSeq: number, epoch: number, pages: AsyncIterable<StoredEvent[]>): Promise<void>;
+  /** Swaps in the salts and payloads of `scrubbed`, appends `voucher`, and rebuilds all that held the old text. */
+  scrub(session: string, epoch: number, scrubbed: readonly StoredEvent[], voucher: StoredEvent): Promise<void>;
+  delete(session: string, epoch: number): Promise<void>;
+  /** The next page of events after `after`, bounded in count and in bytes. Empty only at the end of the log. */
+  read(session: string, after: number, types?: readonly string[]): Promise<StoredEvent[]>;
+  /** Every session that has events, whatever the projections say. */
+  sessionIds(): Promise<string[]>;
+  /** Where a client's command first took effect. */
+  findCommand(command: string): Promise<{ session: string; seq: number } | null>;
+}
+
+/** Answers from tables that can be dropped and rebuilt from the log. Lists come newest first. */
+export interface Projections {
+  sessions(filter?: SessionFilter): Promise<SessionRow[]>;
+  /** Without `session`, a run that forks have inherited comes once, from the session that began it if that remains. */
+  runs(filter: RunFilter): Promise<RunRow[]>;
+  /** The median time that this skill's `done` runs spent executing. */
+  medianSeconds(skill: string): Promise<number | null>;
+  search(text: string): Promise<SearchHit[]>;
+  blobsOfSession(session: string): Promise<string[]>;
+}
+
+export interface Blobs {
+  /** Writes in pieces, with other work in between. The blob can be read only once it is whole. */
+  putBlob(sha256: string, pieces: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void>;
+  hasBlob(sha256: string): Promise<boolean>;
+  readBlob(sha256: string): AsyncIterable<Buffer>;
+  /** Removes those of `candidates` that no session refers to, and returns them. */
+  dropUnusedBlobs(candidates: readonly string[]): Promise<string[]>;
+}
+
+/** What is not yet, or is only derived from, an event. */
+export interface Scratch {
+  /** Adds to the text of a reply that is still streaming. */
+  appendScratch(session: string, epoch: number, request: number, text: string): Promise<void>;
+  readScratch(session: string, request: number): Promise<string>;
+  /** Ignored if the session has been scrubbed or deleted since `snapshot.seq`. */
+  saveSnapshot(session: string, snapshot: Snapshot): Promise<void>;
+  loadSnapshot(session: string, build: string): Promise<Snapshot | null>;
+}
+
+/** One writer a session. With one daemon to a database, as on SQLite, a lease is always granted. */
+export interface Leases {
+  /** Returns the fencing epoch, or null while another daemon holds the session. It is renewed until released. */
+  acquire(session: string): Promise<number | null>;
+  /** Checked on the database's clock. */
+  holds(session: string, epoch: number): Promise<boolean>;
+  release(session: string, epoch: number): Promise<void>;
+  /** Delivery is not guaranteed, so those who wait also poll. Writes and releases signal `changed` by themselves. */
+  signal(signal: Signal): Promise<void>;
+  onSignal(listener: (signal: Signal) => void): void;
+}
+
+export interface EventStore extends Log, Projections, Blobs, Scratch, Leases {
+  /** Whether other daemons may write to the same log. */
+  readonly shared: boolean;
+  /** Clears removed text out of free pages and the write-ahead log. Returns a warning of what it cannot reach. */
+  purge(): Promise<string | null>;
+  /** Faults in the database itself; none when it is sound. */
+  check(): Promise<string[]>;
+  backup(file: string): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function* readEvents(
+  log: Pick<Log, 'read'>,
+  session: string,
+  after = 0,
+  types?: readonly string[],
+): AsyncGenerator<StoredEvent[]> {
+  for (let page = await log.read(session, after, types); page.length > 0; ) {
+    yield page;
+    // SQLite answers without yielding, so a long read would hold up every other session.
+    await new Promise(setImmediate);
+    page = await log.read(session, page.at(-1)?.seq ?? after, types);
+  }
+}

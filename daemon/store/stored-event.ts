@@ -1,0 +1,67 @@
+import { createHash, randomBytes } from 'node:crypto';
+import * as z from 'zod/mini';
+import { failure } from '../../shared/errors.ts';
+import { Actor, type Event, type EventType, type LoggedEvent, PAYLOADS } from '../../shared/events/index.ts';
+import { Seq, SessionId, Sha256 } from '../../shared/events/values.ts';
+
+/** The schema version that every payload is written with. An older one would be upcast in `decodeEvent`. */
+export const PAYLOAD_VERSION = 1;
+
+/** What `previous` is for a session's first event. */
+export const NO_PREVIOUS = '0'.repeat(64);
+
+/** An event as the log and exports hold it. */
+export const StoredEvent = z.object({
+  seq: Seq,
+  /** The session that first recorded it. Differs from the session that holds it only in a fork. */
+  origin: SessionId,
+  type: z.string(),
+  version: Seq,
+  time: z.string(),
+  actor: Actor,
+  command: z.string(),
+  /** 16 bytes, in hex. */
+  salt: z.string().check(z.regex(/^[0-9a-f]{32}$/)),
+  payload: z.string(),
+  digest: Sha256,
+  hash: Sha256,
+});
+export type StoredEvent = z.infer<typeof StoredEvent>;
+
+export const newSalt = (): string => randomBytes(16).toString('hex');
+
+export function digestOf(salt: string, payload: string): string {
+  return createHash('sha256').update(salt, 'hex').update(payload).digest('hex');
+}
+
+export function hashOf(previous: string, event: Omit<StoredEvent, 'hash'>): string {
+  const { origin, seq, type, version, time, actor, command, digest } = event;
+  const link = JSON.stringify([previous, origin, seq, type, version, time, actor, command, digest]);
+  return createHash('sha256').update(link).digest('hex');
+}
+
+export function sealEvent(event: Event, link: { previous: string; origin: string; command: string }): StoredEvent {
+  const { seq, type, time, actor } = event;
+  const { origin, command } = link;
+  const salt = newSalt();
+  const payload = JSON.stringify(event.data);
+  const digest = digestOf(salt, payload);
+  const unlinked = { seq, origin, type, version: PAYLOAD_VERSION, time, actor, command, salt, payload, digest };
+  return { ...unlinked, hash: hashOf(link.previous, unlinked) };
+}
+
+const isEventType = (type: string): type is EventType => Object.hasOwn(PAYLOADS, type);
+
+/** Reads a stored event's payload, and refuses one that does not have its type's shape. */
+export function decodeEvent({ seq, origin, type, version, time, actor, hash, payload }: StoredEvent): LoggedEvent {
+  const where = `event ${seq} (${type}) of session ${origin}`;
+  if (!isEventType(type) || version > PAYLOAD_VERSION) {
+    throw failure(`${where} was written by a newer Annal. Upgrade to read it.`);
+  }
+  try {
+    // The schema was picked by `type`, a link that the compiler cannot follow.
+    return { seq, type, time, actor, hash, data: PAYLOADS[type].parse(JSON.parse(payload)) } as LoggedEvent;
+  } catch {
+    throw failure(`${where} is damaged. Run "annal verify" to see what was changed.`);
+  }
+}

@@ -1,0 +1,81 @@
+import * as z from 'zod/mini';
+import { Api, Count, JsonObject, Model, Part, Seq, Sha256, ShortId, Strings, Usage } from './values.ts';
+
+export const ToolCall = z.object({
+  id: z.string(),
+  name: z.string(),
+  /** Empty where the arguments were not a JSON object. `malformed` then holds them as they came. */
+  input: JsonObject,
+  malformed: z.optional(z.string()),
+});
+export type ToolCall = z.infer<typeof ToolCall>;
+
+export const Reply = z.object({
+  text: z.string(),
+  calls: z.array(ToolCall),
+  stop: z.enum(['end', 'cut_off', 'refusal']),
+  usage: Usage,
+  /** What its API needs back with this reply, such as thinking blocks. Only that API's adapter reads it. */
+  native: z.optional(z.unknown()),
+});
+export type Reply = z.infer<typeof Reply>;
+
+/** A request's body is `envelope + messages.join(',') + ']}'`, where `messages` follow the `keep` first of `extends`. */
+export const StoredRequest = z.object({
+  api: Api,
+  extends: z.nullable(Seq),
+  keep: Count,
+  /** Null where it is that of `extends`. */
+  envelope: z.nullable(z.string()),
+  messages: Strings,
+  /** Of the body sent. Null once redaction has touched the body. */
+  sha256: z.nullable(Sha256),
+});
+export type StoredRequest = z.infer<typeof StoredRequest>;
+
+/** Something that a server refused, and that later requests to that model avoid. */
+export const Quirk = z.enum(['alternating_roles', 'no_images']);
+export type Quirk = z.infer<typeof Quirk>;
+
+export const ModelFault = z.object({
+  cause: z.enum(['transient', 'permanent', 'overflow', ...Quirk.options, 'cancelled', 'crash']),
+  message: z.string(),
+  /** The wait that the server asked for, or 0 where trying again at once is right. */
+  retry_after_ms: z.optional(Count),
+  /** The context window that an overflow error named. */
+  window: z.optional(Seq),
+});
+export type ModelFault = z.infer<typeof ModelFault>;
+
+export const Purpose = z.enum(['reply', 'summary']);
+export type Purpose = z.infer<typeof Purpose>;
+
+export const MessageKind = z.enum(['prompt', 'notice', 'values', 'attachment', 'fork_reply']);
+export type MessageKind = z.infer<typeof MessageKind>;
+
+export const modelEvents = {
+  /** `fork` begins an empty conversation for a run. Every other reason carries the current one over. */
+  'context.opened': z.object({
+    context: Seq,
+    reason: z.enum(['first', 'setup', 'model', 'compaction', 'start_over', 'redaction', 'import', 'fork']),
+    model: Model,
+    run: z.nullable(ShortId),
+  }),
+  /** A forked run's conversation is over. */
+  'context.closed': z.object({ context: Seq }),
+  /** `summary` takes the place of the first `replaced` messages, but for those at the indexes `kept`. */
+  'context.compacted': z.object({ context: Seq, replaced: Count, kept: z.array(Count), summary: z.string() }),
+  /** Joins the conversation. Skill bodies, replies and tool results join it through their own events. */
+  'message.added': z.object({ kind: MessageKind, parts: z.array(Part), run: z.nullable(ShortId) }),
+  'model.requested': z.extend(StoredRequest, { context: Seq, purpose: Purpose, model: z.string() }),
+  'model.responded': z.extend(Reply, {
+    context: Seq,
+    request: Seq,
+    purpose: Purpose,
+    cost_usd: z.nullable(z.number()),
+    /** The runs that its tokens count toward. */
+    runs: z.array(ShortId),
+  }),
+  /** `text` is what had streamed so far. */
+  'model.failed': z.extend(ModelFault, { context: Seq, request: Seq, text: z.string() }),
+};

@@ -1,0 +1,40 @@
+import * as z from 'zod/mini';
+import { Params } from './run.ts';
+import { JsonObject, person, Seq, ShortId, Strings } from './values.ts';
+
+export const AskedQuestion = z.object({
+  question: z.string(),
+  options: z.optional(z.array(z.object({ label: z.string(), description: z.optional(z.string()) }))),
+});
+export type AskedQuestion = z.infer<typeof AskedQuestion>;
+
+const common = { id: ShortId, text: z.string() };
+
+export const Question = z.discriminatedUnion('kind', [
+  z.object({ ...common, kind: z.literal('collect'), missing: Strings }),
+  z.object({ ...common, kind: z.literal('confirm'), params: Params }),
+  z.object({
+    ...common,
+    kind: z.literal('permission'),
+    tool: z.object({ name: z.string(), input: JsonObject }),
+    /** What "allow for this session" would grant. Empty where no rule would be safe. */
+    rules: Strings,
+    diff: z.optional(z.string()),
+  }),
+  z.object({ ...common, kind: z.literal('ask'), questions: z.array(AskedQuestion) }),
+]);
+export type Question = z.infer<typeof Question>;
+
+export const questionEvents = {
+  'question.asked': Question,
+  'question.answered': z.object({
+    ...person,
+    id: ShortId,
+    prompt: Seq,
+    answer: z.enum(['yes', 'no', 'text']),
+    /** Rules allowed from here on, in this session. */
+    granted: Strings,
+  }),
+  /** Closed with no answer. */
+  'question.closed': z.object({ id: ShortId }),
+};

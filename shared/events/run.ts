@@ -1,0 +1,90 @@
+import * as z from 'zod/mini';
+import { Skill, Value } from './skill.ts';
+import { HashedFile, JsonObject, person, Seq, Sha256, ShortId, Strings } from './values.ts';
+
+export const Source = z.enum(['message', 'upload', 'history', 'default']);
+export type Source = z.infer<typeof Source>;
+
+const candidate = { value: Value, source: Source, seq: z.nullable(Seq) };
+
+export const Param = z.object({ ...candidate, sha256: z.optional(Sha256), overrode: z.array(z.object(candidate)) });
+export type Param = z.infer<typeof Param>;
+
+export const Params = z.record(z.string(), Param);
+export type Params = z.infer<typeof Params>;
+
+/** A value that the user gave for a parameter. */
+export const Given = z.object({
+  name: z.string(),
+  value: Value,
+  /** The prompt that gave it. */
+  seq: Seq,
+  /** As `name=value` or by position; read from prose by the model; or attached. */
+  via: z.enum(['typed', 'model', 'upload']),
+  /** Why the value cannot be used. */
+  fault: z.optional(z.enum(['empty', 'type', 'ambiguous', 'no_file', 'many_uploads'])),
+  /** Words that followed an unquoted string, and may have been meant as part of it. */
+  trailing: z.optional(z.string()),
+});
+export type Given = z.infer<typeof Given>;
+
+export const Confirmation = z.object({
+  how: z.enum(['answer', 'flag', 'unasked']),
+  ...person,
+  time: z.string(),
+  seq: Seq,
+});
+export type Confirmation = z.infer<typeof Confirmation>;
+
+/** A path as it was typed, and the file that it names, if any. */
+export const FileFact = z.object({ typed: z.string(), file: z.nullable(HashedFile) });
+export type FileFact = z.infer<typeof FileFact>;
+
+export const RunEnd = z.enum(['done', 'failed', 'cancelled']);
+export type RunEnd = z.infer<typeof RunEnd>;
+
+const skillVersion = { skill_sha256: Sha256, blob: Sha256, path: z.string(), files: z.array(HashedFile) };
+
+export const runEvents = {
+  'skill.loaded': Skill,
+  'run.started': z.object({
+    run: ShortId,
+    /** Shared by the runs of one stack. It names their output folder. */
+    invocation: ShortId,
+    skill: z.string(),
+    ...skillVersion,
+    invoked_by: z.enum(['user', 'model']),
+    arguments: z.string(),
+    phase: z.enum(['collecting', 'executing']),
+    /** The saved state that it starts with. */
+    state: JsonObject,
+    /** The `Skill` call whose result is this run's body or reply. */
+    call: z.nullable(z.string()),
+  }),
+  /** The skill changed on disk before the run was confirmed. */
+  'run.revised': z.object({ run: ShortId, ...skillVersion }),
+  'files.inspected': z.object({ files: z.array(FileFact) }),
+  'params.resolved': z.object({
+    run: ShortId,
+    params: Params,
+    missing: Strings,
+    /** Every value that the current turn has given this run so far. */
+    given: z.array(Given),
+  }),
+  'run.confirmed': z.object({ run: ShortId, how: Confirmation.shape.how, ...person, prompt: Seq }),
+  /** With `actor: "model"` the phase is only reported, and gates nothing. */
+  'phase.changed': z.object({ run: ShortId, skill: z.string(), from: z.string(), to: z.string() }),
+  'skill.expanded': z.object({ run: ShortId, skill: z.string(), text: z.string() }),
+  /** `values` are merged into the state, which `cleared` empties first. */
+  'state.saved': z.object({ run: ShortId, skill: z.string(), cleared: z.boolean(), values: JsonObject }),
+  /** A skill's script called `annal state fail`. */
+  'failure.reported': z.object({ run: ShortId, reason: z.string() }),
+  /** Start over. Nothing said up to the prompt `floor` counts as history for these runs' skills. */
+  'run.restarted': z.object({ runs: z.array(ShortId), floor: Seq }),
+  /** Where the work folder's contents were moved; null if it was empty. */
+  'work.set_aside': z.object({ path: z.nullable(z.string()) }),
+  'outputs.inspected': z.object({ folders: z.array(z.object({ invocation: ShortId, files: z.array(HashedFile) })) }),
+  /** The files that are new or changed since the run's last such event. */
+  'outputs.recorded': z.object({ run: ShortId, outputs: z.array(HashedFile) }),
+  'run.ended': z.object({ run: ShortId, skill: z.string(), phase: RunEnd, reason: z.nullable(z.string()) }),
+};

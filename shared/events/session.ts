@@ -1,0 +1,43 @@
+import * as z from 'zod/mini';
+import { JsonObject, Model, PermissionMode, person, Seq, SessionId, Sha256, Strings } from './values.ts';
+
+export const ToolSpec = z.object({ name: z.string(), description: z.string(), input_schema: JsonObject });
+export type ToolSpec = z.infer<typeof ToolSpec>;
+
+/** What the settings files allow, once trust has been applied. */
+export const Settings = z.object({ mode: PermissionMode, allow: Strings, ask: Strings, deny: Strings });
+export type Settings = z.infer<typeof Settings>;
+
+/** Real paths. `outputs` holds one folder for each invocation. */
+export const Folders = z.object({ home: z.string(), project: z.string(), work: z.string(), outputs: z.string() });
+export type Folders = z.infer<typeof Folders>;
+
+/** Everything outside the log that a turn's decisions and requests depend on. */
+export const Setup = z.object({
+  cwd: z.string(),
+  folders: Folders,
+  model: Model,
+  /** The system prompt with its instruction files, less the list of skills. */
+  system: z.string(),
+  listing: z.string(),
+  tools: z.array(ToolSpec),
+  settings: Settings,
+  /** Each is shown once, when it first appears. */
+  warnings: Strings,
+});
+export type Setup = z.infer<typeof Setup>;
+
+export const sessionEvents = {
+  'session.created': z.object({ cwd: z.string(), name: z.nullable(z.string()) }),
+  /** `at` is the last event copied from the parent. */
+  'session.forked': z.object({ id: SessionId, parent: SessionId, at: Seq, name: z.nullable(z.string()) }),
+  /** Written when an imported session is first resumed, so that until then its head is the export's. */
+  'session.imported': z.object({ cwd: z.string() }),
+  /** The daemon that ran this session died or lost its lease. */
+  'session.recovered': z.object({}),
+  /** Holds only the fields that differ from the turn before. */
+  'setup.changed': z.partial(Setup),
+  'notice.given': z.object({ text: z.string() }),
+  /** Vouches for scrubbed payloads: `digest` covers an event's new salt and payload. */
+  'content.redacted': z.object({ ...person, events: z.array(z.object({ seq: Seq, digest: Sha256 })) }),
+};

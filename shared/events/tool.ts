@@ -1,0 +1,58 @@
+import * as z from 'zod/mini';
+import { HashedFile, JsonObject, Part, Seq, ShortId, Spill, Strings } from './values.ts';
+
+/** What a call would touch. Permission is decided from this and the rules alone. */
+export const Access = z.discriminatedUnion('kind', [
+  /** `path` has its symlinks resolved, and `given` has not. `in_skill`: it lies in a skill's folder. */
+  z.object({ kind: z.literal('read'), path: z.string(), given: z.string(), in_skill: z.boolean() }),
+  z.object({ kind: z.literal('write'), path: z.string(), given: z.string() }),
+  z.object({
+    kind: z.literal('shell'),
+    line: z.string(),
+    /** Every simple command of the line, substitutions included. Allow rules must match each. */
+    commands: Strings,
+    /** Other spellings of them, as without `sudo` or a leading path. Only deny and ask rules look at these. */
+    unwrapped: Strings,
+    /** Real paths that redirections write to. */
+    writes: Strings,
+    /** False where the line could not be understood in full, so that no pattern may allow it. */
+    understood: z.boolean(),
+  }),
+  z.object({ kind: z.literal('skill'), name: z.string() }),
+  z.object({ kind: z.literal('mcp') }),
+  /** The call cannot run, whatever the rules say. */
+  z.object({ kind: z.literal('invalid'), reason: z.string() }),
+]);
+export type Access = z.infer<typeof Access>;
+
+/** `diff` is what a Write or an Edit would change, as a unified diff. */
+export const Inspection = z.object({ access: Access, diff: z.optional(z.string()) });
+export type Inspection = z.infer<typeof Inspection>;
+
+export const ToolOutcome = z.object({
+  parts: z.array(Part),
+  error: z.boolean(),
+  spill: z.optional(Spill),
+  diff: z.optional(z.string()),
+  /** The file as the session has now seen it, by real path. */
+  file: z.optional(HashedFile),
+  /** Where the next Bash call starts, if this one changed that. */
+  cwd: z.optional(z.string()),
+});
+export type ToolOutcome = z.infer<typeof ToolOutcome>;
+
+const call = { context: Seq, call: z.string(), name: z.string() };
+/** `inline` is the run whose body holds the command; null for a call that the model made. */
+const request = { ...call, input: JsonObject, inline: z.nullable(ShortId) };
+
+export const toolEvents = {
+  'tool.inspected': z.extend(Inspection, call),
+  /** `permit` says what allowed the call: a rule, the mode, an answer, or that it needs no permission. */
+  'tool.started': z.object({ ...request, permit: z.string() }),
+  'tool.finished': z.extend(ToolOutcome, call),
+  'tool.refused': z.object({
+    ...request,
+    cause: z.enum(['rule', 'user', 'gate', 'invalid', 'stopped']),
+    reason: z.string(),
+  }),
+};

@@ -1,0 +1,111 @@
+import * as z from 'zod/mini';
+import {
+  Count,
+  JsonObject,
+  Part,
+  PermissionMode,
+  Provider,
+  person,
+  Seq,
+  Sha256,
+  ShortId,
+  Spill,
+  Strings,
+  Usage,
+} from './values.ts';
+
+/** The flags that hold for one turn. */
+export const TurnOptions = z.partial(
+  z.object({
+    model: z.string(),
+    provider: Provider,
+    yes: z.boolean(),
+    /** With a yes to a permission question: allow calls like this one for the rest of the session. */
+    remember: z.boolean(),
+    permission_mode: PermissionMode,
+    allowed_tools: Strings,
+    disallowed_tools: Strings,
+    add_dirs: Strings,
+    max_turns: Seq,
+    max_budget_usd: z.number().check(z.gt(0)),
+    system_prompt: z.string(),
+    append_system_prompt: z.string(),
+    mcp_config: Strings,
+    require_skill: z.boolean(),
+  }),
+);
+export type TurnOptions = z.infer<typeof TurnOptions>;
+
+export const Attachment = z.object({
+  /** The attached file's absolute path and hash; null for piped data. */
+  file: z.nullable(z.object({ path: z.string(), real_path: z.string(), sha256: Sha256 })),
+  /** The `@path` words of the prompt that named it. */
+  mention: z.nullable(z.string()),
+  /** What the model is sent. */
+  parts: z.array(Part),
+  spill: z.optional(Spill),
+});
+export type Attachment = z.infer<typeof Attachment>;
+
+export const Denial = z.object({ tool_name: z.string(), tool_use_id: z.string(), tool_input: JsonObject });
+export type Denial = z.infer<typeof Denial>;
+
+export const Outcome = z.enum(['done', 'waiting', 'failed', 'max_turns', 'max_budget', 'cancelled']);
+export type Outcome = z.infer<typeof Outcome>;
+
+export const StopCause = z.enum(['cancel', 'cancel_run', 'start_over', 'crash', 'abandoned']);
+export type StopCause = z.infer<typeof StopCause>;
+
+/** Totals count from the turn's start, across pauses. */
+const TurnReport = z.object({
+  /** The prompt that this report answers: the one that started the turn, or last resumed it. */
+  prompt: Seq,
+  outcome: Outcome,
+  reply: z.string(),
+  error: z.nullable(z.string()),
+  steps: Count,
+  usage: Usage,
+  cost_usd: z.nullable(z.number()),
+  denials: z.array(Denial),
+  runs: z.array(ShortId),
+});
+export type TurnReport = z.infer<typeof TurnReport>;
+
+const turnInput = {
+  prompt: Seq,
+  /** The version of the rules that decide what follows. */
+  rules: Seq,
+  /** The skills typed at the start of the prompt. A `skill.loaded` for each comes just before. */
+  skills: Strings,
+  arguments: z.string(),
+  notices: Strings,
+};
+
+export const turnEvents = {
+  'prompt.received': z.object({
+    ...person,
+    text: z.string(),
+    /** The session's last `seq` when the prompt arrived. It answers no question asked after that. */
+    seen: Count,
+    options: TurnOptions,
+    attachments: z.array(Attachment),
+    /** For `annal rerun`: the run that is repeated, and the values it had. */
+    rerun: z.optional(z.object({ run: ShortId, values: JsonObject })),
+  }),
+  /** The prompt stays in the log, and was not run. */
+  'prompt.dropped': z.object({
+    prompt: Seq,
+    cause: z.enum(['cancelled', 'refused', 'interrupted']),
+    reason: z.string(),
+  }),
+  /** The disk and the environment were read for the prompt at the head of the queue. */
+  'prompt.prepared': z.object(turnInput),
+  /** With `prompt`, only that prompt or its turn is cancelled. */
+  'cancel.requested': z.object({ ...person, prompt: z.nullable(Seq) }),
+  'turn.started': z.object({ prompt: Seq }),
+  /** The turn waits for the answer to a `permission` or `ask` question. */
+  'turn.paused': TurnReport,
+  'turn.resumed': z.object({ prompt: Seq }),
+  'turn.stopping': z.object({ cause: StopCause }),
+  'turn.ended': TurnReport,
+};

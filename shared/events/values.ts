@@ -1,0 +1,59 @@
+import * as z from 'zod/mini';
+
+export const Count = z.int().check(z.gte(0));
+export const Seq = z.int().check(z.gte(1));
+export const Strings = z.array(z.string());
+export const Sha256 = z.string().check(z.regex(/^[0-9a-f]{64}$/));
+
+// Ids become folder names, so their shape is checked wherever one is read.
+export const SessionId = z.string().check(z.regex(/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/));
+/** The id of a run, an invocation or a question. */
+export const ShortId = z.string().check(z.regex(/^[0-9a-f]{16}$/));
+
+export const JsonObject = z.record(z.string(), z.unknown());
+export type JsonObject = z.infer<typeof JsonObject>;
+
+export const HashedFile = z.object({ path: z.string(), sha256: Sha256 });
+export type HashedFile = z.infer<typeof HashedFile>;
+
+/** Who stood behind a prompt or an answer. */
+export const person = { user: z.string(), host: z.string() };
+
+export const Part = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('text'), text: z.string() }),
+  z.object({ type: z.literal('image'), media_type: z.string(), blob: Sha256 }),
+]);
+export type Part = z.infer<typeof Part>;
+
+/** Text too long to go inline: its blob, and the cached file that the model was told of. */
+export const Spill = z.object({ blob: Sha256, path: z.string() });
+export type Spill = z.infer<typeof Spill>;
+
+/** `input_tokens` leaves out cached tokens on every API. */
+export const Usage = z.object({
+  input_tokens: Count,
+  output_tokens: Count,
+  cache_read_input_tokens: Count,
+  cache_creation_input_tokens: Count,
+});
+export type Usage = z.infer<typeof Usage>;
+
+export const Provider = z.enum(['echo', 'anthropic', 'openrouter', 'openai']);
+export type Provider = z.infer<typeof Provider>;
+
+export const Api = z.enum(['echo', 'messages', 'chat']);
+export type Api = z.infer<typeof Api>;
+
+export const Model = z.object({
+  provider: Provider,
+  api: Api,
+  name: z.string(),
+  /** Recorded only so that a change of host is noticed. Requests go where the client's environment says. */
+  host: z.string(),
+  /** The context window, in tokens. */
+  window: Seq,
+});
+export type Model = z.infer<typeof Model>;
+
+export const PermissionMode = z.enum(['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions']);
+export type PermissionMode = z.infer<typeof PermissionMode>;

@@ -1,0 +1,26 @@
+import * as z from 'zod/mini';
+import type { ErrorCode } from '../errors.ts';
+import type { Item } from './methods.ts';
+
+/** `hello` and `stop` keep their shape for ever, so that any client can stop any daemon. */
+export const ClientFrame = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('hello'),
+    protocol: z.int(),
+    build: z.optional(z.string()),
+    /** The client's directory and environment. They are held in memory, for its own requests only. */
+    cwd: z.string(),
+    env: z.record(z.string(), z.string()),
+  }),
+  /** With `if_idle`, a busy daemon stays and answers `busy`. */
+  z.object({ type: z.literal('stop'), if_idle: z.optional(z.boolean()) }),
+  z.object({ type: z.literal('request'), id: z.int(), method: z.string(), params: z.unknown() }),
+]);
+export type ClientFrame = z.infer<typeof ClientFrame>;
+
+export type DaemonFrame =
+  | { type: 'hello'; protocol: number; build: string; version: string; pid: number }
+  | { type: 'busy' }
+  | { type: 'item'; id: number; item: Item }
+  | { type: 'response'; id: number; result: unknown }
+  | { type: 'error'; id: number; code: ErrorCode; message: string };

@@ -1,0 +1,138 @@
+import * as z from 'zod/mini';
+import type { LoggedEvent } from '../events/index.ts';
+import { TurnOptions } from '../events/turn.ts';
+import { Count, Seq, Strings } from '../events/values.ts';
+import type {
+  Diagnosis,
+  Finding,
+  ReplayReport,
+  RunView,
+  SearchHit,
+  SessionView,
+  SkillView,
+  StatusView,
+  TurnEnd,
+  Verification,
+} from './views.ts';
+
+const text = z.optional(z.string());
+const flag = z.optional(z.boolean());
+/** An id, a unique id prefix, or a name. */
+const session = z.string();
+/** Chosen by the client. A command sent twice with the same id takes effect once. */
+const command = z.string().check(z.minLength(1), z.maxLength(100));
+
+/** Which session a prompt goes to. With none of `resume`, `continue` and `answer`, a new one. */
+const Target = z.strictObject({
+  resume: text,
+  continue: flag,
+  answer: text,
+  fork: flag,
+  at: z.optional(Seq),
+  /** The id and name of a new session or fork. */
+  id: text,
+  name: text,
+  /** Moves the session to this directory. */
+  cwd: text,
+});
+export type Target = z.infer<typeof Target>;
+
+const turn = {
+  command,
+  target: z.optional(Target),
+  options: z.optional(TurnOptions),
+  /** Respond as soon as the prompt is stored. */
+  detach: flag,
+  /** When sending a command again after a lost connection: the last `seq` received. */
+  after: z.optional(Count),
+};
+
+/** The parameters of each method. Relative paths are taken from the `cwd` of the handshake. */
+export const PARAMS = {
+  prompt: z.strictObject({
+    ...turn,
+    text: z.string(),
+    files: z.optional(Strings),
+    /** Piped data: the text itself, or a file that holds it and may be removed once the prompt is accepted. */
+    stdin: z.optional(z.union([z.strictObject({ text: z.string() }), z.strictObject({ path: z.string() })])),
+  }),
+  rerun: z.strictObject({ ...turn, run: z.string(), current_skills: flag }),
+  attach: z.strictObject({ session, after: z.optional(Count) }),
+  cancel: z.strictObject({ command, session, prompt: z.optional(Seq) }),
+  log: z.strictObject({ session, after: z.optional(Count), follow: flag }),
+  sessions: z.strictObject({}),
+  status: z.strictObject({ session }),
+  /** `since` is an ISO 8601 time. */
+  runs: z.strictObject({ skill: text, session: text, since: text }),
+  run: z.strictObject({ run: z.string() }),
+  'run.source': z.strictObject({ run: z.string() }),
+  request: z.strictObject({ session, number: z.optional(Seq) }),
+  verify: z.strictObject({ session: text, head: text, file: text, allow_redacted: flag }),
+  replay: z.strictObject({ session, current_skills: flag }),
+  export: z.strictObject({ session, format: z.enum(['jsonl', 'md', 'html']) }),
+  import: z.strictObject({ file: z.string() }),
+  search: z.strictObject({ text: z.string() }),
+  redact: z.strictObject({ session, text: z.string() }),
+  delete: z.strictObject({ session }),
+  'state.get': z.strictObject({ session, skill: text }),
+  'state.set': z.strictObject({ command, session, skill: text, key: z.string(), value: z.unknown() }),
+  'state.clear': z.strictObject({ command, session, skill: text }),
+  'state.fail': z.strictObject({ command, session, skill: text, reason: z.string() }),
+  /** With `session`, the skills seen from its directory. */
+  skills: z.strictObject({ session: text }),
+  'skills.check': z.strictObject({ path: text }),
+  'skills.new': z.strictObject({ name: z.string() }),
+  trust: z.strictObject({ revoke: flag }),
+  doctor: z.strictObject({}),
+  backup: z.strictObject({ file: z.string() }),
+};
+
+export type Method = keyof typeof PARAMS;
+export type ParamsOf<M extends Method> = z.infer<(typeof PARAMS)[M]>;
+
+/** What a method streams before it responds. */
+export type Item =
+  /** The prompt is stored, at `seq`. First from `prompt`, `rerun` and `attach`. */
+  | { kind: 'accepted'; session_id: string; seq: number; cwd: string; model: string; tools: string[] }
+  /** Something for the user that is in no log. */
+  | { kind: 'notice'; text: string }
+  | { kind: 'event'; event: LoggedEvent }
+  /** More of the reply to the `model.requested` at `request`, starting at UTF-16 index `offset`. It is on disk already. */
+  | { kind: 'delta'; request: number; offset: number; text: string }
+  /** The next piece of a document: an export, a request's body, or a replay's conversation. */
+  | { kind: 'text'; text: string }
+  | { kind: 'progress'; done: number; total: number };
+
+/** What each method responds with. */
+export type Results = {
+  /** Null with `detach`. */
+  prompt: TurnEnd | null;
+  rerun: TurnEnd | null;
+  attach: TurnEnd;
+  /** False where there was nothing to cancel. */
+  cancel: { cancelled: boolean };
+  log: null;
+  sessions: SessionView[];
+  status: StatusView;
+  runs: RunView[];
+  run: RunView;
+  'run.source': { base64: string };
+  request: { redacted: boolean };
+  verify: Verification[];
+  replay: ReplayReport;
+  export: null;
+  import: { session_id: string; added: number; head: string };
+  search: SearchHit[];
+  redact: { sessions: string[]; events: number; files: string[] };
+  delete: { session_id: string; forks: string[] };
+  'state.get': Record<string, unknown>;
+  'state.set': null;
+  'state.clear': null;
+  'state.fail': null;
+  skills: SkillView[];
+  'skills.check': { checked: number; findings: Finding[] };
+  'skills.new': { path: string };
+  trust: { project: string; trusted: boolean };
+  doctor: Diagnosis[];
+  backup: { file: string };
+};

@@ -1,0 +1,99 @@
+import * as z from 'zod/mini';
+import type { Question } from '../events/question.ts';
+import { Confirmation, Params } from '../events/run.ts';
+import type { Scope } from '../events/skill.ts';
+import type { Denial } from '../events/turn.ts';
+import { HashedFile, JsonObject, Strings, Usage } from '../events/values.ts';
+
+export const RunView = z.object({
+  id: z.string(),
+  session_id: z.string(),
+  skill: z.string(),
+  skill_sha256: z.string(),
+  path: z.string(),
+  files: z.array(HashedFile),
+  invoked_by: z.enum(['user', 'model']),
+  arguments: z.string(),
+  params: Params,
+  missing: Strings,
+  confirmed: z.nullable(Confirmation),
+  phase: z.string(),
+  state: JsonObject,
+  outputs: z.array(HashedFile),
+  started: z.string(),
+  ended: z.nullable(z.string()),
+  usage: Usage,
+  total_cost_usd: z.nullable(z.number()),
+});
+export type RunView = z.infer<typeof RunView>;
+
+export type SessionState = 'idle' | 'running' | 'waiting';
+
+export type SessionView = {
+  id: string;
+  name: string | null;
+  cwd: string;
+  state: SessionState;
+  title: string;
+  updated: string;
+};
+
+export type StatusView = {
+  id: string;
+  name: string | null;
+  cwd: string;
+  state: SessionState;
+  last_seq: number;
+  question: Question | null;
+  runs: RunView[];
+  model: string | null;
+  context: { tokens: number; window: number } | null;
+  usage: Usage;
+  total_cost_usd: number | null;
+};
+
+/** The object that `--output-format json` prints. */
+export type TurnResult = {
+  type: 'result';
+  subtype: 'success' | 'needs_input' | 'error_max_turns' | 'error_max_budget_usd' | 'error_during_execution';
+  is_error: boolean;
+  result: string;
+  session_id: string | null;
+  num_turns: number;
+  duration_ms: number;
+  total_cost_usd: number | null;
+  usage: Usage;
+  permission_denials: Denial[];
+  runs: RunView[];
+  question: Question | null;
+};
+
+/** `reply` is the turn's last reply, which `result.result` holds too unless there is an `error`. */
+export type TurnEnd = { exit: 0 | 1 | 2 | 3 | 130; reply: string; error: string | null; result: TurnResult };
+
+export type SkillView = { name: string; description: string; path: string; scope: Scope; problems: string[] };
+
+export type Finding = { path: string; line: number; level: 'error' | 'warning'; message: string; fix: string };
+
+export type Verification = {
+  session_id: string;
+  ok: boolean;
+  count: number;
+  head: string | null;
+  /** `seq` is null for a fault that belongs to no one event. */
+  faults: { seq: number | null; message: string }[];
+  /** The `seq` of each event whose payload was scrubbed. */
+  redacted: number[];
+};
+
+export type ReplayReport = {
+  turns: number;
+  not_rechecked: number;
+  difference: { seq: number; diff: string } | null;
+};
+
+export type SearchHit = { session_id: string; seq: number; snippet: string };
+
+export type Diagnosis = { name: string; level: 'ok' | 'warning' | 'error'; detail: string };
+
+export type DaemonView = { running: boolean; pid: number | null; socket: string; version: string | null };
