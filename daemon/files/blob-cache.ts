@@ -1,0 +1,84 @@
+import { randomUUID } from 'node:crypto';
+import { createReadStream, existsSync } from 'node:fs';
+import { chmod, mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { failure } from '../../shared/errors.ts';
+import type { Blobs } from '../store/event-store.ts';
+import { sha256 } from './hash.ts';
+
+const PIECE_BYTES = 256 * 1024;
+const READ_ONLY = 0o400;
+
+/** Files that are still being written. What a crash leaves here is removed by the next daemon. */
+export const draftsFolder = (home: string): string => join(home, 'drafts');
+
+function* piecesOf(bytes: Buffer): Generator<Buffer> {
+  for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield bytes.subarray(at, at + PIECE_BYTES);
+}
+
+/** The store's blobs, and the read-only copies of them that tools can open by path. */
+export class BlobCache {
+  readonly #blobs: Blobs;
+  readonly #home: string;
+
+  constructor(blobs: Blobs, home: string) {
+    this.#blobs = blobs;
+    this.#home = home;
+  }
+
+  pathOf(blob: string): string {
+    return join(this.#home, 'blobs', blob);
+  }
+
+  /** Stores `bytes` and returns their hash. No file is made until `restore` asks for one. */
+  async keep(bytes: Buffer): Promise<string> {
+    const blob = sha256(bytes);
+    if (!(await this.#blobs.hasBlob(blob))) await this.#blobs.putBlob(blob, piecesOf(bytes));
+    return blob;
+  }
+
+  /** A new path to write to, for `keepDraft`. */
+  async draftPath(): Promise<string> {
+    await mkdir(draftsFolder(this.#home), { recursive: true, mode: 0o700 });
+    return join(draftsFolder(this.#home), randomUUID());
+  }
+
+  /** Stores a finished draft whose hash is `blob`, and makes it the cached copy. */
+  async keepDraft(draft: string, blob: string): Promise<void> {
+    if (!(await this.#blobs.hasBlob(blob))) {
+      await this.#blobs.putBlob(blob, createReadStream(draft, { highWaterMark: PIECE_BYTES }));
+    }
+    await this.#publish(draft, blob);
+  }
+
+  async read(blob: string): Promise<Buffer> {
+    await this.#require(blob);
+    return buffer(this.#blobs.readBlob(blob));
+  }
+
+  /** The path of the blob's cached copy, which is written first if it is missing. */
+  async restore(blob: string): Promise<string> {
+    if (existsSync(this.pathOf(blob))) return this.pathOf(blob);
+    await this.#require(blob);
+    const draft = await this.draftPath();
+    try {
+      await writeFile(draft, this.#blobs.readBlob(blob), { mode: 0o600 });
+      await this.#publish(draft, blob);
+    } finally {
+      await rm(draft, { force: true });
+    }
+    return this.pathOf(blob);
+  }
+
+  async #require(blob: string): Promise<void> {
+    if (!(await this.#blobs.hasBlob(blob)))
+      throw failure(`The log holds no blob ${blob}. It may have been redacted or deleted.`);
+  }
+
+  async #publish(draft: string, blob: string): Promise<void> {
+    await mkdir(join(this.#home, 'blobs'), { recursive: true, mode: 0o700 });
+    await chmod(draft, READ_ONLY);
+    await rename(draft, this.pathOf(blob));
+  }
+}

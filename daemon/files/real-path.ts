@@ -1,0 +1,35 @@
+import { readlinkSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join } from 'node:path';
+
+const MAX_LINKS = 40;
+
+/** Where an absolute path leads, also if it does not exist yet or is a dangling link. Never throws. */
+export function realPath(path: string): string {
+  let linksLeft = MAX_LINKS;
+  const follow = (current: string): string => {
+    try {
+      return realpathSync.native(current);
+    } catch {
+      if (dirname(current) === current) return current;
+      const folder = follow(dirname(current));
+      const entry = join(folder, basename(current));
+      const target = linkTarget(entry);
+      if (target === null || linksLeft-- <= 0) return entry;
+      // Not `join`: it would fold a `..` away before the link in front of it is followed.
+      return follow(isAbsolute(target) ? target : `${folder}/${target}`);
+    }
+  };
+  return follow(path);
+}
+
+function linkTarget(path: string): string | null {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return null;
+  }
+}
+
+export function expandHome(path: string, userHome: string): string {
+  return path === '~' || path.startsWith('~/') ? join(userHome, path.slice(1)) : path;
+}

@@ -1,0 +1,78 @@
+import * as z from 'zod/mini';
+import type { ToolSpec } from '../../shared/events/session.ts';
+import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
+import type { JsonObject } from '../../shared/events/values.ts';
+import type { BlobCache } from '../files/blob-cache.ts';
+import type { Masker } from '../files/mask.ts';
+import type { McpTools } from '../mcp/servers.ts';
+
+export type ToolContext = {
+  /** ANNAL_HOME. */
+  home: string;
+  userHome: string;
+  /** The session's directory. */
+  cwd: string;
+  /** Where the last Bash call left off. */
+  shellCwd: string;
+  addedDirs: readonly string[];
+  /** The whole environment of a tool's process. */
+  env: Record<string, string>;
+  signal: AbortSignal;
+  masker: Masker;
+  blobs: BlobCache;
+  mcp: McpTools;
+  /** Whether a rule denies reading this absolute path. */
+  isDenied(path: string): boolean;
+  inSkill(realPath: string): boolean;
+  /** The file's hash when the session last read or wrote it. */
+  seen(realPath: string): string | undefined;
+};
+
+/** Either step may throw: the message becomes the error result that the model sees. */
+type Steps<Input> = {
+  /** Says what the call would touch, and changes nothing. */
+  inspect(input: Input, context: ToolContext): Inspection | Promise<Inspection>;
+  run(input: Input, context: ToolContext): Promise<ToolOutcome>;
+};
+
+export type Tool = Steps<JsonObject> & { spec: ToolSpec };
+
+/** A tool whose steps get checked input. Fields that `input` does not declare are ignored. */
+export function defineTool<Input>(
+  tool: Steps<Input> & { name: string; description: string; input: z.ZodMiniType<Input> },
+): Tool {
+  const { type, properties, required } = z.toJSONSchema(tool.input, { io: 'input', override: dropBounds });
+  const parse = (input: JsonObject): Input => {
+    // Models send null for a field that they mean to leave out.
+    const given = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
+    const parsed = tool.input.safeParse(given);
+    if (parsed.success) return parsed.data;
+    const problems = parsed.error.issues.map((issue) => describeIssue(issue, given)).join('; ');
+    throw new Error(
+      `Invalid input for ${tool.name}: ${problems}. Its fields are ${Object.keys(properties ?? {}).join(', ')}.`,
+    );
+  };
+  return {
+    spec: { name: tool.name, description: tool.description, input_schema: { type, properties, required } },
+    inspect: (input, context) => tool.inspect(parse(input), context),
+    run: (input, context) => tool.run(parse(input), context),
+  };
+}
+
+/** The schemas go with every request, and a model needs no telling that a path is not empty. */
+function dropBounds({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  for (const bound of ['minimum', 'maximum', 'minLength']) delete jsonSchema[bound];
+}
+
+function describeIssue(issue: z.core.$ZodIssue, input: JsonObject): string {
+  const field = issue.path.join('.');
+  if (!(field in input)) return `${field} is missing`;
+  if (issue.code === 'invalid_type') return `${field} must be of type ${issue.expected}`;
+  if (issue.code === 'invalid_value') return `${field} must be one of ${issue.values.join(', ')}`;
+  if (issue.code === 'too_small') return `${field} must not be ${issue.origin === 'string' ? 'empty' : 'negative'}`;
+  return `${field} is out of range`;
+}
+
+export const NonEmpty = z.string().check(z.minLength(1));
+
+export const textOutcome = (text: string, error = false): ToolOutcome => ({ parts: [{ type: 'text', text }], error });
