@@ -13,8 +13,8 @@ export const Access = z.discriminatedUnion('kind', [
     commands: Strings,
     /** Other spellings of them, as without `sudo` or a leading path. Only deny and ask rules look at these. */
     unwrapped: Strings,
-    /** Real paths that redirections write to. */
-    writes: Strings,
+    /** Where redirections write. If that is known only once the line runs, `path` is null and `given` a guess. */
+    writes: z.array(z.object({ path: z.nullable(z.string()), given: z.string() })),
     /** False where the line could not be understood in full, so that no pattern may allow it. */
     understood: z.boolean(),
   }),

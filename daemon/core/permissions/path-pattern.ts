@@ -1,0 +1,79 @@
+import picomatch from 'picomatch';
+
+export type Places = { cwd: string; home: string };
+
+/** A glob, and the folder that it starts from. */
+type Anchored = { base: string; glob: string };
+
+const CACHED_GLOBS = 500;
+/** A search judges every file that it finds, so compiling each time would cost more than the search. */
+const compiled = new Map<string, RegExp>();
+
+/** `path` as seen from `folder`: empty for the folder itself, null for a path outside it. */
+export function pathWithin(folder: string, path: string): string | null {
+  const prefix = folder.endsWith('/') ? folder : `${folder}/`;
+  return `${path}/`.startsWith(prefix) ? path.slice(prefix.length) : null;
+}
+
+/** The narrow reading, for allow rules: `src/*` stops at one level, while `src` takes all that is below it. */
+export function grantsPath(pattern: string, path: string, places: Places): boolean {
+  const { base, glob } = anchor(pattern, places);
+  const endsInWildcard = /(?<!\\)[*?][^/]*$/.test(glob);
+  return matches({ base, glob }, path, '') || (!endsInWildcard && matches({ base, glob: below(glob) }, path, ''));
+}
+
+/**
+ * The wide reading, for deny and ask rules. Letter case is ignored, as macOS ignores it; `/etc` is also taken as an
+ * absolute path; and a name with no folder is guarded outside the session's directory too.
+ */
+export function guardsPath(pattern: string, path: string, places: Places): boolean {
+  const anchored = anchor(pattern, places);
+  const isFloating = anchored.base === places.cwd && anchored.glob.startsWith('**/');
+  const fromRoot = /^\/[^/]/.test(pattern) || (isFloating && pathWithin(places.cwd, path) === null);
+  const bases = fromRoot ? [anchored.base, '/'] : [anchored.base];
+  return bases.some((base) =>
+    [anchored.glob, below(anchored.glob)].some((glob) =>
+      matches({ base: base.toLowerCase(), glob }, path.toLowerCase(), 'i'),
+    ),
+  );
+}
+
+const below = (glob: string): string => (glob === '' ? '**' : `${glob}/**`);
+
+function anchor(pattern: string, { cwd, home }: Places): Anchored {
+  if (pattern.startsWith('//')) return descend('/', pattern);
+  if (pattern === '~' || pattern.startsWith('~/')) return descend(home, pattern.slice(1));
+  // As in .gitignore, a name with no folder before it is found at any depth.
+  const isBareName = /^[^/]+\/?$/.test(pattern) && !/^\.\.?\/?$/.test(pattern);
+  return descend(cwd, isBareName ? `**/${pattern}` : pattern);
+}
+
+function descend(folder: string, pattern: string): Anchored {
+  let base = folder;
+  const segments: string[] = [];
+  for (const segment of pattern.split('/')) {
+    if (segment !== '..') segments.push(...(segment === '' || segment === '.' ? [] : [segment]));
+    else if (segments.pop() === undefined) base = base.replace(/\/[^/]*$/, '') || '/';
+  }
+  return { base, glob: segments.join('/') };
+}
+
+function matches({ base, glob }: Anchored, path: string, flags: string): boolean {
+  const relative = pathWithin(base, path);
+  if (relative === null) return false;
+  if (relative === '' || glob === '') return relative === glob || glob === '**';
+  return compile(glob, flags).test(relative);
+}
+
+function compile(glob: string, flags: string): RegExp {
+  const key = `${flags}:${glob}`;
+  const known = compiled.get(key);
+  if (known) return known;
+  // picomatch gives these the meaning they have in a regular expression, and folders such as `(auth)` are common.
+  const literal = glob.replace(/\\.|[()|+"$^]/gs, (found) => (found.length === 1 ? `\\${found}` : found));
+  const options = { dot: true, nonegate: true, noextglob: true, fastpaths: false, posix: true, windows: false };
+  const regex = picomatch.makeRe(literal, { ...options, flags: `s${flags}` });
+  if (compiled.size >= CACHED_GLOBS) compiled.clear();
+  compiled.set(key, regex);
+  return regex;
+}

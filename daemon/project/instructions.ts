@@ -1,0 +1,66 @@
+import { existsSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { pathWithin } from '../core/permissions/path-pattern.ts';
+import { expandHome, realPath } from '../files/real-path.ts';
+import { importsIn } from './imports.ts';
+import { foldersDownFrom } from './root.ts';
+import { readTextFile } from './text-file.ts';
+
+const USER_FILES = ['.claude/CLAUDE.md', '.claude/AGENTS.md'];
+const PROJECT_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md', 'CLAUDE.local.md'];
+const MAX_DEPTH = 5;
+const MAX_FILE_BYTES = 256 * 1024;
+const MAX_TOTAL_BYTES = 512 * 1024;
+
+type Where = { userHome: string; project: string; cwd: string; trusted: boolean };
+
+type Reading = { userHome: string; seen: Set<string>; bytes: number; sections: string[]; warnings: Set<string> };
+
+/** How a file was reached. Files of an untrusted project are `confinedTo` it. */
+type Route = { depth: number; confinedTo: string | null };
+
+/** The user's instruction files, then the project's from its root down, each followed by what it imports. */
+export function readInstructions({ userHome, project, cwd, trusted }: Where): { text: string; warnings: string[] } {
+  const reading: Reading = { userHome, seen: new Set(), bytes: 0, sections: [], warnings: new Set() };
+  const includeAll = (folder: string, names: string[], confinedTo: string | null): void => {
+    const paths = names.map((name) => join(folder, name));
+    for (const path of paths.filter(isFile)) include(path, { depth: 0, confinedTo }, reading);
+  };
+  includeAll(userHome, USER_FILES, null);
+  for (const folder of foldersDownFrom(project, cwd)) includeAll(folder, PROJECT_FILES, trusted ? null : project);
+  return { text: reading.sections.join('\n\n'), warnings: [...reading.warnings] };
+}
+
+function include(path: string, route: Route, reading: Reading): void {
+  const real = realPath(path);
+  if (reading.seen.has(real)) return;
+  const file = load(real, route, reading.bytes);
+  if (file === null) return;
+  if ('problem' in file) {
+    reading.warnings.add(`${path} is left out of the instructions: ${file.problem}.`);
+    return;
+  }
+  reading.seen.add(real);
+  reading.bytes += Buffer.byteLength(file.text);
+  if (file.text.trim() !== '') reading.sections.push(`Instructions from ${path}:\n\n${file.text.trim()}`);
+  for (const spellings of importsIn(file.text)) {
+    const paths = spellings.map((spelling) => resolve(dirname(real), expandHome(spelling, reading.userHome)));
+    const imported = paths.find(isFile);
+    if (imported !== undefined) include(imported, { ...route, depth: route.depth + 1 }, reading);
+  }
+}
+
+function load(real: string, { depth, confinedTo }: Route, bytesSoFar: number): ReturnType<typeof readTextFile> {
+  if (confinedTo !== null && pathWithin(confinedTo, real) === null) {
+    return { problem: 'it lies outside the project, which is not trusted. Run `annal trust`' };
+  }
+  if (depth > MAX_DEPTH) return { problem: `imports go at most ${MAX_DEPTH} deep` };
+  const file = readTextFile(real, MAX_FILE_BYTES);
+  if (file === null || 'problem' in file) return file;
+  if (file.text.includes('\0')) return { problem: 'it is not text' };
+  const fits = bytesSoFar + Buffer.byteLength(file.text) <= MAX_TOTAL_BYTES;
+  return fits ? file : { problem: `together they may hold ${MAX_TOTAL_BYTES / 1024} kB` };
+}
+
+// `existsSync` goes first because it never throws, whatever an `@word` holds.
+const isFile = (path: string): boolean => existsSync(path) && statSync(path).isFile();

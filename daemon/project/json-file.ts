@@ -1,0 +1,32 @@
+import type { Node, ParseError } from 'jsonc-parser';
+import { type AnnalError, refusal } from '../../shared/errors.ts';
+import { readTextFile } from './text-file.ts';
+
+const MAX_BYTES = 4 * 1024 * 1024;
+
+/** `refuse` makes the error for a fault in one of the document's nodes, naming the file and the line. */
+export type JsonDocument = { root: Node; refuse(at: { offset: number }, problem: string): AnnalError };
+
+/** Takes a BOM, comments and trailing commas. Undefined if the file is absent; an empty file is an empty object. */
+export async function readJsonDocument(path: string): Promise<JsonDocument | undefined> {
+  const file = readTextFile(path, MAX_BYTES);
+  if (file === null) return undefined;
+  if ('problem' in file) throw refusal(`${path}: ${file.problem}. Fix or remove it.`);
+  const refuse: JsonDocument['refuse'] = ({ offset }, problem) =>
+    refusal(`${path}:${file.text.slice(0, offset).split('\n').length}: ${problem}`);
+
+  const { parseTree, printParseErrorCode } = await import('jsonc-parser');
+  const errors: ParseError[] = [];
+  const root = parseTree(file.text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (error)
+    throw refuse(error, `not valid JSON (${inWords(printParseErrorCode(error.error))}). Fix or remove the file.`);
+  return { root: root ?? { type: 'object', offset: 0, length: 0, children: [] }, refuse };
+}
+
+export async function readJsonFile(path: string): Promise<unknown> {
+  const document = await readJsonDocument(path);
+  return document && (await import('jsonc-parser')).getNodeValue(document.root);
+}
+
+const inWords = (code: string): string => code.replace(/\B[A-Z]/g, ' $&').toLowerCase();

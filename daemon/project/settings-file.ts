@@ -1,0 +1,68 @@
+import type { Node } from 'jsonc-parser';
+import { PermissionMode } from '../../shared/events/values.ts';
+import { ruleProblem } from '../../shared/rules.ts';
+import { type JsonDocument, readJsonDocument } from './json-file.ts';
+
+/** `ignored` names what the file asks for and Annal does not do. */
+export type SettingsFile = { mode?: PermissionMode; allow: string[]; ask: string[]; deny: string[]; ignored: string[] };
+
+/** Keys about Claude Code's own look and upkeep. Nothing is lost without them, so they get no notice. */
+const COSMETIC = new Set([
+  ...['$schema', 'theme', 'statusLine', 'spinnerTipsEnabled', 'spinnerVerbs', 'alwaysThinkingEnabled'],
+  ...['feedbackSurveyState', 'autoUpdatesChannel', 'skipDangerousModePermissionPrompt'],
+]);
+/** Claude Code's other modes. Asking is the safe stand-in for each. */
+const FOREIGN_MODES = ['auto', 'delegate', 'manual'];
+
+/** Works on the syntax tree, which knows lines, and keeps both lists where a key such as `deny` is written twice. */
+export async function readSettingsFile(path: string): Promise<SettingsFile | undefined> {
+  const document = await readJsonDocument(path);
+  if (document === undefined) return undefined;
+  const file: SettingsFile = { allow: [], ask: [], deny: [], ignored: [] };
+  for (const [key, value] of entriesOf(document.root, 'the settings', document)) {
+    if (key === 'permissions') readPermissions(value, document, file);
+    else if (!COSMETIC.has(key) && !isEmpty(value)) file.ignored.push(key);
+  }
+  return file;
+}
+
+function readPermissions(permissions: Node, document: JsonDocument, file: SettingsFile): void {
+  for (const [key, value] of entriesOf(permissions, '"permissions"', document)) {
+    if (key === 'allow' || key === 'ask' || key === 'deny') readRules(key, value, document, file);
+    else if (key === 'defaultMode') readMode(value, document, file);
+    else if (!isEmpty(value)) file.ignored.push(`permissions.${key}`);
+  }
+}
+
+function readRules(key: 'allow' | 'ask' | 'deny', list: Node, document: JsonDocument, file: SettingsFile): void {
+  const expected = `permissions.${key} must be a list of rules, such as ["Bash(git *)"].`;
+  if (list.type !== 'array') throw document.refuse(list, expected);
+  for (const item of list.children ?? []) {
+    const rule: unknown = item.value;
+    if (typeof rule !== 'string') throw document.refuse(item, expected);
+    const problem = ruleProblem(rule);
+    if (problem === null) file[key].push(rule);
+    // Leaving out a grant is safe, and leaving out a guard is not.
+    else if (key === 'allow') file.ignored.push(`the malformed allow rule ${JSON.stringify(rule)}`);
+    else throw document.refuse(item, problem);
+  }
+}
+
+function readMode(node: Node, document: JsonDocument, file: SettingsFile): void {
+  const isForeign = FOREIGN_MODES.includes(node.value);
+  const mode = PermissionMode.safeParse(isForeign ? 'default' : node.value);
+  if (!mode.success) {
+    throw document.refuse(node, `permissions.defaultMode must be one of ${PermissionMode.options.join(', ')}.`);
+  }
+  if (isForeign) file.ignored.push(`permissions.defaultMode "${node.value}"`);
+  file.mode = mode.data;
+}
+
+function entriesOf(node: Node, name: string, document: JsonDocument): [string, Node][] {
+  if (node.type !== 'object') throw document.refuse(node, `${name} must be an object, in { }.`);
+  return (node.children ?? []).flatMap(({ children: [key, value] = [] }) =>
+    key && value ? [[String(key.value), value]] : [],
+  );
+}
+
+const isEmpty = (node: Node): boolean => node.type === 'null' || node.children?.length === 0;

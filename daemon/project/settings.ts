@@ -1,0 +1,78 @@
+import { join } from 'node:path';
+import type { Settings } from '../../shared/events/session.ts';
+import type { PermissionMode } from '../../shared/events/values.ts';
+import { parseRule, patternForPath, takesPath } from '../../shared/rules.ts';
+import { realPath } from '../files/real-path.ts';
+import { foldersDownFrom } from './root.ts';
+import { readSettingsFile, type SettingsFile } from './settings-file.ts';
+
+type Where = { userHome: string; home: string; project: string; cwd: string; trusted: boolean };
+
+/** `base` is what a leading `/` means in the file's rules. */
+type Source = { path: string; base: string; isProject: boolean; mayGrant: boolean };
+
+const STRICTEST_FIRST: PermissionMode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'bypassPermissions'];
+
+/** Rules add up, and the last file to name a mode sets it. An untrusted project can only tighten. */
+export async function readSettings(where: Where): Promise<{ settings: Settings; warnings: string[] }> {
+  const settings: Settings = { mode: 'default', allow: [], ask: [], deny: [] };
+  const withheld: string[] = [];
+  const ignored: string[] = [];
+  for (const source of sourcesOf(where)) {
+    const file = await readSettingsFile(source.path);
+    if (file === undefined) continue;
+    if (!source.mayGrant && (file.allow.length > 0 || loosens(file.mode, settings.mode))) withheld.push(source.path);
+    if (file.ignored.length > 0) ignored.push(`${[...new Set(file.ignored)].join(', ')} in ${source.path}`);
+    merge(settings, file, source, where.cwd);
+  }
+  const warnings: string[] = [];
+  if (withheld.length > 0) {
+    warnings.push(`This project is not trusted, so ${withheld.join(' and ')} can grant nothing. Run \`annal trust\`.`);
+  }
+  if (ignored.length > 0) warnings.push(`Annal does not act on these settings: ${ignored.join('; ')}.`);
+  return { settings, warnings };
+}
+
+function sourcesOf({ userHome, home, project, cwd, trusted }: Where): Source[] {
+  const ownHome = realPath(userHome);
+  const userFolders = new Set([join(userHome, '.claude'), join(userHome, '.annal'), home]);
+  const user = [...userFolders].map((base) => ({
+    path: join(base, 'settings.json'),
+    base,
+    isProject: false,
+    mayGrant: true,
+  }));
+  const projects = foldersDownFrom(project, cwd).flatMap((base) => {
+    // In the home folder, `.claude` is the user's own, and its settings.json is listed above.
+    const isHome = base === ownHome;
+    const names = isHome ? ['settings.local.json'] : ['settings.json', 'settings.local.json'];
+    return names.map((name) => ({
+      path: join(base, '.claude', name),
+      base,
+      isProject: true,
+      mayGrant: trusted || isHome,
+    }));
+  });
+  return [...user, ...projects];
+}
+
+const loosens = (mode: PermissionMode | undefined, current: PermissionMode): boolean =>
+  mode !== undefined && STRICTEST_FIRST.indexOf(mode) > STRICTEST_FIRST.indexOf(current);
+
+function merge(settings: Settings, file: SettingsFile, source: Source, cwd: string): void {
+  if (file.mode && (source.mayGrant || !loosens(file.mode, settings.mode))) settings.mode = file.mode;
+  if (source.mayGrant) settings.allow.push(...file.allow.map((rule) => rebase(rule, source.base, false)));
+  // A project's `Read(./.env)` must hold for a session in a subfolder too, so a guard keeps both readings.
+  const readings = (rule: string): string[] =>
+    source.base === cwd ? [rule] : [...new Set([rule, rebase(rule, source.base, source.isProject)])];
+  settings.ask.push(...file.ask.flatMap(readings));
+  settings.deny.push(...file.deny.flatMap(readings));
+}
+
+/** Makes absolute a pattern that starts with one `/`, and if asked, one that starts from the session's directory. */
+function rebase(text: string, base: string, alsoRelative: boolean): string {
+  const rule = parseRule(text);
+  if (!rule?.pattern || !takesPath(rule.tool) || /^(\/\/|~\/|~$)/.test(rule.pattern)) return text;
+  const isRebased = rule.pattern.startsWith('/') || (alsoRelative && /\/./.test(rule.pattern));
+  return isRebased ? `${rule.tool}(${patternForPath(base)}/${rule.pattern.replace(/^\.?\//, '')})` : text;
+}

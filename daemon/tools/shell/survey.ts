@@ -1,0 +1,105 @@
+import { isAbsolute, resolve } from 'node:path';
+import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
+import type { Access } from '../../../shared/events/tool.ts';
+import { realPath } from '../../files/real-path.ts';
+import { evaluationIn } from './evaluations.ts';
+import { inlineInput, writtenFile } from './redirections.ts';
+import { type Argument, type Env, pathVariables, programOf, readArgument, UNKNOWN } from './words.ts';
+import { unwrap } from './wrappers.ts';
+
+/** Wrappers nest and fork, so following them is bounded. A line that goes past this is not understood. */
+const MAX_UNWRAPPED = 200;
+
+type Survey = {
+  variables: Env;
+  commands: Set<string>;
+  unwrapped: Set<string>;
+  files: Set<string>;
+  /** Where each `cd` goes. */
+  moves: string[];
+  unwrapsLeft: number;
+  understood: boolean;
+};
+
+/** The text that nodes' positions refer to, and where the commands found in it are listed. */
+type Scope = { source: string; list: Set<string> };
+
+export function surveyLine(line: string, cwd: string, env: Env): Access {
+  const survey: Survey = {
+    variables: pathVariables(line, env),
+    commands: new Set(),
+    unwrapped: new Set(),
+    files: new Set(),
+    moves: [],
+    unwrapsLeft: MAX_UNWRAPPED,
+    understood: !line.includes(UNKNOWN),
+  };
+  visit(parse(line), { source: line, list: survey.commands }, survey);
+  return {
+    kind: 'shell',
+    line,
+    commands: [...survey.commands],
+    unwrapped: [...survey.unwrapped].filter((spelling) => !survey.commands.has(spelling)),
+    writes: [...survey.files].flatMap((file) => locate(file, cwd, survey.moves)),
+    understood: survey.understood,
+  };
+}
+
+function visit(node: SyntaxNode, outer: Scope, survey: Survey): void {
+  const scope = node.type === 'Script' && node.source !== undefined ? { ...outer, source: node.source } : outer;
+  if (isUnparsed(node)) survey.understood = false;
+  if (node.type === 'Command') noteCommand(node, scope, survey);
+  const file = node.type === 'Redirect' ? writtenFile(node, survey.variables) : null;
+  if (file !== null) survey.files.add(file);
+  const evaluation = evaluationIn(node, scope.source);
+  if (evaluation !== null) scope.list.add(evaluation);
+  forEachChild(node, (child) => visit(child, scope, survey));
+}
+
+function isUnparsed(node: SyntaxNode): boolean {
+  if (node.type === 'Script') return (node.errors?.length ?? 0) > 0;
+  return 'script' in node && node.script === undefined;
+}
+
+function noteCommand(command: Command, scope: Scope, survey: Survey): void {
+  const assignments = command.prefix.filter((node) => node.type === 'Assignment');
+  const words = command.name ? [command.name, ...command.args] : [];
+  const written = [...assignments, ...words].map(({ text }) => text).join(' ');
+  if (written !== '') scope.list.add(written);
+  const args = words.map((word) => readArgument(word, survey.variables));
+  noteSpellings(args, inlineInput(command), survey);
+}
+
+function noteSpellings([name, ...args]: Argument[], input: string[], survey: Survey): void {
+  if (name === undefined) return;
+  const program = programOf(name);
+  if (program.includes(UNKNOWN)) survey.understood = false;
+  // On macOS, `RM` runs rm.
+  const names = program.includes(UNKNOWN) ? [name.value] : [name.value, program, program.toLowerCase()];
+  for (const first of names) survey.unwrapped.add([first, ...args.map(({ value }) => value)].join(' '));
+  if (['cd', 'pushd', 'popd'].includes(program)) survey.moves.push(args.at(-1)?.expanded ?? UNKNOWN);
+
+  const { commands = [], scripts = [], readsScript = false } = unwrap(name, args);
+  if (readsScript && input.length === 0) survey.understood = false;
+  for (const command of commands) {
+    if (mayUnwrap(survey)) noteSpellings(command, input, survey);
+  }
+  for (const source of readsScript ? input : scripts) {
+    if (mayUnwrap(survey)) visit(parse(source), { source, list: survey.unwrapped }, survey);
+  }
+}
+
+function mayUnwrap(survey: Survey): boolean {
+  if (survey.unwrapsLeft-- > 0) return true;
+  survey.understood = false;
+  return false;
+}
+
+/** After a `cd`, a relative file may be here or there: the guesses serve deny rules, and no allow rule takes them. */
+function locate(file: string, cwd: string, moves: string[]): { path: string | null; given: string }[] {
+  const guess = (...steps: string[]): string => resolve(cwd, ...steps, file).replaceAll(UNKNOWN, '*');
+  if (!isAbsolute(file) && moves.length > 0) return [guess(), guess(...moves)].map((given) => ({ path: null, given }));
+  // Joined by hand, since `resolve` would drop `link/..` before the link is followed.
+  const path = file.includes(UNKNOWN) ? null : realPath(isAbsolute(file) ? file : `${cwd}/${file}`);
+  return [{ path, given: guess() }];
+}

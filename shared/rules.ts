@@ -1,0 +1,49 @@
+/** `pattern` is null where the rule is about the whole tool. */
+export type Rule = { text: string; tool: string; pattern: string | null };
+
+const RULE = /^([\w.*-]+)\s*(?:\((.+)\))?$/s;
+const PATH_TOOLS = ['Read', 'Grep', 'Glob', 'Edit', 'Write'];
+const PATTERN_TOOLS = [...PATH_TOOLS, 'Bash', 'Skill'];
+
+/** Splits at commas and spaces, except inside parentheses or before an opening one. */
+export function splitRules(text: string): string[] {
+  const rules: string[] = [];
+  let rule = '';
+  let depth = 0;
+  for (const [token] of text.matchAll(/\\.|\s+\(?|./gs)) {
+    if (token.trim() === '(') depth++;
+    if (token === ')' && depth > 0) depth--;
+    if (depth === 0 && (token === ',' || token.trim() === '')) {
+      rules.push(rule);
+      rule = '';
+    } else rule += token;
+  }
+  return [...rules, rule].filter((found) => found !== '');
+}
+
+/** Null for text that is no rule. */
+export function parseRule(text: string): Rule | null {
+  const [, name, inner] = RULE.exec(text.trim()) ?? [];
+  const pattern = inner?.trim();
+  if (name === undefined || pattern === '') return null;
+  // A deny rule must not go unheeded because it was typed as `bash`.
+  const tool = PATTERN_TOOLS.find((known) => known.toLowerCase() === name.toLowerCase()) ?? name;
+  const isWholeTool = pattern === undefined || (pattern === '*' && !takesPath(tool));
+  return { text, tool, pattern: isWholeTool ? null : pattern };
+}
+
+export function ruleProblem(text: string): string | null {
+  const rule = parseRule(text);
+  if (rule === null) {
+    return `${JSON.stringify(text)} is not a rule. Write a tool's name, or one with a pattern, as in Bash(git *).`;
+  }
+  if (rule.tool.startsWith('mcp__') && rule.pattern !== null) {
+    return `${JSON.stringify(text)} has a pattern, and MCP tools take none. Write ${rule.tool}.`;
+  }
+  return null;
+}
+
+export const takesPath = (tool: string): boolean => PATH_TOOLS.includes(tool);
+
+/** The path pattern that names just this absolute path, and what is below it. */
+export const patternForPath = (path: string): string => `/${path.replace(/[\\*?[\]{}]/g, '\\$&')}`;
