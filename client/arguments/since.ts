@@ -1,0 +1,38 @@
+import { InvalidArgumentError } from 'commander';
+
+const DAY = 86_400;
+const UNITS: [RegExp, number][] = [
+  [/^(s|secs?|seconds?)$/, 1],
+  [/^(m|mins?|minutes?)$/, 60],
+  [/^(h|hrs?|hours?)$/, 3600],
+  [/^(d|days?)$/, DAY],
+  [/^(w|weeks?)$/, 7 * DAY],
+];
+const SPAN = /^(\d+(?:\.\d+)?) *([a-z]+)(?: ago)?$/;
+const DATE = /^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[t ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(z|[+-]\d\d:?\d\d)?)?$/;
+
+function spanStart(text: string, now: Date): Date | undefined {
+  const [, count, unit = ''] = SPAN.exec(text) ?? [];
+  const seconds = UNITS.find(([name]) => name.test(unit))?.[1];
+  return seconds === undefined ? undefined : new Date(now.getTime() - Number(count) * seconds * 1000);
+}
+
+function dayStart(text: string, now: Date): Date | undefined {
+  const back = ['today', 'yesterday'].indexOf(text);
+  return back < 0 ? undefined : new Date(now.getFullYear(), now.getMonth(), now.getDate() - back);
+}
+
+function date(text: string): Date | undefined {
+  const [, year, month = '', day = '', time = '00:00', zone = ''] = DATE.exec(text) ?? [];
+  // Date would roll February 30 over into March.
+  if (new Date(Number(year), Number(month) - 1, Number(day)).getDate() !== Number(day)) return undefined;
+  return new Date(`${year}-${month.padStart(2, '0')}-${day.padStart(2, '0')}T${time}${zone.toUpperCase()}`);
+}
+
+/** A date or a span back from now, as an ISO 8601 time. A date with no zone is local, like the times in listings. */
+export function parseSince(typed: string, now: Date): string {
+  const text = typed.trim().toLowerCase();
+  const start = spanStart(text, now) ?? dayStart(text, now) ?? date(text);
+  if (start && start.getFullYear() >= 0) return start.toISOString();
+  throw new InvalidArgumentError('Give a date such as 2026-03-01, or a span such as 2h or 7d.');
+}
