@@ -1,0 +1,72 @@
+import type { Skill } from '../../../shared/events/skill.ts';
+import type { Placeholder, Variable } from './placeholders.ts';
+import { splitWords } from './words.ts';
+
+export type Bindings = {
+  arguments: string;
+  /** A flow's confirmed values, with '' for an unset optional. Null outside a flow. */
+  params: Record<string, string> | null;
+  /** Whether arguments that no placeholder took are added to the end. */
+  append: boolean;
+  sessionId: string;
+  projectDir: string;
+  workDir: string;
+  outputDir: string;
+  uploads: string[];
+};
+
+/** What a skill's placeholders stand for in one run. */
+export type Values = {
+  variables: Record<Variable, string>;
+  all: string;
+  words: string[];
+  named: Map<string, string>;
+};
+
+export const folderOf = (skill: Pick<Skill, 'path'>): string => skill.path.slice(0, skill.path.lastIndexOf('/'));
+
+function assignment([name, value]: [string, string]): string {
+  if (!/\s/.test(value)) return `${name}=${value}`;
+  return value.includes('"') ? `${name}='${value}'` : `${name}="${value}"`;
+}
+
+function typedValues(skill: Skill, typed: string): Omit<Values, 'variables'> {
+  const words = splitWords(typed);
+  return { all: typed, words, named: new Map(skill.arguments.map((name, index) => [name, words[index] ?? ''])) };
+}
+
+/** What was typed may be stale, so in a flow even `$0` is a confirmed value. */
+function confirmedValues(skill: Skill, params: Record<string, string>): Omit<Values, 'variables'> {
+  const named = new Map(Object.entries(params));
+  const order = skill.arguments.length > 0 ? skill.arguments : (skill.flow?.params.map(({ name }) => name) ?? []);
+  const given = [...named].filter(([, value]) => value !== '');
+  return { all: given.map(assignment).join(' '), words: order.map((name) => named.get(name) ?? ''), named };
+}
+
+export function valuesFor(skill: Skill, bindings: Bindings): Values {
+  const variables = {
+    CLAUDE_SKILL_DIR: folderOf(skill),
+    CLAUDE_SESSION_ID: bindings.sessionId,
+    CLAUDE_PROJECT_DIR: bindings.projectDir,
+    ANNAL_WORK_DIR: bindings.workDir,
+    ANNAL_OUTPUT_DIR: bindings.outputDir,
+  };
+  const { params } = bindings;
+  return { variables, ...(params ? confirmedValues(skill, params) : typedValues(skill, bindings.arguments)) };
+}
+
+/** Undefined where the placeholder is left as written. */
+export function textFor(placeholder: Placeholder, values: Values): string | undefined {
+  switch (placeholder.kind) {
+    case 'escape':
+      return placeholder.written.slice(1);
+    case 'variable':
+      return values.variables[placeholder.name];
+    case 'arguments':
+      return values.all;
+    case 'word':
+      return values.words[placeholder.index];
+    case 'named':
+      return values.named.get(placeholder.name) ?? '';
+  }
+}
