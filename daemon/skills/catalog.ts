@@ -1,0 +1,108 @@
+import type { SkillView } from '../../shared/protocol/views.ts';
+import { bundledSkills, installedSkills, type SkillEntry, type Whereabouts } from './discover.ts';
+import { type Listing, listSkills } from './listing.ts';
+import { similarSkills } from './similar.ts';
+
+export type { SkillEntry };
+
+/** Slash commands that are the daemon's own, whatever is installed. */
+export const RESERVED_NAMES = ['compact', 'cancel', 'restart'];
+
+const SCOPE_ORDER = { project: 0, user: 1, bundled: 2 };
+
+const byScopeThenName = (a: SkillEntry, b: SkillEntry): number =>
+  SCOPE_ORDER[a.scope] - SCOPE_ORDER[b.scope] || (a.name < b.name ? -1 : 1);
+
+/** Folder names come before aliases, but nothing untrusted comes before anything trusted. */
+function indexByName(entries: readonly SkillEntry[]): Map<string, SkillEntry> {
+  const index = new Map<string, SkillEntry>();
+  for (const trusted of [true, false]) {
+    const tier = entries.filter((entry) => entry.trusted === trusted);
+    for (const entry of tier) if (!index.has(entry.name)) index.set(entry.name, entry);
+    for (const entry of tier) {
+      const { alias } = entry.summary;
+      if (alias !== null && !index.has(alias)) index.set(alias, entry);
+    }
+  }
+  return index;
+}
+
+/** The skills seen from one directory at one moment. */
+export class Catalog {
+  /** The project's and the user's, hidden ones included. */
+  readonly installed: readonly SkillEntry[];
+  readonly #byName: Map<string, SkillEntry>;
+  #bundled: SkillEntry[] | undefined;
+
+  constructor(installed: readonly SkillEntry[]) {
+    this.installed = installed;
+    this.#byName = indexByName(installed);
+  }
+
+  find(typed: string): SkillEntry | undefined {
+    const name = typed.normalize();
+    return this.#byName.get(name) ?? this.#bundledSkills().find((entry) => entry.name === name);
+  }
+
+  /** Every name and alias. */
+  names(): string[] {
+    return [...this.#byName.keys(), ...this.#bundledSkills().map(({ name }) => name)];
+  }
+
+  /** The skill that a `Skill` call names, or what to tell the model instead. */
+  forModel(asked: string): SkillEntry | { problem: string } {
+    const name = asked.trim().replace(/^\//, '');
+    const entry = this.find(name) ?? this.find(name.slice(name.indexOf(':') + 1));
+    if (!entry) return { problem: this.#unknown(name) };
+    if (entry.summary.broken) return { problem: `The skill "${name}" is broken: ${entry.summary.broken}` };
+    if (entry.summary.modelInvocable) return entry;
+    return { problem: `The skill "${name}" has disable-model-invocation: only the user can start it, with /${name}.` };
+  }
+
+  listing(): Listing {
+    return listSkills(this.#listed());
+  }
+
+  views(): SkillView[] {
+    const all = [...this.installed, ...this.#bundledSkills()];
+    const hidden = all.filter((entry) => this.find(entry.name) !== entry);
+    const visible = all.filter((entry) => this.find(entry.name) === entry);
+    return visible.sort(byScopeThenName).map((entry) => {
+      const { name, path, scope, summary } = entry;
+      const problems = [
+        ...(summary.broken ? [summary.broken] : summary.caveats),
+        ...(RESERVED_NAMES.includes(name) ? [`cannot be typed, as /${name} is Annal's own command`] : []),
+        ...hidden.filter((other) => this.find(other.name) === entry).map((other) => `hides ${other.path}`),
+      ];
+      return { name, description: summary.description, path, scope, problems };
+    });
+  }
+
+  /** Whether a path is in some skill's folder. */
+  contains(realPath: string): boolean {
+    const holds = ({ folder }: SkillEntry): boolean => folder !== null && `${realPath}/`.startsWith(`${folder}/`);
+    return this.installed.some(holds) || this.#bundledSkills().some(holds);
+  }
+
+  /** Most turns need none of them. */
+  #bundledSkills(): SkillEntry[] {
+    this.#bundled ??= bundledSkills();
+    return this.#bundled;
+  }
+
+  #listed(): SkillEntry[] {
+    return this.installed
+      .filter((entry) => entry.summary.modelInvocable && this.#byName.get(entry.name) === entry)
+      .sort(byScopeThenName);
+  }
+
+  #unknown(name: string): string {
+    const lines = similarSkills(name, this.#listed()).map(
+      (skill) => `- ${skill.name}: ${skill.summary.description.slice(0, 500).toWellFormed()}`,
+    );
+    const unknown = `There is no skill "${name}"`;
+    return lines.length > 0 ? [`${unknown}. The nearest are:`, ...lines].join('\n') : `${unknown}, nor any like it.`;
+  }
+}
+
+export const scanSkills = (where: Whereabouts): Catalog => new Catalog(installedSkills(where));

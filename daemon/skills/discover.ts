@@ -1,0 +1,72 @@
+import { join } from 'node:path';
+import type { Scope } from '../../shared/events/skill.ts';
+import { PACKAGE_ROOT } from '../../shared/installation.ts';
+import { foldersUpToRoot } from '../project/root.ts';
+import { type Place, placeOf } from './disk.ts';
+import { type Summary, summaryOf } from './summary.ts';
+import { type Found, findCommands, findSkills } from './walk.ts';
+
+/** `home` is ANNAL_HOME. */
+export type Whereabouts = { cwd: string; userHome: string; home: string; trusted: boolean };
+
+export type SkillEntry = {
+  name: string;
+  path: string;
+  scope: Scope;
+  /** The real path of its folder; null for a command file. */
+  folder: string | null;
+  /** False for a project's skill until the project is trusted. */
+  trusted: boolean;
+  summary: Summary;
+};
+
+type Root = { place: Place; scope: Scope; find: (root: Place) => Found[] };
+
+const SKILL_FOLDERS = ['.annal/skills', '.claude/skills', '.agents/skills'];
+const COMMAND_FOLDER = '.claude/commands';
+const BUNDLED = join(PACKAGE_ROOT, 'skills');
+
+const rootsAt = (paths: string[], scope: Scope, find: Root['find']): Root[] =>
+  paths.flatMap((path) => placeOf(path) ?? []).map((place) => ({ place, scope, find }));
+
+const skillFoldersIn = (folder: string): string[] => SKILL_FOLDERS.map((name) => join(folder, name));
+
+/** The folders to search, first of a name first. */
+function rootsOf({ cwd, userHome, home, trusted }: Whereabouts): Root[] {
+  const parents = foldersUpToRoot(cwd);
+  const userFolders = new Set([join(home, 'skills'), ...skillFoldersIn(userHome)]);
+  const userSkills = rootsAt([...userFolders], 'user', findSkills);
+  const userCommands = rootsAt([join(userHome, COMMAND_FOLDER)], 'user', findCommands);
+  // Working in the home folder, or in Annal's own, does not make the skills there a project's.
+  const others = [...userSkills, ...userCommands].map(({ place }) => place.real);
+  const isOwn = ({ place }: Root): boolean => !others.includes(place.real) && place.real !== BUNDLED;
+  const skills = rootsAt([...parents.flatMap(skillFoldersIn), join(cwd, 'skills')], 'project', findSkills).filter(
+    isOwn,
+  );
+  const commandFolders = parents.map((folder) => join(folder, COMMAND_FOLDER));
+  const commands = rootsAt(commandFolders, 'project', findCommands).filter(isOwn);
+  return trusted
+    ? [...skills, ...userSkills, ...commands, ...userCommands]
+    : [...userSkills, ...userCommands, ...skills, ...commands];
+}
+
+/** A file that is reached twice is one skill. */
+function entriesIn(roots: readonly Root[], projectTrusted: boolean): SkillEntry[] {
+  const seen = new Set<string>();
+  const entries: SkillEntry[] = [];
+  for (const { place: root, scope, find } of roots) {
+    const trusted = projectTrusted || scope !== 'project';
+    for (const { name, place, stats, folder } of find(root)) {
+      if (seen.has(place.real)) continue;
+      seen.add(place.real);
+      const { path } = place;
+      entries.push({ name: name.normalize(), path, scope, folder, trusted, summary: summaryOf(path, stats) });
+    }
+  }
+  return entries;
+}
+
+/** The project's and the user's skills in order of precedence, hidden ones included. */
+export const installedSkills = (where: Whereabouts): SkillEntry[] => entriesIn(rootsOf(where), where.trusted);
+
+export const bundledSkills = (): SkillEntry[] => entriesIn(rootsAt([BUNDLED], 'bundled', findSkills), true);

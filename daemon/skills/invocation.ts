@@ -1,0 +1,48 @@
+import { refusal } from '../../shared/errors.ts';
+import { SKILLS_PER_PROMPT } from '../../shared/limits.ts';
+import { nearest } from '../../shared/nearest.ts';
+import { type Catalog, RESERVED_NAMES, type SkillEntry } from './catalog.ts';
+
+/** With no `skills`, the prompt is sent as typed. */
+export type Invocation = { skills: SkillEntry[]; arguments: string; notices: string[] };
+
+function nearMiss(name: string, catalog: Catalog): string[] {
+  if (name.includes('/')) return [];
+  const meant = nearest(name, [...catalog.names(), ...RESERVED_NAMES]);
+  return meant === undefined ? [] : [`/${name} is not a skill, and is passed on as text. Did you mean /${meant}?`];
+}
+
+/** Why a skill cannot follow those before it, if it cannot. */
+function obstacle({ name, summary }: SkillEntry, first: SkillEntry): string | undefined {
+  if (first.summary.fork) return `/${first.name} has "context: fork" and runs alone`;
+  if (summary.broken) return undefined;
+  if (summary.fork) return `/${name} has "context: fork" and runs alone`;
+  return summary.userInvocable ? undefined : `/${name} has "user-invocable: false"`;
+}
+
+function refuseUntypable({ name, path, summary }: SkillEntry): void {
+  if (summary.broken) throw refusal(summary.broken);
+  if (summary.userInvocable) return;
+  throw refusal(`/${name} cannot be typed: ${path} has "user-invocable: false". Ask for it in words instead.`);
+}
+
+/** Reads the `/skills` at the start of a prompt. All that follows them is the arguments of each. */
+export function parseInvocation(text: string, catalog: Catalog): Invocation {
+  const skills: SkillEntry[] = [];
+  let rest = text.trim();
+  const end = (notices: string[]): Invocation => ({ skills, arguments: rest, notices });
+  for (;;) {
+    const [token = '', name] = /^\/(\S+)\s*/.exec(rest) ?? [];
+    if (name === undefined || RESERVED_NAMES.includes(name)) return end([]);
+    const skill = catalog.find(name);
+    if (!skill) return end(nearMiss(name, catalog));
+    const reason = skills[0] && obstacle(skill, skills[0]);
+    if (reason) return end([`${reason}, so /${name} and all after it are passed on as arguments.`]);
+    refuseUntypable(skill);
+    if (skills.length === SKILLS_PER_PROMPT) {
+      throw refusal(`The prompt has more than ${SKILLS_PER_PROMPT} skills. Split it into several prompts.`);
+    }
+    skills.push(skill);
+    rest = rest.slice(token.length);
+  }
+}

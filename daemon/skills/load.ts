@@ -1,0 +1,85 @@
+import { basename, dirname } from 'node:path';
+import { refusal } from '../../shared/errors.ts';
+import type { Skill } from '../../shared/events/skill.ts';
+import type { HashedFile } from '../../shared/events/values.ts';
+import { ruleProblem } from '../../shared/rules.ts';
+import { hashFile, sha256 } from '../files/hash.ts';
+import { declares, ignoredGuards } from './caveats.ts';
+import type { SkillEntry } from './discover.ts';
+import { childrenOf, inside, type Place, placeOf, regularFile } from './disk.ts';
+import type { Definition } from './parse/definition.ts';
+import { SkillFault } from './parse/fault.ts';
+import { readSkill } from './read.ts';
+import { isSkillFile, walkFolders } from './walk.ts';
+
+type Loaded = { skill: Skill; bytes: Buffer; modelName: string | null; warnings: string[] };
+
+const FILES = 500;
+
+/** Relative paths, the shallowest first, so that a large tree of data does not crowd out the scripts. */
+function filesUnder(root: Place): string[] {
+  const paths: string[] = [];
+  const collect = ({ folder, names }: { folder: Place; names: string[] }): boolean => {
+    for (const { name } of paths.length > FILES ? [] : childrenOf(folder)) {
+      if (regularFile(inside(folder, name))) paths.push([...names, name].join('/'));
+      if (paths.length > FILES) break;
+    }
+    return paths.length <= FILES;
+  };
+  if (collect({ folder: root, names: [] })) walkFolders(root, Number.POSITIVE_INFINITY, collect);
+  return paths;
+}
+
+/** The rest of a skill's folder. A command file has no folder of its own. */
+export async function listSkillFiles(skillPath: string): Promise<HashedFile[]> {
+  const root = isSkillFile(basename(skillPath)) && placeOf(dirname(skillPath));
+  if (!root) return [];
+  const paths = filesUnder(root).filter((path) => path !== basename(skillPath));
+  const files: HashedFile[] = [];
+  for (const path of paths.slice(0, FILES).sort()) {
+    // A file that is unreadable, or gone by now, can play no part in the run.
+    const hash = await hashFile(`${root.path}/${path}`).catch(() => null);
+    if (hash !== null) files.push({ path, sha256: hash });
+  }
+  return files;
+}
+
+function withheldFor(entry: SkillEntry, definition: Definition): Skill['withheld'] {
+  if (definition.allowed_tools.length === 0) return null;
+  if (declares(definition, 'hooks')) return 'hooks';
+  return entry.trusted ? null : 'untrusted';
+}
+
+/** Reads a skill for a run. `modelName` is the model that it asks for, which the caller resolves. */
+export async function loadSkill(entry: SkillEntry): Promise<Loaded> {
+  const { name, scope, path } = entry;
+  const read = readSkill(path);
+  if (read instanceof SkillFault) throw refusal(read.describe(path));
+  const { bytes, definition } = read;
+  const hash = sha256(bytes);
+  const skill: Skill = {
+    name,
+    description: definition.description,
+    scope,
+    path,
+    sha256: hash,
+    blob: hash,
+    files: await listSkillFiles(path),
+    body: definition.body.text,
+    arguments: definition.arguments,
+    argument_hint: definition.argument_hint,
+    allowed_tools: definition.allowed_tools
+      .filter((rule) => ruleProblem(rule) === null)
+      .map((rule) => rule.replaceAll('${CLAUDE_SKILL_DIR}', () => dirname(path))),
+    withheld: withheldFor(entry, definition),
+    model: null,
+    fork: definition.fork,
+    flow: definition.flow,
+    pinned: false,
+  };
+  const warnings = ignoredGuards(definition).map(({ message }) => `${path}: ${message}.`);
+  if (skill.withheld === 'untrusted') {
+    warnings.push(`The allowed-tools of /${name} grant nothing until this project is trusted: annal trust`);
+  }
+  return { skill, bytes, modelName: definition.model, warnings };
+}
