@@ -20,6 +20,8 @@ export type ClientFrame = z.infer<typeof ClientFrame>;
 
 export type DaemonFrame =
   | { type: 'hello'; protocol: number; build: string; version: string; pid: number }
+  /** In place of `hello`, from a daemon that could not start. */
+  | { type: 'unavailable'; message: string }
   | { type: 'busy' }
   | { type: 'item'; id: number; item: Item }
   | { type: 'response'; id: number; result: unknown }

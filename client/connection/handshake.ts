@@ -1,0 +1,57 @@
+import { connect, type Socket } from 'node:net';
+import { dirname, isAbsolute } from 'node:path';
+import { codeOf, failure, messageOf } from '../../shared/errors.ts';
+import { BUILD } from '../../shared/installation.ts';
+import type { DaemonFrame } from '../../shared/protocol/frames.ts';
+import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
+import { isOwnFolder } from './address.ts';
+import { Link } from './link.ts';
+
+const PATIENCE_SECONDS = 60;
+const NOBODY_LISTENS = ['ENOENT', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN'];
+
+export type Daemon = { link: Link; hello: Extract<DaemonFrame, { type: 'hello' }> };
+
+/** Says hello to the daemon at `path`. Null if none is there, or it is on its way out. */
+export async function greet(path: string): Promise<Daemon | null> {
+  const socket = isOwnFolder(dirname(path)) ? await openSocket(path) : null;
+  if (!socket) return null;
+  const link = new Link(socket);
+  let silent = false;
+  const timer = setTimeout(() => {
+    silent = true;
+    link.close();
+  }, PATIENCE_SECONDS * 1000);
+  if (await link.opened) link.send(helloFrame());
+  const answer = await link.next();
+  clearTimeout(timer);
+  if (answer?.type === 'hello') return { link, hello: answer };
+  link.close();
+  if (answer?.type === 'unavailable') throw failure(answer.message);
+  if (!silent) return null;
+  throw failure(`the daemon at ${path} has not answered for ${PATIENCE_SECONDS} s. Try again, or end its process.`);
+}
+
+function openSocket(path: string): Promise<Socket | null> {
+  return new Promise((resolve, reject) => {
+    const socket = connect(path, () => resolve(socket)).on('error', (error) => {
+      if (NOBODY_LISTENS.includes(codeOf(error) ?? '')) resolve(null);
+      else reject(failure(`cannot reach the daemon (${messageOf(error)}). Remove that file, or set ANNAL_HOME.`));
+    });
+  });
+}
+
+function helloFrame(): string {
+  const { env } = process;
+  return JSON.stringify({ type: 'hello', protocol: PROTOCOL_VERSION, build: BUILD, cwd: workingDirectory(), env });
+}
+
+/** A deleted directory gets a name that leads nowhere: commands that need none still work, and no turn runs elsewhere. */
+function workingDirectory(): string {
+  try {
+    return process.cwd();
+  } catch {
+    const { PWD = '' } = process.env;
+    return `${isAbsolute(PWD) ? PWD : '/this directory'} (deleted)`;
+  }
+}

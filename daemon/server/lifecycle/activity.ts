@@ -1,0 +1,33 @@
+import type { Request } from '../socket/peer.ts';
+
+/** A `log` that follows never ends by itself, and loses nothing if it is cut: it resumes by `seq`. */
+const isFollower = ({ method, params }: Request): boolean =>
+  method === 'log' && typeof params === 'object' && params !== null && 'follow' in params && params.follow === true;
+
+/** When the daemon last had work. A bare handshake is none, so that asking for its status does not keep it alive. */
+export class Activity {
+  #requests = 0;
+  #last = performance.now();
+
+  /** Whether stopping would cut a request short. */
+  get hasRequests(): boolean {
+    return this.#requests > 0;
+  }
+
+  get idleSeconds(): number {
+    return (performance.now() - this.#last) / 1000;
+  }
+
+  touch(): void {
+    this.#last = performance.now();
+  }
+
+  track(request: Request): () => void {
+    const weight = isFollower(request) ? 0 : 1;
+    this.#requests += weight;
+    return () => {
+      this.#requests -= weight;
+      this.touch();
+    };
+  }
+}

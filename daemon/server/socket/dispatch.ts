@@ -1,0 +1,35 @@
+import type * as z from 'zod/mini';
+import { refusal } from '../../../shared/errors.ts';
+import { type Method, PARAMS, type ParamsOf, type Results } from '../../../shared/protocol/methods.ts';
+import type { Caller, Handlers } from '../method.ts';
+
+const SCHEMAS: { [M in Method]: z.ZodMiniType<ParamsOf<M>> } = PARAMS;
+
+const isMethod = (name: string): name is Method => Object.hasOwn(PARAMS, name);
+const shown = (name: string): string => JSON.stringify(name.slice(0, 100));
+
+/** Validates a request and hands it to its method. */
+export async function dispatch(handlers: Handlers, method: string, params: unknown, caller: Caller): Promise<unknown> {
+  if (!isMethod(method)) throw refusal(`there is no method ${shown(method)}. docs/protocol.md lists them.`);
+  return call(handlers, method, params, caller);
+}
+
+function call<M extends Method>(handlers: Handlers, method: M, params: unknown, caller: Caller): Promise<Results[M]> {
+  const parsed = SCHEMAS[method].safeParse(params ?? {});
+  if (parsed.success) return handlers[method](parsed.data, caller);
+  throw refusal(`bad parameters for ${method}: ${parsed.error.issues.slice(0, 3).map(describe).join('; ')}.`);
+}
+
+function describe(issue: z.core.$ZodIssue): string {
+  const name = shown(issue.path.map(String).join('.') || 'params');
+  switch (issue.code) {
+    case 'unrecognized_keys':
+      return `unknown key ${issue.keys.slice(0, 3).map(shown).join(', ')} in ${name}`;
+    case 'invalid_type':
+      return `${name} must be of type ${issue.expected}`;
+    case 'invalid_value':
+      return `${name} must be one of ${issue.values.join(', ')}`;
+    default:
+      return `${name} is ${issue.code.replaceAll('_', ' ')}`;
+  }
+}

@@ -1,0 +1,52 @@
+import type { WebSocket } from 'ws';
+import { CLOSE } from '../../../shared/protocol/close-codes.ts';
+import type { DaemonFrame } from '../../../shared/protocol/frames.ts';
+
+const MB = 1024 * 1024;
+/** With more than this unsent, a sender that can wait is made to. */
+const WAIT_BYTES = MB / 4;
+/** With more than this unsent, the client is dropped. Only a live stream, which waits for nobody, gets here. */
+const DROP_BYTES = 16 * MB;
+
+/** The sending side of one connection. */
+export class Outbox {
+  readonly #webSocket: WebSocket;
+  readonly #closed = new AbortController();
+  readonly #waiting = new Set<() => void>();
+
+  constructor(webSocket: WebSocket) {
+    this.#webSocket = webSocket;
+    webSocket.on('close', () => this.#release());
+  }
+
+  /** Aborted once nothing more can be sent. */
+  get signal(): AbortSignal {
+    return this.#closed.signal;
+  }
+
+  /** Resolves once there is room for more, or the connection has closed. */
+  async send(frame: DaemonFrame): Promise<void> {
+    if (this.signal.aborted) return;
+    if (this.#webSocket.bufferedAmount > DROP_BYTES) return this.close(CLOSE.tooSlow, 'too slow; resume by seq');
+    const text = JSON.stringify(frame);
+    if (this.#webSocket.bufferedAmount + text.length < WAIT_BYTES) return this.#webSocket.send(text);
+    return new Promise((resolve) => {
+      this.#waiting.add(resolve);
+      this.#webSocket.send(text, () => {
+        this.#waiting.delete(resolve);
+        resolve();
+      });
+    });
+  }
+
+  /** What was already sent still arrives, ahead of the code. */
+  close(code: number, reason: string): void {
+    this.#webSocket.close(code, reason);
+    this.#release();
+  }
+
+  #release(): void {
+    this.#closed.abort();
+    for (const resume of this.#waiting) resume();
+  }
+}

@@ -1,0 +1,102 @@
+import { existsSync } from 'node:fs';
+import type { WebSocket } from 'ws';
+import { AnnalError, refusal } from '../../../shared/errors.ts';
+import { BUILD, PACKAGE_ROOT, VERSION } from '../../../shared/installation.ts';
+import { CLOSE } from '../../../shared/protocol/close-codes.ts';
+import type { ClientFrame } from '../../../shared/protocol/frames.ts';
+import { PROTOCOL_VERSION } from '../../../shared/protocol/version.ts';
+import type { Caller, Service } from '../method.ts';
+import { dispatch } from './dispatch.ts';
+import { parseFrame } from './frame.ts';
+import { Outbox } from './outbox.ts';
+
+const REQUESTS_AT_ONCE = 1000;
+
+type Hello = Extract<ClientFrame, { type: 'hello' }>;
+export type Request = Extract<ClientFrame, { type: 'request' }>;
+
+/** What a connection needs of the daemon's process. */
+export interface Daemon {
+  readonly service: Promise<Service>;
+  /** False once the daemon is on its way out. */
+  isServing(): boolean;
+  /** False if `ifIdle` found it busy. */
+  stop(ifIdle: boolean): boolean;
+  /** Notes a request, until the returned function is called. */
+  track(request: Request): () => void;
+  /** An error in words for the user. */
+  explain(error: unknown): string;
+}
+
+/** One client's connection: a handshake, then any number of requests. */
+export class Peer {
+  readonly outbox: Outbox;
+  readonly #daemon: Daemon;
+  readonly #open = new Set<number>();
+  #hello: Hello | null = null;
+
+  constructor(webSocket: WebSocket, daemon: Daemon) {
+    this.#daemon = daemon;
+    this.outbox = new Outbox(webSocket);
+    webSocket.on('message', (data, isBinary) => this.#receive(isBinary ? null : parseFrame(data.toString())));
+    // An oversized or malformed WebSocket frame. ws closes the connection, with the right code.
+    webSocket.on('error', () => {});
+  }
+
+  get isGreeted(): boolean {
+    return this.#hello !== null && !this.outbox.signal.aborted;
+  }
+
+  #receive(frame: ClientFrame | null): void {
+    if (this.outbox.signal.aborted) return;
+    if (frame?.type === 'stop') {
+      if (!this.#daemon.stop(frame.if_idle ?? false)) void this.outbox.send({ type: 'busy' });
+    } else if (!this.#daemon.isServing()) {
+      this.outbox.close(CLOSE.stopping, 'the daemon is stopping');
+    } else if (frame?.type === 'hello' && !this.#hello) {
+      void this.#greet(frame);
+    } else if (frame?.type === 'request' && this.#hello && this.#hasRoomFor(frame)) {
+      void this.#answer(frame, this.#hello);
+    } else {
+      this.outbox.close(CLOSE.badFrame, 'malformed or out of turn; see docs/protocol.md');
+    }
+  }
+
+  #hasRoomFor({ id }: Request): boolean {
+    return !this.#open.has(id) && this.#open.size < REQUESTS_AT_ONCE;
+  }
+
+  async #greet(hello: Hello): Promise<void> {
+    this.#hello = hello;
+    try {
+      await this.#daemon.service;
+      // A daemon whose installation was removed has lost its bundled skills, so any client should replace it.
+      const build = existsSync(PACKAGE_ROOT) ? BUILD : 'removed';
+      await this.outbox.send({ type: 'hello', protocol: PROTOCOL_VERSION, build, version: VERSION, pid: process.pid });
+    } catch (error) {
+      await this.outbox.send({ type: 'unavailable', message: this.#daemon.explain(error) });
+    }
+  }
+
+  async #answer(request: Request, { protocol, cwd, env }: Hello): Promise<void> {
+    const { id, method, params } = request;
+    const { outbox } = this;
+    const caller: Caller = { cwd, env, signal: outbox.signal, send: (item) => outbox.send({ type: 'item', id, item }) };
+    const finish = this.#daemon.track(request);
+    this.#open.add(id);
+    try {
+      const { handlers } = await this.#daemon.service;
+      if (protocol !== PROTOCOL_VERSION) {
+        throw refusal(`this daemon speaks protocol ${PROTOCOL_VERSION}, not ${protocol}. Upgrade the older side.`);
+      }
+      const result = await dispatch(handlers, method, params, caller);
+      await outbox.send({ type: 'response', id, result: result ?? null });
+    } catch (error) {
+      const code = error instanceof AnnalError ? error.code : 'failed';
+      if (!outbox.signal.aborted) void outbox.send({ type: 'error', id, code, message: this.#daemon.explain(error) });
+    } finally {
+      this.#open.delete(id);
+      finish();
+    }
+  }
+}

@@ -1,0 +1,66 @@
+// dist/<build>/ holds one build and never changes, so a running program is not disturbed by the next.
+// dist/annal.cjs is a copy of the current build's client.
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { DIST, sourceDigest } from './digest.mjs';
+
+const DRAFT = join(DIST, '.draft');
+/** Some shells and file systems compare times in whole seconds. */
+const TIME_GRAIN_MS = 1000;
+/** A client that is still open may yet load a chunk of its own build. */
+const KEEP_MS = 30 * 60 * 1000;
+const KEEP_LATEST = 3;
+
+export async function buildIfChanged() {
+  const readAt = new Date(Date.now() - TIME_GRAIN_MS);
+  const build = sourceDigest();
+  if (!existsSync(join(DIST, build))) await writeBuild(build);
+  utimesSync(join(DIST, build), new Date(), new Date());
+  replace(join(DIST, 'annal.cjs'), () => {
+    copyFileSync(join(DIST, build, 'annal.cjs'), DRAFT);
+    // The launcher takes any source newer than this file as changed, also one saved while we were building.
+    utimesSync(DRAFT, readAt, readAt);
+  });
+  return build;
+}
+
+async function writeBuild(build) {
+  console.error('annal: building');
+  const { bundle } = await import('./bundle.mjs');
+  const files = await bundle(build);
+  replace(join(DIST, build), () => {
+    for (const [name, text] of files) {
+      mkdirSync(dirname(join(DRAFT, name)), { recursive: true });
+      writeFileSync(join(DRAFT, name), text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+    }
+  });
+}
+
+function replace(path, writeDraft) {
+  rmSync(DRAFT, { recursive: true, force: true });
+  writeDraft();
+  renameSync(DRAFT, path);
+}
+
+export function removeBuilds({ except, evenRecent }) {
+  const others = readdirSync(DIST)
+    .filter((name) => /^[0-9a-f]{16}$/.test(name) && name !== except)
+    .map((name) => ({ name, age: Date.now() - statSync(join(DIST, name)).mtimeMs }))
+    .sort((a, b) => a.age - b.age);
+  const unwanted = evenRecent ? others : others.slice(KEEP_LATEST).filter(({ age }) => age > KEEP_MS);
+  for (const { name } of unwanted) {
+    // Moved away first, so that half a build is never taken for a whole one.
+    renameSync(join(DIST, name), DRAFT);
+    rmSync(DRAFT, { recursive: true });
+  }
+}

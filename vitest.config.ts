@@ -1,0 +1,12 @@
+import { defineConfig } from 'vitest/config';
+
+const patience = { testTimeout: 60_000, hookTimeout: 60_000 };
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { ...patience, name: 'default', include: ['tests/**/*.test.ts'], exclude: ['tests/postgres/**'] } },
+      { test: { ...patience, name: 'postgres', include: ['tests/postgres/**/*.test.ts'] } },
+    ],
+  },
+});
