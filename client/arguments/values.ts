@@ -52,3 +52,8 @@ export function rules(text: string): string[] {
 export function repeated(parse: (text: string) => string | string[]): (text: string, earlier?: string[]) => string[] {
   return (text, earlier = []) => earlier.concat(parse(text));
 }
+
+export function sha256(text: string): string {
+  if (/^[0-9a-f]{64}$/i.test(text.trim())) return text.trim().toLowerCase();
+  throw new InvalidArgumentError('Give all 64 hex digits of a hash that annal verify printed.');
+}

@@ -71,7 +71,9 @@ export async function readData(wait: boolean): Promise<PipedData | undefined> {
   await readChunks({ wait, limit: DATA_BYTES, tooLarge }, (chunk) => {
     held.push(chunk);
     size += chunk.length;
-    if (size > INLINE_BYTES) (spool ??= new Spool()).write(held.splice(0));
+    if (size <= INLINE_BYTES) return;
+    spool ??= new Spool();
+    spool.write(held.splice(0));
   });
   if (size === 0) return undefined;
   const bytes = Buffer.concat(held);

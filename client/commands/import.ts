@@ -1,0 +1,15 @@
+import type { Command } from 'commander';
+import { absolutePath } from '../arguments/values.ts';
+import { printLines } from '../io/output.ts';
+import { count } from '../render/words.ts';
+import { ask } from '../requests/ask.ts';
+
+export function define(command: Command): void {
+  command
+    .description('verify a jsonl export and add its session, all or nothing')
+    .argument('<path>', 'the export', absolutePath)
+    .action(async (file: string) => {
+      const { session_id, added, head } = await ask('import', { file });
+      printLines([`Imported ${count(added, 'event')} of session ${session_id}.`, `Its head is ${head}.`]);
+    });
+}

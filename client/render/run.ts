@@ -1,0 +1,47 @@
+import type { Confirmation } from '../../shared/events/run.ts';
+import type { HashedFile } from '../../shared/events/values.ts';
+import type { RunView } from '../../shared/protocol/views.ts';
+import { paramRows } from './params.ts';
+import { fields, section, table } from './table.ts';
+import { localTime, spend, who } from './words.ts';
+
+const CONSENTS = { answer: 'who answered yes', flag: 'with --yes', unasked: 'with no question needed' };
+
+const consent = (confirmed: Confirmation): string =>
+  `by ${who(confirmed)}, ${CONSENTS[confirmed.how]} (#${confirmed.seq}, ${localTime(confirmed.time)})`;
+
+const hashes = (files: readonly HashedFile[]): string[] => table(files.map(({ sha256, path }) => [sha256, path]));
+
+/** A model's own phases gate nothing, and must not read as if they did. */
+export function phaseOf({ phase }: RunView): string {
+  const enforced = ['collecting', 'confirming', 'executing', 'done', 'failed', 'cancelled'];
+  return enforced.includes(phase) ? phase : `${phase} (reported)`;
+}
+
+export const valueLines = ({ params, missing }: RunView): string[] => table(paramRows(params, missing));
+
+export function runLines(run: RunView): string[] {
+  const valueFiles = Object.values(run.params).flatMap(({ value, sha256 }) =>
+    sha256 ? [{ path: String(value), sha256 }] : [],
+  );
+  return [
+    ...fields([
+      ['Run', run.id],
+      ['Session', run.session_id],
+      ['Skill', `${run.skill}, from ${run.path}`],
+      ['SHA-256', run.skill_sha256],
+      ['Invoked by', run.invoked_by],
+      ['Arguments', run.arguments],
+      ['Phase', phaseOf(run)],
+      ['Confirmed', run.confirmed && consent(run.confirmed)],
+      ['Started', localTime(run.started)],
+      ['Ended', run.ended && localTime(run.ended)],
+      ['Spent', spend(run.usage, run.total_cost_usd)],
+    ]),
+    ...section('Values', valueLines(run)),
+    ...section('Files given', hashes(valueFiles)),
+    ...section('State', table(Object.entries(run.state).map(([key, value]) => [key, JSON.stringify(value)]))),
+    ...section('Outputs', hashes(run.outputs)),
+    ...section("The skill's other files", hashes(run.files)),
+  ];
+}

@@ -1,0 +1,62 @@
+import { isatty } from 'node:tty';
+import { eastAsianWidth } from 'get-east-asian-width';
+import { STDOUT } from '../io/output.ts';
+import { oneLine, shortId } from './words.ts';
+
+const GAP = '  ';
+/** A last column is never cut to less than this: wrapping is better than saying nothing. */
+const NARROWEST = 20;
+/** What a terminal draws as one: an emoji with its modifiers and joined parts, or a character with its marks. */
+const GLYPH = /\p{Extended_Pictographic}(?:\u200d\p{Extended_Pictographic}|\p{Emoji_Modifier}|\p{M})*|.\p{M}*/gsu;
+
+function glyphWidth(glyph: string): number {
+  if (/^[\p{M}\p{Cf}]/u.test(glyph)) return 0;
+  return glyph.includes('\ufe0f') ? 2 : eastAsianWidth(glyph.codePointAt(0) ?? 0);
+}
+
+function widthOf(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length;
+  return (text.match(GLYPH) ?? []).reduce((sum, glyph) => sum + glyphWidth(glyph), 0);
+}
+
+function cut(text: string, width: number): string {
+  if (widthOf(text) <= width) return text;
+  let kept = '';
+  for (const glyph of text.match(GLYPH) ?? []) {
+    if (widthOf(kept + glyph) >= width) break;
+    kept += glyph;
+  }
+  return `${kept}…`;
+}
+
+/** Rows in aligned columns, with the last one cut to fit `width`. */
+export function table(rows: readonly string[][], width = Number.POSITIVE_INFINITY): string[] {
+  const cells = rows.map((row) => row.map(oneLine));
+  const widths: number[] = [];
+  for (const row of cells) {
+    for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, widthOf(cell));
+  }
+  return cells.map((row) => {
+    const start = row.slice(0, -1).map((cell, i) => cell + ' '.repeat((widths[i] ?? 0) - widthOf(cell)) + GAP);
+    const room = Math.max(NARROWEST, width - widthOf(start.join('')));
+    return (start.join('') + cut(row.at(-1) ?? '', room)).trimEnd();
+  });
+}
+
+/** A table with a head that fits the terminal, or the line `none` if there are no rows. */
+export function listing(head: string[], rows: readonly string[][], none: string): string[] {
+  return rows.length === 0 ? [none] : table([head, ...rows], (isatty(STDOUT) && process.stdout.columns) || undefined);
+}
+
+/** A session's id in a listing: its start on a terminal, where room is short. */
+export const listedId = (id: string): string => (isatty(STDOUT) ? shortId(id) : id);
+
+/** Labelled values, without those that are empty. */
+export function fields(pairs: readonly [string, string | null | undefined][]): string[] {
+  return table(pairs.flatMap(([label, value]) => (value ? [[label, value]] : [])));
+}
+
+/** Indented lines under a title, or nothing if there are none. */
+export function section(title: string, lines: readonly string[]): string[] {
+  return lines.length === 0 ? [] : ['', title, ...lines.map((line) => `  ${line}`)];
+}
