@@ -1,0 +1,17 @@
+import type { Api } from '../../shared/events/values.ts';
+import { chatEncoding } from './chat/encode.ts';
+import type { Encoding } from './encoding.ts';
+import { messagesEncoding } from './messages/encode.ts';
+import type { Adapter } from './receive.ts';
+
+export const ENCODINGS: Record<Api, Encoding> = {
+  messages: messagesEncoding,
+  chat: chatEncoding,
+  echo: chatEncoding,
+};
+
+/** Each brings an SDK with it, so none is loaded until a request needs it. */
+export const ADAPTERS: Record<Exclude<Api, 'echo'>, () => Promise<Adapter>> = {
+  messages: async () => (await import('./messages/adapter.ts')).messagesAdapter,
+  chat: async () => (await import('./chat/adapter.ts')).chatAdapter,
+};

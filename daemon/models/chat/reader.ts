@@ -1,0 +1,115 @@
+import * as z from 'zod/mini';
+import { Count, JsonObject, type Usage } from '../../../shared/events/values.ts';
+import { BrokenReply, ServerError } from '../faults.ts';
+import { loose } from '../json.ts';
+import type { ReplyReader } from '../receive.ts';
+import type { ReplyDraft } from '../reply-draft.ts';
+import { CallFragment, CallJoiner } from './calls.ts';
+import type { Native } from './reasoning.ts';
+
+const text = loose(z.string());
+const Delta = z.object({
+  content: loose(z.union([z.string(), z.array(z.object({ text }))])),
+  refusal: text,
+  reasoning: text,
+  reasoning_content: text,
+  reasoning_details: loose(z.array(JsonObject)),
+  tool_calls: loose(z.array(CallFragment)),
+});
+const ChatUsage = z.object({
+  prompt_tokens: loose(Count),
+  completion_tokens: loose(Count),
+  prompt_tokens_details: loose(z.object({ cached_tokens: loose(Count), cache_write_tokens: loose(Count) })),
+});
+const Choice = z.object({ delta: loose(Delta), message: loose(Delta), finish_reason: text, error: loose(JsonObject) });
+const Chunk = z.object({ choices: loose(z.array(Choice)), usage: loose(ChatUsage) });
+
+export class ChatReader implements ReplyReader {
+  readonly #draft: ReplyDraft;
+  readonly #joiner: CallJoiner;
+  readonly #details: JsonObject[] = [];
+  #reasoning: string | undefined;
+  #finished = false;
+
+  constructor(draft: ReplyDraft) {
+    this.#draft = draft;
+    this.#joiner = new CallJoiner(draft.calls);
+  }
+
+  event(data: unknown): 'idle' | 'progress' {
+    const chunk = Chunk.safeParse(data).data;
+    if (chunk?.usage) this.#draft.usage = usageOf(chunk.usage);
+    const choice = chunk?.choices?.[0];
+    if (choice?.error) throw new ServerError(undefined, choice.error);
+    const moved = choice?.delta !== undefined && this.#take(choice.delta);
+    if (choice?.finish_reason) this.#finish(choice.finish_reason);
+    return moved ? 'progress' : 'idle';
+  }
+
+  whole(body: unknown): boolean {
+    const message = Chunk.safeParse(body).data?.choices?.[0]?.message;
+    if (!message) return false;
+    this.#take({ ...message, tool_calls: message.tool_calls?.map((call, index) => ({ ...call, index })) });
+    this.event(body);
+    return true;
+  }
+
+  /** Servers leave out either `finish_reason` or `[DONE]`. A stream with neither was cut. */
+  isComplete(closed: boolean): boolean {
+    return this.#finished || closed;
+  }
+
+  /** Only a reply with calls needs its reasoning back. */
+  native(): Native | undefined {
+    if (this.#draft.calls.length === 0) return undefined;
+    const message = {
+      ...(this.#reasoning !== undefined && { reasoning_content: this.#reasoning }),
+      ...(this.#details.length > 0 && { reasoning_details: this.#details }),
+    };
+    const calls = this.#joiner.extras;
+    return [message, ...calls].some((fields) => Object.keys(fields).length > 0) ? { message, calls } : undefined;
+  }
+
+  /** False where the delta was empty, as some servers' keep-alives are. */
+  #take(delta: z.infer<typeof Delta>): boolean {
+    const { content = '', refusal = '', reasoning_content, reasoning_details = [], tool_calls = [] } = delta;
+    const said = (typeof content === 'string' ? content : content.map((part) => part.text ?? '').join('')) + refusal;
+    this.#draft.addText(said);
+    if (refusal) this.#draft.stop = 'refusal';
+    if (reasoning_content !== undefined) this.#reasoning = (this.#reasoning ?? '') + reasoning_content;
+    for (const detail of reasoning_details) addDetail(this.#details, detail);
+    for (const fragment of tool_calls) this.#joiner.add(fragment);
+    return Boolean(said || delta.reasoning || reasoning_content || reasoning_details.length || tool_calls.length);
+  }
+
+  #finish(reason: string): void {
+    if (reason === 'error') throw new BrokenReply('ended the reply with an error');
+    if (reason === 'length' || reason === 'model_length') this.#draft.stop = 'cut_off';
+    if (reason === 'content_filter') this.#draft.stop = 'refusal';
+    this.#finished = true;
+  }
+}
+
+/** OpenRouter streams a block of reasoning in pieces, with its signature last, and wants it back as one. */
+function addDetail(details: JsonObject[], piece: JsonObject): void {
+  const last = details.at(-1);
+  const field = piece.type === 'reasoning.summary' ? 'summary' : 'text';
+  if (!last || last.type !== piece.type || last.index !== piece.index || piece.type === 'reasoning.encrypted') {
+    details.push(piece);
+    return;
+  }
+  const joined = `${last[field] ?? ''}${piece[field] ?? ''}`;
+  Object.assign(last, Object.fromEntries(Object.entries(piece).filter(([, value]) => value)), { [field]: joined });
+}
+
+/** `prompt_tokens` includes the cached ones. */
+function usageOf(usage: z.infer<typeof ChatUsage>): Usage {
+  const read = usage.prompt_tokens_details?.cached_tokens ?? 0;
+  const written = usage.prompt_tokens_details?.cache_write_tokens ?? 0;
+  return {
+    input_tokens: Math.max((usage.prompt_tokens ?? 0) - read - written, 0),
+    output_tokens: usage.completion_tokens ?? 0,
+    cache_read_input_tokens: read,
+    cache_creation_input_tokens: written,
+  };
+}

@@ -1,0 +1,124 @@
+import * as z from 'zod/mini';
+import { AnnalError, codeOf, messageOf } from '../../shared/errors.ts';
+import type { ModelFault } from '../../shared/events/model.ts';
+import { StaleConnection } from './http/request.ts';
+import { loose } from './json.ts';
+
+/** An error that the server sent. It has no status where it came inside a 200 response. */
+export class ServerError extends Error {
+  readonly status: number | undefined;
+  /** JSON, or text. */
+  readonly body: unknown;
+  readonly headers: Headers | undefined;
+
+  constructor(status: number | undefined, body: unknown, headers?: Headers) {
+    super('the server sent an error');
+    this.status = status;
+    this.body = body;
+    this.headers = headers;
+  }
+}
+
+/** A reply that stopped or went wrong part way. The message says what the server did. */
+export class BrokenReply extends Error {}
+
+const MESSAGE_CHARACTERS = 600;
+const LONGEST_WAIT_MS = 60_000;
+
+/** Known by their words, since servers send them with any status. */
+const SYMPTOMS: [ModelFault['cause'], RegExp][] = [
+  [
+    'overflow',
+    /(prompt|input) is too long|maximum (context|prompt) length|context_length_exceeded|exceeds? (the )?(available |model's )?context (size|window|limit|length)|input token count .* exceeds/i,
+  ],
+  ['alternating_roles', /roles must alternate|must alternate between|unexpected role 'user' after role 'tool'/i],
+  [
+    'no_images',
+    /image.{0,40}(not|only) supported|support (image|vision)|not a multimodal|unknown variant `image_url`|(not process|invalid|unsupported) image|image (exceeds|dimensions|does not match)/i,
+  ],
+  ['permanent', /insufficient_quota|surrogate|failed to parse tool call arguments/i],
+];
+
+const WINDOW = /(?:"n_ctx":\s*|context size \(|(?:context|prompt) length is |tokens > |\d \+ \d+ > )([1-9]\d{0,14})/;
+
+/** The statuses that Anthropic's error types stand for, where one arrives inside a stream. */
+const STATUS_OF_TYPE = new Map([
+  ['invalid_request_error', 400],
+  ['authentication_error', 401],
+  ['billing_error', 402],
+  ['permission_error', 403],
+  ['not_found_error', 404],
+  ['request_too_large', 413],
+]);
+
+const Detail = z.object({
+  message: loose(z.string()),
+  detail: loose(z.string()),
+  type: loose(z.string()),
+  code: loose(z.int().check(z.gte(400), z.lt(600))),
+  /** OpenRouter's copy of the error from the provider behind it. */
+  metadata: loose(z.object({ raw: loose(z.string()) })),
+});
+const Wrapped = z.object({ error: z.unknown() });
+
+/** What went wrong in an attempt on `host`, and whether another could work. */
+export function faultOf(error: unknown, host: string): ModelFault {
+  if (error instanceof ServerError) return serverFault(error, host);
+  if (error instanceof BrokenReply) return { cause: 'transient', message: `${host} ${error.message}.` };
+  if (error instanceof AnnalError) return { cause: 'permanent', message: error.message };
+  // The SDKs wrap the errors of a connection in their own.
+  if (error instanceof Error && error.cause && !codeOf(error)) return faultOf(error.cause, host);
+  const reason = oneLine(messageOf(error)) || codeOf(error);
+  const message = `The connection to ${host} failed: ${reason}.`;
+  if (error instanceof StaleConnection) return { cause: 'transient', message, retry_after_ms: 0 };
+  if (!/CERT|SIGNATURE|EPROTO/.test(codeOf(error) ?? '')) return { cause: 'transient', message };
+  return { cause: 'permanent', message: `${message} Check the base URL, or name its CA in NODE_EXTRA_CA_CERTS.` };
+}
+
+function serverFault({ status: sent, body, headers }: ServerError, host: string): ModelFault {
+  const inner = Wrapped.safeParse(Array.isArray(body) ? body[0] : body).data?.error ?? body;
+  const detail = Detail.safeParse(inner).data;
+  const status = sent ?? detail?.code ?? STATUS_OF_TYPE.get(detail?.type ?? '');
+  const whole = typeof inner === 'string' ? inner : JSON.stringify(inner ?? '');
+  const words = [detail?.message ?? detail?.detail ?? whole, detail?.metadata?.raw ?? ''].join(' ');
+  const message = `${host} answered ${status ?? 'with an error'}: ${oneLine(words)}${adviceFor(status)}`;
+  const cause = SYMPTOMS.find(([, pattern]) => pattern.test(whole))?.[0] ?? causeOfStatus(status);
+  const window = cause === 'overflow' ? WINDOW.exec(whole)?.[1] : undefined;
+  const wait = cause === 'transient' && headers ? retryAfterMs(headers) : undefined;
+  return {
+    cause,
+    message,
+    ...(window && { window: Number(window) }),
+    ...(wait !== undefined && { retry_after_ms: wait }),
+  };
+}
+
+function causeOfStatus(status: number | undefined): ModelFault['cause'] {
+  if (status === 413) return 'overflow';
+  return status === undefined || status >= 500 || [408, 409, 429].includes(status) ? 'transient' : 'permanent';
+}
+
+function adviceFor(status = 0): string {
+  if (status === 401) return '\nCheck the API key in your environment.';
+  if (status === 404) return "\nCheck the model's name and the base URL.";
+  return status >= 300 && status < 400 ? '\nRedirects are not followed: set the base URL to the new address.' : '';
+}
+
+/** `retry-after` is a number of seconds or a date. */
+function retryAfterMs(headers: Headers): number | undefined {
+  const after = headers.get('retry-after') ?? '';
+  const waits = [
+    Number.parseFloat(headers.get('retry-after-ms') ?? ''),
+    Number.parseFloat(after) * 1000,
+    Date.parse(after) - Date.now(),
+  ];
+  const wait = waits.find((ms) => !Number.isNaN(ms));
+  return wait === undefined ? undefined : Math.round(Math.min(Math.max(wait, 0), LONGEST_WAIT_MS));
+}
+
+/** A long text is cut between words, since part of a key would slip past the mask. */
+function oneLine(text: string): string {
+  const line = text.replace(/\s+/g, ' ').trim().toWellFormed();
+  if (line.length <= MESSAGE_CHARACTERS) return line;
+  return `${line.slice(0, line.lastIndexOf(' ', MESSAGE_CHARACTERS) + 1)}…`;
+}

@@ -1,0 +1,40 @@
+import { refusal } from '../../shared/errors.ts';
+import type { Environment } from '../server/method.ts';
+
+/** Timers overflow past 2^31 ms. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** A blank variable counts as unset. */
+export function variable(env: Environment, name: string): string | undefined {
+  return env[name]?.trim() || undefined;
+}
+
+/** Refusals leave the value out, since a URL can hold a password. */
+export function httpUrl(name: string, text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol === 'http:' || url?.protocol === 'https:') return url;
+  throw refusal(`${name} is not a URL that starts with http:// or https://. Correct it, or unset it.`);
+}
+
+export function headerVariable(env: Environment, name: string): string | undefined {
+  const value = variable(env, name);
+  if (value === undefined || /^[\x20-\x7e]+$/.test(value)) return value;
+  throw refusal(`${name} holds a line break or a character outside ASCII, so it cannot be sent. Set it again.`);
+}
+
+export function contextTokens(env: Environment): number | undefined {
+  const text = variable(env, 'ANNAL_CONTEXT_TOKENS');
+  if (text === undefined) return undefined;
+  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  throw refusal(`ANNAL_CONTEXT_TOKENS is ${JSON.stringify(text)}. Give a whole number of tokens, such as 32768.`);
+}
+
+/** A variable that counts `unitMs` milliseconds, in milliseconds. */
+export function duration(env: Environment, name: string, fallback: number, unitMs: 1 | 1000): number {
+  const text = variable(env, name) ?? String(fallback);
+  if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Math.min(Number(text) * unitMs, LONGEST_TIMER_MS);
+  const unit = unitMs === 1 ? 'milliseconds' : 'seconds';
+  throw refusal(`${name} is ${JSON.stringify(text)}. Give a number of ${unit} above 0, such as ${fallback}.`);
+}
+
+export const stallMs = (env: Environment): number => duration(env, 'ANNAL_STALL_SECONDS', 300, 1000);
