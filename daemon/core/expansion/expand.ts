@@ -38,6 +38,11 @@ export function expandBody(skill: Skill, bindings: Bindings, outputs: readonly s
     .join('');
   const taken = segments.some(({ placeholders }) => placeholders.some((found) => takesArgument(found, values)));
   const appends = bindings.append && bindings.params === null && bindings.arguments !== '' && !taken;
-  const parts = [body, appends && `ARGUMENTS: ${bindings.arguments}`, folderNote(skill), claudeAiNote(skill, bindings)];
+  const parts = [
+    body,
+    appends ? `ARGUMENTS: ${bindings.arguments}` : null,
+    folderNote(skill),
+    claudeAiNote(skill, bindings),
+  ];
   return parts.filter((part) => part?.trim()).join('\n\n') || `The skill "${skill.name}" gave no instructions.`;
 }
