@@ -37,7 +37,7 @@ fi
 if [ ! -f "$annal_program" ] || [ ! -d "$annal_root/node_modules/better-sqlite3" ] ||
   changed "$annal_root/client" "$annal_root/daemon" "$annal_root/shared" "$annal_root/migrations" \
     "$annal_root/scripts/build" "$annal_root/package.json" "$annal_root/package-lock.json" "$annal_root/tsconfig.json"; then
-  annal_program=$(CDPATH='' cd -P -- "$annal_root" 2>/dev/null && node scripts/setup.mjs </dev/null) || exit 1
+  annal_program=$(CDPATH='' cd -P -- "$annal_root" 2>/dev/null && node scripts/setup.mjs --print-client </dev/null) || exit 1
 fi
 
 exec node -- "$annal_program" "$@"

@@ -1,25 +1,30 @@
-// Brings a checkout up to date: installs its packages and builds it, each only if needed. Prints the client's path.
-// With --for-package it leaves one build in dist/, and compiles no native module: the package's installer does that.
+// Brings a checkout up to date: installs its packages and builds it, each only if needed.
+// With --print-client, standard output is the path of that build's client.
 import { join } from 'node:path';
 import { DIST, ROOT } from './build/digest.mjs';
 import { buildIfChanged, removeBuilds } from './build/dist.mjs';
+import { isNpmsClone, repairGlobalInstall } from './build/git-install.mjs';
 import { withLock } from './build/lock.mjs';
 import { compileIfUnfit, installIfChanged } from './build/packages.mjs';
 
-const forPackage = process.argv.includes('--for-package');
+/** A package holds one build, and no native module: whoever installs it compiles their own. */
+const forPackage = isNpmsClone || ['pack', 'publish'].includes(process.env.npm_command);
+
+async function setUp() {
+  repairGlobalInstall();
+  installIfChanged();
+  if (!forPackage) compileIfUnfit();
+  const build = await buildIfChanged();
+  removeBuilds({ except: build, evenRecent: forPackage });
+  if (process.argv.includes('--print-client')) console.log(join(DIST, build, 'annal.cjs'));
+}
 
 try {
   if (Number.parseInt(process.versions.node, 10) < 20) {
     throw new Error(`this is Node ${process.version}. Install Node.js 20 or later.`);
   }
   process.chdir(ROOT);
-  await withLock(join(DIST, '.lock'), async () => {
-    installIfChanged();
-    if (!forPackage) compileIfUnfit();
-    const build = await buildIfChanged();
-    removeBuilds({ except: build, evenRecent: forPackage });
-    if (!forPackage) console.log(join(DIST, build, 'annal.cjs'));
-  });
+  await withLock(join(DIST, '.lock'), setUp);
 } catch (error) {
   console.error(`annal: ${error.message}`);
   process.exitCode = 1;

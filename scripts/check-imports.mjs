@@ -1,0 +1,61 @@
+// Checks which way imports point, and that nothing heavy is loaded before it is needed.
+import { readFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { dirname, join, relative } from 'node:path';
+import { split } from './build/bundle.mjs';
+import { filesUnder, ROOT } from './build/digest.mjs';
+
+/** What each folder may import of ours, types included. The first that matches applies. */
+const DIRECTIONS = [
+  { folder: 'shared/', mayImport: ['shared/', 'package.json'] },
+  { folder: 'client/', mayImport: ['client/', 'shared/'] },
+  { folder: 'daemon/core/', mayImport: ['daemon/core/', 'shared/'] },
+  { folder: 'daemon/', mayImport: ['daemon/', 'shared/'] },
+];
+
+/** The packages that a program may load as it starts. Any other must be behind an `await import()`. */
+const AT_START = {
+  client: ['commander', 'ws'],
+  daemon: ['better-sqlite3', 'picomatch', 'ws', 'zod'],
+};
+
+const IMPORT = /^(?:import|export)\b[^;'"`]*?(?:from )?'([^']+)';$|\b(?:import|require)\('([^']+)'\)/gm;
+const PURE_BUILTINS = ['node:path', 'node:path/posix', 'node:util'];
+const CLOCK_OR_CHANCE = /\bDate\.now\(|\bnew Date\(\)|\bMath\.random\(|\bperformance\.now\(|\bprocess\.\w/;
+
+function* directionFaults(file) {
+  const text = readFileSync(join(ROOT, file), 'utf8');
+  const { folder, mayImport } = DIRECTIONS.find((rule) => file.startsWith(rule.folder));
+  const isCore = folder === 'daemon/core/';
+  for (const match of text.matchAll(IMPORT)) {
+    const name = match[1] ?? match[2];
+    if (name.startsWith('.') && !mayImport.some((allowed) => join(dirname(file), name).startsWith(allowed))) {
+      yield `${file} imports ${name}, but ${folder} may import only ${mayImport.join(' and ')}`;
+    }
+    if (isCore && isBuiltin(name) && !PURE_BUILTINS.includes(name))
+      yield `${file} imports ${name}, but the core is pure`;
+  }
+  if (isCore && CLOCK_OR_CHANCE.test(text)) yield `${file} has ${text.match(CLOCK_OR_CHANCE)[0]}, but the core is pure`;
+}
+
+async function startFaults(program) {
+  const { outputs } = (await split(program, 'check')).metafile;
+  const chunks = new Set([`${program}/main.cjs`]);
+  for (const chunk of chunks) {
+    const imports = outputs[chunk].imports.filter(({ kind, external }) => kind === 'import-statement' && !external);
+    for (const { path } of imports) chunks.add(path);
+  }
+  const inputs = [...chunks].flatMap((chunk) => Object.keys(outputs[chunk].inputs));
+  const packages = new Set(inputs.flatMap((input) => input.match(/.*node_modules\/((?:@[^/]+\/)?[^/]+)/)?.[1] ?? []));
+  return [...packages]
+    .filter((name) => !AT_START[program].includes(name))
+    .map((name) => `the ${program} loads ${name} as it starts; use await import() where it is needed`);
+}
+
+const sources = ['shared', 'client', 'daemon'].flatMap((folder) => filesUnder(join(ROOT, folder)));
+const faults = [
+  ...sources.filter((file) => file.endsWith('.ts')).flatMap((file) => [...directionFaults(relative(ROOT, file))]),
+  ...(await Promise.all(Object.keys(AT_START).map(startFaults))).flat(),
+];
+for (const fault of faults) console.error(fault);
+process.exitCode = faults.length > 0 ? 1 : 0;
