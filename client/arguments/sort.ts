@@ -75,12 +75,11 @@ export function sortArguments(argv: readonly string[], options: readonly Option[
 }
 
 /** Without `-p` or `--`, one plain word is a command, known or not, so that a command added later steals no prompt. */
-export function commandIn({ flags, operands, literal }: SortedArguments, known: readonly string[]): string | undefined {
+export function commandIn({ flags, operands, literal }: SortedArguments): string | undefined {
   const [first] = operands;
   if (first === undefined || literal || !/^[^\s/]\S*$/.test(first)) return undefined;
-  if (!flags.includes('-p') && !flags.includes('--print')) return first;
-  // A prompt is one argument, so `rerun RUN -p` cannot be one.
-  return operands.length > 1 && known.includes(first) ? first : undefined;
+  const isRerun = first === 'rerun' && operands.length > 1;
+  return isRerun || !(flags.includes('-p') || flags.includes('--print')) ? first : undefined;
 }
 
 /** The output format to report in when the arguments could not be parsed. */

@@ -6,7 +6,7 @@ import { watchTurn } from '../turn/watch.ts';
 import { atTerminal, interact } from './interactive.ts';
 import { examples, sessionArgument } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineAttach(command: Command): void {
   addOutputFlags(command)
     .description("join a session; off a terminal, print its running or latest turn's reply")
     .addArgument(sessionArgument())

@@ -3,7 +3,7 @@ import { absolutePath } from '../arguments/values.ts';
 import { printLines } from '../io/output.ts';
 import { ask } from '../requests/ask.ts';
 
-export function define(command: Command): void {
+export function defineBackup(command: Command): void {
   command
     .description('take a consistent copy of the database')
     .argument('<path>', 'the file to write', absolutePath)

@@ -4,7 +4,7 @@ import { ask } from '../requests/ask.ts';
 import { newCommandId } from '../requests/request.ts';
 import { sessionArgument } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineCancel(command: Command): void {
   command
     .description("stop a session's turn and its tools, and close any open question")
     .addArgument(sessionArgument())

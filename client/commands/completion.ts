@@ -2,10 +2,9 @@ import { Argument, type Command, Option } from 'commander';
 import { candidates } from '../completion/candidates.ts';
 import { SCRIPTS } from '../completion/scripts.ts';
 import { print, printLines } from '../io/output.ts';
-import { fullProgram } from '../program.ts';
 import { examples } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineCompletion(command: Command, whole: () => Command): void {
   command
     .description('print a script that completes commands, flags, skills and sessions')
     .addArgument(new Argument('<shell>', 'the shell to complete in').choices(Object.keys(SCRIPTS)))
@@ -20,6 +19,6 @@ export function define(command: Command): void {
     )
     .action(async (shell: keyof typeof SCRIPTS, { line }: { line?: string }) => {
       if (line === undefined) print(SCRIPTS[shell]);
-      else printLines(await candidates(await fullProgram(), line));
+      else printLines(await candidates(whole(), line));
     });
 }

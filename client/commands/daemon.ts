@@ -9,7 +9,7 @@ const ACTIONS = [
   { name: 'status', description: 'say whether it runs', act: daemonStatus },
 ];
 
-export function define(command: Command): void {
+export function defineDaemon(command: Command): void {
   command.description('start, stop or look at the daemon; it does all that by itself');
   for (const { name, description, act } of ACTIONS) {
     command

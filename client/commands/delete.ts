@@ -8,7 +8,7 @@ import { count, oneLine } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { sessionArgument } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineDelete(command: Command): void {
   command
     .description('remove a session for good; its outputs and forks stay')
     .addArgument(sessionArgument())

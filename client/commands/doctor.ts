@@ -5,7 +5,7 @@ import { table } from '../render/table.ts';
 import { ask } from '../requests/ask.ts';
 import { type JsonFlag, jsonOption, show } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineDoctor(command: Command): void {
   command
     .description('check the set-up; exit 1 on an error')
     .addOption(jsonOption())

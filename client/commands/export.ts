@@ -7,7 +7,7 @@ type Format = ParamsOf<'export'>['format'];
 
 const FORMATS: Format[] = ['jsonl', 'md', 'html'];
 
-export function define(command: Command): void {
+export function defineExport(command: Command): void {
   command
     .description('write a session to stdout')
     .addArgument(sessionArgument())

@@ -1,9 +1,15 @@
 import type { Command } from 'commander';
-import { runProgram } from '../program.ts';
+import { refusal } from '../../shared/errors.ts';
 
-export function define(command: Command): void {
+export function defineHelp(command: Command, whole: () => Command): void {
   command
     .description("show this help, or a command's")
     .argument('[command...]', 'such as: state set')
-    .action((names: string[]) => runProgram([...names, '--help']));
+    .action((names: string[]) => names.reduce(subcommand, whole()).outputHelp());
+}
+
+function subcommand(parent: Command, name: string): Command {
+  const found = parent.commands.find((each) => each.name() === name);
+  if (!found) throw refusal(`unknown command "${name}". See annal --help.`);
+  return found;
 }

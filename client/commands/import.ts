@@ -4,7 +4,7 @@ import { printLines } from '../io/output.ts';
 import { count } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 
-export function define(command: Command): void {
+export function defineImport(command: Command): void {
   command
     .description('verify a jsonl export and add its session, all or nothing')
     .argument('<path>', 'the export', absolutePath)

@@ -5,7 +5,7 @@ import { timeline } from '../render/timeline.ts';
 import { follow } from '../requests/request.ts';
 import { examples, type JsonFlag, jsonOption, sessionArgument, show } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineLog(command: Command): void {
   command
     .description("print a session's events")
     .addArgument(sessionArgument())

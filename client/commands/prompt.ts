@@ -3,6 +3,7 @@ import { refusal } from '../../shared/errors.ts';
 import { addSessionFlags, type SessionFlags, targetOf } from '../arguments/session-flags.ts';
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
 import { absolutePath, repeated } from '../arguments/values.ts';
+import { converse } from '../turn/converse.ts';
 import { promptOnce } from '../turn/prompt.ts';
 import { atTerminal, interact } from './interactive.ts';
 
@@ -57,6 +58,5 @@ async function prompt([text, ...extra]: string[], flags: Flags): Promise<void> {
       `--input-format stream-json runs the prompts on standard input. Leave out ${flags.detach ? '--detach' : 'the prompt'}.`,
     );
   }
-  const { converse } = await import('../turn/converse.ts');
   return converse(start, flags);
 }

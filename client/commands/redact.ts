@@ -8,7 +8,7 @@ import { count } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { examples, sessionArgument } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineRedact(command: Command): void {
   command
     .description('scrub the text on stdin from a session, its parents and its forks')
     .addArgument(sessionArgument())

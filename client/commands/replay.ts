@@ -6,7 +6,7 @@ import { count } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { examples, sessionArgument } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineReplay(command: Command): void {
   command
     .description('decide a session again from its recorded inputs, offline, and compare')
     .addArgument(sessionArgument())

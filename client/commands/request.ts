@@ -4,7 +4,7 @@ import { warn } from '../io/output.ts';
 import { ask } from '../requests/ask.ts';
 import { examples, sessionArgument } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineRequest(command: Command): void {
   command
     .description('print the body of a model request, byte for byte as it was sent')
     .addArgument(sessionArgument())

@@ -8,7 +8,7 @@ import { examples, runArgument } from './parts.ts';
 
 type Flags = NewSessionFlags & TurnFlags & { currentSkills?: true };
 
-export function define(command: Command): void {
+export function defineRerun(command: Command): void {
   command
     .description('run a skill again, live, in a fork made just before that run')
     .addArgument(runArgument())

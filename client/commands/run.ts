@@ -10,7 +10,7 @@ import { ask } from '../requests/ask.ts';
 import { follow } from '../requests/request.ts';
 import { examples, type JsonFlag, jsonOption, runArgument, show } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineRun(command: Command): void {
   command
     .description('show one run in full')
     .addArgument(runArgument())

@@ -10,7 +10,7 @@ import { examples, type JsonFlag, jsonOption, show } from './parts.ts';
 
 type Flags = JsonFlag & { skill?: string; session?: string; since?: string };
 
-export function define(command: Command): void {
+export function defineRuns(command: Command): void {
   command
     .description('list skill runs, newest first')
     .option('--skill <skill>', 'only the runs of this skill', (name) => nonEmpty(name.replace(/^\//, '')))

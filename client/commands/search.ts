@@ -5,7 +5,7 @@ import { listedId, table } from '../render/table.ts';
 import { ask } from '../requests/ask.ts';
 import { examples, type JsonFlag, jsonOption, show } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineSearch(command: Command): void {
   command
     .description('find text in prompts, replies and skill runs')
     .argument('<text>', 'taken literally, in any letter case', nonEmpty)

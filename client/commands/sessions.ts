@@ -5,7 +5,7 @@ import { localTime } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { type JsonFlag, jsonOption, show } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineSessions(command: Command): void {
   command
     .description('list every session, newest first')
     .addOption(jsonOption())

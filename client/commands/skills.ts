@@ -9,7 +9,7 @@ import { count, oneLine } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { examples, type JsonFlag, jsonOption, show } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineSkills(command: Command): void {
   command
     .description('list the skills seen from here; check them, or start a new one')
     .addOption(jsonOption())

@@ -6,7 +6,7 @@ import { ask } from '../requests/ask.ts';
 import { newCommandId } from '../requests/request.ts';
 import { examples } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineState(command: Command): void {
   command
     .description("read and write a run's saved state, from a skill's scripts")
     .option('--skill <skill>', "act on this skill's latest run, not the session's", nonEmpty)

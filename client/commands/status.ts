@@ -7,7 +7,7 @@ import { grouped, spend } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { type JsonFlag, jsonOption, sessionArgument, show } from './parts.ts';
 
-export function define(command: Command): void {
+export function defineStatus(command: Command): void {
   command
     .description('show where a session stands')
     .addArgument(sessionArgument())

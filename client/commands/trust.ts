@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { printLines } from '../io/output.ts';
 import { ask } from '../requests/ask.ts';
 
-export function define(command: Command): void {
+export function defineTrust(command: Command): void {
   command
     .description("let this project's settings and skills grant tools, and its MCP servers start")
     .option('--revoke', 'take that back')

@@ -8,7 +8,7 @@ import { examples, type JsonFlag, jsonOption, sessionArgument, show } from './pa
 
 type Flags = JsonFlag & { head?: string; file?: string; allowRedacted?: true };
 
-export function define(command: Command): void {
+export function defineVerify(command: Command): void {
   command
     .description('check the hash chain and stored requests of one session, or of all')
     .addArgument(sessionArgument('[session]'))

@@ -54,7 +54,7 @@ test.each([
   [['two words'], undefined],
   [['/apple'], undefined],
 ])('the command in %j is %s', (argv, command) => {
-  expect(commandIn(sort(...argv), ['sessions', 'rerun', 'search'])).toBe(command);
+  expect(commandIn(sort(...argv))).toBe(command);
 });
 
 test('the output format is found among arguments that do not parse', () => {
