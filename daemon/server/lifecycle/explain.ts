@@ -1,10 +1,11 @@
 import { AnnalError, codeOf, messageOf } from '../../../shared/errors.ts';
+import { maskerFor } from '../../files/mask.ts';
 
 const DISK_FULL = ['ENOSPC', 'EDQUOT', 'SQLITE_FULL'];
 
 /** An error in words for the user. An unforeseen one also leaves its stack in the daemon's log. */
 export function explain(error: unknown, databaseUrl: string | null): string {
-  const message = passwordsOf(databaseUrl).reduce((text, word) => text.replaceAll(word, '***'), messageOf(error));
+  const message = maskerFor({ ANNAL_DATABASE_URL: databaseUrl ?? '' }).text(messageOf(error));
   if (error instanceof AnnalError) return message;
   const [cause] = message.split('\n');
   if (DISK_FULL.includes(codeOf(error) ?? '')) return `the disk is full (${cause}). Free some space, and try again.`;
@@ -18,10 +19,4 @@ export function logFault(error: unknown): void {
   const stack = error instanceof Error ? (error.stack ?? '').replace(error.message, '') : '';
   const frames = stack.split('\n').filter((line) => /^\s+at /.test(line));
   console.error([`${new Date().toISOString()} ${name} ${codeOf(error) ?? ''}`, ...frames].join('\n'));
-}
-
-/** As written and as decoded. Read by pattern, since a URL that does not parse is the likeliest to be quoted. */
-function passwordsOf(databaseUrl: string | null): string[] {
-  const written = [/\/\/[^:/@]*:(.+)@/, /[?&]password=([^&]+)/].flatMap((form) => databaseUrl?.match(form)?.[1] ?? []);
-  return written.flatMap((password) => [password, ...new URLSearchParams(`=${password}`).values()]).filter(Boolean);
 }
