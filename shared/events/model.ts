@@ -50,7 +50,7 @@ export type ModelFault = z.infer<typeof ModelFault>;
 export const Purpose = z.enum(['reply', 'summary']);
 export type Purpose = z.infer<typeof Purpose>;
 
-export const MessageKind = z.enum(['prompt', 'notice', 'values', 'attachment', 'fork_reply']);
+export const MessageKind = z.enum(['prompt', 'notice', 'listing', 'values', 'attachment', 'fork_reply']);
 export type MessageKind = z.infer<typeof MessageKind>;
 
 export const modelEvents = {

@@ -74,13 +74,17 @@ export const runEvents = {
   'run.confirmed': z.object({ run: ShortId, how: Confirmation.shape.how, ...person, prompt: Seq }),
   /** With `actor: "model"` the phase is only reported, and gates nothing. */
   'phase.changed': z.object({ run: ShortId, skill: z.string(), from: z.string(), to: z.string() }),
-  'skill.expanded': z.object({ run: ShortId, skill: z.string(), text: z.string() }),
+  /** The body joins `context` as a user message, or with null is the result of the `Skill` call. */
+  'skill.expanded': z.object({ run: ShortId, skill: z.string(), text: z.string(), context: z.nullable(Seq) }),
   /** `values` are merged into the state, which `cleared` empties first. */
   'state.saved': z.object({ run: ShortId, skill: z.string(), cleared: z.boolean(), values: JsonObject }),
   /** A skill's script called `annal state fail`. */
   'failure.reported': z.object({ run: ShortId, reason: z.string() }),
-  /** Start over. Nothing said up to the prompt `floor` counts as history for these runs' skills. */
-  'run.restarted': z.object({ runs: z.array(ShortId), floor: Seq }),
+  /**
+   * Start over. Nothing said up to the prompt `floor` counts as history for these runs' skills.
+   * With `forget`, everything from their first prompt on leaves the model's context.
+   */
+  'run.restarted': z.object({ runs: z.array(ShortId), floor: Seq, forget: z.boolean() }),
   /** Where the work folder's contents were moved; null if it was empty. */
   'work.set_aside': z.object({ path: z.nullable(z.string()) }),
   'outputs.inspected': z.object({ folders: z.array(z.object({ invocation: ShortId, files: z.array(HashedFile) })) }),

@@ -47,8 +47,13 @@ const request = { ...call, input: JsonObject, inline: z.nullable(ShortId) };
 
 export const toolEvents = {
   'tool.inspected': z.extend(Inspection, call),
-  /** `permit` says what allowed the call: a rule, the mode, an answer, or that it needs no permission. */
-  'tool.started': z.object({ ...request, permit: z.string() }),
+  'tool.started': z.object({
+    ...request,
+    /** What allowed the call: a rule, the mode, an answer, or that it needs no permission. */
+    permit: z.string(),
+    /** The variables through which an inline command gets its arguments. */
+    env: z.optional(z.record(z.string(), z.string())),
+  }),
   'tool.finished': z.extend(ToolOutcome, call),
   'tool.refused': z.object({
     ...request,

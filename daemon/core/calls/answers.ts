@@ -1,0 +1,40 @@
+import { currentConversation } from '../context/state.ts';
+import type { Draft } from '../draft.ts';
+import { nextInlineCall } from '../flow/execution.ts';
+import type { Session } from '../session.ts';
+import type { Call } from '../step.ts';
+import type { Control } from '../turn/control.ts';
+import { sendAttachments, sendPrompt } from '../turn/messages.ts';
+import type { Prompt } from '../turn/state.ts';
+import { callOf, finishCall, refuseCall, refuseOpenCalls, startCall } from './results.ts';
+
+function waitingCall(state: Session): Call | null {
+  const [open] = currentConversation(state.contexts).open;
+  return nextInlineCall(state) ?? (open ? callOf(state, open) : null);
+}
+
+/** Resumes the paused turn with the answer to its `permission` or `ask` question. */
+export function answerCall(draft: Draft, prompt: Prompt, control: Control | null): void {
+  const question = draft.state.turns.question?.asked;
+  const call = waitingCall(draft.state);
+  if (!question || !call) throw new Error(`session ${draft.state.id} is paused with no call waiting`);
+
+  const answer = control === 'yes' || control === 'no' ? control : 'text';
+  const granted = answer === 'yes' && prompt.options.remember && question.kind === 'permission' ? question.rules : [];
+  const { user, host, seq } = prompt;
+  draft.emit('turn.resumed', { prompt: seq });
+  draft.emit('question.answered', { id: question.id, prompt: seq, user, host, answer, granted }, 'user');
+
+  if (question.kind === 'ask') {
+    startCall(draft, call);
+    finishCall(draft, call, `The user answered: ${prompt.text}`);
+  } else if (answer !== 'yes') {
+    refuseCall(draft, call, 'user', 'The user did not allow this call.');
+  }
+  if (question.kind === 'permission' && answer === 'text') {
+    refuseOpenCalls(draft, 'stopped', 'Not run: the user sent a message instead.');
+    sendPrompt(draft, prompt);
+  } else {
+    sendAttachments(draft, prompt.attachments);
+  }
+}

@@ -1,0 +1,31 @@
+import * as z from 'zod/mini';
+import { AskedQuestion } from '../../../shared/events/question.ts';
+import { coreTool } from './core-tool.ts';
+import { pauseFor } from './permit.ts';
+import { policyOf } from './policy.ts';
+import { refuseCall } from './results.ts';
+
+function wordingOf({ question, options = [] }: AskedQuestion): string {
+  const choices = options.map(({ label, description }) => `- ${label}${description ? `: ${description}` : ''}`);
+  return [question, ...choices].join('\n');
+}
+
+export const askUserQuestion = coreTool({
+  name: 'AskUserQuestion',
+  description: 'Asks the user and waits for the answer. For decisions that only they can make.',
+  input: z.object({ questions: z.array(AskedQuestion).check(z.minLength(1)) }),
+  step:
+    (state, call, { questions }) =>
+    (draft) => {
+      if (policyOf(state).mode === 'dontAsk') {
+        refuseCall(draft, call, 'rule', 'The user cannot be asked in dontAsk mode. Decide, and say what you assumed.');
+        return;
+      }
+      pauseFor(draft, {
+        id: draft.newId('question'),
+        kind: 'ask',
+        text: questions.map(wordingOf).join('\n\n'),
+        questions,
+      });
+    },
+});

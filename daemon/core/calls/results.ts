@@ -1,0 +1,42 @@
+import type { Data } from '../../../shared/events/index.ts';
+import type { ToolCall } from '../../../shared/events/model.ts';
+import { currentConversation } from '../context/state.ts';
+import type { Draft } from '../draft.ts';
+import type { Session } from '../session.ts';
+import type { Call } from '../step.ts';
+
+type Cause = Data<'tool.refused'>['cause'];
+
+export function callOf(state: Session, { id, name, input }: ToolCall): Call {
+  return { id, name, input, context: currentConversation(state.contexts).id, inline: null };
+}
+
+export function startCall(
+  draft: Draft,
+  { id, name, input, context, inline, env }: Call,
+  permit = 'no permission needed',
+): void {
+  draft.emit('tool.started', { call: id, name, input, context, inline, permit, ...(env && { env }) });
+}
+
+export function finishCall(draft: Draft, { id, name, context }: Call, text: string, error = false): void {
+  draft.emit('tool.finished', { call: id, name, context, parts: [{ type: 'text', text }], error });
+}
+
+export function refuseCall(
+  draft: Draft,
+  { id, name, input, context, inline }: Call,
+  cause: Cause,
+  reason: string,
+): void {
+  draft.emit('tool.refused', { call: id, name, input, context, inline, cause, reason });
+}
+
+export function refuseOpenCalls(draft: Draft, cause: Cause, reason: string): void {
+  for (const open of currentConversation(draft.state.contexts).open) {
+    const call = callOf(draft.state, open);
+    const began = draft.state.flow.runs.some((run) => run.call === call.id);
+    if (began) finishCall(draft, call, 'The skill was stopped before it finished.', true);
+    else refuseCall(draft, call, cause, reason);
+  }
+}

@@ -1,0 +1,194 @@
+import type { Data, Event } from '../../../shared/events/index.ts';
+import type { ToolCall } from '../../../shared/events/model.ts';
+import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
+import type { Model, Part } from '../../../shared/events/values.ts';
+import { totalTokens } from '../../../shared/usage.ts';
+import type { Message, RequestMark } from '../message.ts';
+
+export type Scope = { turn: number; setup: Setup | null };
+
+/** Within one context, `system` and `tools` are fixed and `messages` only grow. */
+export type Conversation = {
+  /** The context that it is in now; 0 before the first. */
+  id: number;
+  /** The forked run that it belongs to; null for the session's own. */
+  run: string | null;
+  model: Model | null;
+  system: string;
+  tools: ToolSpec[];
+  /** The system prompt and directory that the context was opened with, and the skills that the model now knows of. */
+  basis: { system: string; cwd: string; listing: string };
+  /** Why it needs a new context before its next request. */
+  stale: Data<'context.opened'>['reason'] | null;
+
+  messages: Message[];
+  /** Calls of the last reply that have no result yet. */
+  open: ToolCall[];
+  /** Messages that must wait until those calls have their results. */
+  deferred: Message[];
+  /** The run whose body the next tool result is. */
+  bodyFollows: { run: string; skill: string } | null;
+
+  mark: RequestMark | null;
+  requestedModel: string;
+  summarising: boolean;
+  /** The tokens that the model reported for the first `messages` of them. */
+  measured: { tokens: number; messages: number } | null;
+};
+
+export const EMPTY_CONVERSATION: Conversation = {
+  id: 0,
+  run: null,
+  model: null,
+  system: '',
+  tools: [],
+  basis: { system: '', cwd: '', listing: '' },
+  stale: 'first',
+  messages: [],
+  open: [],
+  deferred: [],
+  bodyFollows: null,
+  mark: null,
+  requestedModel: '',
+  summarising: false,
+  measured: null,
+};
+
+const text = (value: string): Part[] => [{ type: 'text', text: value }];
+
+export function rewritten(
+  conversation: Conversation,
+  messages: Message[],
+  stale: 'compaction' | 'start_over',
+): Conversation {
+  return { ...conversation, messages, stale, measured: null };
+}
+
+function append(conversation: Conversation, message: Message): Conversation {
+  if (conversation.open.length > 0) return { ...conversation, deferred: [...conversation.deferred, message] };
+  return { ...conversation, messages: [...conversation.messages, message] };
+}
+
+function opened(conversation: Conversation, { context, model }: Data<'context.opened'>, setup: Setup): Conversation {
+  const { system, listing, cwd, tools } = setup;
+  const whole = [system, listing].filter(Boolean).join('\n\n');
+  return { ...conversation, id: context, model, system: whole, tools, basis: { system, cwd, listing }, stale: null };
+}
+
+function requested(conversation: Conversation, request: Data<'model.requested'>, seq: number): Conversation {
+  const asked = { ...conversation, requestedModel: request.model, summarising: request.purpose === 'summary' };
+  if (asked.summarising) return asked;
+  const mark = {
+    seq,
+    count: request.keep + request.messages.length,
+    envelope: request.envelope ?? conversation.mark?.envelope ?? '',
+    last: request.messages.at(-1) ?? conversation.mark?.last ?? '',
+    sha256: request.sha256,
+  };
+  return { ...asked, mark };
+}
+
+function replied(
+  conversation: Conversation,
+  reply: { text: string; calls: ToolCall[]; native?: unknown },
+  turn: number,
+): Conversation {
+  const { text, calls, native } = reply;
+  if (!text.trim() && calls.length === 0) return conversation;
+  const { id: context, requestedModel: model } = conversation;
+  const message = {
+    role: 'assistant',
+    text,
+    calls,
+    context,
+    model,
+    turn,
+    ...(native !== undefined && { native }),
+  } as const;
+  return { ...append(conversation, message), open: calls };
+}
+
+function answered(
+  conversation: Conversation,
+  result: { call: string; parts: Part[]; error: boolean },
+  turn: number,
+): Conversation {
+  const open = conversation.open.filter(({ id }) => id !== result.call);
+  if (open.length === conversation.open.length) return conversation;
+  const { call, parts, error } = result;
+  const message: Message = { role: 'tool', call, parts, error, turn, run: null, ...conversation.bodyFollows };
+  const [released, deferred] = open.length === 0 ? [conversation.deferred, []] : [[], conversation.deferred];
+  return {
+    ...conversation,
+    open,
+    deferred,
+    bodyFollows: null,
+    messages: [...conversation.messages, message, ...released],
+  };
+}
+
+function compacted(conversation: Conversation, { replaced, kept, summary }: Data<'context.compacted'>): Conversation {
+  const { messages } = conversation;
+  const turn = messages[replaced - 1]?.turn ?? 0;
+  const verbatim = kept.flatMap((index): Message[] => {
+    const message = messages[index];
+    if (message?.role !== 'tool') return message ? [message] : [];
+    // Its call is summarised away, and a result cannot stand without one.
+    const { call: _call, error: _error, ...body } = message;
+    return [{ ...body, role: 'user', kind: 'body' }];
+  });
+  const head: Message = { role: 'user', kind: 'summary', parts: text(summary), run: null, turn };
+  return rewritten(conversation, [head, ...verbatim, ...messages.slice(replaced)], 'compaction');
+}
+
+function added(
+  conversation: Conversation,
+  { kind, parts, run }: Data<'message.added'>,
+  { turn, setup }: Scope,
+): Conversation {
+  if (kind === 'fork_reply') {
+    return replied(
+      conversation,
+      { text: parts.map((part) => (part.type === 'text' ? part.text : '')).join(''), calls: [] },
+      turn,
+    );
+  }
+  const basis = kind === 'listing' ? { ...conversation.basis, listing: setup?.listing ?? '' } : conversation.basis;
+  return append({ ...conversation, basis }, { role: 'user', kind, parts, run, turn });
+}
+
+export function evolveConversation(conversation: Conversation, event: Event, scope: Scope): Conversation {
+  const { turn, setup } = scope;
+  switch (event.type) {
+    case 'context.opened':
+      return setup ? opened(conversation, event.data, setup) : conversation;
+    case 'context.compacted':
+      return compacted(conversation, event.data);
+    case 'message.added':
+      return added(conversation, event.data, scope);
+    case 'skill.expanded': {
+      const { run, skill, context } = event.data;
+      if (context === null) return { ...conversation, bodyFollows: { run, skill } };
+      return append(conversation, { role: 'user', kind: 'body', parts: text(event.data.text), run, skill, turn });
+    }
+    case 'model.requested':
+      return requested(conversation, event.data, event.seq);
+    case 'model.responded': {
+      if (event.data.purpose === 'summary') return conversation;
+      const next = replied(conversation, event.data, turn);
+      const tokens = totalTokens(event.data.usage);
+      return { ...next, measured: tokens > 0 ? { tokens, messages: next.messages.length } : null };
+    }
+    case 'model.failed': {
+      // The user saw this text, and no other attempt replaces it.
+      const shown = !conversation.summarising && (event.data.cause === 'cancelled' || event.data.cause === 'crash');
+      return shown ? replied(conversation, { text: event.data.text, calls: [] }, turn) : conversation;
+    }
+    case 'tool.finished':
+      return answered(conversation, event.data, turn);
+    case 'tool.refused':
+      return answered(conversation, { call: event.data.call, parts: text(event.data.reason), error: true }, turn);
+    default:
+      return conversation;
+  }
+}

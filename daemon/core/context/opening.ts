@@ -1,0 +1,59 @@
+import type { Data } from '../../../shared/events/index.ts';
+import type { Model } from '../../../shared/events/values.ts';
+import type { Draft } from '../draft.ts';
+import type { Run } from '../flow/state.ts';
+import { type Session, setupOf, turnOf } from '../session.ts';
+import { currentConversation } from './state.ts';
+
+const same = (a: unknown, b: unknown): boolean => a === b || JSON.stringify(a) === JSON.stringify(b);
+
+function modelFor(state: Session, runs: readonly Run[]): Model {
+  const chosen = turnOf(state).prompt.options.model === undefined && runs.find((run) => run.skill.model);
+  return (chosen ? chosen.skill.model : null) ?? setupOf(state).model;
+}
+
+/** The session's model, unless a skill that is executing in this conversation names its own. */
+export function modelOf(state: Session): Model {
+  const forked = currentConversation(state.contexts).run;
+  const turn = turnOf(state).id;
+  const here = (run: Run): boolean => (forked ? run.id === forked : run.executedIn === turn && !run.skill.fork);
+  return modelFor(state, state.flow.runs.filter(here));
+}
+
+export function staleReason(state: Session): Data<'context.opened'>['reason'] | null {
+  const { stale, basis, tools, model } = currentConversation(state.contexts);
+  const setup = setupOf(state);
+  if (stale) return stale;
+  if (basis.system !== setup.system || basis.cwd !== setup.cwd || !same(tools, setup.tools)) return 'setup';
+  return same(model, modelOf(state)) ? null : 'model';
+}
+
+/** Carries the conversation over into a new context, if anything that a context fixes has changed. */
+export function refreshContext(draft: Draft): void {
+  const { state } = draft;
+  const reason = staleReason(state);
+  const { run } = currentConversation(state.contexts);
+  if (reason) draft.emit('context.opened', { context: state.contexts.lastId + 1, reason, model: modelOf(state), run });
+}
+
+export function openFork(draft: Draft, run: Run): void {
+  const context = draft.state.contexts.lastId + 1;
+  draft.emit('context.opened', { context, reason: 'fork', model: modelFor(draft.state, [run]), run: run.id });
+}
+
+/** The system prompt is fixed, so a change to the list of skills goes in a message. */
+export function tellOfListing(draft: Draft): void {
+  const known = currentConversation(draft.state.contexts).basis.listing;
+  const { listing } = setupOf(draft.state);
+  if (known === listing) return;
+  const entries = (text: string): string[] => text.split('\n').filter((line) => line.startsWith('- '));
+  const nameOf = (entry: string): string => entry.slice(2).split(': ', 1).join('');
+  const [before, names] = [new Set(entries(known)), new Set(entries(listing).map(nameOf))];
+  const changed = entries(listing).filter((entry) => !before.has(entry));
+  const gone = [...before].map(nameOf).filter((name) => !names.has(name));
+  const news = [
+    changed.length > 0 && `These skills are new or changed:\n${changed.join('\n')}`,
+    gone.length > 0 && `These skills are no longer listed: ${gone.join(', ')}`,
+  ].filter(Boolean);
+  if (news.length > 0) draft.say('listing', news.join('\n\n'));
+}

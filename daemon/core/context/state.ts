@@ -1,0 +1,86 @@
+import type { Data, Event } from '../../../shared/events/index.ts';
+import type { Quirk } from '../../../shared/events/model.ts';
+import type { Message } from '../message.ts';
+import { type Conversation, EMPTY_CONVERSATION, evolveConversation, rewritten, type Scope } from './conversation.ts';
+
+/** What a model's errors have taught us about it. */
+type Lessons = { model: string; quirks: Quirk[]; window: number | null };
+
+export type Contexts = {
+  main: Conversation;
+  /** The conversations of forked runs, innermost last. */
+  forks: Conversation[];
+  lastId: number;
+  /** Where start over would go back to, and the messages before that if a summary has since replaced them. */
+  rewind: { turn: number; messages: Message[] | null } | null;
+  lessons: Lessons[];
+};
+
+export const NO_CONTEXTS: Contexts = { main: EMPTY_CONVERSATION, forks: [], lastId: 0, rewind: null, lessons: [] };
+
+export const currentConversation = ({ main, forks }: Contexts): Conversation => forks.at(-1) ?? main;
+
+export function lessonsOf({ lessons }: Contexts, model: string): Lessons {
+  return lessons.find((lesson) => lesson.model === model) ?? { model, quirks: [], window: null };
+}
+
+function withCurrent(contexts: Contexts, conversation: Conversation): Contexts {
+  if (conversation === currentConversation(contexts)) return contexts;
+  if (contexts.forks.length === 0) return { ...contexts, main: conversation };
+  return { ...contexts, forks: contexts.forks.with(-1, conversation) };
+}
+
+function learn(contexts: Contexts, { cause, window }: Data<'model.failed'>): Contexts {
+  const known = lessonsOf(contexts, currentConversation(contexts).requestedModel);
+  const quirks = cause === 'alternating_roles' || cause === 'no_images' ? [cause] : [];
+  if (quirks.length === 0 && window === undefined) return contexts;
+  const learnt = { ...known, quirks: [...new Set([...known.quirks, ...quirks])], window: window ?? known.window };
+  return { ...contexts, lessons: [...contexts.lessons.filter((lesson) => lesson !== known), learnt] };
+}
+
+function messagesBeforeRewind({ main, rewind }: Contexts): Message[] {
+  return rewind ? (rewind.messages ?? main.messages.filter(({ turn }) => turn < rewind.turn)) : main.messages;
+}
+
+function markStale(contexts: Contexts, stale: 'redaction' | 'import'): Contexts {
+  const mark = (conversation: Conversation): Conversation => ({ ...conversation, stale, mark: null });
+  return { ...contexts, main: mark(contexts.main), forks: contexts.forks.map(mark) };
+}
+
+/** The changes that reach beyond the current conversation. */
+function rearrange(contexts: Contexts, event: Event, turn: number): Contexts {
+  switch (event.type) {
+    case 'context.opened': {
+      const forks =
+        event.data.reason === 'fork'
+          ? [...contexts.forks, { ...EMPTY_CONVERSATION, run: event.data.run }]
+          : contexts.forks;
+      return { ...contexts, forks, lastId: event.data.context };
+    }
+    case 'context.closed':
+      return { ...contexts, forks: contexts.forks.slice(0, -1) };
+    case 'context.compacted':
+      if (!contexts.rewind || contexts.forks.length > 0) return contexts;
+      return { ...contexts, rewind: { ...contexts.rewind, messages: messagesBeforeRewind(contexts) } };
+    case 'run.started':
+      return event.data.phase === 'collecting' ? { ...contexts, rewind: { turn, messages: null } } : contexts;
+    case 'run.restarted': {
+      if (!event.data.forget) return contexts;
+      const main = rewritten(contexts.main, messagesBeforeRewind(contexts), 'start_over');
+      return { ...contexts, main, rewind: { turn, messages: null } };
+    }
+    case 'model.failed':
+      return learn(contexts, event.data);
+    case 'content.redacted':
+      return markStale(contexts, 'redaction');
+    case 'session.imported':
+      return markStale(contexts, 'import');
+    default:
+      return contexts;
+  }
+}
+
+export function evolveContexts(before: Contexts, event: Event, scope: Scope): Contexts {
+  const contexts = rearrange(before, event, scope.turn);
+  return withCurrent(contexts, evolveConversation(currentConversation(contexts), event, scope));
+}

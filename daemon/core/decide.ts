@@ -1,0 +1,94 @@
+import type { Event, EventType, Fact } from '../../shared/events/index.ts';
+import { applySummary } from './context/compaction.ts';
+import { Draft } from './draft.ts';
+import { failRun, recordOutputs } from './flow/runs.ts';
+import { nextStep } from './pending.ts';
+import type { Session } from './session.ts';
+import { cancel, interruptFor, leaveBehind, recover } from './turn/interruptions.ts';
+import { openTurn } from './turn/opening.ts';
+
+/** Raise it whenever the same inputs would lead to other decisions. */
+export const RULES_VERSION = 1;
+
+const INPUTS: ReadonlySet<EventType> = new Set([
+  'session.created',
+  'session.forked',
+  'session.imported',
+  'session.recovered',
+  'setup.changed',
+  'content.redacted',
+  'prompt.received',
+  'prompt.prepared',
+  'cancel.requested',
+  'skill.loaded',
+  'files.inspected',
+  'failure.reported',
+  'work.set_aside',
+  'outputs.inspected',
+  'model.requested',
+  'model.responded',
+  'model.failed',
+  'tool.inspected',
+]);
+
+/** Whether an event came from outside. Every other event is a decision, which follows from the inputs before it. */
+export function isInput(event: Fact): boolean {
+  if (event.type === 'tool.finished' || event.type === 'state.saved') return event.actor === 'tool';
+  if (event.type === 'prompt.dropped') return event.data.cause === 'refused';
+  return INPUTS.has(event.type);
+}
+
+/** Records the input, and decides all that follows from it until something is needed from outside. */
+export function decide(state: Session, input: Fact, time: string): Event[] {
+  const draft = new Draft(state, time);
+  draft.add(input);
+  react(draft, input, state);
+  for (let step = nextStep(draft.state); typeof step === 'function'; step = nextStep(draft.state)) {
+    const { seq } = draft.state;
+    step(draft);
+    if (draft.state.seq === seq) throw new Error(`no decision followed event ${seq} of session ${state.id}`);
+  }
+  return draft.events;
+}
+
+function react(draft: Draft, input: Fact, before: Session): void {
+  switch (input.type) {
+    case 'prompt.received':
+      interruptFor(draft);
+      break;
+    case 'prompt.prepared':
+      openTurn(draft, input.data);
+      break;
+    case 'cancel.requested':
+      cancel(draft, input.data.prompt);
+      break;
+    case 'session.recovered':
+      recover(draft);
+      break;
+    case 'session.forked':
+    case 'session.imported':
+      leaveBehind(draft, input.type);
+      break;
+    case 'setup.changed':
+      for (const warning of input.data.warnings ?? []) {
+        if (!before.workspace.setup?.warnings.includes(warning)) draft.notify(warning);
+      }
+      break;
+    case 'model.responded':
+      if (input.data.purpose === 'summary') applySummary(draft, input.data.text, before);
+      break;
+    case 'failure.reported':
+      failRun(draft, input.data.run, input.data.reason);
+      break;
+    case 'outputs.inspected':
+      recordOutputs(draft, input.data.folders);
+      break;
+    case 'work.set_aside':
+      draft.notify(
+        input.data.path
+          ? `Started over. The work folder's contents are now in ${input.data.path}; other files stay as the run left them.`
+          : 'Started over. Files stay as the run left them.',
+      );
+      break;
+  }
+}

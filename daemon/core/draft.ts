@@ -1,0 +1,42 @@
+import { createHash } from 'node:crypto';
+import type { Actor, Data, Event, EventType, Fact } from '../../shared/events/index.ts';
+import type { MessageKind } from '../../shared/events/model.ts';
+import { evolve, type Session } from './session.ts';
+
+/** The events of one decision. Each is folded as it is added, so the next rule sees its effect. */
+export class Draft {
+  readonly events: Event[] = [];
+  state: Session;
+  readonly #time: string;
+
+  constructor(state: Session, time: string) {
+    this.state = state;
+    this.#time = time;
+  }
+
+  add(fact: Fact): void {
+    const event = { ...fact, seq: this.state.seq + 1, time: this.#time };
+    this.events.push(event);
+    this.state = evolve(this.state, event);
+  }
+
+  emit<T extends EventType>(type: T, data: Data<T>, actor: Actor = 'daemon'): void {
+    // The signature ties `data` to `type`, which the compiler forgets once T is a union.
+    this.add({ type, actor, data } as Fact);
+  }
+
+  /** Tells the user. */
+  notify(text: string): void {
+    this.emit('notice.given', { text });
+  }
+
+  /** Tells the model. */
+  say(kind: MessageKind, text: string, run: string | null = null): void {
+    this.emit('message.added', { kind, parts: [{ type: 'text', text }], run });
+  }
+
+  /** Derived from the place in the log rather than drawn at random, so that a replay arrives at the same ids. */
+  newId(kind: 'run' | 'invocation' | 'question'): string {
+    return createHash('sha256').update(`${this.state.id}:${this.state.seq}:${kind}`).digest('hex').slice(0, 16);
+  }
+}

@@ -1,0 +1,113 @@
+import type { Attachment } from '../../../shared/events/turn.ts';
+import { permissionStep } from '../calls/permit.ts';
+import { callOf, finishCall } from '../calls/results.ts';
+import { openFork } from '../context/opening.ts';
+import { currentConversation } from '../context/state.ts';
+import type { Draft } from '../draft.ts';
+import { type Bindings, expandBody, inlineCommands } from '../expansion/expand.ts';
+import { type Session, setupOf, turnOf } from '../session.ts';
+import type { Call, Step } from '../step.ts';
+import { sendAttachments } from '../turn/messages.ts';
+import { confirmedValues } from './brief.ts';
+import { parametersOf } from './reading.ts';
+import { nextInlineId } from './run.ts';
+import { failRun } from './runs.ts';
+import type { Run } from './state.ts';
+
+const unexpanded = ({ flow }: Session): Run[] => flow.runs.filter((run) => run.stage === 'executing' && !run.expanded);
+
+/** The `Skill` call that waits for this run's body or reply. A flow's call was answered before it was confirmed. */
+function waitingCall(state: Session, run: Run | undefined): Call | null {
+  const [open] = currentConversation(state.contexts).open;
+  return open && open.id === run?.call ? callOf(state, open) : null;
+}
+
+/** The attachments that the model has not seen yet, less the uploads that a later value displaced. */
+function unsentAttachments(state: Session, runs: readonly Run[]): Attachment[] {
+  const turn = turnOf(state);
+  const params = runs.flatMap((run) => Object.values(run.params));
+  const displaced = (path: string): boolean =>
+    params.every(({ value }) => value !== path) &&
+    params.some(({ overrode }) => overrode.some(({ value }) => value === path));
+  const all = turn.attachmentsSent ? [] : [...state.flow.held, ...turn.prompt.attachments];
+  return all.filter(({ file }) => !file || !displaced(file.path));
+}
+
+function bindingsOf(state: Session, run: Run): Bindings {
+  const { folders } = setupOf(state);
+  const values = parametersOf(run).map(({ name }) => [name, String(run.params[name]?.value ?? '')]);
+  return {
+    arguments: run.arguments,
+    params: run.skill.flow ? Object.fromEntries(values) : null,
+    append: !(run.skill.fork && run.invokedBy === 'model'),
+    sessionId: state.id,
+    projectDir: folders.project,
+    workDir: folders.work,
+    outputDir: `${folders.outputs}/${run.invocation}`,
+    uploads: [...state.flow.held, ...turnOf(state).prompt.attachments].flatMap(({ file }) => (file ? [file.path] : [])),
+  };
+}
+
+export function nextInlineCall(state: Session): Call | null {
+  for (const run of unexpanded(state)) {
+    const next = inlineCommands(run.skill, bindingsOf(state, run))[run.inline.length];
+    if (!next) continue;
+    const context = Math.max(currentConversation(state.contexts).id, 1);
+    return {
+      id: nextInlineId(run),
+      name: 'Bash',
+      input: { command: next.command },
+      context,
+      inline: run.id,
+      env: next.env,
+    };
+  }
+  return null;
+}
+
+/** Runs the inline commands of every run that has begun to execute, and only then sends their bodies. */
+export function executionStep(state: Session): Step | null {
+  const runs = unexpanded(state);
+  if (runs.length === 0) return null;
+  const failed = runs.find((run) => run.inlineError !== null);
+  if (failed)
+    return (draft) => failRun(draft, failed.id, `an inline command did not succeed: ${failed.inlineError?.trim()}`);
+  const call = nextInlineCall(state);
+  return call ? permissionStep(state, call) : (draft) => sendBodies(draft, runs);
+}
+
+function sendBodies(draft: Draft, runs: readonly Run[]): void {
+  const { state } = draft;
+  const call = waitingCall(state, runs[0]);
+  for (const run of runs) {
+    const body = {
+      run: run.id,
+      skill: run.skill.name,
+      text: expandBody(run.skill, bindingsOf(state, run), run.inline),
+    };
+    if (run.skill.fork) openFork(draft, run);
+    if (call && !run.skill.fork) {
+      draft.emit('skill.expanded', { ...body, context: null });
+      finishCall(draft, call, body.text);
+    } else {
+      draft.emit('skill.expanded', { ...body, context: currentConversation(draft.state.contexts).id });
+    }
+  }
+  for (const run of runs) if (Object.keys(run.params).length > 0) draft.say('values', confirmedValues(run), run.id);
+  sendAttachments(draft, unsentAttachments(state, runs));
+}
+
+/** Only a forked run's last reply returns: as its call's result or, where it was typed, as the turn's reply. */
+export function returnFromFork(draft: Draft): void {
+  const { id, run: runId } = currentConversation(draft.state.contexts);
+  const run = draft.state.flow.runs.find((one) => one.id === runId);
+  const reply = turnOf(draft.state).reply.trim() || '(The skill gave no reply.)';
+  draft.emit('context.closed', { context: id });
+  const call = waitingCall(draft.state, run);
+  if (call) {
+    finishCall(draft, call, reply);
+  } else {
+    draft.say('notice', `The user ran /${run?.skill.name} in a conversation of its own.`);
+    draft.say('fork_reply', reply);
+  }
+}

@@ -1,0 +1,36 @@
+import { refreshContext } from '../context/opening.ts';
+import type { Draft } from '../draft.ts';
+import { endTurn } from '../turn/closing.ts';
+import { closeQuestion } from '../turn/interruptions.ts';
+import { sendPrompt } from '../turn/messages.ts';
+import type { Prompt } from '../turn/state.ts';
+import { endRuns, moveRuns, namesOf, renewRuns } from './runs.ts';
+import { openRuns, restartableRuns } from './state.ts';
+
+export function startOver(draft: Draft, prompt: Prompt): void {
+  const runs = restartableRuns(draft.state.flow);
+  if (runs.length === 0) {
+    endTurn(draft, { outcome: 'done', reply: 'There is no run to start over.' });
+    return;
+  }
+  const isFlow = runs.some((run) => run.skill.flow);
+  closeQuestion(draft);
+  for (const run of runs) draft.emit('state.saved', { run: run.id, skill: run.skill.name, cleared: true, values: {} });
+  draft.emit('run.restarted', { runs: runs.map((run) => run.id), floor: prompt.seq, forget: isFlow });
+  refreshContext(draft);
+
+  if (!isFlow) {
+    draft.say(
+      'notice',
+      `The user is starting ${namesOf(runs)} over. Its saved state is cleared and its work folder is empty. Begin it again from its first step.`,
+    );
+    sendPrompt(draft, prompt);
+    return;
+  }
+  const loadedByIt = openRuns(draft.state.flow).filter(
+    (run) => run.invocation !== runs[0]?.invocation && run.reported === null,
+  );
+  endRuns(draft, loadedByIt, 'cancelled', 'The user started over.');
+  if (runs.every((run) => run.endedIn === null && !run.inherited)) moveRuns(draft, runs, 'collecting');
+  else renewRuns(draft, runs, 'The user started over.', '');
+}

@@ -1,0 +1,84 @@
+import type { Data, Event } from '../../../shared/events/index.ts';
+import type { Skill } from '../../../shared/events/skill.ts';
+import { runsOf } from '../../../shared/runs.ts';
+import type { Turn } from '../turn/state.ts';
+import type { Run } from './state.ts';
+
+const NOT_EXECUTED = { inline: [], inlineError: null, expanded: false, executedIn: null, reported: null };
+
+export const nextInlineId = (run: Run): string => `inline-${run.id}-${run.inline.length + 1}`;
+
+export function startedRun(data: Data<'run.started'>, skill: Skill, turn: Turn): Run {
+  const { skill_sha256, path, files } = data;
+  return {
+    id: data.run,
+    invocation: data.invocation,
+    skill,
+    recorded: { skill_sha256, path, files },
+    invokedBy: data.invoked_by,
+    arguments: data.arguments,
+    call: data.call,
+    inherited: false,
+    isRerun: turn.prompt.rerun !== undefined && data.invoked_by === 'user',
+    stage: data.phase,
+    reason: null,
+    params: {},
+    missing: [],
+    outputs: [],
+    ...NOT_EXECUTED,
+    startedIn: turn.id,
+    resolvedIn: null,
+    executedIn: data.phase === 'executing' ? turn.id : null,
+    endedIn: null,
+  };
+}
+
+function moved(run: Run, to: string, turn: number): Run {
+  if (to === 'executing') return { ...run, stage: to, executedIn: turn };
+  return to === 'collecting' || to === 'confirming' ? { ...run, ...NOT_EXECUTED, stage: to } : run;
+}
+
+function inlineFinished(run: Run, { parts, error }: Data<'tool.finished'>): Run {
+  const output = parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+  return error ? { ...run, inlineError: output } : { ...run, inline: [...run.inline, output] };
+}
+
+function evolveOwn(run: Run, event: Event, turn: number): Run {
+  switch (event.type) {
+    case 'run.revised': {
+      const { skill_sha256, path, files } = event.data;
+      return { ...run, recorded: { skill_sha256, path, files } };
+    }
+    case 'params.resolved':
+      return { ...run, params: event.data.params, missing: event.data.missing, resolvedIn: turn };
+    case 'phase.changed':
+      return event.actor === 'model' ? { ...run, reported: event.data.to } : moved(run, event.data.to, turn);
+    case 'skill.expanded':
+      return { ...run, expanded: true, inline: [] };
+    case 'outputs.recorded': {
+      const replaced = new Set(event.data.outputs.map(({ path }) => path));
+      return { ...run, outputs: [...run.outputs.filter(({ path }) => !replaced.has(path)), ...event.data.outputs] };
+    }
+    case 'run.ended':
+      return { ...run, stage: event.data.phase, reason: event.data.reason, endedIn: turn };
+    default:
+      return run;
+  }
+}
+
+export function evolveRun(run: Run, event: Event, turn: number): Run {
+  switch (event.type) {
+    case 'session.forked':
+      return { ...run, inherited: true };
+    case 'skill.loaded': {
+      const waits = run.stage === 'collecting' || run.stage === 'confirming';
+      return waits && event.data.name === run.skill.name ? { ...run, skill: event.data } : run;
+    }
+    case 'tool.finished':
+      return event.data.call === nextInlineId(run) ? inlineFinished(run, event.data) : run;
+    case 'tool.refused':
+      return event.data.inline === run.id ? { ...run, inlineError: event.data.reason } : run;
+    default:
+      return runsOf(event).includes(run.id) ? evolveOwn(run, event, turn) : run;
+  }
+}

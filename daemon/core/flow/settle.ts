@@ -1,0 +1,77 @@
+import type { Data } from '../../../shared/events/index.ts';
+import type { Draft } from '../draft.ts';
+import { type Session, turnOf } from '../session.ts';
+import type { Step } from '../step.ts';
+import type { Turn } from '../turn/state.ts';
+import { readPrompt, recordResolution, withFiles } from './binding.ts';
+import { changedFiles, changedSkill, doubtsOf, slipsOf } from './doubts.ts';
+import { type Resolution, resolveRun } from './priority.ts';
+import { collectQuestion, confirmQuestion } from './questions.ts';
+import { moveRuns, versionOf } from './runs.ts';
+import { gatedRuns, givenInTurn, type Run, waitingFlows } from './state.ts';
+import { wordingFor } from './wording.ts';
+
+export type Standing = Resolution & { run: Run };
+
+/** Once the prompt has been read: asks for what is missing, asks for consent, or lets the group execute. */
+export function settleStep(state: Session): Step {
+  const turn = turnOf(state);
+  const flows = waitingFlows(state.flow);
+  return withFiles(state, (files) => {
+    const standings = flows.map((run) => {
+      const stated = givenInTurn(state.flow, run, turn.id).filter(({ via }) => via !== 'upload');
+      return { run, ...resolveRun(state, run, stated, files) };
+    });
+    const { undeclared } = readPrompt(turn, flows, files);
+    return (draft) => settle(draft, turn, standings, undeclared);
+  });
+}
+
+function recordRevisions(draft: Draft): void {
+  for (const run of gatedRuns(draft.state.flow)) {
+    const moved = run.recorded.path !== run.skill.path;
+    if (moved || changedSkill(run).length > 0) draft.emit('run.revised', { run: run.id, ...versionOf(run.skill) });
+  }
+}
+
+function settle(draft: Draft, turn: Turn, standings: readonly Standing[], undeclared: readonly string[]): void {
+  const group = gatedRuns(draft.state.flow);
+  const words = wordingFor(standings[0]?.run.skill.description ?? '');
+  // The turn's answer was to an earlier question if the model chose this flow afterwards.
+  const answer = group.every((run) => run.startedIn < turn.id) ? turn.answer : null;
+  const changed = answer === 'yes' ? [...group.flatMap(changedSkill), ...standings.flatMap(changedFiles)] : [];
+  recordRevisions(draft);
+  if (answer === 'yes' && changed.length === 0) {
+    execute(draft, turn, 'answer');
+    return;
+  }
+  if (changed.length > 0) for (const standing of standings) recordResolution(draft, standing.run, standing);
+
+  const slips = [
+    ...(changed.length > 0 ? [words.changed([...new Set(changed)].join(', '))] : []),
+    ...slipsOf(standings, undeclared, words),
+  ];
+  if (answer === 'no' || turn.restarted || standings.some(({ missing }) => missing.length > 0)) {
+    moveRuns(draft, group, 'collecting');
+    draft.emit('question.asked', collectQuestion(draft.newId('question'), standings, slips, words));
+    return;
+  }
+
+  moveRuns(draft, group, 'confirming');
+  const doubts = standings.flatMap((standing) => doubtsOf(standing, words));
+  const needsConsent = doubts.length > 0 || standings.some(({ run }) => run.skill.flow?.confirm != null || run.isRerun);
+  const consented = turn.prompt.options.yes === true && group.every((run) => run.invokedBy === 'user');
+  if (slips.length > 0 || (needsConsent && !consented)) {
+    draft.emit('question.asked', confirmQuestion(draft.newId('question'), standings, [...slips, ...doubts], words));
+  } else {
+    execute(draft, turn, needsConsent ? 'flag' : 'unasked');
+  }
+}
+
+function execute(draft: Draft, { prompt }: Turn, how: Data<'run.confirmed'>['how']): void {
+  const { user, host, seq } = prompt;
+  const group = gatedRuns(draft.state.flow);
+  for (const run of group)
+    draft.emit('run.confirmed', { run: run.id, how, user, host, prompt: seq }, how === 'unasked' ? 'daemon' : 'user');
+  moveRuns(draft, group, 'executing');
+}

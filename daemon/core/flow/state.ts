@@ -1,0 +1,146 @@
+import type { Data, Event } from '../../../shared/events/index.ts';
+import type { Given, Params, RunEnd } from '../../../shared/events/run.ts';
+import type { Skill } from '../../../shared/events/skill.ts';
+import type { Attachment } from '../../../shared/events/turn.ts';
+import type { HashedFile, JsonObject } from '../../../shared/events/values.ts';
+import type { Turn } from '../turn/state.ts';
+import { evolveHistory, type History, NO_HISTORY } from './history.ts';
+import { evolveRun, startedRun } from './run.ts';
+
+export type Run = {
+  id: string;
+  invocation: string;
+  /** The skill as it was last read. */
+  skill: Skill;
+  /** The skill as it is on this run's record, and so as the user was asked about it. */
+  recorded: Pick<Data<'run.revised'>, 'skill_sha256' | 'path' | 'files'>;
+  invokedBy: 'user' | 'model';
+  arguments: string;
+  call: string | null;
+  /** It began in the session that this one was forked from. */
+  inherited: boolean;
+  isRerun: boolean;
+
+  /** The phase that the daemon enforces, and the one that the model last reported. */
+  stage: 'collecting' | 'confirming' | 'executing' | RunEnd;
+  reported: string | null;
+  reason: string | null;
+  params: Params;
+  missing: string[];
+  /** The output of each inline command so far, and the error of the one that failed. */
+  inline: string[];
+  inlineError: string | null;
+  expanded: boolean;
+  outputs: HashedFile[];
+
+  /** The turns in which these things happened. */
+  startedIn: number;
+  resolvedIn: number | null;
+  executedIn: number | null;
+  endedIn: number | null;
+};
+
+export type FlowState = {
+  /** Open runs, those of the latest invocation, and those that the current turn ended. */
+  runs: Run[];
+  /** Skills read from disk for the decision at hand. */
+  loaded: Skill[];
+  /** Each skill's saved state, and its latest run. The most recent skill is last. */
+  saved: { skill: string; run: string; state: JsonObject }[];
+  /** Attachments that wait for the open flow to execute. */
+  held: Attachment[];
+  history: History;
+  /** The last turn to end; null where nothing before it may be started over. */
+  lastTurn: number | null;
+};
+
+export const NO_FLOW: FlowState = { runs: [], loaded: [], saved: [], held: [], history: NO_HISTORY, lastTurn: null };
+
+export const isGated = ({ stage }: Run): boolean => stage === 'collecting' || stage === 'confirming';
+export const openRuns = (flow: FlowState): Run[] => flow.runs.filter((run) => run.endedIn === null);
+/** The open group: flows that are not confirmed yet, and the plain skills stacked with them. */
+export const gatedRuns = (flow: FlowState): Run[] => flow.runs.filter(isGated);
+export const waitingFlows = (flow: FlowState): Run[] => gatedRuns(flow).filter((run) => run.skill.flow);
+export const latestRuns = ({ runs }: FlowState): Run[] =>
+  runs.filter((run) => run.invocation === runs.at(-1)?.invocation);
+
+export function runsOfTurn(flow: FlowState, turn: number): Run[] {
+  return flow.runs.filter((run) => run.startedIn === turn || run.endedIn === turn || run.stage === 'executing');
+}
+
+/** What "start over" acts on: an open flow before any skill that it loaded, else the last turn's invocation. */
+export function restartableRuns(flow: FlowState): Run[] {
+  const live = flow.runs.filter((run) => run.endedIn === null || run.endedIn === flow.lastTurn);
+  const open = live.filter((run) => run.endedIn === null);
+  const among = open.length > 0 ? open : live;
+  const chosen =
+    among.findLast((run) => run.skill.flow) ?? among.findLast((run) => run.invokedBy === 'user') ?? among.at(-1);
+  return flow.runs.filter((run) => run.invocation === chosen?.invocation);
+}
+
+export const loadedSkill = (flow: FlowState, name: string): Skill | undefined =>
+  flow.loaded.findLast((skill) => skill.name === name);
+
+/** The latest run, or the named skill's. */
+export function stateHolder(flow: FlowState, skill?: string): FlowState['saved'][number] | undefined {
+  return skill === undefined ? flow.saved.at(-1) : flow.saved.find((saved) => saved.skill === skill.replace(/^\//, ''));
+}
+
+export const savedState = (flow: FlowState, skill: string): JsonObject => stateHolder(flow, skill)?.state ?? {};
+
+export function givenInTurn(flow: FlowState, run: Run, turn: number): Given[] {
+  return flow.history.values.filter((value) => value.run === run.id && value.turn === turn).map(({ given }) => given);
+}
+
+function started(flow: FlowState, data: Data<'run.started'>, turn: Turn): FlowState {
+  const skill = loadedSkill(flow, data.skill) ?? flow.runs.findLast((run) => run.skill.name === data.skill)?.skill;
+  if (!skill) return flow;
+  const others = flow.saved.filter((saved) => saved.skill !== data.skill);
+  return {
+    ...flow,
+    runs: [...flow.runs, startedRun(data, skill, turn)],
+    saved: [...others, { skill: data.skill, run: data.run, state: data.state }],
+    held: turn.prompt.arguments === null && data.invoked_by === 'user' ? flow.held : [],
+  };
+}
+
+function ended(flow: FlowState, turn: Turn): FlowState {
+  const unsent = turn.attachmentsSent ? [] : turn.prompt.attachments;
+  const latest = latestRuns(flow);
+  return {
+    ...flow,
+    runs: flow.runs.filter((run) => run.endedIn === null || run.endedIn === turn.id || latest.includes(run)),
+    held: gatedRuns(flow).length > 0 ? [...flow.held, ...unsent] : [],
+    lastTurn: turn.id,
+  };
+}
+
+/** `turn` is the turn that the event happens in. */
+export function evolveFlow(before: FlowState, event: Event, turn: Turn | null): FlowState {
+  const runs = before.runs.map((run) => evolveRun(run, event, turn?.id ?? 0));
+  const flow = { ...before, runs, history: evolveHistory(before.history, event, turn, runs) };
+  switch (event.type) {
+    case 'skill.loaded':
+      return { ...flow, loaded: [...flow.loaded, event.data] };
+    case 'model.requested':
+    case 'question.asked':
+      return { ...flow, loaded: [] };
+    case 'run.started':
+      return turn ? started(flow, event.data, turn) : flow;
+    case 'state.saved': {
+      const { skill, cleared, values } = event.data;
+      const saved = flow.saved.map((one) =>
+        one.skill === skill ? { ...one, state: { ...(cleared ? {} : one.state), ...values } } : one,
+      );
+      return { ...flow, saved };
+    }
+    case 'run.restarted':
+      return { ...flow, held: [] };
+    case 'session.imported':
+      return { ...flow, held: [], loaded: [], lastTurn: null };
+    case 'turn.ended':
+      return turn ? ended(flow, turn) : flow;
+    default:
+      return flow;
+  }
+}

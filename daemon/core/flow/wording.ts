@@ -1,0 +1,117 @@
+import type { Given, Source } from '../../../shared/events/run.ts';
+import type { Parameter } from '../../../shared/events/skill.ts';
+
+/** The daemon's own words in a flow's questions. */
+export type Wording = {
+  source: Record<Source, string>;
+  known(skill: string): string;
+  missing(skill: string): string;
+  fault(fault: NonNullable<Given['fault']>, value: string, parameter: Parameter): string;
+  howToGive(example: string): string;
+  whatToChange: string;
+  howToConfirm: string;
+  changed(files: string): string;
+  displaced(upload: string, earlier: string): string;
+  inherited(name: string): string;
+  readByModel(name: string): string;
+  undeclared(name: string, nearest: string | undefined): string;
+  trailing(name: string, value: string, rest: string): string;
+};
+
+function expected(
+  { type, choices }: Parameter,
+  [number, integer, boolean, oneOf]: [string, string, string, string],
+): string {
+  if (type === 'enum') return `${oneOf}${choices.join(', ')}`;
+  if (type === 'boolean') return boolean;
+  return type === 'integer' ? integer : number;
+}
+
+export const ENGLISH: Wording = {
+  source: { message: 'from your message', upload: 'from your upload', history: 'from history', default: 'default' },
+  known: (skill) => `/${skill} has:`,
+  missing: (skill) => `/${skill} still needs:`,
+  fault: (fault, value, parameter) =>
+    ({
+      empty: 'no value was given.',
+      type: `"${value}" is not ${expected(parameter, ['a number', 'a whole number', 'yes or no', 'one of '])}.`,
+      ambiguous: `"${value}" is ambiguous. Write decimals with a point, and thousands with no separator.`,
+      no_file: `there is no readable file "${value}".`,
+      many_uploads: `several files were uploaded (${value}). Say which one.`,
+    })[fault],
+  howToGive: (example) => `Answer with ${example} or in your own words.`,
+  whatToChange: 'What would you like to change? Answer with name=value or in your own words, or say cancel.',
+  howToConfirm: 'Answer yes to go ahead, or no, or give other values.',
+  changed: (files) => `Changed since you were asked: ${files}.`,
+  displaced: (upload, earlier) =>
+    `I will use ${upload} (which you just uploaded) instead of the earlier ${earlier}. Is that right?`,
+  inherited: (name) => `The value of ${name} comes from earlier in this session.`,
+  readByModel: (name) => `The model read the value of ${name} from your words.`,
+  undeclared: (name, nearest) =>
+    `There is no parameter "${name}", so it was not used.${nearest ? ` Did you mean "${nearest}"?` : ''}`,
+  trailing: (name, value, rest) =>
+    `${name} is just "${value}". If "${rest}" belongs to it, write ${name}="${value} ${rest}".`,
+};
+
+const CHINESE: Wording = {
+  source: { message: '来自你的消息', upload: '来自上传的文件', history: '来自之前的对话', default: '默认值' },
+  known: (skill) => `/${skill} 已有参数：`,
+  missing: (skill) => `/${skill} 还需要：`,
+  fault: (fault, value, parameter) =>
+    ({
+      empty: '没有给出值。',
+      type: `“${value}”无效，应为${expected(parameter, ['数字', '整数', '“是”或“否”', '以下之一：'])}。`,
+      ambiguous: `“${value}”有歧义。小数请用小数点，整数不要加千位分隔符。`,
+      no_file: `找不到可读取的文件“${value}”。`,
+      many_uploads: `上传了多个文件（${value}），请指明用哪一个。`,
+    })[fault],
+  howToGive: (example) => `请用 ${example} 的形式回答，或直接说明。`,
+  whatToChange: '要修改什么？请用 名称=值 的形式回答或直接说明，也可以回复“取消”。',
+  howToConfirm: '回复“确认”继续，回复“否”返回，或给出新的值。',
+  changed: (files) => `提问之后以下文件已改变：${files}。`,
+  displaced: (upload, earlier) => `我将使用 ${upload}（你刚上传的文件），而不是之前的 ${earlier}。对吗？`,
+  inherited: (name) => `${name} 的值沿用自本会话之前的内容。`,
+  readByModel: (name) => `${name} 的值是模型从你的话里读出的。`,
+  undeclared: (name, nearest) => `没有名为“${name}”的参数，因此未使用。${nearest ? `你是指“${nearest}”吗？` : ''}`,
+  trailing: (name, value, rest) =>
+    `${name} 目前只是“${value}”。如果“${rest}”也属于它，请写成 ${name}="${value} ${rest}"。`,
+};
+
+const RUSSIAN: Wording = {
+  source: {
+    message: 'из вашего сообщения',
+    upload: 'из загруженного файла',
+    history: 'из истории',
+    default: 'по умолчанию',
+  },
+  known: (skill) => `Для /${skill} задано:`,
+  missing: (skill) => `Для /${skill} ещё нужно:`,
+  fault: (fault, value, parameter) =>
+    ({
+      empty: 'значение не указано.',
+      type: `«${value}» не подходит: нужно ${expected(parameter, ['число', 'целое число', '«да» или «нет»', 'одно из: '])}.`,
+      ambiguous: `«${value}» можно понять двояко. Дробную часть отделяйте точкой, а тысячи не разделяйте.`,
+      no_file: `файл «${value}» не найден или недоступен.`,
+      many_uploads: `загружено несколько файлов (${value}). Укажите нужный.`,
+    })[fault],
+  howToGive: (example) => `Ответьте в виде ${example} или своими словами.`,
+  whatToChange: 'Что изменить? Ответьте в виде имя=значение или своими словами, либо напишите «отмена».',
+  howToConfirm: 'Ответьте «да», чтобы продолжить, «нет», чтобы вернуться, или укажите другие значения.',
+  changed: (files) => `После вопроса изменилось: ${files}.`,
+  displaced: (upload, earlier) => `Я возьму ${upload} (вы только что его загрузили) вместо прежнего ${earlier}. Верно?`,
+  inherited: (name) => `Значение ${name} взято из прежних сообщений этого сеанса.`,
+  readByModel: (name) => `Значение ${name} модель извлекла из ваших слов.`,
+  undeclared: (name, nearest) =>
+    `Параметра «${name}» нет, поэтому он не учтён.${nearest ? ` Вы имели в виду «${nearest}»?` : ''}`,
+  trailing: (name, value, rest) =>
+    `Сейчас ${name} — это только «${value}». Если «${rest}» тоже его часть, напишите ${name}="${value} ${rest}".`,
+};
+
+/** The language of a skill's description. A few foreign words in an English one do not change it. */
+export function wordingFor(description: string): Wording {
+  const count = (pattern: RegExp): number => description.match(pattern)?.length ?? 0;
+  const latinWords = count(/\p{sc=Latin}+/gu);
+  const isJapanese = count(/[\p{sc=Hiragana}\p{sc=Katakana}]/gu) > 0;
+  if (!isJapanese && count(/\p{sc=Han}/gu) > latinWords) return CHINESE;
+  return count(/\p{sc=Cyrillic}+/gu) >= Math.max(latinWords, 1) ? RUSSIAN : ENGLISH;
+}

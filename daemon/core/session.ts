@@ -1,0 +1,45 @@
+import type { Event } from '../../shared/events/index.ts';
+import type { Setup } from '../../shared/events/session.ts';
+import { type Contexts, evolveContexts, NO_CONTEXTS } from './context/state.ts';
+import { evolveFlow, type FlowState, NO_FLOW } from './flow/state.ts';
+import { evolveTurns, NO_TURNS, type Turn, type Turns } from './turn/state.ts';
+import { EMPTY_WORKSPACE, evolveWorkspace, type Workspace } from './workspace.ts';
+
+/** All that is known of a session. It comes only from folding events, and is plain JSON so that it can be cached. */
+export type Session = {
+  id: string;
+  seq: number;
+  workspace: Workspace;
+  turns: Turns;
+  flow: FlowState;
+  contexts: Contexts;
+};
+
+export function initialSession(id: string): Session {
+  return { id, seq: 0, workspace: EMPTY_WORKSPACE, turns: NO_TURNS, flow: NO_FLOW, contexts: NO_CONTEXTS };
+}
+
+export function evolve(state: Session, event: Event): Session {
+  const turns = evolveTurns(state.turns, event);
+  // `turn.ended` still belongs to the turn that it ends.
+  const turn = event.type === 'turn.ended' ? state.turns.turn : turns.turn;
+  const workspace = evolveWorkspace(state.workspace, event);
+  return {
+    id: event.type === 'session.forked' ? event.data.id : state.id,
+    seq: event.seq,
+    workspace,
+    turns,
+    flow: evolveFlow(state.flow, event, turn),
+    contexts: evolveContexts(state.contexts, event, { turn: turn?.id ?? 0, setup: workspace.setup }),
+  };
+}
+
+export function turnOf(state: Session): Turn {
+  if (!state.turns.turn) throw new Error(`session ${state.id} has no turn at event ${state.seq}`);
+  return state.turns.turn;
+}
+
+export function setupOf(state: Session): Setup {
+  if (!state.workspace.setup) throw new Error(`session ${state.id} has no set-up at event ${state.seq}`);
+  return state.workspace.setup;
+}

@@ -1,0 +1,127 @@
+import type { Outcome, StopCause, TurnReport } from '../../../shared/events/turn.ts';
+import { refuseOpenCalls } from '../calls/results.ts';
+import { currentConversation } from '../context/state.ts';
+import type { Draft } from '../draft.ts';
+import { endRuns } from '../flow/runs.ts';
+import { gatedRuns, latestRuns, type Run, runsOfTurn } from '../flow/state.ts';
+import { type Session, turnOf } from '../session.ts';
+import type { Step } from '../step.ts';
+import { isCompaction } from './control.ts';
+import { givingUp } from './retries.ts';
+import type { Turn } from './state.ts';
+
+const DEFAULT_MAX_STEPS = 200;
+
+/** `reply` stands in for the model's where the daemon itself answers. */
+export type Ending = { outcome: Outcome; error?: string; reply?: string };
+
+const STOPPED: Record<StopCause, Ending> = {
+  cancel: { outcome: 'cancelled', error: 'the turn was cancelled.' },
+  cancel_run: { outcome: 'cancelled', error: 'the run was cancelled.' },
+  start_over: { outcome: 'cancelled', error: 'the turn was stopped to start over.' },
+  abandoned: { outcome: 'cancelled', error: 'the turn was closed with its question unanswered.' },
+  crash: {
+    outcome: 'failed',
+    error: 'the daemon stopped during this turn. What was shown is kept; send a prompt to go on.',
+  },
+};
+
+/** Why the turn cannot go on, if it cannot. */
+export function forcedEnding(state: Session, turn: Turn): Ending | null {
+  if (turn.stopping) return STOPPED[turn.stopping];
+  const fault = givingUp(turn);
+  if (fault) return { outcome: 'failed', error: fault };
+  if (turn.stop === 'cut_off') {
+    return {
+      outcome: 'failed',
+      error: "the reply was cut off at the model's limit. Ask it to go on, or for less at a time.",
+    };
+  }
+  if (turn.stop === 'refusal')
+    return { outcome: 'failed', error: 'the model refused to answer. Try other words, or another --model.' };
+  if (!turn.owed) return null;
+
+  const { max_turns: maxSteps = DEFAULT_MAX_STEPS, max_budget_usd: budget } = turn.prompt.options;
+  if (budget !== undefined && (turn.spend.cost_usd ?? 0) >= budget) {
+    return {
+      outcome: 'max_budget',
+      error: `the turn reached its budget of $${budget}. Raise --max-budget-usd to go further.`,
+    };
+  }
+  if (turn.steps >= maxSteps && currentConversation(state.contexts).open.length === 0) {
+    return {
+      outcome: 'max_turns',
+      error: `the turn reached its limit of ${maxSteps} model steps. Raise --max-turns to go further.`,
+    };
+  }
+  return null;
+}
+
+/** How a turn ends once nothing is left to do. */
+export function finished(state: Session): Ending {
+  const turn = turnOf(state);
+  if (isCompaction(turn.prompt)) {
+    return {
+      outcome: 'done',
+      reply: turn.compactions > 0 ? 'Compacted the conversation.' : 'There is nothing to compact.',
+    };
+  }
+  if (state.turns.question) return { outcome: 'waiting' };
+  // Where a skill that the model chose could not be loaded, the model was told and went on without it.
+  const failed = runsOfTurn(state.flow, turn.id).find(
+    (run) => run.stage === 'failed' && (run.expanded || run.call === null),
+  );
+  return failed ? { outcome: 'failed', error: `/${failed.skill.name} failed: ${failed.reason}` } : { outcome: 'done' };
+}
+
+export function closingStep(state: Session, ending: Ending): Step {
+  const turn = turnOf(state);
+  const runs = [...runsOfTurn(state.flow, turn.id), ...latestRuns(state.flow)];
+  if (turn.outputsStale && runs.length > 0) {
+    return { kind: 'inspect_outputs', invocations: [...new Set(runs.map((run) => run.invocation))] };
+  }
+  return (draft) => {
+    // A parked turn's calls and runs are not those of the `/compact` that ran in its place.
+    if (!state.turns.parked) {
+      closeConversations(draft, `Not run: ${ending.error ?? 'the turn ended.'}`);
+      closeRuns(draft, turn, ending);
+    }
+    endTurn(draft, ending);
+  };
+}
+
+function closeConversations(draft: Draft, reason: string): void {
+  refuseOpenCalls(draft, 'stopped', reason);
+  const { id, run } = currentConversation(draft.state.contexts);
+  if (run === null) return;
+  draft.emit('context.closed', { context: id });
+  closeConversations(draft, reason);
+}
+
+function closeRuns(draft: Draft, turn: Turn, { outcome, error }: Ending): void {
+  // The message that stopped the turn runs next, and decides what becomes of its runs.
+  if (turn.stopping === 'cancel_run' || turn.stopping === 'start_over') return;
+  const staysOpen = (run: Run): boolean => run.reported !== null && run.reported !== 'done';
+  const executing = draft.state.flow.runs.filter((run) => run.stage === 'executing' && !staysOpen(run));
+  if (outcome === 'done' || outcome === 'waiting') endRuns(draft, executing, 'done', null);
+  else endRuns(draft, executing, outcome === 'cancelled' ? 'cancelled' : 'failed', error ?? null);
+}
+
+export function reportOf(state: Session, { outcome, error, reply }: Ending): TurnReport {
+  const turn = turnOf(state);
+  const runs = new Set([...runsOfTurn(state.flow, turn.id), ...gatedRuns(state.flow)]);
+  return {
+    prompt: turn.latest.seq,
+    outcome,
+    reply: reply ?? turn.reply,
+    error: error ?? null,
+    steps: turn.steps,
+    ...turn.spend,
+    denials: turn.denials,
+    runs: [...runs].map((run) => run.id),
+  };
+}
+
+export function endTurn(draft: Draft, ending: Ending): void {
+  draft.emit('turn.ended', reportOf(draft.state, ending));
+}

@@ -1,0 +1,65 @@
+import { finishCall } from '../calls/results.ts';
+import type { Draft } from '../draft.ts';
+import { endRuns } from '../flow/runs.ts';
+import { gatedRuns, openRuns } from '../flow/state.ts';
+import { controlOf, interrupts } from './control.ts';
+
+const UNKNOWN_OUTCOME =
+  'Outcome unknown: Annal stopped while this call was running, and its processes were stopped too. ' +
+  'It may have done none, some or all of its work. Check before running it again.';
+
+export function closeQuestion(draft: Draft): void {
+  const { question } = draft.state.turns;
+  if (question) draft.emit('question.closed', { id: question.asked.id });
+}
+
+/** Stops the turn in progress if the prompt that has just arrived says cancel or start over. */
+export function interruptFor(draft: Draft): void {
+  const { turn, queue } = draft.state.turns;
+  const prompt = queue.at(-1);
+  if (!turn || turn.stopping || !prompt || !interrupts(draft.state, prompt)) return;
+  if (turn.paused) closeQuestion(draft);
+  draft.emit('turn.stopping', { cause: controlOf(draft.state, prompt) === 'cancel' ? 'cancel_run' : 'start_over' });
+}
+
+/** Cancels the one prompt given, or else whatever runs or waits. */
+export function cancel(draft: Draft, prompt: number | null): void {
+  const { turn, queue, parked } = draft.state.turns;
+  if (prompt !== null && queue.some(({ seq }) => seq === prompt)) {
+    draft.emit('prompt.dropped', { prompt, cause: 'cancelled', reason: 'It was cancelled before it ran.' });
+    return;
+  }
+  if (prompt !== null && turn?.latest.seq !== prompt) return;
+  if (turn && !turn.stopping) draft.emit('turn.stopping', { cause: 'cancel' });
+  if (parked) return;
+  closeQuestion(draft);
+  endRuns(draft, gatedRuns(draft.state.flow), 'cancelled', 'The user cancelled it.');
+}
+
+function dropQueue(draft: Draft, reason: string): void {
+  for (const { seq } of draft.state.turns.queue)
+    draft.emit('prompt.dropped', { prompt: seq, cause: 'interrupted', reason });
+}
+
+function closeRunningCall(draft: Draft): void {
+  const running = draft.state.turns.turn?.running;
+  if (running) finishCall(draft, running, UNKNOWN_OUTCOME, true);
+}
+
+/** After a crash nothing resumes and nothing runs twice. An open question stays open. */
+export function recover(draft: Draft): void {
+  dropQueue(draft, 'The daemon stopped before this prompt ran. Send it again to run it.');
+  const { turn } = draft.state.turns;
+  if (!turn || turn.paused) return;
+  draft.emit('turn.stopping', { cause: 'crash' });
+  closeRunningCall(draft);
+}
+
+/** A copy of a session takes over none of the original's unfinished business. */
+export function leaveBehind(draft: Draft, copy: 'session.forked' | 'session.imported'): void {
+  dropQueue(draft, 'It was still queued when the session was copied.');
+  closeQuestion(draft);
+  if (draft.state.turns.turn) draft.emit('turn.stopping', { cause: 'abandoned' });
+  closeRunningCall(draft);
+  if (copy === 'session.imported') endRuns(draft, openRuns(draft.state.flow), 'cancelled', 'The session was imported.');
+}

@@ -1,0 +1,71 @@
+import type { Data } from '../../../shared/events/index.ts';
+import { answerCall } from '../calls/answers.ts';
+import { refreshContext, tellOfListing } from '../context/opening.ts';
+import type { Draft } from '../draft.ts';
+import { startOver } from '../flow/restart.ts';
+import { endRuns, namesOf, renewInherited, startRuns } from '../flow/runs.ts';
+import { gatedRuns, loadedSkill, openRuns } from '../flow/state.ts';
+import { endTurn } from './closing.ts';
+import { type Control, controlOf, questionSeenBy, resumesTurn } from './control.ts';
+import { closeQuestion } from './interruptions.ts';
+import { sendPrompt } from './messages.ts';
+import type { Prompt } from './state.ts';
+
+export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void {
+  const prompt = draft.state.turns.queue.find(({ seq }) => seq === prepared.prompt);
+  if (!prompt) return;
+  const control = controlOf(draft.state, prompt);
+
+  if (resumesTurn(draft.state, prompt, prepared.skills.length > 0)) {
+    answerCall(draft, prompt, control);
+    return;
+  }
+  const leavesPausedTurn = control === 'compact' || control === 'start_over';
+  if (draft.state.turns.turn && !leavesPausedTurn) {
+    // The prompt stays in the queue, and is prepared again once the paused turn has closed.
+    closeQuestion(draft);
+    draft.emit('turn.stopping', { cause: 'abandoned' });
+    return;
+  }
+
+  draft.emit('turn.started', { prompt: prompt.seq });
+  for (const notice of prepared.notices) draft.notify(notice);
+  if (control === 'compact') return;
+  if (control === 'cancel') cancelRuns(draft);
+  else if (control === 'start_over') startOver(draft, prompt);
+  else converse(draft, prompt, prepared, control);
+}
+
+function cancelRuns(draft: Draft): void {
+  const runs = openRuns(draft.state.flow);
+  closeQuestion(draft);
+  endRuns(draft, runs, 'cancelled', 'The user cancelled it.');
+  endTurn(draft, {
+    outcome: 'done',
+    reply: runs.length > 0 ? `Cancelled ${namesOf(runs)}.` : 'Nothing is running now.',
+  });
+}
+
+function converse(draft: Draft, prompt: Prompt, prepared: Data<'prompt.prepared'>, control: Control | null): void {
+  const skills = prepared.skills.flatMap((name) => loadedSkill(draft.state.flow, name) ?? []);
+  const question = skills.length === 0 && questionSeenBy(draft.state, prompt);
+  if (question) {
+    const answer = control === 'yes' || control === 'no' ? control : 'text';
+    const { user, host, seq } = prompt;
+    draft.emit('question.answered', { id: question.id, prompt: seq, user, host, answer, granted: [] }, 'user');
+  }
+  closeQuestion(draft);
+  refreshContext(draft);
+  tellOfListing(draft);
+
+  if (skills.length > 0) {
+    const replaced = openRuns(draft.state.flow);
+    if (replaced.length > 0) draft.notify(`Cancelled ${namesOf(replaced)}, as another skill was typed.`);
+    endRuns(draft, replaced, 'cancelled', 'Another skill was typed.');
+    startRuns(draft, skills, { invokedBy: 'user', arguments: prepared.arguments, call: null });
+  } else if (gatedRuns(draft.state.flow).length > 0) {
+    renewInherited(draft);
+  } else {
+    sendPrompt(draft, prompt);
+  }
+}
