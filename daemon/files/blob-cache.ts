@@ -1,17 +1,14 @@
-import { randomUUID } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
 import { chmod, mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { failure } from '../../shared/errors.ts';
 import type { Blobs } from '../store/event-store.ts';
+import { draftPath } from './drafts.ts';
 import { sha256 } from './hash.ts';
 
 const PIECE_BYTES = 256 * 1024;
 const READ_ONLY = 0o400;
-
-/** Files that are still being written. What a crash leaves here is removed by the next daemon. */
-export const draftsFolder = (home: string): string => join(home, 'drafts');
 
 function* piecesOf(bytes: Buffer): Generator<Buffer> {
   for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield bytes.subarray(at, at + PIECE_BYTES);
@@ -39,9 +36,8 @@ export class BlobCache {
   }
 
   /** A new path to write to, for `keepDraft`. */
-  async draftPath(): Promise<string> {
-    await mkdir(draftsFolder(this.#home), { recursive: true, mode: 0o700 });
-    return join(draftsFolder(this.#home), randomUUID());
+  draftPath(): string {
+    return draftPath(this.#home);
   }
 
   /** Stores a finished draft whose hash is `blob`, and makes it the cached copy. */
@@ -61,7 +57,7 @@ export class BlobCache {
   async restore(blob: string): Promise<string> {
     if (existsSync(this.pathOf(blob))) return this.pathOf(blob);
     await this.#require(blob);
-    const draft = await this.draftPath();
+    const draft = this.draftPath();
     try {
       await writeFile(draft, this.#blobs.readBlob(blob), { mode: 0o600 });
       await this.#publish(draft, blob);

@@ -41,7 +41,7 @@ export type Tool = Steps<JsonObject> & { spec: ToolSpec };
 export function defineTool<Input>(
   tool: Steps<Input> & { name: string; description: string; input: z.ZodMiniType<Input> },
 ): Tool {
-  const { type, properties, required } = z.toJSONSchema(tool.input, { io: 'input', override: dropBounds });
+  const { type, properties, required } = z.toJSONSchema(tool.input, { override: dropBounds });
   const parse = (input: JsonObject): Input => {
     // Models send null for a field that they mean to leave out.
     const given = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
@@ -70,9 +70,19 @@ function describeIssue(issue: z.core.$ZodIssue, input: JsonObject): string {
   if (issue.code === 'invalid_type') return `${field} must be of type ${issue.expected}`;
   if (issue.code === 'invalid_value') return `${field} must be one of ${issue.values.join(', ')}`;
   if (issue.code === 'too_small') return `${field} must not be ${issue.origin === 'string' ? 'empty' : 'negative'}`;
-  return `${field} is out of range`;
+  return `${field} must be a whole number`;
 }
 
 export const NonEmpty = z.string().check(z.minLength(1));
 
+/** Some models write every value as a string. */
+export const WholeNumber = z.coerce.number().check(z.gte(0), z.refine(Number.isSafeInteger));
+
+export const Flag = z.pipe(
+  z.transform((value) => (value === 'true' || value === 'false' ? value === 'true' : value)),
+  z.boolean(),
+);
+
 export const textOutcome = (text: string, error = false): ToolOutcome => ({ parts: [{ type: 'text', text }], error });
+
+export const CANCELLED_NOTE = 'Stopped: the turn was cancelled.';

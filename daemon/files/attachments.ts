@@ -1,0 +1,118 @@
+import { createReadStream, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { refusal } from '../../shared/errors.ts';
+import type { Attachment } from '../../shared/events/turn.ts';
+import type { Part } from '../../shared/events/values.ts';
+import { DATA_BYTES } from '../../shared/limits.ts';
+import { describeBinary } from './binary.ts';
+import { Capture, captureAll, type Keeping, type Shown, shownText, withNote } from './capture.ts';
+import { explainFileError } from './file-error.ts';
+import { imageType } from './image.ts';
+import { type Mention, mentionsIn } from './mentions.ts';
+import { expandHome, realPath } from './real-path.ts';
+import { hashOf, type Sample, sampleFile, utf8Pieces } from './sample.ts';
+import { isText, showFile } from './show-file.ts';
+
+type Piped = { text: string } | { path: string };
+
+type Request = Keeping & {
+  text: string;
+  files?: readonly string[] | undefined;
+  stdin?: Piped | undefined;
+  clientCwd: string;
+  sessionCwd: string;
+  userHome: string;
+  isDenied(path: string): boolean;
+};
+
+type Named = { path: string; mention: string | null };
+
+const MENTIONS_PER_TICK = 200;
+
+/** What travels beside a prompt: `--file`s, then `@path`s, each file once, and last the piped data. */
+export async function readAttachments(request: Request): Promise<Attachment[]> {
+  const flagged = (request.files ?? []).map((file) => ({
+    path: resolve(request.clientCwd, expandHome(file, request.userHome)),
+    mention: null,
+  }));
+  const byRealPath = new Map<string, Named>();
+  for (const named of [...flagged, ...(await mentionedFiles(request))]) {
+    const real = realPath(named.path);
+    if (request.isDenied(named.path) || request.isDenied(real)) {
+      throw refusal(`Cannot attach ${named.path}: a deny rule on Read covers it. Leave it out, or change the rule.`);
+    }
+    if (!byRealPath.get(real)?.mention) byRealPath.set(real, named);
+  }
+  const attachments: Attachment[] = [];
+  for (const [real, named] of byRealPath) attachments.push(await attachFile(named, real, request));
+  return request.stdin ? [...attachments, ...(await attachPiped(request.stdin, request))] : attachments;
+}
+
+async function mentionedFiles(request: Request): Promise<Named[]> {
+  const found = new Map<string, Named>();
+  let count = 0;
+  for (const readings of mentionsIn(request.text)) {
+    const named = readings.flatMap((reading) => placesOf(reading, request)).find(({ path }) => isFile(path));
+    if (named && !found.has(named.path)) found.set(named.path, named);
+    if (++count % MENTIONS_PER_TICK === 0) await new Promise(setImmediate);
+  }
+  return [...found.values()];
+}
+
+function placesOf({ text, path }: Mention, { sessionCwd, clientCwd, userHome }: Request): Named[] {
+  const folders = [...new Set([sessionCwd, clientCwd])];
+  return folders.map((folder) => ({ path: resolve(folder, expandHome(path, userHome)), mention: text }));
+}
+
+function isFile(path: string): boolean {
+  try {
+    return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+  } catch {
+    return false;
+  }
+}
+
+/** Sets data apart from the user's own words. */
+function framed(part: Part, tag: string, attributes = ''): Part[] {
+  if (part.type === 'image') return [{ type: 'text', text: `<${tag}${attributes}/>` }, part];
+  return [{ type: 'text', text: withNote(`<${tag}${attributes}>\n${part.text}`, `</${tag}>`) }];
+}
+
+function sampleOrRefuse(path: string): Sample {
+  try {
+    return sampleFile(path);
+  } catch (error) {
+    throw refusal(`Cannot attach a file: ${explainFileError(error)} Give the path of a readable file.`);
+  }
+}
+
+async function attachFile({ path, mention }: Named, real: string, keeping: Keeping): Promise<Attachment> {
+  const file = sampleOrRefuse(path);
+  const parts = framed(await showFile(file, keeping), 'attached-file', ` path=${JSON.stringify(path)}`);
+  return { file: { path, real_path: real, sha256: await hashOf(file) }, mention, parts };
+}
+
+async function attachPiped(piped: Piped, keeping: Keeping): Promise<Attachment[]> {
+  const source = 'text' in piped ? Buffer.from(piped.text) : sampleOrRefuse(piped.path);
+  const size = Buffer.isBuffer(source) ? source.length : source.size;
+  if (size === 0) return [];
+  if (size > DATA_BYTES) {
+    throw refusal(
+      `Piped data is over the limit of ${DATA_BYTES / 1024 / 1024} MB. Save it to a file, and pass --file.`,
+    );
+  }
+  const shown = Buffer.isBuffer(source) ? await captureAll([source], keeping) : await showSpool(source, keeping);
+  return [{ ...shown, file: null, mention: null, parts: shown.parts.flatMap((part) => framed(part, 'piped-data')) }];
+}
+
+/** A spool file is about to be removed, so whatever does not go inline is kept as a blob. */
+async function showSpool(spool: Sample, keeping: Keeping): Promise<Shown> {
+  if (isText(spool)) return captureAll(utf8Pieces(spool), keeping);
+  const spill = await Capture.during(keeping, async (capture) => {
+    for await (const piece of createReadStream(spool.path)) capture.write(piece);
+    return capture.spill();
+  });
+  const kept = sampleFile(spill.path);
+  if (imageType(kept.head)) return { parts: [await showFile(kept, keeping)], spill };
+  return shownText({ text: describeBinary(kept), spill });
+}

@@ -1,0 +1,57 @@
+import { closeSync, constants, createReadStream, openSync, readSync, statSync } from 'node:fs';
+import { decodeAs, type Encoding, encodingOf, isUtf16 } from './decode.ts';
+import { hashFile, sha256 } from './hash.ts';
+
+/** More than the longest text that can go inline, at four bytes a code point. */
+export const SAMPLE_BYTES = 128 * 1024;
+
+/** The start of a regular file, which for most files is all of it. */
+export type Sample = { path: string; size: number; head: Buffer; whole: boolean; encoding: Encoding };
+
+/** Refuses what is not a regular file without opening it: opening a pipe or a device can block, or act on it. */
+export function regularFileSize(path: string): number {
+  const stats = statSync(path);
+  if (stats.isDirectory()) throw new Error(`${path} is a directory, not a file.`);
+  if (!stats.isFile()) throw new Error(`${path} is a pipe, a socket or a device, not a regular file.`);
+  return stats.size;
+}
+
+/** Synchronous, since a trip through the thread pool takes longer than reading this little. */
+export function readStretch(path: string, start: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    let filled = 0;
+    for (let count = -1; count !== 0 && filled < length; filled += count) {
+      count = readSync(file, bytes, filled, length - filled, start + filled);
+    }
+    return bytes.subarray(0, filled);
+  } finally {
+    closeSync(file);
+  }
+}
+
+export function sampleFile(path: string): Sample {
+  const stated = regularFileSize(path);
+  // Files under /proc state a size of 0, whatever they hold.
+  const wanted = stated === 0 ? SAMPLE_BYTES : Math.min(stated, SAMPLE_BYTES);
+  const head = readStretch(path, 0, wanted);
+  const whole = head.length < SAMPLE_BYTES;
+  return { path, size: whole ? head.length : Math.max(stated, head.length), head, whole, encoding: encodingOf(head) };
+}
+
+export const hashOf = async (file: Sample): Promise<string> => (file.whole ? sha256(file.head) : hashFile(file.path));
+
+/** A text file's content as UTF-8, in bounded pieces. */
+export async function* utf8Pieces({ path, head, whole, encoding }: Sample): AsyncGenerator<Buffer> {
+  if (whole) {
+    yield Buffer.from(decodeAs(head, encoding));
+  } else if (isUtf16(encoding)) {
+    const decoder = new TextDecoder(encoding === 'utf16le' ? 'utf-16le' : 'utf-16be');
+    for await (const piece of createReadStream(path)) yield Buffer.from(decoder.decode(piece, { stream: true }));
+  } else {
+    for await (const piece of createReadStream(path, { start: encoding === 'utf8-bom' ? 3 : 0 })) {
+      yield encoding === 'latin1' ? Buffer.from(decodeAs(piece, encoding)) : piece;
+    }
+  }
+}

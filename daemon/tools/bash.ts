@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs';
+import * as z from 'zod/mini';
+import type { ToolOutcome } from '../../shared/events/tool.ts';
+import { Capture, OVERFLOW_NOTE, shownText, withNote } from '../files/capture.ts';
+import { realPath } from '../files/real-path.ts';
+import { isInside } from './locate.ts';
+import type { ShellExit } from './process/shell.ts';
+import type { Ending } from './process/supervise.ts';
+import { defineTool, NonEmpty, type ToolContext, WholeNumber } from './tool.ts';
+
+const DEFAULT_TIMEOUT_MS = 120_000;
+
+function mayStayIn(folder: string, { cwd, addedDirs }: ToolContext): boolean {
+  return existsSync(folder) && [cwd, ...addedDirs].some((allowed) => isInside(realPath(folder), realPath(allowed)));
+}
+
+/** The last call's directory may have been removed since, or have been in one that was added for that turn only. */
+function startOf(context: ToolContext): string {
+  return context.shellCwd === context.cwd || mayStayIn(context.shellCwd, context) ? context.shellCwd : context.cwd;
+}
+
+/** A blob that cannot be restored is left for the command to miss. */
+async function restoreBlobsNamedIn(line: string, { blobs }: ToolContext): Promise<void> {
+  for (const [, blob = ''] of line.matchAll(/\/blobs\/([0-9a-f]{64})/g)) await blobs.restore(blob).catch(() => {});
+}
+
+async function execute(
+  line: string,
+  timeoutMs: number,
+  capture: Capture,
+  context: ToolContext,
+): Promise<Ending<ShellExit>> {
+  const [{ supervise }, { runShell }] = await Promise.all([
+    import('./process/supervise.ts'),
+    import('./process/shell.ts'),
+  ]);
+  return supervise(context, timeoutMs, (call) => {
+    const onOutput = (bytes: Buffer): void => {
+      capture.write(bytes);
+      if (capture.overflowed) call.stop(OVERFLOW_NOTE);
+    };
+    return runShell(call, { line, cwd: startOf(context), env: context.env, onOutput });
+  });
+}
+
+function failureOf(ending: Ending<ShellExit>): string | null {
+  if ('stopped' in ending) return ending.stopped;
+  const { status } = ending.result;
+  if (status === null) return 'The shell was killed.';
+  return status === 0 ? null : `Exit code ${status}`;
+}
+
+/** A `cd` lasts while it stays inside the session's directory or an added one. */
+function nextStart(start: string, end: string | null, context: ToolContext): { cwd: string; note?: string } {
+  if (end === null || end === realPath(start)) return { cwd: start };
+  if (mayStayIn(end, context)) return { cwd: end };
+  return {
+    cwd: context.cwd,
+    note: `The command ended outside the session's directories, so the next starts in ${context.cwd}`,
+  };
+}
+
+async function runCommand(
+  line: string,
+  timeoutMs: number,
+  capture: Capture,
+  context: ToolContext,
+): Promise<ToolOutcome> {
+  const start = startOf(context);
+  if (!existsSync(start)) throw new Error(`The session's directory ${start} no longer exists.`);
+  await restoreBlobsNamedIn(line, context);
+  const ending = await execute(line, timeoutMs, capture, context);
+  const { text, ...kept } = await capture.finish();
+  const next = nextStart(start, 'result' in ending ? ending.result.cwd : null, context);
+  const moved = start !== context.shellCwd && `${context.shellCwd} is no longer available, so this ran in ${start}`;
+  const failure = failureOf(ending);
+  const notes = [moved, next.note, failure].filter((note) => typeof note === 'string');
+  return {
+    ...shownText({ ...kept, text: notes.reduce(withNote, text) }),
+    error: failure !== null,
+    ...(next.cwd !== context.shellCwd && { cwd: next.cwd }),
+  };
+}
+
+export const bash = defineTool({
+  name: 'Bash',
+  description:
+    'Runs a bash command with no stdin, and returns its stdout and stderr, then its exit code if not 0. ' +
+    "A cd lasts to the next call while it stays in the session's directories; variables do not. " +
+    'To leave a process running, end it with & and redirect its output to a file.',
+  input: z.object({
+    command: NonEmpty,
+    timeout: z.optional(WholeNumber).check(z.describe(`Milliseconds, default ${DEFAULT_TIMEOUT_MS}`)),
+  }),
+  async inspect({ command }, context) {
+    // The shell drops a NUL, so it would run another line than the one that was judged.
+    if (command.includes('\0')) throw new Error('A command cannot hold a NUL character.');
+    const { shellAccess } = await import('./shell-access.ts');
+    return { access: await shellAccess(command, startOf(context), context.env) };
+  },
+  run: ({ command, timeout }, context) =>
+    Capture.during(context, (capture) => runCommand(command, timeout || DEFAULT_TIMEOUT_MS, capture, context)),
+});

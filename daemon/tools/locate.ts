@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Inspection } from '../../shared/events/tool.ts';
+import { expandHome, realPath } from '../files/real-path.ts';
+import type { ToolContext } from './tool.ts';
+
+/** `given` is absolute, and `path` has its links resolved as well. Tools act on `path`, which is what was judged. */
+export type Place = { given: string; path: string };
+
+const CACHED_BLOB = /\/blobs\/([0-9a-f]{64})$/;
+
+export function locate(text: string, context: ToolContext): Place {
+  if (text.includes('\0')) throw new Error('A path cannot hold a NUL character.');
+  const given = resolve(context.cwd, expandHome(text, context.userHome));
+  return { given, path: realPath(given) };
+}
+
+/** A blob's path may have been recorded on another machine, or its cached copy removed since. */
+function locateForReading(text: string, context: ToolContext): Place & { blob?: string } {
+  const place = locate(text, context);
+  const blob = CACHED_BLOB.exec(place.given)?.[1];
+  if (!blob || existsSync(place.path)) return place;
+  return { given: place.given, path: realPath(context.blobs.pathOf(blob)), blob };
+}
+
+export async function readyForReading(text: string, context: ToolContext): Promise<Place> {
+  const { blob, ...place } = locateForReading(text, context);
+  if (blob) await context.blobs.restore(blob);
+  return place;
+}
+
+export function inspectReading(text: string, context: ToolContext): Inspection {
+  const { given, path } = locateForReading(text, context);
+  return { access: { kind: 'read', given, path, in_skill: context.inSkill(path) } };
+}
+
+export const isInside = (path: string, folder: string): boolean =>
+  path === folder || path.startsWith(folder.replace(/\/?$/, '/'));

@@ -1,0 +1,32 @@
+import type { ToolSpec } from '../../shared/events/session.ts';
+import { captureAll } from '../files/capture.ts';
+import { imagePart } from '../files/image.ts';
+import type { Tool } from './tool.ts';
+
+const PIECE_LENGTH = 1024 * 1024;
+
+async function* piecesOf(text: string): AsyncGenerator<Buffer> {
+  const bytes = Buffer.from(text);
+  for (let at = 0; at < bytes.length; at += PIECE_LENGTH) {
+    if (at > 0) await new Promise(setImmediate);
+    yield bytes.subarray(at, at + PIECE_LENGTH);
+  }
+}
+
+/** A tool of an MCP server, whose result meets the same masking and limits as any other. */
+export const mcpTool = (spec: ToolSpec): Tool => ({
+  spec,
+  inspect: () => ({ access: { kind: 'mcp' } }),
+  async run(input, context) {
+    const { content, error } = await context.mcp.call(spec.name, input, context.signal);
+    const text = content.flatMap((item) => (item.type === 'text' ? [item.text] : [])).join('\n');
+    const images = await Promise.all(
+      content.flatMap((item) =>
+        item.type === 'image' ? [imagePart(item.bytes, "The tool's image", context.blobs)] : [],
+      ),
+    );
+    if (text === '' && images.length > 0) return { parts: images, error };
+    const shown = await captureAll(piecesOf(text), context);
+    return { ...shown, parts: [...shown.parts, ...images], error };
+  },
+});

@@ -1,0 +1,70 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { CALL_VARIABLE } from './lifeline.ts';
+import type { Call } from './supervise.ts';
+
+/** Notes its last directory both after the command and on exit: a command may call `exit`, or set a trap of its own. */
+const COMMAND_SHELL = [
+  'annal_folder=$1',
+  'shift',
+  'annal_note() { builtin pwd -P >|"$annal_folder/cwd" || :; }',
+  `trap '{ annal_note; } 2>/dev/null' EXIT`,
+  'eval "$(<"$annal_folder/command")"',
+  '{ annal_status=$?; set +x; annal_note; } 2>/dev/null',
+  'exit $annal_status',
+].join('; ');
+
+/**
+ * The output goes through a real pipe, since `>/dev/stderr` cannot open the socket that Node would give it. The exit
+ * status follows it there, so that the output is known to be whole even while a background process keeps the pipe
+ * open. Once the daemon stops reading, the second `cat` discards what that process writes. The traps outlast a `kill 0`.
+ */
+const OUTER_SHELL = `
+trap : INT TERM
+{ trap : INT TERM; "$BASH" --norc -c "$1" bash "$2" 2>&1; printf '\\1%s\\2%03d' "$${CALL_VARIABLE}" $?; } |
+  { trap '' INT TERM; PATH=/usr/bin:/bin:$PATH; cat; exec cat >/dev/null; }
+`;
+const STATUS_DIGITS = 3;
+
+type Command = { line: string; cwd: string; env: Record<string, string>; onOutput(bytes: Buffer): void };
+
+/** `status` is null if the shell was killed before it could give one. */
+export type ShellExit = { status: number | null; cwd: string | null };
+
+function findBash(path = ''): string {
+  const folders = [...path.split(':').filter(isAbsolute), '/bin', '/usr/bin'];
+  const bash = folders.map((folder) => join(folder, 'bash')).find(existsSync);
+  if (!bash) throw new Error('bash was not found on PATH. Install it to use this tool.');
+  return bash;
+}
+
+/** Passes on what comes before `mark`, and returns the status that follows it. */
+async function readUntil(mark: Buffer, output: Readable, onOutput: Command['onOutput']): Promise<number | null> {
+  let held = Buffer.alloc(0);
+  for await (const piece of output) {
+    const bytes = Buffer.concat([held, piece]);
+    const at = bytes.indexOf(mark);
+    const unfinished = bytes.indexOf(mark.subarray(0, 1), Math.max(0, bytes.length - mark.length));
+    const plain = [at, unfinished].find((index) => index !== -1) ?? bytes.length;
+    onOutput(bytes.subarray(0, plain));
+    held = bytes.subarray(plain);
+    const end = mark.length + STATUS_DIGITS;
+    if (at !== -1 && held.length >= end) return Number(held.toString('latin1', mark.length, end));
+  }
+  onOutput(held);
+  return null;
+}
+
+/** Runs a line with no standard input, and with its two outputs as one, until the shell exits. */
+export async function runShell(call: Call, { line, cwd, env, onOutput }: Command): Promise<ShellExit> {
+  // In a file, since one argument can hold only 128 kB.
+  writeFileSync(join(call.folder, 'command'), line);
+  // The mark is also the shell's name, because macOS hides the environment of its own programs.
+  const args = ['--norc', '-c', OUTER_SHELL, `${CALL_VARIABLE}=${call.id}`, COMMAND_SHELL, call.folder];
+  const shell = call.start(findBash(env.PATH), args, { cwd, env: { ...env, PWD: cwd } });
+  shell.stderr.resume();
+  const status = await readUntil(Buffer.from(`\x01${call.id}\x02`), shell.stdout, onOutput);
+  const noted = join(call.folder, 'cwd');
+  return { status, cwd: existsSync(noted) ? readFileSync(noted, 'utf8').slice(0, -1) || null : null };
+}

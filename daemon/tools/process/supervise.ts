@@ -1,0 +1,83 @@
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import { mkdirSync, rmSync } from 'node:fs';
+import { basename } from 'node:path';
+import type { Readable } from 'node:stream';
+import { draftPath } from '../../files/drafts.ts';
+import { CANCELLED_NOTE, type ToolContext } from '../tool.ts';
+import { CALL_VARIABLE, daemonStartTick, tieLifeline } from './lifeline.ts';
+
+type Child = ChildProcessByStdio<null, Readable, Readable>;
+
+/** Setting a longer timer would fire it at once. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+export type Call = {
+  id: string;
+  /** A private folder, which goes with the call. Until then it tells a later daemon that the call was running. */
+  folder: string;
+  start(program: string, args: string[], where: { cwd: string; env: Record<string, string> }): Child;
+  /** Ends the call now. `note` tells the model why. */
+  stop(note: string): void;
+};
+
+export type Ending<T> = { result: T } | { stopped: string };
+
+/**
+ * Runs one call's process. Unless `work` gives a result first, that process and all that it started are killed:
+ * at the timeout, when the turn is cancelled, and when the daemon dies.
+ */
+export async function supervise<T>(
+  { home, signal }: Pick<ToolContext, 'home' | 'signal'>,
+  timeoutMs: number,
+  work: (call: Call) => Promise<T>,
+): Promise<Ending<T>> {
+  signal.throwIfAborted();
+  const folder = draftPath(home, `call-${daemonStartTick()}`);
+  mkdirSync(folder, { mode: 0o700 });
+  const id = basename(folder);
+  const lifeline = tieLifeline(id);
+  const over = new AbortController();
+  let child: Child | undefined;
+  let ending: Ending<T> | undefined;
+  try {
+    ending = await new Promise<Ending<T>>((resolve, reject) => {
+      const stop = (note: string): void => resolve({ stopped: note });
+      const timer = setTimeout(
+        stop,
+        Math.min(timeoutMs, LONGEST_TIMEOUT_MS),
+        `Stopped: timed out after ${timeoutMs} ms.`,
+      );
+      over.signal.onabort = () => clearTimeout(timer);
+      signal.addEventListener('abort', () => stop(CANCELLED_NOTE), { signal: over.signal });
+      const start: Call['start'] = (program, args, { cwd, env }) => {
+        child = spawn(program, args, {
+          cwd,
+          env: { ...env, [CALL_VARIABLE]: id },
+          detached: true,
+          stdio: ['ignore', 'pipe', 'pipe'],
+        });
+        return child.on('error', reject);
+      };
+      work({ id, folder, start, stop }).then((result) => resolve({ result }), reject);
+    });
+    return ending;
+  } finally {
+    over.abort();
+    if (ending && 'result' in ending) lifeline.release();
+    else await lifeline.cut().then(() => killGroup(child));
+    child?.stdout.destroy();
+    child?.stderr.destroy();
+    child?.unref();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** In case the watcher itself was killed. A child that has not been reaped still owns its pid. */
+function killGroup(child: Child | undefined): void {
+  if (!child?.pid || child.exitCode !== null || child.signalCode !== null) return;
+  try {
+    process.kill(-child.pid, 'SIGKILL');
+  } catch {
+    // The group is empty already.
+  }
+}

@@ -1,0 +1,62 @@
+import * as z from 'zod/mini';
+import { DATA_BYTES, INLINE_CODE_POINTS } from '../../shared/limits.ts';
+import { captureAll, type Shown } from '../files/capture.ts';
+import { hashOf, type Sample, sampleFile, utf8Pieces } from '../files/sample.ts';
+import { isText, showFile } from '../files/show-file.ts';
+import { inspectReading, readyForReading } from './locate.ts';
+import { defineTool, NonEmpty, type ToolContext, WholeNumber } from './tool.ts';
+
+/** A larger file that is read whole is shown from where it is, rather than copied into the log. */
+const COPIED_BYTES = 8 * 1024 * 1024;
+const NEWLINE = 0x0a;
+
+/** The bytes of lines `first` to `last`, counted from 1. */
+async function* linesOf(file: Sample, first: number, last: number, signal: AbortSignal): AsyncGenerator<Buffer> {
+  let line = 1;
+  let lines = 0;
+  for await (const piece of utf8Pieces(file)) {
+    signal.throwIfAborted();
+    let from = piece.length;
+    let at = 0;
+    while (at < piece.length && line <= last) {
+      if (line >= first) from = Math.min(from, at);
+      lines = line;
+      const end = piece.indexOf(NEWLINE, at);
+      at = end === -1 ? piece.length : end + 1;
+      if (end !== -1) line++;
+    }
+    if (from < at) yield piece.subarray(from, at);
+    if (line > last) return;
+  }
+  if (first > Math.max(lines, 1))
+    throw new Error(`${file.path} has ${lines} lines, so offset ${first} is past its end.`);
+}
+
+async function show(file: Sample, offset: number, limit: number, context: ToolContext): Promise<Shown> {
+  const all = offset === 1 && limit === Infinity;
+  if (!isText(file) || (all && (file.size <= INLINE_CODE_POINTS || file.size > COPIED_BYTES))) {
+    return { parts: [await showFile(file, context)] };
+  }
+  const shown = await captureAll(linesOf(file, offset, offset + limit - 1, context.signal), context);
+  return shown.spill ? { ...shown, parts: [{ type: 'text', text: `From ${file.path}:\n` }, ...shown.parts] } : shown;
+}
+
+export const read = defineTool({
+  name: 'Read',
+  description:
+    "Returns a file's exact text, with no line numbers, or shows an image. " +
+    "Relative paths, in every tool but Bash, start from the session's directory.",
+  input: z.object({
+    file_path: NonEmpty,
+    offset: z.optional(WholeNumber).check(z.describe('First line, from 1')),
+    limit: z.optional(WholeNumber).check(z.describe('Number of lines')),
+  }),
+  inspect: ({ file_path }, context) => inspectReading(file_path, context),
+  async run({ file_path, offset, limit }, context) {
+    const { path } = await readyForReading(file_path, context);
+    const file = sampleFile(path);
+    // Hashed first: a change made during the read then counts as one that the session has not seen.
+    const seen = file.size <= DATA_BYTES && { file: { path, sha256: await hashOf(file) } };
+    return { ...(await show(file, offset || 1, limit || Infinity, context)), ...seen, error: false };
+  },
+});

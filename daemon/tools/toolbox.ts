@@ -1,0 +1,59 @@
+import type { ToolSpec } from '../../shared/events/session.ts';
+import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
+import type { JsonObject } from '../../shared/events/values.ts';
+import { nearest } from '../../shared/nearest.ts';
+import { explainFileError } from '../files/file-error.ts';
+import { bash } from './bash.ts';
+import { edit } from './edit.ts';
+import { glob } from './glob.ts';
+import { grep } from './grep.ts';
+import { mcpTool } from './mcp.ts';
+import { read } from './read.ts';
+import { CANCELLED_NOTE, type Tool, type ToolContext, textOutcome } from './tool.ts';
+import { write } from './write.ts';
+
+const TOOLS: readonly Tool[] = [read, write, edit, bash, glob, grep];
+/** An error may quote the model's input, which can be of any length. */
+const LONGEST_ERROR = 4000;
+
+type Call = { name: string; input: JsonObject };
+
+export const toolSpecs = (): ToolSpec[] => TOOLS.map((tool) => tool.spec);
+
+function toolNamed(name: string, { mcp }: ToolContext): Tool {
+  const builtIn = TOOLS.find((tool) => tool.spec.name === name);
+  if (builtIn) return builtIn;
+  const served = mcp.specs.find((spec) => spec.name === name);
+  if (served) return mcpTool(served);
+  const meant = nearest(
+    name,
+    [...toolSpecs(), ...mcp.specs].map((spec) => spec.name),
+  );
+  throw new Error(
+    `There is no tool named ${name}. ${meant ? `Did you mean ${meant}?` : 'Use one of those you were given.'}`,
+  );
+}
+
+function explain(error: unknown, { masker, signal }: ToolContext): string {
+  if (signal.aborted && error === signal.reason) return CANCELLED_NOTE;
+  return masker.text(explainFileError(error)).slice(0, LONGEST_ERROR).toWellFormed();
+}
+
+/** What a call would touch, for the core to judge. Never throws. */
+export async function inspectCall({ name, input }: Call, context: ToolContext): Promise<Inspection> {
+  try {
+    return await toolNamed(name, context).inspect(input, context);
+  } catch (error) {
+    return { access: { kind: 'invalid', reason: explain(error, context) } };
+  }
+}
+
+/** Runs a call that has been permitted. Never throws: a failure is an error result for the model. */
+export async function runCall({ name, input }: Call, context: ToolContext): Promise<ToolOutcome> {
+  try {
+    context.signal.throwIfAborted();
+    return await toolNamed(name, context).run(input, context);
+  } catch (error) {
+    return textOutcome(explain(error, context), true);
+  }
+}

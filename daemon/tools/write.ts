@@ -1,0 +1,32 @@
+import * as z from 'zod/mini';
+import { fitsIn } from '../files/decode.ts';
+import { type Change, type Content, inspectChange, type Original, runChange } from './change-file.ts';
+import { defineTool, NonEmpty } from './tool.ts';
+
+const Input = z.object({ file_path: NonEmpty, content: z.string() });
+
+const isAllCrlf = (text: string): boolean => text.includes('\r\n') && !/(?<!\r)\n/.test(text);
+
+/** Models write LF and UTF-8 whatever they read, so a file that is replaced keeps its own line ends and encoding. */
+function inStyleOf(original: Original | null, content: string): Content {
+  if (!original || original.text === null) return { text: content, encoding: 'utf8' };
+  const text = isAllCrlf(original.text) && !content.includes('\r') ? content.replaceAll('\n', '\r\n') : content;
+  return { text, encoding: fitsIn(text, original.encoding) ? original.encoding : 'utf8' };
+}
+
+const changeOf = ({ file_path, content }: z.infer<typeof Input>): Change => ({
+  file: file_path,
+  texts: [content],
+  apply: (original, path) => ({
+    ...inStyleOf(original, content),
+    report: `${original ? 'Replaced' : 'Created'} ${path}`,
+  }),
+});
+
+export const write = defineTool({
+  name: 'Write',
+  description: 'Creates a file and its folders, or replaces a file. To change part of one, use Edit.',
+  input: Input,
+  inspect: (input, context) => inspectChange(changeOf(input), context),
+  run: (input, context) => runChange(changeOf(input), context),
+});
