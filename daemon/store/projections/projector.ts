@@ -1,0 +1,60 @@
+import { blobsOf } from '../../../shared/events/blobs.ts';
+import type { Event } from '../../../shared/events/index.ts';
+import { runsOf } from '../../../shared/runs.ts';
+import type { Sql } from '../sql/engine.ts';
+import { insertRows } from '../sql/statements.ts';
+import type { Entry } from './entry.ts';
+import { beginRun, foldRun, type RunRecord } from './run-fold.ts';
+import { loadRun, saveRuns } from './runs.ts';
+import { foldSession, type SessionRecord } from './session-fold.ts';
+import { isNameTaken, saveSession } from './sessions.ts';
+
+/** Folds a session's next events in memory, so that its rows can then change in one transaction. */
+export class Projector {
+  session: SessionRecord;
+  readonly #runs = new Map<string, RunRecord>();
+  readonly #blobs = new Set<string>();
+
+  constructor(session: SessionRecord) {
+    this.session = session;
+  }
+
+  async fold(sql: Sql, entries: readonly Entry[]): Promise<void> {
+    for (const entry of entries) {
+      this.session = foldSession(this.session, entry);
+      const { event, stored } = entry;
+      if (event === null) continue;
+      for (const blob of blobsOf(event)) this.#blobs.add(blob);
+      if (event.type === 'run.started') this.#runs.set(event.data.run, beginRun(event, this.session.id, stored.origin));
+      else await this.#foldRuns(sql, event);
+    }
+  }
+
+  /** For a session that cannot be refused, as an imported one: it goes without a name that another has. */
+  async yieldName(sql: Sql): Promise<void> {
+    if (await isNameTaken(sql, this.session)) this.session = { ...this.session, name: null };
+  }
+
+  async save(sql: Sql): Promise<void> {
+    const uses = [...this.#blobs].map((sha256) => ({ session: this.session.id, sha256 }));
+    await saveSession(sql, this.session);
+    await saveRuns(sql, [...this.#runs.values()]);
+    await insertRows(sql, 'blob_uses', uses, ['session', 'sha256']);
+  }
+
+  async #foldRuns(sql: Sql, event: Event): Promise<void> {
+    for (const id of runsOf(event)) {
+      const run = this.#runs.get(id) ?? (await loadRun(sql, this.session.id, id));
+      if (run) this.#runs.set(id, foldRun(run, event));
+    }
+  }
+}
+
+/** Removes all that is derived from a session's events, but for its texts, which go with the events. */
+export async function forgetSession(sql: Sql, session: string): Promise<void> {
+  // First, so that a snapshot being saved now waits for this row's lock and is then ignored.
+  await sql.run('DELETE FROM sessions WHERE id = ?', session);
+  for (const table of ['runs', 'blob_uses', 'snapshots', 'scratch']) {
+    await sql.run(`DELETE FROM ${table} WHERE session = ?`, session);
+  }
+}

@@ -1,0 +1,60 @@
+import { RunView } from '../../../shared/protocol/views.ts';
+import type { RunFilter, RunRow } from '../event-store.ts';
+import type { Sql } from '../sql/engine.ts';
+import { allOf, insertRows, placeholders, startsWith } from '../sql/statements.ts';
+import type { RunRecord } from './run-fold.ts';
+
+type Stored<Run> = Omit<Run, 'view'> & { view: string };
+
+const RUN_COLUMNS = 'session, invocation, seq, blob, view';
+
+/** Of a run's copies in forks, the one in the session that began it, or else always the same other one. */
+const LISTED_COPY = `session = origin OR NOT EXISTS (
+  SELECT 1 FROM runs AS other WHERE other.id = runs.id AND other.origin = runs.origin
+    AND (other.session = other.origin OR other.session < runs.session))`;
+
+const parseView = (json: string): RunView => RunView.parse(JSON.parse(json));
+
+export async function loadRun(sql: Sql, session: string, id: string): Promise<RunRecord | undefined> {
+  const [run] = await sql.all<Stored<RunRecord>>(
+    `SELECT ${RUN_COLUMNS}, executing_since, seconds FROM runs WHERE session = ? AND id = ?`,
+    session,
+    id,
+  );
+  return run && { ...run, view: parseView(run.view) };
+}
+
+export function saveRuns(sql: Sql, runs: RunRecord[]): Promise<void> {
+  const rows = runs.map(({ view, ...run }) => {
+    const { id, session_id: origin, skill, started } = view;
+    return { ...run, id, origin, skill, started, view: JSON.stringify(view) };
+  });
+  return insertRows(sql, 'runs', rows, ['session', 'id']);
+}
+
+export async function listRuns(sql: Sql, { session, idPrefix, ids, skill, since }: RunFilter): Promise<RunRow[]> {
+  if (ids?.length === 0) return [];
+  const [where, ...values] = allOf(
+    session === undefined ? [LISTED_COPY] : ['session = ?', session],
+    idPrefix !== undefined && startsWith('id', idPrefix),
+    ids !== undefined && [`id IN (${placeholders(ids)})`, ...ids],
+    skill !== undefined && ['skill = ?', skill],
+    since !== undefined && ['started >= ?', new Date(since).toISOString()],
+  );
+  const runs = await sql.all<Stored<RunRow>>(
+    `SELECT ${RUN_COLUMNS} FROM runs WHERE ${where}
+     ORDER BY started DESC, (SELECT position FROM events WHERE events.session = runs.session AND events.seq = runs.seq) DESC`,
+    ...values,
+  );
+  return runs.map((run) => ({ ...run, view: parseView(run.view) }));
+}
+
+export async function medianSeconds(sql: Sql, skill: string): Promise<number | null> {
+  const runs = await sql.all<{ seconds: number }>(
+    `SELECT seconds FROM runs WHERE skill = ? AND seconds IS NOT NULL AND (${LISTED_COPY}) ORDER BY seconds`,
+    skill,
+  );
+  const below = runs[Math.floor((runs.length - 1) / 2)];
+  const above = runs[Math.floor(runs.length / 2)];
+  return below && above ? (below.seconds + above.seconds) / 2 : null;
+}

@@ -1,0 +1,67 @@
+import { setImmediate } from 'node:timers/promises';
+import type { SearchHit } from '../../../shared/protocol/views.ts';
+import type { Engine, Sql } from '../sql/engine.ts';
+import { EVENT_COLUMNS } from '../sql/events.ts';
+import { batches, insertRows, placeholders } from '../sql/statements.ts';
+import type { StoredEvent } from '../stored-event.ts';
+import { type Entry, entryOf } from './entry.ts';
+import { foldCase, searchTextOf, snippetOf } from './search-text.ts';
+
+const HITS_PER_READ = 64;
+
+export function saveTexts(sql: Sql, session: string, entries: readonly Entry[]): Promise<void> {
+  const rows = entries.map(({ stored, event }) => ({
+    session,
+    seq: stored.seq,
+    folded: foldCase(searchTextOf(event)),
+  }));
+  return insertRows(
+    sql,
+    'texts',
+    rows.filter(({ folded }) => folded !== ''),
+  );
+}
+
+export async function replaceTexts(sql: Sql, session: string, events: readonly StoredEvent[]): Promise<void> {
+  for (const { seq } of events) await sql.run('DELETE FROM texts WHERE session = ? AND seq = ?', session, seq);
+  await saveTexts(sql, session, events.map(entryOf));
+}
+
+export async function search({ db, containing }: Engine, text: string): Promise<SearchHit[]> {
+  if (text === '') return [];
+  const folded = foldCase(text);
+  const [where, ...values] = containing(folded);
+  const matches = await db.all<{ position: number }>(
+    `SELECT position FROM texts
+     CROSS JOIN events CROSS JOIN sessions
+     WHERE ${where} AND events.session = texts.session AND events.seq = texts.seq
+       AND sessions.id = texts.session AND texts.seq <= last_seq
+     ORDER BY time DESC, position DESC`,
+    ...values,
+  );
+  const hits: SearchHit[] = [];
+  for (const batch of batches(matches, HITS_PER_READ)) {
+    hits.push(
+      ...(await hitsAt(
+        db,
+        batch.map(({ position }) => position),
+        folded,
+      )),
+    );
+    await setImmediate();
+  }
+  return hits;
+}
+
+/** Snippets are cut from the log itself, since `texts` has lost the letter case. */
+async function hitsAt(sql: Sql, positions: number[], folded: string): Promise<SearchHit[]> {
+  const events = await sql.all<StoredEvent & { session: string }>(
+    `SELECT session, ${EVENT_COLUMNS} FROM events WHERE position IN (${placeholders(positions)})
+     ORDER BY time DESC, position DESC`,
+    ...positions,
+  );
+  return events.flatMap((stored) => {
+    const snippet = snippetOf(searchTextOf(entryOf(stored).event), folded);
+    return snippet === null ? [] : [{ session_id: stored.session, seq: stored.seq, snippet }];
+  });
+}

@@ -1,0 +1,64 @@
+import { refusal } from '../../../shared/errors.ts';
+import type { SessionFilter, SessionRow } from '../event-store.ts';
+import type { Sql } from '../sql/engine.ts';
+import { allOf, insertRows, startsWith } from '../sql/statements.ts';
+import { type SessionRecord, stateOf } from './session-fold.ts';
+
+export async function loadSession(sql: Sql, id: string): Promise<SessionRecord | undefined> {
+  const [session] = await sql.all<SessionRecord>('SELECT * FROM sessions WHERE id = ?', id);
+  return session;
+}
+
+export function saveSession(sql: Sql, session: SessionRecord): Promise<void> {
+  return insertRows(sql, 'sessions', [{ ...session, state: stateOf(session) }], ['id']);
+}
+
+export async function isNameTaken(sql: Sql, { id, name }: SessionRecord): Promise<boolean> {
+  return name !== null && (await sql.all('SELECT 1 FROM sessions WHERE name = ? AND id <> ?', name, id)).length > 0;
+}
+
+export async function refuseTakenName(sql: Sql, session: SessionRecord): Promise<void> {
+  if (await isNameTaken(sql, session)) {
+    throw refusal(
+      `the session name "${session.name}" is already in use. Choose another, or resume that session with -r.`,
+    );
+  }
+}
+
+export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promise<SessionRow[]> {
+  const { id, idPrefix, name, cwd, state, questionPrefix, parent, limit = Number.MAX_SAFE_INTEGER } = filter;
+  const [where, ...values] = allOf(
+    id !== undefined && ['id = ?', id],
+    idPrefix !== undefined && startsWith('id', idPrefix),
+    name !== undefined && ['name = ?', name],
+    cwd !== undefined && ['cwd = ?', cwd],
+    state !== undefined && ['state = ?', state],
+    questionPrefix !== undefined && allOf(startsWith('question', questionPrefix), ['imported_seq = 0']),
+    parent !== undefined && ['parent = ?', parent],
+  );
+  const sessions = await sql.all<SessionRecord>(
+    `SELECT * FROM sessions WHERE ${where}
+     ORDER BY updated DESC, (SELECT position FROM events WHERE session = sessions.id AND seq = updated_seq) DESC LIMIT ?`,
+    ...values,
+    limit,
+  );
+  return sessions.map(rowOf);
+}
+
+function rowOf(session: SessionRecord): SessionRow {
+  const { id, name, cwd, updated, head, parent } = session;
+  const imported = session.imported_seq > 0;
+  return {
+    id,
+    name,
+    cwd,
+    state: stateOf(session),
+    title: session.title ?? '',
+    updated,
+    lastSeq: session.last_seq,
+    head,
+    question: imported ? null : session.question,
+    parent,
+    imported,
+  };
+}

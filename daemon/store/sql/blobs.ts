@@ -1,0 +1,119 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
+import { failure } from '../../../shared/errors.ts';
+import type { Blobs } from '../event-store.ts';
+import type { Database, Sql } from './engine.ts';
+import { insertRows } from './statements.ts';
+
+type Bytes = AsyncIterable<Buffer> | Iterable<Buffer>;
+
+const PIECE_BYTES = 512 * 1024;
+
+export function blobsIn(db: Database): Blobs {
+  return {
+    putBlob: (sha256, bytes) => putBlob(db, sha256, bytes),
+    hasBlob: async (sha256) => (await idOf(db, sha256)) !== undefined,
+    readBlob: (sha256) => readBlob(db, sha256),
+    dropUnusedBlobs: (candidates) => dropUnusedBlobs(db, candidates),
+  };
+}
+
+/** Removes the blobs, begun before this time, that a crash left half written or half removed. */
+export async function removeUnfinishedBlobs(sql: Sql, before: number): Promise<void> {
+  const unfinished = await sql.all<{ id: string }>('SELECT id FROM blobs WHERE sha256 IS NULL AND started < ?', before);
+  for (const { id } of unfinished) await removeUnnamed(sql, id);
+}
+
+async function idOf(sql: Sql, sha256: string): Promise<string | undefined> {
+  const [blob] = await sql.all<{ id: string }>('SELECT id FROM blobs WHERE sha256 = ?', sha256);
+  return blob?.id;
+}
+
+/** The pieces go in under an id of their own, and get the hash for a name only once they are known to have it. */
+async function putBlob(db: Database, sha256: string, bytes: Bytes): Promise<void> {
+  const blob = { id: randomUUID(), started: Date.now() };
+  const isNew = (await idOf(db, sha256)) === undefined;
+  const hash = createHash('sha256');
+  let piece = 0;
+  try {
+    for await (const { data, isLast } of inPieces(bytes)) {
+      hash.update(data);
+      if (isLast && hash.digest('hex') !== sha256)
+        throw failure(`the bytes given for blob ${sha256} have another hash.`);
+      if (!isNew) continue;
+      await db.transaction(async (sql) => {
+        await insertRows(sql, 'blobs', [blob], ['id']);
+        await insertRows(sql, 'blob_pieces', [{ blob: blob.id, piece, bytes: data }], ['blob', 'piece']);
+        if (isLast && !(await idOf(sql, sha256)))
+          await sql.run('UPDATE blobs SET sha256 = ? WHERE id = ?', sha256, blob.id);
+      });
+      piece++;
+      if (!isLast) await setImmediate();
+    }
+  } finally {
+    // It has no name if it failed, or if another writer of the same bytes finished first.
+    if (piece > 0) await removeUnnamed(db, blob.id);
+  }
+}
+
+/** Always ends with a piece marked as the last, which may be empty. */
+async function* inPieces(bytes: Bytes): AsyncGenerator<{ data: Buffer; isLast: boolean }> {
+  let held: Buffer[] = [];
+  let room = PIECE_BYTES;
+  for await (let chunk of bytes) {
+    while (chunk.length > room) {
+      yield { data: Buffer.concat([...held, chunk.subarray(0, room)]), isLast: false };
+      [chunk, held, room] = [chunk.subarray(room), [], PIECE_BYTES];
+    }
+    held.push(chunk);
+    room -= chunk.length;
+  }
+  yield { data: Buffer.concat(held), isLast: true };
+}
+
+async function pieceNumbers(sql: Sql, id: string): Promise<number[]> {
+  const pieces = await sql.all<{ piece: number }>('SELECT piece FROM blob_pieces WHERE blob = ? ORDER BY piece', id);
+  return pieces.map(({ piece }) => piece);
+}
+
+async function* readBlob(sql: Sql, sha256: string): AsyncGenerator<Buffer> {
+  const missing = (): Error => failure(`blob ${sha256} is not in the store. Run "annal verify" to check the log.`);
+  const id = await idOf(sql, sha256);
+  if (id === undefined) throw missing();
+  for (const piece of await pieceNumbers(sql, id)) {
+    if (piece > 0) await setImmediate();
+    const [row] = await sql.all<{ bytes: Buffer }>(
+      'SELECT bytes FROM blob_pieces WHERE blob = ? AND piece = ?',
+      id,
+      piece,
+    );
+    if (!row) throw missing();
+    yield row.bytes;
+  }
+}
+
+async function dropUnusedBlobs(sql: Sql, candidates: readonly string[]): Promise<string[]> {
+  const dropped = [];
+  for (const sha256 of candidates) {
+    const id = await idOf(sql, sha256);
+    if (id === undefined) continue;
+    const unnamed = await sql.run(
+      'UPDATE blobs SET sha256 = NULL, started = 0 WHERE id = ? AND NOT EXISTS (SELECT 1 FROM blob_uses WHERE sha256 = ?)',
+      id,
+      sha256,
+    );
+    if (unnamed === 0) continue;
+    await removeUnnamed(sql, id);
+    dropped.push(sha256);
+  }
+  return dropped;
+}
+
+async function removeUnnamed(sql: Sql, id: string): Promise<void> {
+  if ((await sql.all('SELECT 1 FROM blobs WHERE id = ? AND sha256 IS NULL', id)).length === 0) return;
+  for (const piece of await pieceNumbers(sql, id)) {
+    await sql.run('DELETE FROM blob_pieces WHERE blob = ? AND piece = ?', id, piece);
+    await setImmediate();
+  }
+  await sql.run('DELETE FROM blobs WHERE id = ?', id);
+}

@@ -1,0 +1,93 @@
+import { refusal } from '../../../shared/errors.ts';
+import { readEvents } from '../event-store.ts';
+import type { StoredEvent } from '../stored-event.ts';
+import { type Condition, type Sql, storable } from './engine.ts';
+import { allOf, insertRows, placeholders } from './statements.ts';
+
+const PAGE_EVENTS = 512;
+const PAGE_BYTES = 1024 * 1024;
+
+// The cast lets a payload be read, and found faulty, even after someone has stored bytes in its place.
+export const EVENT_COLUMNS =
+  'events.seq, origin, type, version, time, actor, command, salt, CAST(payload AS TEXT) AS payload, digest, hash';
+
+const UNSTAGED = 'NOT EXISTS (SELECT 1 FROM staged WHERE staged.session = events.session AND staged.seq < events.seq)';
+
+export async function readPage(
+  sql: Sql,
+  session: string,
+  after: number,
+  types?: readonly string[],
+): Promise<StoredEvent[]> {
+  if (types?.length === 0) return [];
+  const wanted = allOf(
+    ['session = ? AND seq > CAST(? AS BIGINT)', session, after],
+    ['seq <= coalesce((SELECT seq FROM staged WHERE session = ?), 2147483647)', session],
+    types !== undefined && [`type IN (${placeholders(types)})`, ...types],
+  );
+  const size = await pageSize(sql, wanted);
+  if (size === 0) return [];
+  const [where, ...values] = wanted;
+  return sql.all(`SELECT ${EVENT_COLUMNS} FROM events WHERE ${where} ORDER BY seq LIMIT ?`, ...values, size);
+}
+
+export function pagesOf(sql: Sql, session: string): AsyncGenerator<StoredEvent[]> {
+  return readEvents({ read: (id, after) => readPage(sql, id, after) }, session);
+}
+
+/** How many of the next events fit in a page. Both engines know a payload's length without reading it. */
+async function pageSize(sql: Sql, [where, ...values]: Condition, limit = PAGE_EVENTS): Promise<number> {
+  const [page] = await sql.all<{ events: number; bytes: number }>(
+    `SELECT count(*) AS events, coalesce(sum(bytes), 0) AS bytes
+     FROM (SELECT octet_length(payload) AS bytes FROM events WHERE ${where} ORDER BY seq LIMIT ?) AS page`,
+    ...values,
+    limit,
+  );
+  if (!page || page.events <= 1 || page.bytes <= PAGE_BYTES) return page?.events ?? 0;
+  return pageSize(sql, [where, ...values], Math.ceil(page.events / 2));
+}
+
+/** `events` must carry on from `after` without a gap. */
+export async function insertEvents(
+  sql: Sql,
+  session: string,
+  after: number,
+  events: readonly StoredEvent[],
+): Promise<void> {
+  const rows = events.map(
+    ({ seq, origin, type, version, time, actor, command, salt, digest, hash, payload }, index) => {
+      if (seq !== after + index + 1)
+        throw refusal(`event ${seq} cannot follow event ${after + index} of session ${session}.`);
+      if ([type, time, command, payload].some((text) => text !== storable(text))) {
+        throw refusal(
+          `event ${seq} of session ${session} holds an unescaped NUL or half a character, and cannot be stored.`,
+        );
+      }
+      return { session, seq, origin, type, version, time, actor, command, salt, digest, hash, payload };
+    },
+  );
+  await insertRows(sql, 'events', rows);
+}
+
+export async function sessionIds(sql: Sql): Promise<string[]> {
+  // Hops from one session to the next in the index, where DISTINCT would visit every event.
+  const rows = await sql.all<{ id: string }>(
+    `WITH RECURSIVE ids (id) AS (
+       SELECT min(session) FROM events
+       UNION ALL SELECT (SELECT min(session) FROM events WHERE session > id) FROM ids WHERE id IS NOT NULL
+     )
+     SELECT id FROM ids WHERE id IS NOT NULL AND id NOT IN (SELECT session FROM staged WHERE seq = 0)`,
+  );
+  return rows.map(({ id }) => id);
+}
+
+export async function findCommand(sql: Sql, command: string): Promise<{ session: string; seq: number } | null> {
+  // Repeats the condition of the index events_by_command, which is used only then.
+  const [first] = await sql.all<{ session: string; seq: number }>(
+    `SELECT session, seq FROM events WHERE command = ? AND origin = session
+       AND (type IN ('prompt.received', 'cancel.requested', 'failure.reported') OR (type = 'state.saved' AND actor = 'tool'))
+       AND ${UNSTAGED} ORDER BY position LIMIT 1`,
+    command,
+  );
+  return first ?? null;
+}

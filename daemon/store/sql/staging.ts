@@ -1,0 +1,76 @@
+import { setImmediate } from 'node:timers/promises';
+import { entryOf } from '../projections/entry.ts';
+import type { Projector } from '../projections/projector.ts';
+import { saveTexts } from '../projections/search.ts';
+import type { StoredEvent } from '../stored-event.ts';
+import type { Engine, Sql } from './engine.ts';
+import { insertEvents } from './events.ts';
+
+// One long transaction would hold up every other session. So a large change is made in many short ones, to events
+// that a row in `staged` hides, and takes effect when that row comes or goes.
+
+/** Transactions under one session's lease. */
+export type Writer = { session: string; db: Sql; write<T>(work: (sql: Sql) => Promise<T>): Promise<T> };
+
+/** Each table, and how many of its rows one transaction removes. Taking a text out of the index is slow. */
+const REMOVED_AT_ONCE = { texts: 16, events: 256 };
+
+export function writerOf(engine: Engine, session: string, epoch: number): Writer {
+  return { session, db: engine.db, write: (work) => engine.write(session, epoch, work) };
+}
+
+export async function hideEventsAfter(sql: Sql, session: string, seq: number): Promise<void> {
+  await sql.run('INSERT INTO staged (session, seq) VALUES (?, ?)', session, seq);
+}
+
+/** Adds all of `pages` to the log, or none. `finish` runs in the transaction that reveals them, and may refuse. */
+export async function addStaged(
+  writer: Writer,
+  projector: Projector,
+  pages: AsyncIterable<readonly StoredEvent[]>,
+  finish: (sql: Sql) => Promise<void>,
+): Promise<void> {
+  const { session, db, write } = writer;
+  await write((sql) => hideEventsAfter(sql, session, projector.session.last_seq));
+  try {
+    for await (const page of pages) {
+      const entries = page.map(entryOf);
+      await write(async (sql) => {
+        await insertEvents(sql, session, projector.session.last_seq, page);
+        await saveTexts(sql, session, entries);
+      });
+      await projector.fold(db, entries);
+      await setImmediate();
+    }
+    await write(async (sql) => {
+      await finish(sql);
+      if (projector.session.last_seq > 0) await projector.save(sql);
+      await sql.run('DELETE FROM staged WHERE session = ?', session);
+    });
+  } catch (error) {
+    // If this fails too, the events stay hidden until the session's next write or the next start removes them.
+    await discardStaged(writer).catch(() => undefined);
+    throw error;
+  }
+}
+
+export async function discardStaged({ session, db, write }: Writer): Promise<void> {
+  const [staged] = await db.all<{ seq: number }>('SELECT seq FROM staged WHERE session = ?', session);
+  if (!staged) return;
+  for (const [table, rows] of Object.entries(REMOVED_AT_ONCE)) {
+    const statement = `DELETE FROM ${table} WHERE session = ? AND seq IN (
+      SELECT seq FROM ${table} WHERE session = ? AND seq > ? ORDER BY seq DESC LIMIT ${rows})`;
+    while ((await write((sql) => sql.run(statement, session, session, staged.seq))) > 0) await setImmediate();
+  }
+  await write((sql) => sql.run('DELETE FROM staged WHERE session = ?', session));
+}
+
+/** Clears away what daemons left staged when they died. Call it before this daemon takes any lease. */
+export async function discardAbandoned(engine: Engine): Promise<void> {
+  for (const { session } of await engine.db.all<{ session: string }>('SELECT session FROM staged')) {
+    const epoch = await engine.acquire(session);
+    if (epoch === null) continue;
+    await discardStaged(writerOf(engine, session, epoch));
+    await engine.release(session, epoch);
+  }
+}

@@ -1,0 +1,71 @@
+import type { EventStore, Log, Projections } from '../event-store.ts';
+import { listRuns, medianSeconds } from '../projections/runs.ts';
+import { search } from '../projections/search.ts';
+import { listSessions } from '../projections/sessions.ts';
+import { backup } from './backup.ts';
+import { blobsIn, removeUnfinishedBlobs } from './blobs.ts';
+import type { Engine } from './engine.ts';
+import { findCommand, readPage, sessionIds } from './events.ts';
+import { Queues } from './queues.ts';
+import { scratchIn } from './scratch.ts';
+import { discardAbandoned, discardStaged, type Writer, writerOf } from './staging.ts';
+import { append, deleteSession, fork, importEvents, scrub } from './writes.ts';
+
+/** How long another daemon is given to finish writing a blob. */
+const BLOB_GRACE_MS = 24 * 60 * 60 * 1000;
+
+/** The store on any engine whose schema is up to date. */
+export async function storeOn(engine: Engine): Promise<EventStore> {
+  const { db, shared, acquire, holds, release, signal, onSignal, purge, check, close } = engine;
+  await discardAbandoned(engine);
+  await removeUnfinishedBlobs(db, shared ? Date.now() - BLOB_GRACE_MS : Number.MAX_SAFE_INTEGER);
+  return {
+    ...logIn(engine),
+    ...projectionsIn(engine),
+    ...blobsIn(db),
+    ...scratchIn(engine),
+    ...{ shared, acquire, holds, release, signal, onSignal, purge, check, close },
+    backup: (file) => backup(engine, file),
+  };
+}
+
+function logIn(engine: Engine): Log {
+  const { db } = engine;
+  const queues = new Queues();
+
+  /** A session's changes take turns, so whatever one finds staged was abandoned. */
+  const change = (session: string, epoch: number, work: (writer: Writer) => Promise<void>): Promise<void> =>
+    queues.run(session, async () => {
+      const writer = writerOf(engine, session, epoch);
+      await discardStaged(writer);
+      await work(writer);
+    });
+
+  return {
+    append: (session, seq, epoch, events) => change(session, epoch, (writer) => append(writer, seq, events)),
+    fork: (parent, upTo, child, epoch, events) => change(child, epoch, (writer) => fork(writer, parent, upTo, events)),
+    import: (session, seq, epoch, pages) => change(session, epoch, (writer) => importEvents(writer, seq, pages)),
+    scrub: (session, epoch, events, voucher) => change(session, epoch, (writer) => scrub(writer, events, voucher)),
+    delete: (session, epoch) => change(session, epoch, deleteSession),
+    read: (session, after, types) => readPage(db, session, after, types),
+    sessionIds: () => sessionIds(db),
+    findCommand: (command) => findCommand(db, command),
+  };
+}
+
+function projectionsIn(engine: Engine): Projections {
+  const { db } = engine;
+  return {
+    sessions: (filter) => listSessions(db, filter),
+    runs: (filter) => listRuns(db, filter),
+    medianSeconds: (skill) => medianSeconds(db, skill),
+    search: (text) => search(engine, text),
+    async blobsOfSession(session) {
+      const uses = await db.all<{ sha256: string }>(
+        'SELECT sha256 FROM blob_uses WHERE session = ? ORDER BY sha256',
+        session,
+      );
+      return uses.map(({ sha256 }) => sha256);
+    },
+  };
+}

@@ -1,0 +1,133 @@
+import { setImmediate } from 'node:timers/promises';
+import { failure, refusal } from '../../../shared/errors.ts';
+import { FencedError } from '../event-store.ts';
+import { entryOf } from '../projections/entry.ts';
+import { forgetSession, Projector } from '../projections/projector.ts';
+import { replaceTexts, saveTexts } from '../projections/search.ts';
+import { emptySession, type SessionRecord } from '../projections/session-fold.ts';
+import { loadSession, refuseTakenName } from '../projections/sessions.ts';
+import type { StoredEvent } from '../stored-event.ts';
+import type { Sql } from './engine.ts';
+import { insertEvents, pagesOf } from './events.ts';
+import { importedSeq, markImported } from './imports.ts';
+import { addStaged, discardStaged, hideEventsAfter, type Writer } from './staging.ts';
+import { batches } from './statements.ts';
+
+const TEXTS_AT_ONCE = 16;
+
+const endsReply = ({ type }: StoredEvent): boolean => type === 'model.responded' || type === 'model.failed';
+
+async function sessionAt(sql: Sql, id: string, expectedSeq: number): Promise<SessionRecord> {
+  const session = (await loadSession(sql, id)) ?? emptySession(id);
+  if (session.last_seq === expectedSeq) return session;
+  if (expectedSeq === 0) throw refusal(`the session id ${id} is already in use. Choose another, or resume it with -r.`);
+  throw new FencedError(`session ${id} ends at event ${session.last_seq}, not at ${expectedSeq}.`);
+}
+
+export async function append(
+  { session, write }: Writer,
+  expectedSeq: number,
+  events: readonly StoredEvent[],
+): Promise<void> {
+  if (events.length === 0) return;
+  const entries = events.map(entryOf);
+  await write(async (sql) => {
+    const projector = new Projector(await sessionAt(sql, session, expectedSeq));
+    await projector.fold(sql, entries);
+    if (expectedSeq === 0) await refuseTakenName(sql, projector.session);
+    await insertEvents(sql, session, expectedSeq, events);
+    await saveTexts(sql, session, entries);
+    await projector.save(sql);
+    if (events.some(endsReply)) await sql.run('DELETE FROM scratch WHERE session = ?', session);
+  });
+}
+
+export async function fork(child: Writer, parent: string, upTo: number, events: readonly StoredEvent[]): Promise<void> {
+  const { db, session } = child;
+  const before = await loadSession(db, parent);
+  if (!before || before.last_seq < upTo) throw refusal(`session ${parent} has no event ${upTo} to fork at.`);
+  // A copy of imported events is as foreign as they are, until a `session.imported` follows them.
+  const imported = Math.min(await importedSeq(db, parent), upTo);
+  const projector = new Projector({ ...(await sessionAt(db, session, 0)), imported_seq: imported });
+
+  async function* pages(): AsyncGenerator<readonly StoredEvent[]> {
+    for await (const page of pagesOf(db, parent)) {
+      yield page.filter(({ seq }) => seq <= upTo);
+      if (page.some(({ seq }) => seq >= upTo)) break;
+    }
+    yield events;
+  }
+
+  await addStaged(child, projector, pages(), async (sql) => {
+    if ((await loadSession(sql, parent))?.redacted_seq !== before.redacted_seq) {
+      throw failure(`session ${parent} was redacted or deleted while it was being forked. Try again.`);
+    }
+    await refuseTakenName(sql, projector.session);
+    if (imported > 0) await markImported(sql, session, imported);
+  });
+}
+
+export async function importEvents(
+  writer: Writer,
+  expectedSeq: number,
+  pages: AsyncIterable<StoredEvent[]>,
+): Promise<void> {
+  const projector = new Projector(await sessionAt(writer.db, writer.session, expectedSeq));
+  await addStaged(writer, projector, pages, async (sql) => {
+    const { last_seq } = projector.session;
+    if (last_seq === expectedSeq) return;
+    projector.session = { ...projector.session, imported_seq: last_seq };
+    await projector.yieldName(sql);
+    await markImported(sql, writer.session, last_seq);
+  });
+}
+
+export async function scrub(writer: Writer, scrubbed: readonly StoredEvent[], voucher: StoredEvent): Promise<void> {
+  const { session, db, write } = writer;
+  await sessionAt(db, session, voucher.seq - 1);
+  const projector = await foldScrubbed(db, session, scrubbed);
+  await projector.fold(db, [entryOf(voucher)]);
+  // The slow part goes ahead in short transactions. A crash here leaves the log whole, and to be scrubbed again.
+  for (const batch of batches(scrubbed, TEXTS_AT_ONCE)) {
+    await write((sql) => replaceTexts(sql, session, batch));
+    await setImmediate();
+  }
+  await write(async (sql) => {
+    for (const { salt, payload, seq } of scrubbed) {
+      await sql.run(
+        'UPDATE events SET salt = ?, payload = ? WHERE session = ? AND seq = ?',
+        salt,
+        payload,
+        session,
+        seq,
+      );
+    }
+    await insertEvents(sql, session, voucher.seq - 1, [voucher]);
+    await forgetSession(sql, session);
+    await projector.yieldName(sql);
+    await projector.save(sql);
+  });
+}
+
+/** Folds the whole session as it will be once `scrubbed` is swapped in. */
+async function foldScrubbed(sql: Sql, session: string, scrubbed: readonly StoredEvent[]): Promise<Projector> {
+  const replacements = new Map(scrubbed.map((event) => [event.seq, event]));
+  const projector = new Projector(emptySession(session, await importedSeq(sql, session)));
+  for await (const page of pagesOf(sql, session)) {
+    await projector.fold(
+      sql,
+      page.map((event) => entryOf(replacements.get(event.seq) ?? event)),
+    );
+  }
+  return projector;
+}
+
+export async function deleteSession(writer: Writer): Promise<void> {
+  const { session, write } = writer;
+  await write(async (sql) => {
+    await hideEventsAfter(sql, session, 0);
+    await forgetSession(sql, session);
+    await sql.run('DELETE FROM imports WHERE session = ?', session);
+  });
+  await discardStaged(writer);
+}

@@ -1,0 +1,38 @@
+import { setTimeout } from 'node:timers/promises';
+import { failure, messageOf } from '../../../shared/errors.ts';
+import type { SqliteDatabase } from './database.ts';
+import { BUSY_MS } from './file.ts';
+import { readOffThread } from './off-thread.ts';
+
+const PURGE_ATTEMPTS = 30;
+const PURGE_PAUSE_MS = 100;
+
+export async function purge(db: SqliteDatabase, file: string): Promise<string | null> {
+  for (let attempt = 0; attempt < PURGE_ATTEMPTS; attempt++) {
+    if (await emptyWal(db)) return null;
+    await setTimeout(PURGE_PAUSE_MS);
+  }
+  return `another program is reading ${file}, so the old text is still on disk. Close that program, then run "annal daemon stop".`;
+}
+
+/** Fails, rather than waits, while a reader still needs the log. */
+function emptyWal(db: SqliteDatabase): Promise<boolean> {
+  return db.alone(async (sql) => {
+    await sql.script('PRAGMA busy_timeout = 0');
+    const [result] = await sql
+      .all<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')
+      .finally(() => sql.script(`PRAGMA busy_timeout = ${BUSY_MS}`));
+    return result?.busy === 0;
+  });
+}
+
+export async function check(file: string): Promise<string[]> {
+  const findings = await readOffThread(file, 'PRAGMA integrity_check(10)').catch((error) => [messageOf(error)]);
+  return findings.filter((finding) => finding !== 'ok');
+}
+
+export async function copy(file: string, target: string): Promise<void> {
+  await readOffThread(file, 'VACUUM INTO ?', target).catch((error) => {
+    throw failure(`cannot back up ${file} (${messageOf(error)}). Check the free space, and run "annal doctor".`);
+  });
+}
