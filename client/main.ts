@@ -1,4 +1,4 @@
-import { commandIn, formatAskedFor, sortArguments } from './arguments/sort.ts';
+import { commandIn, formatAskedFor, sortArguments, unambiguous } from './arguments/sort.ts';
 import { endOfError } from './formats/ends.ts';
 import { reportEnd } from './formats/index.ts';
 import { onInterrupt } from './io/interrupt.ts';
@@ -9,7 +9,7 @@ async function main(argv: string[]): Promise<void> {
   const sorted = sortArguments(argv, program.options);
   const name = commandIn(sorted);
   if (name === undefined && !sorted.flags.some((flag) => HELP_FLAGS.includes(flag))) {
-    return execute(program, [...sorted.flags, '--', ...sorted.operands], 'annal');
+    return execute(program, unambiguous(sorted, program.options), 'annal');
   }
   // A prompt loads no command.
   const { runCommand } = await import('./commands/index.ts');

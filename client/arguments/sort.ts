@@ -33,11 +33,15 @@ const LISTS: Record<string, (word: string) => boolean> = {
   '<configs...>': (word) => /^\{.*\}$|^\S+\.json$/s.test(word.trim()),
 };
 
+export function optionNamed(flag: string, options: readonly Option[]): Option | undefined {
+  return options.find(({ short, long }) => flag === short || flag === long);
+}
+
 /** `-cp` is `-c -p`, and `-nNAME` is `-n NAME`. Gives the word back if it is no such group. */
 function ungroup(word: string, options: readonly Option[]): string[] {
   if (!/^-[a-z]./i.test(word)) return [word];
   const [first, rest] = [word.slice(0, 2), word.slice(2)];
-  const option = options.find(({ short }) => short === first);
+  const option = optionNamed(first, options);
   if (!option) return [word];
   return option.isBoolean() ? [first, ...ungroup(`-${rest}`, options)] : [`${option.long}=${rest}`];
 }
@@ -66,12 +70,19 @@ export function sortArguments(argv: readonly string[], options: readonly Option[
       continue;
     }
     for (const flag of ungroup(word, options)) {
-      const option = options.find(({ short, long }) => flag === short || flag === long);
+      const option = optionNamed(flag, options);
       const values = option && !option.isBoolean() ? takeValues(option) : [];
       flags.push(...(values.length > 0 ? values.map((value) => `${option?.long}=${value}`) : [flag]));
     }
   }
   return { flags, operands, literal: false };
+}
+
+/** The arguments in an order that commander reads as they were sorted. */
+export function unambiguous({ flags, operands }: SortedArguments, options: readonly Option[]): string[] {
+  // A last flag that lacks its value would take the `--` for it, and the mistake would go unreported.
+  const lacksValue = optionNamed(flags.at(-1) ?? '', options)?.required;
+  return lacksValue ? flags : [...flags, '--', ...operands];
 }
 
 /** Without `-p` or `--`, one plain word is a command, known or not, so that a command added later steals no prompt. */

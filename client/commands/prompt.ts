@@ -3,6 +3,7 @@ import { refusal } from '../../shared/errors.ts';
 import { addSessionFlags, type SessionFlags, targetOf } from '../arguments/session-flags.ts';
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
 import { absolutePath, repeated } from '../arguments/values.ts';
+import { clip } from '../render/words.ts';
 import { converse } from '../turn/converse.ts';
 import { promptOnce } from '../turn/prompt.ts';
 import { atTerminal, interact } from './interactive.ts';
@@ -45,9 +46,10 @@ function isInteractive({ print, detach, stdin, outputFormat, inputFormat }: Flag
   return !print && !detach && !stdin && outputFormat === 'text' && inputFormat === 'text' && atTerminal();
 }
 
-async function prompt([text, ...extra]: string[], flags: Flags): Promise<void> {
-  if (extra.length > 0)
-    throw refusal(`the prompt must be one argument, but "${extra[0]}" follows it. Put it in quotes.`);
+async function prompt([text, extra]: string[], flags: Flags): Promise<void> {
+  if (extra !== undefined) {
+    throw refusal(`the prompt must be one argument, but "${clip(extra)}" follows it. Put it in quotes.`);
+  }
   const start = { target: targetOf(flags), options: turnOptions(flags), files: flags.file ?? [] };
   const pick = flags.resume === true;
   if (isInteractive(flags)) return interact({ ...start, prompt: text, pick });

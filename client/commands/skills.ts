@@ -13,7 +13,6 @@ export function defineSkills(command: Command): void {
   command
     .description('list the skills seen from here; check them, or start a new one')
     .addOption(jsonOption())
-    .configureHelp({ showGlobalOptions: true })
     .addHelpText(
       'after',
       examples('annal skills new release-notes', 'annal skills check .claude/skills/release-notes'),

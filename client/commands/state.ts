@@ -11,7 +11,6 @@ export function defineState(command: Command): void {
     .description("read and write a run's saved state, from a skill's scripts")
     .option('--skill <skill>', "act on this skill's latest run, not the session's", nonEmpty)
     .addOption(new Option('--session <session>', 'the session; tools are given it').env('ANNAL_SESSION'))
-    .configureHelp({ showGlobalOptions: true })
     .addHelpText(
       'after',
       examples(`annal state set step '{"done": 2}'`, 'annal state get step', 'annal state fail "the file has no rows"'),

@@ -1,4 +1,5 @@
 import type { Argument, Command, Option } from 'commander';
+import { optionNamed } from '../arguments/sort.ts';
 import { request } from '../requests/request.ts';
 
 /** A shell word. The last one's quote may still be open. */
@@ -41,7 +42,7 @@ type Position = { command: Command; operands: number; awaited: Option | undefine
 
 function advance({ command, operands, awaited }: Position, word: string): Position {
   if (word.startsWith('-')) {
-    const option = optionsOf(command).find(({ short, long }) => word === short || word === long);
+    const option = optionNamed(word, optionsOf(command));
     return { command, operands, awaited: option?.isBoolean() ? undefined : option };
   }
   if (awaited) return { command, operands, awaited: undefined };

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { fstatSync } from 'node:fs';
 import { isatty } from 'node:tty';
-import { refusal } from '../../shared/errors.ts';
+import { codeOf, refusal } from '../../shared/errors.ts';
 import { DATA_BYTES, PROMPT_BYTES } from '../../shared/limits.ts';
 import { STDIN, warn } from './output.ts';
 import { Spool } from './spool.ts';
@@ -44,11 +44,13 @@ function readChunks({ wait, limit, tooLarge }: Reading, take: (chunk: Buffer) =>
         reject(error);
       }
     }
-    process.stdin.on('data', receive).on('error', reject);
-    process.stdin.on('end', () => {
+    function finish(error?: Error): void {
       clearTimeout(timer);
-      resolve();
-    });
+      // nohup leaves a standard input that is open for writing only.
+      if (error && codeOf(error) !== 'EBADF') reject(refusal(`cannot read standard input: ${error.message}`));
+      else resolve();
+    }
+    process.stdin.on('data', receive).on('error', finish).on('end', finish);
   });
 }
 
