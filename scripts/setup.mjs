@@ -1,5 +1,6 @@
 // Brings a checkout up to date: installs its packages and builds it, each only if needed.
 // With --print-client, standard output is the path of that build's client.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DIST, ROOT } from './build/digest.mjs';
 import { buildIfChanged, removeBuilds } from './build/dist.mjs';
@@ -9,6 +10,12 @@ import { compileIfUnfit, installIfChanged } from './build/packages.mjs';
 
 /** A package holds one build, and no native module: whoever installs it compiles their own. */
 const forPackage = isNpmsClone || ['pack', 'publish'].includes(process.env.npm_command);
+
+function requireRecentNode() {
+  const oldest = JSON.parse(readFileSync('package.json', 'utf8')).engines.node.replace('>=', '');
+  if (process.versions.node.localeCompare(oldest, 'en', { numeric: true }) >= 0) return;
+  throw new Error(`this is Node ${process.version}. Install Node.js ${oldest} or later.`);
+}
 
 async function setUp() {
   repairGlobalInstall();
@@ -20,10 +27,8 @@ async function setUp() {
 }
 
 try {
-  if (Number.parseInt(process.versions.node, 10) < 20) {
-    throw new Error(`this is Node ${process.version}. Install Node.js 20 or later.`);
-  }
   process.chdir(ROOT);
+  requireRecentNode();
   await withLock(join(DIST, '.lock'), setUp);
 } catch (error) {
   console.error(`annal: ${error.message}`);

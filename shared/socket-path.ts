@@ -1,11 +1,13 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { isOnNetwork } from './network-folder.ts';
 
 /** A longer socket path is cut in silence. macOS allows the least, 103 bytes. */
 const PATH_BYTES = 100;
 
-const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
+/** Most calls need none, and so do not wait for `node:crypto` to load. */
+function digest(text: string): string {
+  return process.getBuiltinModule('node:crypto').createHash('sha256').update(text).digest('hex').slice(0, 16);
+}
 
 /** One daemon serves one database, and a home may have several. */
 export const daemonName = (databaseUrl: string | null): string =>

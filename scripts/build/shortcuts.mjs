@@ -1,25 +1,40 @@
+import { join } from 'node:path';
 import { SQLITE_ADDON } from './packages.mjs';
 
-/** Built-in modules that ws and commander load at once, but seldom or never use here. Each costs milliseconds. */
-const SELDOM_USED = /^(node:)?(https|tls|zlib|child_process)$/;
-const EAGER_PACKAGES = /node_modules\/(ws|commander)\//;
+const atFirstUse = (name) => `new Proxy({}, { get: (_, key) => require('${name}')[key] })`;
 
-const source = (text) => ({ namespace: 'shortcut', pluginData: text });
+/** Imports of our dependencies, and what takes their place. A built-in module costs milliseconds to load. */
+const REPLACEMENTS = [
+  { importer: '/commander/lib/command.js', name: 'node:child_process', value: atFirstUse('node:child_process') },
+  { importer: '/ws/lib/permessage-deflate.js', name: 'zlib', value: atFirstUse('zlib') },
+  { importer: '/ws/lib/websocket.js', name: 'https', value: atFirstUse('https') },
+  { importer: '/ws/lib/websocket.js', name: 'tls', value: atFirstUse('tls') },
+  // Wanted for native masking, which only some versions of Node have and ws does without.
+  { importer: '/ws/lib/buffer-util.js', name: 'http', value: '{}' },
+  {
+    importer: '/ws/lib/sender.js',
+    name: 'crypto',
+    value: `{ randomFillSync: (...args) => require('crypto').randomFillSync(...args) }`,
+  },
+  // `bindings` searches for the addon from its caller's file, which cannot work in a bundle.
+  { importer: '/better-sqlite3/lib/database.js', name: 'bindings', value: `() => require('${SQLITE_ADDON}')` },
+];
 
 /** An esbuild plugin that spares our dependencies some work at start-up. */
 export const shortcuts = {
   name: 'shortcuts',
   setup(build) {
-    build.onResolve({ filter: /.*/, namespace: 'shortcut' }, ({ path }) => ({ path, external: true }));
-    build.onResolve({ filter: SELDOM_USED }, ({ path, importer }) => {
-      if (!EAGER_PACKAGES.test(importer)) return undefined;
-      return { path, ...source(`module.exports = new Proxy({}, { get: (_, key) => require('${path}')[key] });`) };
-    });
-    // better-sqlite3 searches for its addon with `bindings`, which cannot work from a bundle.
-    build.onResolve({ filter: /^bindings$/ }, ({ path }) => ({
-      path,
-      ...source(`module.exports = () => require('${SQLITE_ADDON}');`),
-    }));
-    build.onLoad({ filter: /.*/, namespace: 'shortcut' }, ({ pluginData }) => ({ contents: pluginData }));
+    const namespace = 'shortcut';
+    build.onResolve({ filter: /.*/, namespace }, ({ path }) => ({ path, external: true }));
+    build.onLoad({ filter: /.*/, namespace }, ({ pluginData }) => ({ contents: `module.exports = ${pluginData};` }));
+    for (const { importer, name, value } of REPLACEMENTS) {
+      build.onResolve({ filter: new RegExp(`^${name}$`) }, (found) =>
+        found.importer.endsWith(importer) ? { path: name, namespace, pluginData: value } : undefined,
+      );
+    }
+    // Leaves out the parts of ws that a program does not name.
+    build.onResolve({ filter: /^\.\/lib\/[\w-]+\.js$/ }, ({ path, importer, resolveDir }) =>
+      importer.endsWith('/ws/wrapper.mjs') ? { path: join(resolveDir, path), sideEffects: false } : undefined,
+    );
   },
 };
