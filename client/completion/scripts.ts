@@ -2,10 +2,11 @@
 
 const bash = `_annal() {
   local line=\${COMP_LINE:0:COMP_POINT} candidate
-  local word=\${line##*[[:space:]]}
+  local word=\${line##*[[:space:]]} before=\${line%"$2"}
   COMPREPLY=()
   while IFS= read -r candidate; do
-    if [[ $word == [\\"\\']* ]]; then
+    if [[ $before == *[\\"\\'] ]]; then
+      # Inside an open quote, nothing can be escaped.
       [[ $candidate == *[\\"\\'\\$\\\`\\\\!]* ]] && continue
     else
       # bash ends a word at a colon, and replaces only what follows it.
