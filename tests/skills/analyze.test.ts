@@ -1,0 +1,59 @@
+import { spawnSync } from 'node:child_process';
+import { chmodSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { PACKAGE_ROOT } from '../../shared/installation.ts';
+import { Shelf } from './shelf.ts';
+
+/** Runs the scripts with an `annal` that only notes its arguments. */
+function analyze(data: string | Buffer, groupBy?: string): { status: number | null; output: string; state: string } {
+  const shelf = new Shelf();
+  const notes = shelf.write('state.txt', '');
+  const annal = shelf.write('bin/annal', '#!/bin/sh\necho "$@" >> state.txt\n');
+  chmodSync(annal, 0o755);
+  const env = { PATH: dirname(annal), ANNAL_SESSION: 's', ANNAL_OUTPUT_DIR: join(shelf.project, 'out') };
+  const run = (script: string, ...words: string[]) =>
+    spawnSync(process.execPath, [join(PACKAGE_ROOT, 'skills/analyze/scripts', script), ...words], {
+      cwd: shelf.project,
+      env,
+      encoding: 'utf8',
+    });
+  const profiled = run('profile.mjs', shelf.write('data.csv', data), 'the goal');
+  const { status, stdout, stderr } = groupBy ? run('group.mjs', groupBy) : profiled;
+  if (profiled.status === 0)
+    expect(readFileSync(join(env.ANNAL_OUTPUT_DIR, 'report.md'), 'utf8')).toBe(profiled.stdout);
+  return { status, output: stdout + stderr, state: readFileSync(notes, 'utf8') };
+}
+
+const PLAIN = 'day,price\n2024-01-31,1000.5\n2024-02-01,2\n';
+
+test.each([
+  ['plain', PLAIN],
+  ['UTF-16 and tabs', Buffer.from(`\uFEFF${PLAIN.replaceAll(',', '\t')}`, 'utf16le')],
+  ['a BOM, semicolons and decimal commas', '\uFEFFday;price\r\n31.01.2024;1.000,5\r\n01.02.2024;2\r\n'],
+  ['a title and a total', 'Sales\n\nday,price\n1/31/2024,"$1,000.50"\n2/1/2024,$2\nTotal,1002.5\n'],
+])('a file with %s gives the same figures', (_, data) => {
+  const { output, state } = analyze(data);
+  expect(output).toContain('| price | 0 | 2 | 2 | 501.25 | 501.25 | 1000.5 | 706.05 | 1002.5 |');
+  expect(output).toContain('| day | 0 | 2 | 2024-01-31 | 2024-02-01 |');
+  expect(state).toMatch(/^state set progress {"step":"profiled".*"rows":2/);
+});
+
+test('ragged rows and ambiguous numbers are pointed out', () => {
+  const { output } = analyze('a;b\nx;1,234\ny\nz;2,500;extra\n');
+  expect(output).toContain('Rows without 2 cells: 2, first at data row 2.');
+  expect(output).toContain('"b" can be read in two ways, and was read as decimal comma');
+});
+
+test('dates are grouped by month', () => {
+  expect(analyze(`${PLAIN}2024-02-09,4\n`, 'day').output).toContain('| 2024-02 | 2 | 6 | 3 |');
+});
+
+test.each([
+  ['', 'it is empty'],
+  ['PK\u0003\u0004\0\0', 'it is not text'],
+  ['a,b\n1,2\n3,"open\n', 'Quote Not Closed'],
+])('%j fails the run with its cause', (data, cause) => {
+  const { status, state } = analyze(data);
+  expect([status, state]).toEqual([1, expect.stringMatching(new RegExp(`^state fail .*${cause}`))]);
+});

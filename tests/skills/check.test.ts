@@ -1,0 +1,49 @@
+import { expect, test } from 'vitest';
+import { checkSkills } from '../../daemon/skills/check.ts';
+import { scaffoldSkill } from '../../daemon/skills/scaffold.ts';
+import { PACKAGE_ROOT } from '../../shared/installation.ts';
+import { Shelf } from './shelf.ts';
+
+const check = (shelf: Shelf, path?: string) => checkSkills({ cwd: shelf.project, path, catalog: shelf.scan() });
+const CLEAN = 'name: x\ndescription: d';
+
+test('a new skill and the bundled ones have no findings', async () => {
+  const shelf = new Shelf();
+  scaffoldSkill(shelf.project, 'fresh');
+  expect(await check(shelf)).toEqual({ checked: 1, findings: [] });
+  expect(await check(shelf, `${PACKAGE_ROOT}/skills`)).toEqual({ checked: 3, findings: [] });
+});
+
+test.each(['../up', 'Two Words', '', 'cancel', 'taken'])('a new skill cannot be named %j', (name) => {
+  const shelf = new Shelf();
+  shelf.add('taken');
+  expect(() => scaffoldSkill(shelf.project, name)).toThrow(expect.objectContaining({ code: 'refused' }));
+});
+
+test.each([
+  ['name: My_Skill\ndescription: d', 'Body', 2, 'error', 'not a valid name'],
+  ['name: y\ndescription: d', 'Body', 2, 'warning', 'only an alias'],
+  [`name: x\ndescription: ${'d'.repeat(1025)}`, 'Body', 3, 'error', '1025 characters'],
+  ['name: x\ndescription: a: b', 'Body', 3, 'warning', 'for other clients'],
+  ['name: x\ndescription: a #b', 'Body', 3, 'warning', 'cut the description'],
+  [`${CLEAN}\nallowed_tools: Read`, 'Body', 4, 'warning', '"allowed_tools" is ignored'],
+  [`${CLEAN}\nmetadata:\n  annal.flow: |\n    parms: {}`, 'Body', 6, 'error', 'unknown key "parms"'],
+  [CLEAN, '[a](SKILL.md#top) [b](https://example.com/b.md) `[c](c.md)`\n[d](docs/d%20e.md)', 6, 'error', 'docs/d e.md'],
+  [CLEAN, 'Pay $1.50 or \\$2\nor $5 a month', 6, 'warning', '$5 will be replaced'],
+  [CLEAN, '!`sh -c "ls $ARGUMENTS"`', 5, 'warning', 'as code'],
+])('%j with %j has one finding', async (header, body, line, level, message) => {
+  const shelf = new Shelf();
+  const path = shelf.add('x', header, body);
+  expect((await check(shelf)).findings).toMatchObject([
+    { path, line, level, message: expect.stringContaining(message) },
+  ]);
+});
+
+test("a path may be a file, a folder, a project or a skill's name", async () => {
+  const shelf = new Shelf();
+  shelf.add('x', CLEAN);
+  for (const path of ['.claude/skills/x/SKILL.md', '.claude/skills/x/', '.', 'x']) {
+    expect(await check(shelf, path)).toEqual({ checked: 1, findings: [] });
+  }
+  await expect(check(shelf, 'nowhere')).rejects.toThrow('There is no skill at nowhere');
+});
