@@ -21,9 +21,9 @@ const COMMAND_SHELL = [
  * open. Once the daemon stops reading, the second `cat` discards what that process writes. The traps outlast a `kill 0`.
  */
 const OUTER_SHELL = `
-trap : INT TERM
+trap '' INT TERM
 { trap : INT TERM; "$BASH" --norc -c "$1" bash "$2" 2>&1; printf '\\1%s\\2%03d' "$${CALL_VARIABLE}" $?; } |
-  { trap '' INT TERM; PATH=/usr/bin:/bin:$PATH; cat; exec cat >/dev/null; }
+  { PATH=/usr/bin:/bin:$PATH; cat; exec cat >/dev/null; }
 `;
 const STATUS_DIGITS = 3;
 

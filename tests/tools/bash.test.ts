@@ -1,0 +1,88 @@
+import { readdirSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { MASK } from '../../daemon/files/mask.ts';
+import { DATA_BYTES } from '../../shared/limits.ts';
+import { expectStopped, FAMILY, familyOf } from './processes.ts';
+import { workbench } from './workbench.ts';
+
+test.each([
+  ['echo out; echo err >/dev/stderr; echo out', 'out\nerr\nout\n', false],
+  ['printf partial; exit 47', 'partial\nExit code 47', true],
+  ['cat; echo "$# arguments"', '0 arguments\n', false],
+  ['kill -9 $$', 'Exit code 137', true],
+  ['sleep 60 & sleep 0.1; kill $!; wait $! 2>/dev/null', 'Exit code 143', true],
+  ['set -e; false; echo no', 'Exit code 1', true],
+  ["trap 'kill 0' EXIT; echo said", 'said\nExit code 143', true],
+  ["printf 'a\\0b\\1'", 'a␀b\x01', false],
+  ['printf %s "${ANTHROPIC_API_KEY:0:9}"; sleep 0.05; echo "${ANTHROPIC_API_KEY:9}"', `${MASK}\n`, false],
+])('%s', async (command, text, error) => {
+  expect(await (await workbench()).run('Bash', { command })).toMatchObject({ text, error });
+});
+
+test('a command may be longer than one argument can', async () => {
+  const { text } = await (await workbench()).run('Bash', { command: `wc -c <<END\n${'x'.repeat(300_000)}\nEND` });
+  expect(text.trim()).toBe('300001');
+});
+
+test('a cd lasts inside the session, and is undone outside it or once the folder is gone', async () => {
+  const bench = await workbench();
+  const { cwd } = bench.context;
+  expect((await bench.run('Bash', { command: 'mkdir sub; cd sub; exit 1' })).cwd).toBe(join(cwd, 'sub'));
+  expect((await bench.run('Bash', { command: 'pwd' })).text).toBe(`${cwd}/sub\n`);
+  expect(await bench.run('Bash', { command: 'cd ~' })).toMatchObject({ cwd, text: expect.stringContaining(cwd) });
+  await bench.run('Bash', { command: 'trap : EXIT; cd sub' });
+  rmSync(join(cwd, 'sub'), { recursive: true });
+  expect(await bench.run('Bash', { command: 'true' })).toMatchObject({
+    cwd,
+    text: expect.stringContaining('no longer'),
+  });
+  bench.context.addedDirs = [bench.root];
+  expect((await bench.run('Bash', { command: 'cd ~' })).cwd).toBe(bench.root);
+});
+
+test('it returns when the shell exits, and a background process goes on writing', async () => {
+  const bench = await workbench();
+  const background =
+    'for i in $(seq 600); do echo tick; [ -e go ] && break; sleep 0.05; done; seq 200000 && echo yes > lived';
+  expect((await bench.run('Bash', { command: `(${background}) & echo started` })).text).toContain('started');
+  bench.write('go', '');
+  await vi.waitFor(() => expect(bench.read('lived').toString()).toBe('yes\n'), { timeout: 30_000 });
+  expect(readdirSync(join(bench.context.home, 'drafts'))).toEqual([]);
+});
+
+test('a timeout stops the command and says so', async () => {
+  const outcome = await (await workbench()).run('Bash', { command: 'sleep 60', timeout: 50 });
+  expect(outcome).toMatchObject({ error: true, text: 'Stopped: timed out after 50 ms.' });
+});
+
+test('cancelling stops all that the command started, and keeps its output', async () => {
+  const turn = new AbortController();
+  const bench = await workbench({ signal: turn.signal });
+  const running = bench.run('Bash', { command: FAMILY });
+  const pids = await familyOf(bench);
+  turn.abort();
+  expect((await running).text).toBe('begun\nStopped: the turn was cancelled.');
+  await expectStopped(pids);
+});
+
+test('long output is kept whole and masked, and cut between code points', async () => {
+  const bench = await workbench();
+  const command = `node -p "'START' + '🙂'.repeat(1e5) + process.env.ANTHROPIC_API_KEY + '🙂'.repeat(1e5) + 'END'"; exit 3`;
+  const { text, spill } = await bench.run('Bash', { command });
+  expect(text).toMatch(/\]\nSTART(🙂)+\n\[\.\.\.\]\n(🙂)+END\nExit code 3$/u);
+  const whole = `START${'🙂'.repeat(1e5)}${MASK}${'🙂'.repeat(1e5)}END\n`;
+  expect(bench.read(spill?.path ?? '').toString()).toBe(whole);
+  expect((await bench.context.blobs.read(spill?.blob ?? '')).toString()).toBe(whole);
+});
+
+test('binary output is kept and described', async () => {
+  const { text, spill } = await (await workbench()).run('Bash', { command: 'head -c 5000 /dev/zero' });
+  expect(text).toContain(`${spill?.path} is a binary file of 5000 bytes`);
+});
+
+test('endless output is stopped at the limit', async () => {
+  const { text, error, spill } = await (await workbench()).run('Bash', { command: 'yes' });
+  expect([error, statSync(spill?.path ?? '').size]).toEqual([true, DATA_BYTES]);
+  expect(text).toContain('limit of 100 MB');
+});
