@@ -6,6 +6,7 @@ import { failure } from '../../shared/errors.ts';
 import type { Blobs } from '../store/event-store.ts';
 import { draftPath } from './drafts.ts';
 import { sha256 } from './hash.ts';
+import { realPath } from './real-path.ts';
 
 const PIECE_BYTES = 256 * 1024;
 const READ_ONLY = 0o400;
@@ -21,7 +22,8 @@ export class BlobCache {
 
   constructor(blobs: Blobs, home: string) {
     this.#blobs = blobs;
-    this.#home = home;
+    // Reading a spilled file is permitted by its recorded path, which must therefore be the real one.
+    this.#home = realPath(home);
   }
 
   pathOf(blob: string): string {
