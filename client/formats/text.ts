@@ -6,7 +6,7 @@ import type { Printer } from './index.ts';
 /** What is left to say at a turn's end: its reply, unless that is `shown` already, and then its question. */
 export function closingText({ exit, reply, result: { question } }: TurnEnd, shown?: string): string {
   const asked = exit === 3 && question ? question : null;
-  const said = reply !== shown && !asked?.text.includes(reply) && (reply !== '' || exit === 0);
+  const said = reply !== shown && (reply !== '' || exit === 0);
   const diff = asked?.kind === 'permission' ? asked.diff?.trimEnd() : undefined;
   const paragraphs = [...(said ? [reply] : []), ...(diff ? [diff] : []), ...(asked ? [asked.text] : [])];
   return paragraphs.length > 0 ? `${paragraphs.join('\n\n')}\n` : '';
