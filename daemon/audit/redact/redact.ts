@@ -1,0 +1,108 @@
+import { existsSync } from 'node:fs';
+import { failure, refusal } from '../../../shared/errors.ts';
+import type { Results } from '../../../shared/protocol/methods.ts';
+import { BlobCache } from '../../files/blob-cache.ts';
+import type { Caller } from '../../server/method.ts';
+import type { Runtime } from '../../server/runtime.ts';
+import { readEvents, type SessionRow } from '../../store/event-store.ts';
+import { discard } from '../discard.ts';
+import { familyOf } from '../family.ts';
+import { Progress } from '../progress.ts';
+import { StoredLogCheck } from '../verify/stored-log.ts';
+import { holdingsOf } from './holdings.ts';
+import { scrubBlobs } from './scrub-blobs.ts';
+import { type ScrubbedFiles, scrubFiles } from './scrub-files.ts';
+import { commitScrub, scrubLog } from './scrub-log.ts';
+import { Secret } from './secret.ts';
+
+type Held = SessionRow & { epoch: number };
+
+/** Takes every session before touching any, so that one which is busy leaves all as they were. */
+function holdAll<T>(
+  runtime: Runtime,
+  rest: SessionRow[],
+  held: Held[],
+  work: (held: Held[]) => Promise<T>,
+): Promise<T> {
+  const [next, ...others] = rest;
+  if (!next) return work(held);
+  return runtime.sessions.exclusive(next.id, (epoch) => holdAll(runtime, others, [...held, { ...next, epoch }], work));
+}
+
+/** A voucher for a payload that had been tampered with would make the change pass as a redaction. */
+async function requireSound({ store }: Runtime, family: Held[], caller: Caller): Promise<void> {
+  const total = family.reduce((sum, { lastSeq }) => sum + lastSeq, 0);
+  const log = new StoredLogCheck(store, new Progress(caller, total));
+  for (const { id, lastSeq } of family) {
+    if ((await log.check(id, lastSeq)).finish().ok) continue;
+    const wayOut = `See "annal verify ${id}", or remove the whole session with "annal delete".`;
+    throw failure(`Session ${id} does not verify, and a redaction would hide that. Nothing was changed.\n${wayOut}`);
+  }
+}
+
+/** A model may have been told the path of a blob's cached copy, and is now told the new one. */
+async function recache({ store, home }: Runtime, blobs: ReadonlyMap<string, string>): Promise<void> {
+  const cache = new BlobCache(store, home);
+  for (const [before, after] of blobs) if (existsSync(cache.pathOf(before))) await cache.restore(after);
+}
+
+function warningsOf(leftIn: Set<string>, sharedBlobs: number): string[] {
+  const types = [...leftIn].sort().join(', ');
+  return [
+    ...(types
+      ? [`The text stays where it is part of the log's structure (a name, id or directory), in: ${types}.`]
+      : []),
+    ...(sharedBlobs ? ['Another session holds the text in the same skill file or data. Redact that one too.'] : []),
+  ];
+}
+
+/** Once it has begun to write it runs to its end, whether or not the client stays. */
+async function scrubFamily(
+  runtime: Runtime,
+  family: Held[],
+  secret: Secret,
+  caller: Caller,
+): Promise<Results['redact']> {
+  const { store, home } = runtime;
+  const { owners, textBlobs } = await holdingsOf(store, family);
+  const blobs = await scrubBlobs(store, textBlobs, secret);
+  const files = new Map<string, ScrubbedFiles>();
+  for (const owner of owners) files.set(owner, await scrubFiles(home, owner, secret));
+  const rehashed = new Map([...[...files.values()].flatMap((found) => [...found.rehashed]), ...blobs]);
+
+  const result: Results['redact'] = {
+    sessions: [],
+    events: 0,
+    files: [...files.values()].flatMap(({ paths }) => paths),
+  };
+  const leftIn = new Set<string>();
+  for (const { id, epoch } of family) {
+    const log = await scrubLog(readEvents(store, id), secret, rehashed);
+    for (const type of log.leftIn) leftIn.add(type);
+    if (log.events.length === 0 && !files.get(id)?.paths.length) continue;
+    await commitScrub(store, id, epoch, log);
+    result.sessions.push(id);
+    result.events += log.events.length;
+  }
+
+  await recache(runtime, blobs);
+  const dropped = await discard(runtime, [...blobs.keys()], caller);
+  for (const text of warningsOf(leftIn, blobs.size - dropped.length)) await caller.send({ kind: 'notice', text });
+  const [problem] = [...files.values()].flatMap(({ problems }) => problems);
+  if (problem) throw failure(`The log was scrubbed, but not every file: ${problem}.\nFix that, and redact again.`);
+  return result;
+}
+
+export async function redact(
+  runtime: Runtime,
+  session: SessionRow,
+  text: string,
+  caller: Caller,
+): Promise<Results['redact']> {
+  if (text.trim() === '') throw refusal('There is no text to redact. Give it on standard input.');
+  const secret = new Secret(text.toWellFormed());
+  return holdAll(runtime, await familyOf(runtime.store, session), [], async (family) => {
+    await requireSound(runtime, family, caller);
+    return scrubFamily(runtime, family, secret, caller);
+  });
+}

@@ -1,0 +1,66 @@
+import * as z from 'zod/mini';
+import { type EventType, PAYLOADS } from '../../../shared/events/index.ts';
+import { Folders } from '../../../shared/events/session.ts';
+import { Value } from '../../../shared/events/skill.ts';
+import { JsonObject, Model, Sha256, Spill } from '../../../shared/events/values.ts';
+import { isRecord, mapValues, type Scrub, scrubData, scrubWire } from './scrub-json.ts';
+
+/** `rehash` swaps the hashes of scrubbed blobs and files for their new ones. */
+export type Scrubbers = { scrub: Scrub; rehash: Scrub };
+
+/** Fields whose strings tie events together, or say who acted and where. Enums and ids are known by their schema. */
+const STRUCTURE = new Set([
+  ...['id', 'call', 'tool_use_id', 'name', 'tool_name', 'skill', 'skills', 'missing', 'from', 'to'],
+  ...['user', 'host', 'time', 'cwd', 'model', 'media_type'],
+]);
+
+type Schema = z.core.$ZodType;
+
+function definitionOf(schema: Schema): z.core.$ZodTypes['_zod']['def'] {
+  // zod's base type does not narrow to its own union of kinds.
+  return (schema as z.core.$ZodTypes)._zod.def;
+}
+
+function scrubField(schema: Schema | undefined, key: string, value: unknown, scrubbers: Scrubbers): unknown {
+  if (key === 'native') return scrubWire(value, scrubbers.scrub);
+  if (!schema) return scrubData(value, scrubbers.scrub);
+  return STRUCTURE.has(key) ? value : scrubBySchema(schema, value, scrubbers);
+}
+
+function scrubBySchema(schema: Schema, value: unknown, scrubbers: Scrubbers): unknown {
+  const { scrub, rehash } = scrubbers;
+  if (schema === Model || schema === Folders) return value;
+  if (schema === JsonObject || schema === Value) return scrubData(value, scrub);
+  if (schema === Sha256) return typeof value === 'string' ? rehash(value) : value;
+  if (schema === Spill) return scrubData(value, rehash);
+  const definition = definitionOf(schema);
+  switch (definition.type) {
+    case 'string':
+      return typeof value === 'string' && !definition.checks?.length ? scrub(value) : value;
+    case 'optional':
+    case 'nullable':
+      return scrubBySchema(definition.innerType, value, scrubbers);
+    case 'array':
+      return Array.isArray(value) ? value.map((item) => scrubBySchema(definition.element, item, scrubbers)) : value;
+    case 'record':
+      return mapValues(value, (item) => scrubBySchema(definition.valueType, item, scrubbers));
+    case 'object':
+      return mapValues(value, (item, key) => scrubField(definition.shape[key], key, item, scrubbers));
+    case 'union': {
+      const option = definition.options.find((candidate) => z.safeParse(candidate, value).success);
+      return option ? scrubBySchema(option, value, scrubbers) : value;
+    }
+    default:
+      return value;
+  }
+}
+
+/** Scrubs what people, models and tools wrote, and leaves the payload's structure, so that it still decodes and folds. */
+export function scrubPayload(type: EventType, payload: unknown, scrubbers: Scrubbers): unknown {
+  if (type === 'content.redacted') return payload;
+  const scrubbed = scrubBySchema(PAYLOADS[type], payload, scrubbers);
+  const namesSession = type === 'session.created' || type === 'session.forked';
+  return namesSession && isRecord(scrubbed)
+    ? { ...scrubbed, name: scrubData(scrubbed.name, scrubbers.scrub) }
+    : scrubbed;
+}

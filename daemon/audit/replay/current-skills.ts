@@ -1,0 +1,91 @@
+import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Event } from '../../../shared/events/index.ts';
+import type { Skill } from '../../../shared/events/skill.ts';
+import type { HashedFile } from '../../../shared/events/values.ts';
+import { sha256 } from '../../files/hash.ts';
+import { type Masker, maskerFor } from '../../files/mask.ts';
+import type { Caller } from '../../server/method.ts';
+import { skillsFrom } from '../../server/workspace.ts';
+import type { Catalog } from '../../skills/catalog.ts';
+import { loadSkill } from '../../skills/load.ts';
+import type { SessionRow } from '../../store/event-store.ts';
+import type { Batch, Difference } from './recheck.ts';
+
+/**
+ * Today's text in the recorded skill's place. Its path, hash and trust stay as recorded: where a skill is kept is no
+ * edit, and a run notices a change before its confirmation only if there was one at the time.
+ */
+function withText(recorded: Skill, today: Skill): Skill {
+  if (today.sha256 === recorded.sha256) return recorded;
+  const { description, body, argument_hint, fork, flow } = today;
+  const allowed_tools = today.allowed_tools.map((rule) => rule.split(dirname(today.path)).join(dirname(recorded.path)));
+  const trustIsKnown = recorded.allowed_tools.length > 0 && ![recorded.withheld, today.withheld].includes('hooks');
+  const withheld = trustIsKnown ? recorded.withheld : today.withheld;
+  return {
+    ...recorded,
+    description,
+    body,
+    arguments: today.arguments,
+    argument_hint,
+    fork,
+    flow,
+    allowed_tools,
+    withheld,
+  };
+}
+
+/** Today's names, under a hash that differs just where the recorded folders did. */
+function withNames(recorded: HashedFile[], today: readonly HashedFile[]): HashedFile[] {
+  const hash = sha256(JSON.stringify(recorded));
+  return today.map(({ path }) => ({ path, sha256: hash }));
+}
+
+const withFiles = <E extends Event<'run.started' | 'run.revised'>>(event: E, files: HashedFile[]): E => ({
+  ...event,
+  data: { ...event.data, files },
+});
+
+/** Rewrites a log's inputs as if the skills had been what they are now. */
+export class CurrentSkills {
+  readonly #cwd: string;
+  readonly #catalog: Catalog;
+  readonly #masker: Masker;
+  /** By the path that was recorded. */
+  readonly #today = new Map<string, Skill>();
+
+  /** An imported session has no directory on this machine until it is resumed. */
+  constructor(home: string, session: SessionRow, { cwd, env }: Caller) {
+    this.#cwd = !session.imported && existsSync(session.cwd) ? session.cwd : cwd;
+    this.#catalog = skillsFrom(home, this.#cwd, env);
+    this.#masker = maskerFor(env);
+  }
+
+  /** Reads today's version of a recorded skill. That there is none is a difference. */
+  async load({ seq, data }: Event<'skill.loaded'>): Promise<Difference | null> {
+    if (this.#today.has(data.path)) return null;
+    const entry = this.#catalog.find(data.name);
+    if (!entry)
+      return { seq, diff: `--- ${data.path}\n+++ /dev/null\nNo skill ${data.name} is found from ${this.#cwd}.\n` };
+    this.#today.set(data.path, this.#masker.json((await loadSkill(entry)).skill));
+    return null;
+  }
+
+  /** Leaves a skill as it was recorded from here on, until it is loaded again. */
+  forget({ data }: Event<'skill.loaded'>): void {
+    this.#today.delete(data.path);
+  }
+
+  apply({ input, decisions, cut }: Batch): Batch {
+    return { input: this.#swap(input), decisions: decisions.map((event) => this.#swap(event)), cut };
+  }
+
+  #swap(event: Event): Event {
+    if (event.type !== 'skill.loaded' && event.type !== 'run.started' && event.type !== 'run.revised') return event;
+    const today = this.#today.get(event.data.path);
+    if (!today) return event;
+    const files = withNames(event.data.files, today.files);
+    if (event.type === 'skill.loaded') return { ...event, data: { ...withText(event.data, today), files } };
+    return withFiles(event, files);
+  }
+}

@@ -1,0 +1,109 @@
+import type { Event } from '../../../shared/events/index.ts';
+import type { ReplayReport } from '../../../shared/protocol/views.ts';
+import { isInput, RULES_VERSION } from '../../core/decide.ts';
+import type { Caller } from '../../server/method.ts';
+import type { Runtime } from '../../server/runtime.ts';
+import type { SessionRow } from '../../store/event-store.ts';
+import { decodeEvent, type StoredEvent } from '../../store/stored-event.ts';
+import { rootOf } from '../family.ts';
+import { Progress } from '../progress.ts';
+import { sendText } from '../send-text.ts';
+import { CurrentSkills } from './current-skills.ts';
+import { type Batch, type Difference, Recheck } from './recheck.ts';
+import { type Redactions, redactionsOf } from './redactions.ts';
+import { transcriber } from './transcript.ts';
+
+/** The batches that each page completes. */
+async function* batchesOf(pages: AsyncIterable<StoredEvent[]>): AsyncGenerator<Batch[]> {
+  let open: Batch | undefined;
+  for await (const page of pages) {
+    const complete: Batch[] = [];
+    for (const event of page.map(decodeEvent)) {
+      if (open && !isInput(event)) {
+        open.decisions.push(event);
+        continue;
+      }
+      if (open) complete.push({ ...open, cut: event.type === 'session.forked' });
+      open = { input: event, decisions: [], cut: false };
+    }
+    yield complete;
+  }
+  if (open) yield [open];
+}
+
+class Replay {
+  readonly report: ReplayReport = { turns: 0, not_rechecked: 0, difference: null };
+  readonly #redactions: Redactions;
+  readonly #skills: CurrentSkills | null;
+  readonly #asRecorded: Recheck;
+  readonly #withSkills: Recheck;
+  readonly #transcribe: (event: Event) => string;
+  #rules = RULES_VERSION;
+  #excusedTurn = -1;
+
+  constructor(origin: string, redactions: Redactions, skills: CurrentSkills | null) {
+    this.#redactions = redactions;
+    this.#skills = skills;
+    this.#asRecorded = new Recheck(origin);
+    this.#withSkills = new Recheck(origin);
+    this.#transcribe = transcriber(redactions.scrubbed);
+  }
+
+  /** Returns the batch's part of the conversation. */
+  async next(batch: Batch): Promise<string> {
+    const { input, decisions } = batch;
+    if (input.type === 'prompt.prepared') this.#rules = input.data.rules;
+    this.report.turns += decisions.filter(({ type }) => type === 'turn.started').length;
+    const text = [input, ...decisions].map(this.#transcribe).join('');
+    const [byRules, bySkills] = [this.#asRecorded.next(batch), await this.#recheckWithSkills(batch)];
+    if (this.#rules !== RULES_VERSION) {
+      return (
+        text +
+        this.#excuse(`it was decided by version ${this.#rules} of the rules, and these are version ${RULES_VERSION}`)
+      );
+    }
+    // Rechecking without today's skills as well tells a difference that an edit makes from one that a redaction does.
+    if (byRules && this.#redactions.obscures((decisions.at(-1) ?? input).seq)) {
+      return text + this.#excuse('it was decided from text that has been redacted');
+    }
+    this.report.difference = this.#skills ? bySkills : byRules;
+    return text;
+  }
+
+  async #recheckWithSkills(batch: Batch): Promise<Difference | null> {
+    const { input } = batch;
+    if (!this.#skills) return null;
+    let missing: Difference | null = null;
+    // The file on disk would differ from a scrubbed skill by the very text that was scrubbed.
+    if (input.type === 'skill.loaded' && this.#redactions.scrubbed.has(input.seq)) this.#skills.forget(input);
+    else if (input.type === 'skill.loaded') missing = await this.#skills.load(input);
+    const difference = this.#withSkills.next(this.#skills.apply(batch));
+    return missing ?? difference;
+  }
+
+  #excuse(reason: string): string {
+    if (this.#excusedTurn === this.report.turns) return '';
+    this.#excusedTurn = this.report.turns;
+    this.report.not_rechecked++;
+    return `This turn is not rechecked: ${reason}.\n`;
+  }
+}
+
+/** Sends the conversation up to the first difference. It calls no model, runs no tool and writes nothing. */
+export async function replay(
+  { store, home }: Pick<Runtime, 'store' | 'home'>,
+  session: SessionRow,
+  currentSkills: boolean,
+  caller: Caller,
+): Promise<ReplayReport> {
+  const origin = await rootOf(store, session);
+  const skills = currentSkills ? new CurrentSkills(home, session, caller) : null;
+  const run = new Replay(origin, await redactionsOf(store, session.id), skills);
+  for await (const batches of batchesOf(new Progress(caller, session.lastSeq).read(store, session.id))) {
+    let text = '';
+    for (const batch of batches) if (!run.report.difference) text += await run.next(batch);
+    await sendText(caller, text);
+    if (run.report.difference) break;
+  }
+  return run.report;
+}

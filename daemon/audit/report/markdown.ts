@@ -1,0 +1,79 @@
+import { escapeControls } from '../../../shared/escape.ts';
+import type { Fold } from './entries.ts';
+import type { RunRecord } from './overview.ts';
+import type { Moment, Report, SkillText } from './report.ts';
+import { consent, joined, sourceOf, spent, utc } from './wording.ts';
+
+const longestRun = (text: string): number =>
+  (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
+
+/** Recorded text goes only in code spans and fences: there a renderer makes no link, image or HTML of it. */
+function code(text: string): string {
+  const line = escapeControls(text).replaceAll('\n', ' ');
+  const ticks = '`'.repeat(longestRun(line) + 1);
+  const pad = ticks.length > 1 ? ' ' : '';
+  return line.trim() === '' ? '' : `${ticks}${pad}${line}${pad}${ticks}`;
+}
+
+function fenced(text: string, language = 'text'): string {
+  const fence = '`'.repeat(Math.max(3, longestRun(text) + 1));
+  return `${fence}${language}\n${escapeControls(text.replaceAll('\r\n', '\n')).trimEnd()}\n${fence}`;
+}
+
+const blocks = (...parts: (string | false | undefined)[]): string => `${parts.filter(Boolean).join('\n\n')}\n\n`;
+
+const list = (items: [label: string, value: string][]): string =>
+  items.map(([label, value]) => `- ${label}: ${code(value)}`).join('\n');
+
+function valuesTable({ view }: RunRecord): string | false {
+  const row = (cells: string[]): string =>
+    `| ${cells.map((cell) => code(cell).replace(/\\?\|/g, '\\|')).join(' | ')} |`;
+  const rows = Object.entries(view.params).map(([name, param]) => {
+    const overrode = param.overrode.map((candidate) => `${candidate.value} (${sourceOf(candidate)})`).join(', ');
+    return row([name, String(param.value), sourceOf(param), overrode]);
+  });
+  return rows.length > 0 && ['| Name | Value | Source | Overrode |', '|---|---|---|---|', ...rows].join('\n');
+}
+
+function runSection(run: RunRecord): string {
+  const { view, steps } = run;
+  const facts: [string, string][] = [
+    ['Started', `${utc(view.started)} by the ${view.invoked_by}, at #${run.seq}`],
+    ['Phases', steps.map(({ phase, reported }) => (reported ? `${phase} (reported)` : phase)).join(' → ')],
+    ['Arguments', view.arguments],
+    ['Consent', view.confirmed ? `${consent(view.confirmed)}, at #${view.confirmed.seq}` : ''],
+    ['Skill SHA-256', view.skill_sha256],
+    ['Spent', spent({ usage: view.usage, cost_usd: view.total_cost_usd })],
+    ...view.outputs.map(({ path, sha256 }): [string, string] => ['Output', `${path} (SHA-256 ${sha256})`]),
+  ];
+  return blocks(
+    `### ${code(`/${view.skill}`)}, run ${view.id}`,
+    list(facts.filter(([, value]) => value)),
+    valuesTable(run),
+  );
+}
+
+const skillSection = ({ run: { view }, text }: SkillText): string =>
+  blocks(`### ${code(view.path)}`, `SHA-256 ${code(view.skill_sha256)}`, fenced(text, 'markdown'));
+
+const foldBlock = ({ label, text, diff }: Fold): string => `${code(label)}\n\n${fenced(text, diff && 'diff')}`;
+
+function momentSection({ event, entry, redacted }: Moment): string {
+  const { kind, title, detail = '', text, folds = [] } = entry;
+  const line = joined(`${code(title)} ${code(detail)}`.trim(), redacted && 'redacted');
+  const head = kind === 'prompt' ? `### #${event.seq} ${line} · ${code(utc(event.time))}` : `**#${event.seq}** ${line}`;
+  return blocks(head, text && fenced(text), ...(kind === 'note' ? [] : folds.map(foldBlock)));
+}
+
+export async function* markdownOf(report: Report): AsyncGenerator<string> {
+  const { head, faults } = report.verification;
+  const faultList = list(faults.map(({ seq, message }) => [`Fault${seq ? ` at #${seq}` : ''}`, message]));
+  yield blocks(`# ${code(report.title)}`, `${report.verdict}. Head: ${code(head ?? 'none')}`, faultList);
+  yield blocks(list([...report.facts, ...report.totals]));
+  if (report.runs.length > 0) yield blocks('## Runs');
+  for (const run of report.runs) yield runSection(run);
+  if (report.runs.length > 0) yield blocks('## Skills');
+  for await (const skill of report.skills()) yield skillSection(skill);
+  yield blocks('## Timeline');
+  for await (const page of report.timeline()) yield page.map(momentSection).join('');
+}

@@ -1,0 +1,51 @@
+import type { Event } from '../../../shared/events/index.ts';
+import type { RunView } from '../../../shared/protocol/views.ts';
+import { evolveRun, runsOf, startedRun } from '../../../shared/runs.ts';
+import { addSpend, NO_SPEND, type Spend } from '../../../shared/usage.ts';
+import { personOf } from './wording.ts';
+
+/** A phase that a run entered. `reported`: the model said so, and nothing enforced it. */
+export type Step = { phase: string; time: string; reported: boolean };
+
+export type RunRecord = { view: RunView; seq: number; blob: string; steps: Step[] };
+
+const isByPerson = (event: Event): event is Event<'prompt.received' | 'cancel.requested' | 'content.redacted'> =>
+  ['prompt.received', 'cancel.requested', 'content.redacted'].includes(event.type);
+
+function evolveRecord(run: RunRecord, event: Event): void {
+  run.view = evolveRun(run.view, event);
+  if (event.type === 'run.revised') run.blob = event.data.blob;
+  if (run.view.phase !== run.steps.at(-1)?.phase) {
+    run.steps.push({ phase: run.view.phase, time: event.time, reported: event.actor === 'model' });
+  }
+}
+
+/** What a document says of the whole session before its timeline. It is folded from the log, not from a projection. */
+export class Overview {
+  readonly runs = new Map<string, RunRecord>();
+  readonly people = new Set<string>();
+  readonly models = new Set<string>();
+  spend: Spend = NO_SPEND;
+  turns = 0;
+  toolCalls = 0;
+  began = '';
+  ended = '';
+
+  add(event: Event, origin: string): void {
+    this.began ||= event.time;
+    this.ended = event.time;
+    if (isByPerson(event)) this.people.add(personOf(event.data));
+    if (event.type === 'turn.started') this.turns++;
+    if (event.type === 'tool.started') this.toolCalls++;
+    if (event.type === 'model.requested') this.models.add(event.data.model);
+    if (event.type === 'model.responded') this.spend = addSpend(this.spend, event.data);
+    if (event.type === 'run.started') {
+      const { seq, data } = event;
+      this.runs.set(data.run, { view: startedRun(event, origin), seq, blob: data.blob, steps: [] });
+    }
+    for (const id of runsOf(event)) {
+      const run = this.runs.get(id);
+      if (run) evolveRecord(run, event);
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import type { Param } from '../../../../shared/events/run.ts';
+import type { HashedFile } from '../../../../shared/events/values.ts';
+import type { RunView } from '../../../../shared/protocol/views.ts';
+import type { RunRecord, Step } from '../overview.ts';
+import type { SkillText } from '../report.ts';
+import { consent, counted, glimpse, joined, spent, utc } from '../wording.ts';
+import { html, type Markup } from './markup.ts';
+
+const TONES: Record<string, string> = { done: 'good', failed: 'bad', cancelled: 'plain' };
+
+const toneOf = (phase: string): string => (Object.hasOwn(TONES, phase) && TONES[phase]) || 'open';
+
+const eventLink = (seq: number | null): Markup | false => seq !== null && html` <a href="#e${seq}">#${seq}</a>`;
+
+function stepItem({ phase, time, reported }: Step, last: boolean): Markup {
+  return html`<li class="${last ? toneOf(phase) : ''}${reported && ' reported'}">
+    <b>${phase}</b><time title="${time}">${joined(time.slice(11, 19), reported && 'reported')}</time></li>`;
+}
+
+function valueRow([name, param]: [string, Param]): Markup {
+  const overrode = param.overrode.map(
+    ({ value, source, seq }) => html`<div><s>${String(value)}</s> <small>${source}${eventLink(seq)}</small></div>`,
+  );
+  return html`<tr><th>${name}</th>
+    <td><code>${String(param.value)}</code>${param.sha256 && html`<small class="hash">${param.sha256}</small>`}</td>
+    <td class="source">${param.source}${eventLink(param.seq)}</td><td>${overrode}</td></tr>`;
+}
+
+function valuesTable({ params, missing }: RunView): Markup | false {
+  const rows = [
+    ...Object.entries(params).map(valueRow),
+    ...missing.map((name) => html`<tr><th>${name}</th><td></td><td class="source bad">missing</td><td></td></tr>`),
+  ];
+  return (
+    rows.length > 0 &&
+    html`<table><thead><tr><th>Name</th><th>Value</th><th>Source</th><th>Overrode</th></tr></thead>
+      <tbody>${rows}</tbody></table>`
+  );
+}
+
+const fileList = (files: readonly HashedFile[]): Markup[] =>
+  files.map(({ path, sha256 }) => html`<div><code>${path}</code><small class="hash">${sha256}</small></div>`);
+
+export const fact = (label: string, value: Parameters<typeof html>[1]): Markup =>
+  value ? html`<dt>${label}</dt><dd>${value}</dd>` : html``;
+
+function runFacts({ view, seq, blob }: RunRecord): Markup {
+  const { confirmed, outputs, files, state } = view;
+  return html`<dl>
+    ${fact('Started', [`by the ${view.invoked_by}, ${utc(view.started)}`, eventLink(seq)])}
+    ${fact('Arguments', view.arguments && html`<code>${view.arguments}</code>`)}
+    ${fact('Consent', confirmed && [`${consent(confirmed)}, ${utc(confirmed.time)}`, eventLink(confirmed.seq)])}
+    ${fact('Skill', html`<a href="#s${blob}"><code>${view.path}</code></a><small class="hash">${view.skill_sha256}</small>`)}
+    ${fact('Its folder', files.length > 0 && html`<details><summary>${counted(files.length, 'other file')}</summary>${fileList(files)}</details>`)}
+    ${fact('Saved state', Object.keys(state).length > 0 && html`<code>${JSON.stringify(state)}</code>`)}
+    ${fact('Outputs', outputs.length > 0 && fileList(outputs))}
+    ${fact('Spent', spent({ usage: view.usage, cost_usd: view.total_cost_usd }))}
+  </dl>`;
+}
+
+export function runCard(run: RunRecord, open: boolean): Markup {
+  const { view, steps } = run;
+  return html`<details class="card" id="r${view.id}"${open && ' open'}>
+    <summary><b>/${view.skill}</b><span class="pill ${toneOf(view.phase)}">${view.phase}</span>
+      <span class="aside">${glimpse(view.arguments)}</span><code>${view.id}</code></summary>
+    <ol class="phases">${steps.map((step, index) => stepItem(step, index === steps.length - 1))}</ol>
+    ${valuesTable(view)}${runFacts(run)}
+  </details>`;
+}
+
+/** The anchor is inside the fold, so that following a link to it opens the fold. */
+export function skillCard({ run: { view, blob }, text }: SkillText): Markup {
+  return html`<details class="card">
+    <summary><b>${view.skill}</b><span class="aside">${view.path}</span><code>${view.skill_sha256.slice(0, 16)}</code></summary>
+    <p id="s${blob}">SHA-256 <code>${view.skill_sha256}</code></p><pre>${text}</pre>
+  </details>`;
+}

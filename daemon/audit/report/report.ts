@@ -1,0 +1,111 @@
+import { buffer } from 'node:stream/consumers';
+import type { Event } from '../../../shared/events/index.ts';
+import type { Verification } from '../../../shared/protocol/views.ts';
+import { decodeText } from '../../files/decode.ts';
+import type { Caller } from '../../server/method.ts';
+import type { EventStore, SessionRow } from '../../store/event-store.ts';
+import type { StoredEvent } from '../../store/stored-event.ts';
+import { Progress } from '../progress.ts';
+import { tryDecode } from '../try-decode.ts';
+import { StoredLogCheck } from '../verify/stored-log.ts';
+import { type Entry, narrator } from './entries.ts';
+import { Overview, type RunRecord } from './overview.ts';
+import { counted, dollars, figure, tokensIn, utc } from './wording.ts';
+
+export type Moment = { event: Pick<Event, 'seq' | 'time'>; entry: Entry; redacted: boolean };
+
+export type SkillText = { run: RunRecord; text: string };
+
+/** All that a document for people shows. The long parts are read as they are written out. */
+export type Report = {
+  title: string;
+  /** One line on whether the chain verified. */
+  verdict: string;
+  verification: Verification;
+  facts: [label: string, value: string][];
+  totals: [label: string, value: string][];
+  runs: RunRecord[];
+  /** Each version of a skill once, with the first run of it. */
+  skills(): AsyncGenerator<SkillText>;
+  timeline(): AsyncGenerator<Moment[]>;
+};
+
+const DAMAGED: Entry = { kind: 'fault', title: 'Unreadable', detail: 'this event is damaged, or from a newer Annal' };
+
+function verdictOf({ ok, count, faults, redacted }: Verification): string {
+  if (!ok) return `The chain does not verify: ${counted(faults.length, 'fault')}`;
+  return `Chain verified at export: ${counted(count, 'event')}${redacted.length > 0 ? `, ${figure(redacted.length)} redacted` : ''}`;
+}
+
+function factsOf(session: SessionRow, overview: Overview): Report['facts'] {
+  const facts: Report['facts'] = [
+    ['Session', session.id],
+    ['Forked from', session.parent ?? ''],
+    ['Directory', session.cwd],
+    ['People', [...overview.people].join(', ')],
+    ['Models', [...overview.models].join(', ')],
+    ['Period', `${utc(overview.began)} to ${utc(overview.ended)}`],
+  ];
+  return facts.filter(([, value]) => value !== '');
+}
+
+function totalsOf({ turns, runs, toolCalls, spend }: Overview): Report['totals'] {
+  return [
+    ['Turns', figure(turns)],
+    ['Runs', figure(runs.size)],
+    ['Tool calls', figure(toolCalls)],
+    ['Tokens in', figure(tokensIn(spend.usage))],
+    ['Tokens out', figure(spend.usage.output_tokens)],
+    ['Cost', dollars(spend.cost_usd)],
+  ];
+}
+
+async function* skillTexts(store: EventStore, runs: RunRecord[]): AsyncGenerator<SkillText> {
+  const shown = new Set<string>();
+  for (const run of runs) {
+    if (shown.has(run.blob)) continue;
+    shown.add(run.blob);
+    const held = await store.hasBlob(run.blob);
+    yield { run, text: held ? decodeText(await buffer(store.readBlob(run.blob))) : '(missing from the log)' };
+  }
+}
+
+async function* moments(pages: AsyncIterable<StoredEvent[]>, redacted: Set<number>): AsyncGenerator<Moment[]> {
+  const narrate = narrator();
+  for await (const page of pages) {
+    yield page.flatMap((stored) => {
+      const event = tryDecode(stored);
+      const entry = event ? narrate(event) : DAMAGED;
+      return entry ? [{ event: stored, entry, redacted: redacted.has(stored.seq) }] : [];
+    });
+  }
+}
+
+/** Reads the log three times: to verify it, to sum it up, and for the timeline. */
+export async function reportOn(store: EventStore, session: SessionRow, caller: Caller): Promise<Report> {
+  const progress = new Progress(caller, 3 * session.lastSeq);
+  const check = await new StoredLogCheck(store, progress).check(session.id, session.lastSeq);
+  const verification = check.finish();
+  // A running session grows meanwhile, and the document must end at the head that it prints.
+  async function* verifiedPages(): AsyncGenerator<StoredEvent[]> {
+    for await (const page of progress.read(store, session.id)) yield page.filter(({ seq }) => seq <= check.lastSeq);
+  }
+  const overview = new Overview();
+  for await (const page of verifiedPages()) {
+    for (const stored of page) {
+      const event = tryDecode(stored);
+      if (event) overview.add(event, stored.origin);
+    }
+  }
+  const runs = [...overview.runs.values()];
+  return {
+    title: session.name ?? (session.title || session.id),
+    verdict: verdictOf(verification),
+    verification,
+    facts: factsOf(session, overview),
+    totals: totalsOf(overview),
+    runs,
+    skills: () => skillTexts(store, runs),
+    timeline: () => moments(verifiedPages(), new Set(verification.redacted)),
+  };
+}

@@ -1,0 +1,163 @@
+import type { Verification } from '../../../shared/protocol/views.ts';
+import { digestOf, hashOf, NO_PREVIOUS, type StoredEvent } from '../../store/stored-event.ts';
+import { tryDecode } from '../try-decode.ts';
+import { RequestCheck } from './request-check.ts';
+
+/** One edit can break every later link, and the first faults are the ones that locate it. */
+const MAX_FAULTS = 100;
+
+/** A longer salt could swallow the start of the payload, and leave the digest as it was. */
+const SALT = /^[0-9a-f]{32}$/;
+
+/** A hash that was kept elsewhere, and that the chain must hold. */
+export type Anchor = { hash: string; allowRedacted: boolean };
+
+/** An event whose payload is not the one that was chained. `voucher` is the `content.redacted` that accounts for it. */
+type Altered = { digest: string | null; place: string; voucher: number | null };
+
+/** Checks one session's events, given in the order in which they are stored. */
+export class ChainCheck {
+  readonly #session: string;
+  readonly #anchor: Anchor | null;
+  readonly #requests: RequestCheck;
+  readonly #faults: Verification['faults'] = [];
+  readonly #altered = new Map<number, Altered>();
+  #count = 0;
+  #whole = true;
+  #last: { seq: number; origin: string; hash: string; due: string } | null = null;
+  #anchorSeq: number | null = null;
+
+  constructor(session: string, anchor: Anchor | null, requests: RequestCheck) {
+    this.#session = session;
+    this.#anchor = anchor;
+    this.#requests = requests;
+  }
+
+  get lastSeq(): number {
+    return this.#last?.seq ?? 0;
+  }
+
+  get holdsAnchor(): boolean {
+    return this.#anchorSeq !== null;
+  }
+
+  /** `place` opens each message about this event, as in `line 7: `. */
+  add(event: StoredEvent, place = ''): void {
+    const due = hashOf(this.#last?.hash ?? NO_PREVIOUS, event);
+    const problem = this.#orderProblem(event) ?? this.#linkProblem(event, due) ?? this.#originProblem(event);
+    if (problem) this.fault(Math.min(event.seq, this.lastSeq + 1), place + problem);
+    this.#checkPayload(event, place);
+    if (event.hash === this.#anchor?.hash) this.#anchorSeq = event.seq;
+    this.#last = { seq: event.seq, origin: event.origin, hash: event.hash, due };
+    this.#count++;
+  }
+
+  fault(seq: number | null, message: string): void {
+    if (this.#faults.length < MAX_FAULTS) this.#faults.push({ seq, message });
+  }
+
+  /** The rest of the log cannot be read, so nothing is concluded from what it might have held. */
+  cutShort(message: string): void {
+    for (const [seq, { voucher }] of this.#altered) if (voucher === null) this.#altered.delete(seq);
+    this.#faults.push({ seq: null, message });
+    this.#whole = false;
+  }
+
+  finish(): Verification {
+    const altered = [...this.#altered];
+    const unvouched = altered.filter(([, { voucher }]) => voucher === null).slice(0, MAX_FAULTS);
+    const faults = [
+      ...unvouched.map(([seq, { place }]) => ({ seq, message: `${place}its payload was changed` })),
+      ...this.#faults,
+      ...(this.#whole ? this.#ownerFaults() : []),
+      ...this.#anchorFaults(),
+    ].sort((a, b) => (a.seq ?? Number.MAX_VALUE) - (b.seq ?? Number.MAX_VALUE));
+    const redacted = altered.filter(([, { voucher }]) => voucher !== null).map(([seq]) => seq);
+    const head = this.#last?.hash ?? null;
+    return { session_id: this.#session, ok: faults.length === 0, count: this.#count, head, faults, redacted };
+  }
+
+  #orderProblem({ seq }: StoredEvent): string | null {
+    const next = this.lastSeq + 1;
+    if (seq === next) return null;
+    if (seq < next) return `it is out of order, after event ${this.lastSeq}`;
+    return `${seq === next + 1 ? `event ${next} is` : `events ${next} to ${seq - 1} are`} missing or out of order`;
+  }
+
+  #linkProblem(event: StoredEvent, due: string): string | null {
+    // Where only the stored hash of the event before was changed, that event has the fault and this one is sound.
+    if (event.hash === due || (this.#last && event.hash === hashOf(this.#last.due, event))) return null;
+    const rewritten = this.#last ? `, or event ${this.#last.seq} was rewritten` : '';
+    return `its hash does not fit the chain: it was changed, inserted or moved${rewritten}`;
+  }
+
+  #originProblem(event: StoredEvent): string | null {
+    if (!this.#last) return event.type === 'session.created' ? null : 'the log does not begin with session.created';
+    if (event.origin === this.#last.origin) return null;
+    const fork = tryDecode(event);
+    const forksHere = fork?.type === 'session.forked' && fork.data.id === event.origin;
+    return forksHere ? null : `it was recorded by another session, ${event.origin}`;
+  }
+
+  #checkPayload(event: StoredEvent, place: string): void {
+    const digest = SALT.test(event.salt) ? digestOf(event.salt, event.payload) : null;
+    if (digest !== event.digest) this.#altered.set(event.seq, { digest, place, voucher: null });
+    if (event.type === 'model.requested') {
+      const request = tryDecode(event);
+      const problem = this.#requests.add(event.seq, request?.type === 'model.requested' ? request.data : null);
+      if (problem) this.fault(event.seq, place + problem);
+    } else if (event.type === 'content.redacted') {
+      // A voucher is never scrubbed, so a changed one vouches for nothing and nothing vouches for it.
+      if (digest === event.digest) this.#vouch(event);
+      else this.#altered.set(event.seq, { digest: null, place, voucher: null });
+    }
+  }
+
+  #vouch(event: StoredEvent): void {
+    const voucher = tryDecode(event);
+    for (const { seq, digest } of voucher?.type === 'content.redacted' ? voucher.data.events : []) {
+      const altered = this.#altered.get(seq);
+      if (altered?.digest === digest) altered.voucher ??= event.seq;
+    }
+  }
+
+  #ownerFaults(): Verification['faults'] {
+    if (!this.#last) return [{ seq: 1, message: 'every event is missing' }];
+    if (this.#last.origin === this.#session) return [];
+    const message = `the log ends with an event of session ${this.#last.origin}: it was copied or cut short`;
+    return [{ seq: this.#last.seq, message }];
+  }
+
+  #anchorFaults(): Verification['faults'] {
+    if (!this.#anchor) return [];
+    const anchorSeq = this.#anchorSeq;
+    if (anchorSeq === null) {
+      const causes = 'it was shortened or rewritten, or the hash is from another session';
+      return [{ seq: null, message: `the chain does not hold ${this.#anchor.hash}: ${causes}` }];
+    }
+    if (this.#anchor.allowRedacted) return [];
+    return [...this.#altered]
+      .filter(([seq, { voucher }]) => seq <= anchorSeq && (voucher ?? 0) > anchorSeq)
+      .slice(0, MAX_FAULTS)
+      .map(([seq, { place }]) => ({
+        seq,
+        message: `${place}it was redacted after that head was taken. Pass --allow-redacted to accept that`,
+      }));
+  }
+}
+
+/** Runs `feed` on a fresh check, and again in the rare case that a request needed one no longer in memory. */
+export async function checkChain(
+  session: string,
+  anchor: Anchor | null,
+  feed: (check: ChainCheck) => Promise<void>,
+): Promise<ChainCheck> {
+  const pinned = new Set<number>();
+  for (;;) {
+    const requests = new RequestCheck(pinned);
+    const check = new ChainCheck(session, anchor, requests);
+    await feed(check);
+    if (requests.missed.size === 0) return check;
+    for (const seq of requests.missed) pinned.add(seq);
+  }
+}

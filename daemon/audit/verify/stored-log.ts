@@ -1,0 +1,46 @@
+import type { EventStore } from '../../store/event-store.ts';
+import { collectBlobs } from '../blob-references.ts';
+import { hashPieces } from '../hash-pieces.ts';
+import type { Progress } from '../progress.ts';
+import { type Anchor, type ChainCheck, checkChain } from './chain-check.ts';
+
+/** Checks sessions as the store holds them. A blob that several of them share is read once. */
+export class StoredLogCheck {
+  readonly #store: EventStore;
+  readonly #progress: Progress;
+  readonly #soundBlobs = new Set<string>();
+
+  constructor(store: EventStore, progress: Progress) {
+    this.#store = store;
+    this.#progress = progress;
+  }
+
+  /** `listed` is the last `seq` that the list of sessions had before the check began. It can only add a fault. */
+  async check(session: string, listed: number, anchor: Anchor | null = null): Promise<ChainCheck> {
+    const blobs = new Map<string, number>();
+    const check = await checkChain(session, anchor, async (chain) => {
+      for await (const page of this.#progress.read(this.#store, session)) {
+        for (const event of page) {
+          chain.add(event);
+          collectBlobs(blobs, event);
+        }
+      }
+    });
+    if (check.lastSeq > 0 && check.lastSeq < listed) {
+      check.fault(check.lastSeq + 1, `the log ends at event ${check.lastSeq}, but ${listed} were recorded`);
+    }
+    for (const [blob, seq] of blobs) {
+      const problem = await this.#blobProblem(blob);
+      if (problem) check.fault(seq, `its blob ${blob} ${problem}`);
+    }
+    return check;
+  }
+
+  async #blobProblem(blob: string): Promise<string | null> {
+    if (this.#soundBlobs.has(blob)) return null;
+    if (!(await this.#store.hasBlob(blob))) return 'is missing';
+    if ((await hashPieces(this.#store.readBlob(blob))) !== blob) return 'was changed';
+    this.#soundBlobs.add(blob);
+    return null;
+  }
+}

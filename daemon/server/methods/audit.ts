@@ -1,0 +1,62 @@
+import { buffer } from 'node:stream/consumers';
+import { refusal } from '../../../shared/errors.ts';
+import { refuseFromTool } from '../caller.ts';
+import { findRun, findSession } from '../lookup.ts';
+import type { Handlers } from '../method.ts';
+import type { Runtime } from '../runtime.ts';
+
+type Reading = 'runs' | 'run' | 'run.source' | 'request' | 'search' | 'verify' | 'replay' | 'export';
+
+/** The listings answer from projections. All that reads a whole log is loaded at first use. */
+export function auditMethods(runtime: Runtime): Pick<Handlers, Reading | 'import' | 'redact' | 'delete'> {
+  const { store } = runtime;
+  return {
+    async runs({ skill, session, since }) {
+      const time = since === undefined ? undefined : new Date(since);
+      if (time && Number.isNaN(time.getTime())) throw refusal(`"${since}" is not an ISO 8601 time.`);
+      const id = session === undefined ? undefined : (await findSession(store, session)).id;
+      return (await store.runs({ skill, session: id, since: time?.toISOString() })).map(({ view }) => view);
+    },
+    async run({ run }) {
+      return (await findRun(store, run)).view;
+    },
+    async 'run.source'({ run }) {
+      const { blob } = await findRun(store, run);
+      return { base64: (await buffer(store.readBlob(blob))).toString('base64') };
+    },
+    async search({ text }) {
+      if (text === '') throw refusal('There is no text to search for.');
+      return store.search(text);
+    },
+    async request({ session, number }, caller) {
+      const { sendRequestBody } = await import('../../audit/request.ts');
+      return sendRequestBody(store, (await findSession(store, session)).id, number, caller);
+    },
+    async verify(params, caller) {
+      const { verify } = await import('../../audit/verify/verify.ts');
+      return verify(store, params, caller);
+    },
+    async replay({ session, current_skills = false }, caller) {
+      const { replay } = await import('../../audit/replay/replay.ts');
+      return replay(runtime, await findSession(store, session), current_skills, caller);
+    },
+    async export({ session, format }, caller) {
+      const { exportSession } = await import('../../audit/export/export.ts');
+      return exportSession(store, await findSession(store, session), format, caller);
+    },
+    async import({ file }, caller) {
+      const { importSession } = await import('../../audit/import.ts');
+      return importSession(runtime, file, caller);
+    },
+    async redact({ session, text }, caller) {
+      refuseFromTool(caller, 'redact');
+      const { redact } = await import('../../audit/redact/redact.ts');
+      return redact(runtime, await findSession(store, session), text, caller);
+    },
+    async delete({ session }, caller) {
+      refuseFromTool(caller, 'delete');
+      const { deleteSession } = await import('../../audit/delete.ts');
+      return deleteSession(runtime, await findSession(store, session), caller);
+    },
+  };
+}
