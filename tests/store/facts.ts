@@ -31,7 +31,8 @@ export const turnEnded = (prompt: number): Fact => byDaemon('turn.ended', report
 export const dropped = (prompt: number): Fact => byDaemon('prompt.dropped', { prompt, cause: 'cancelled', reason: '' });
 export const asked = (): Fact => byDaemon('question.asked', { id: QUESTION, kind: 'collect', text: '?', missing: [] });
 export const closed = (): Fact => byDaemon('question.closed', { id: QUESTION });
-export const expanded = (text: string): Fact => byDaemon('skill.expanded', { run: RUN, skill: 'report', text });
+export const expanded = (text: string): Fact =>
+  byDaemon('skill.expanded', { run: RUN, skill: 'report', text, context: 1 });
 export const redacted = (): Fact => byDaemon('content.redacted', { ...PERSON, events: [] });
 
 export const forked = (id: string, parent: string, at: number, name: string | null = null): Fact =>

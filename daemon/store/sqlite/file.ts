@@ -11,6 +11,8 @@ import { damaged, explained } from './errors.ts';
 /** How long a write waits for another program's lock. The whole daemon waits with it. */
 export const BUSY_MS = 2000;
 
+const PAGE_BYTES = 4096;
+
 const SETTINGS =
   'PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -4000';
 
@@ -61,6 +63,8 @@ async function prepareFile(file: string): Promise<void> {
   }
   if (size === undefined) await create(file);
   else if (hasWal) await inspectReadOnly(file);
+  // SQLite notices a missing page, but fills out a partial one with zeros.
+  else if (size % PAGE_BYTES !== 0) throw damaged(file, 'it ends in the middle of a page');
 }
 
 /** A new database gets its name only when it is whole, so an empty or partial one always means damage. */
