@@ -14,7 +14,7 @@ function orAbsent<T>(look: () => T): T | undefined {
   }
 }
 
-export const isMarkdown = (path: string): boolean => /\.(?:md|markdown)$/i.test(path);
+const isMarkdown = (path: string): boolean => /\.(?:md|markdown)$/i.test(path);
 
 export const inside = (folder: Place, name: string): Place => ({
   path: `${folder.path}/${name}`,

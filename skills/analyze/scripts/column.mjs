@@ -6,6 +6,8 @@ const CELL = 80;
 /** After this many cells, a reading that has failed on most of them is no longer tried. */
 const TRIAL = 5000;
 
+const readAs = ({ read }, cell) => (cell.length < CELL ? read(cell) : undefined);
+
 class Statistics {
   count = 0;
   sum = 0;
@@ -43,14 +45,19 @@ class Statistics {
 export class Column {
   #present = 0;
   #missing = 0;
-  #counts = new Map();
+  #seen = new Map();
   #overflowed = false;
   #readings;
 
   /** Where cells fit both decimal marks, a file with semicolons most likely has commas. */
   constructor(name, separator) {
     this.name = name;
-    const readings = Object.entries(READINGS).map(([label, way]) => ({ label, ...way, statistics: new Statistics() }));
+    const readings = Object.entries(READINGS).map(([label, way], at) => ({
+      label,
+      at,
+      ...way,
+      statistics: new Statistics(),
+    }));
     this.#readings = separator === ';' ? [readings[1], readings[0], ...readings.slice(2)] : readings;
   }
 
@@ -59,9 +66,9 @@ export class Column {
       this.#missing++;
       return;
     }
-    this.#tally(cell.slice(0, CELL));
+    const seen = this.#tally(cell.slice(0, CELL));
     for (const reading of this.#readings) {
-      const value = cell.length > CELL ? undefined : reading.read(cell);
+      const value = seen ? seen.values[reading.at] : readAs(reading, cell);
       if (value === undefined) reading.misfit ??= cell.slice(0, CELL);
       else reading.statistics.add(value);
     }
@@ -70,11 +77,14 @@ export class Column {
 
   profile() {
     const [best, next] = this.#plausibleReadings().sort((a, b) => b.statistics.count - a.statistics.count);
-    const top = [...this.#counts].sort((a, b) => b[1] - a[1]).slice(0, 5);
+    const top = [...this.#seen]
+      .map(([text, { count }]) => [text, count])
+      .sort((a, b) => b[1] - a[1])
+      .slice(0, 5);
     const basics = {
       name: this.name,
       missing: this.#missing,
-      distinct: this.#counts.size,
+      distinct: this.#seen.size,
       overflowed: this.#overflowed,
     };
     if (!best) return { ...basics, kind: 'text', top };
@@ -88,11 +98,16 @@ export class Column {
     return this.#readings.filter(({ statistics }) => statistics.count > this.#present / 2);
   }
 
-  #tally(value) {
-    const count = this.#counts.get(value);
-    if (count !== undefined) this.#counts.set(value, count + 1);
-    // A copy, since a slice keeps the whole of a long cell in memory.
-    else if (this.#counts.size < DISTINCT) this.#counts.set(structuredClone(value), 1);
+  /** A cell's readings are kept with its count, since most columns repeat a few values. */
+  #tally(text) {
+    let seen = this.#seen.get(text);
+    if (!seen && this.#seen.size < DISTINCT) {
+      seen = { count: 0, values: Object.values(READINGS).map((reading) => readAs(reading, text)) };
+      // A copy, since a slice keeps the whole of a long cell in memory.
+      this.#seen.set(structuredClone(text), seen);
+    }
+    if (seen) seen.count++;
     else this.#overflowed = true;
+    return seen;
   }
 }

@@ -5,15 +5,15 @@ const YEAR_FIRST = new RegExp(String.raw`^(\d{4})([-/.])(\d\d?)\2(\d\d?)${TIME}|
 const YEAR_LAST = new RegExp(String.raw`^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)${TIME}`);
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 const MONTH_NAMED = /^(?:(\d\d?)[ -])?([a-z]{3})[a-z]*\.?[ -](?:(\d\d?),? )?(\d{4}|\d\d)$/i;
-const SIMPLE = /^-?(?:0|[1-9]\d{0,15})(?:\.\d+)?$/;
 
 function numberReader(point, group) {
   // A leading zero marks a code, such as a postcode, which has no mean.
   const whole = String.raw`0|[1-9]\d*|[1-9]\d{0,2}(?:[${group}\s'’]\d{3})+`;
   const pattern = new RegExp(String.raw`^[-+]?(?:(?:${whole})(?:[${point}]\d*)?|[${point}]\d+)(?:e[-+]?\d+)?$`, 'i');
   const groups = new RegExp(String.raw`[${group}\s'’]`, 'g');
+  const simple = point === '.' ? /^-?(?:0|[1-9]\d{0,15})(?:\.\d+)?$/ : /^-?[1-9]\d{0,15}$/;
   return (cell) => {
-    if (point === '.' && SIMPLE.test(cell)) return Number(cell);
+    if (simple.test(cell)) return Number(cell);
     const bare = cell.replace(/^\((.*)\)$|^−(.*)/, '-$1$2').replace(DECORATION, '');
     if (!pattern.test(bare)) return undefined;
     const number = Number(bare.replace(groups, '').replace(point, '.'));

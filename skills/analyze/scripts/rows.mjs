@@ -11,7 +11,7 @@ const TOTAL = /^(?:(?:grand )?totals?|summe|gesamt|итого|всего|合计|
 /** Full-width digits and decomposed accents count as their usual forms. */
 export function cellAt(row, at) {
   const cell = row[at]?.trim() ?? '';
-  return /[^ -ÿ]/.test(cell) ? cell.normalize('NFKC') : cell;
+  return /[^ -ÿ]/.test(cell) ? cell.normalize().replace(/[！-～]/g, (wide) => wide.normalize('NFKC')) : cell;
 }
 
 /**
