@@ -15,17 +15,14 @@ while [ -L "$annal_self" ]; do
 done
 annal_root=${annal_self%/*}
 annal_program=$annal_root/dist/annal.cjs
+annal_stamp=$annal_root/dist/.sources
 
-# A folder counts too, since its time changes when a file leaves it.
-changed() {
+# The stamp calls this with every file and folder that the last build read.
+unchanged() {
   for annal_path; do
-    [ "$annal_path" -nt "$annal_program" ] && return 0
-    case $annal_path in
-      *.ts | *.mjs | *.sql) ;;
-      *) [ -d "$annal_path" ] && changed "$annal_path"/* && return 0 ;;
-    esac
+    [ "$annal_root/$annal_path" -nt "$annal_stamp" ] && return 1
   done
-  return 1
+  return 0
 }
 
 if ! command -v node >/dev/null; then
@@ -33,11 +30,9 @@ if ! command -v node >/dev/null; then
   exit 1
 fi
 
-# The same list as SOURCES in scripts/build/digest.mjs.
-if [ ! -f "$annal_program" ] || [ ! -d "$annal_root/node_modules/better-sqlite3" ] ||
-  changed "$annal_root/client" "$annal_root/daemon" "$annal_root/shared" "$annal_root/migrations" \
-    "$annal_root/scripts/build" "$annal_root/package.json" "$annal_root/package-lock.json" "$annal_root/tsconfig.json"; then
-  annal_program=$(CDPATH='' cd -P -- "$annal_root" 2>/dev/null && node scripts/setup.mjs --print-client </dev/null) || exit 1
+if ! { [ -d "$annal_root/node_modules" ] && [ -f "$annal_program" ] && [ -f "$annal_stamp" ] && . "$annal_stamp"; }; then
+  annal_program=$(CDPATH='' cd -P -- "$annal_root" 2>/dev/null && node scripts/setup.mjs --print-client </dev/null) ||
+    exit 1
 fi
 
 exec node -- "$annal_program" "$@"

@@ -1,9 +1,9 @@
 // Checks which way imports point, and that nothing heavy is loaded before it is needed.
 import { readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join } from 'node:path';
 import { split } from './build/bundle.mjs';
-import { filesUnder, ROOT } from './build/digest.mjs';
+import { ROOT, sourcePaths } from './build/sources.mjs';
 
 /** What each folder may import of ours, types included. The first that matches applies. */
 const DIRECTIONS = [
@@ -20,8 +20,8 @@ const AT_START = {
 };
 
 const IMPORT = /^(?:import|export)\b[^;'"`]*?(?:from )?'([^']+)';$|\b(?:import|require)\('([^']+)'\)/gm;
-const PURE_BUILTINS = ['node:path', 'node:path/posix', 'node:util'];
-const CLOCK_OR_CHANCE = /\bDate\.now\(|\bnew Date\(\)|\bMath\.random\(|\bperformance\.now\(|\bprocess\.\w/;
+const PURE_BUILTINS = ['node:crypto', 'node:path', 'node:path/posix', 'node:util'];
+const CLOCK_OR_CHANCE = /\bDate\.now\(|\bnew Date\(\)|\brandom\w*\(|\bperformance\.now\(|\bprocess\.\w/;
 
 function* directionFaults(file) {
   const text = readFileSync(join(ROOT, file), 'utf8');
@@ -52,9 +52,9 @@ async function startFaults(program) {
     .map((name) => `the ${program} loads ${name} as it starts; use await import() where it is needed`);
 }
 
-const sources = ['shared', 'client', 'daemon'].flatMap((folder) => filesUnder(join(ROOT, folder)));
+const sources = sourcePaths().filter((path) => /^(shared|client|daemon)\/.*\.ts$/.test(path));
 const faults = [
-  ...sources.filter((file) => file.endsWith('.ts')).flatMap((file) => [...directionFaults(relative(ROOT, file))]),
+  ...sources.flatMap((file) => [...directionFaults(file)]),
   ...(await Promise.all(Object.keys(AT_START).map(startFaults))).flat(),
 ];
 for (const fault of faults) console.error(fault);

@@ -2,11 +2,11 @@
 // With --print-client, standard output is the path of that build's client.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { DIST, ROOT } from './build/digest.mjs';
 import { buildIfChanged, removeBuilds } from './build/dist.mjs';
 import { isNpmsClone, repairGlobalInstall } from './build/git-install.mjs';
 import { withLock } from './build/lock.mjs';
 import { compileIfUnfit, installIfChanged } from './build/packages.mjs';
+import { DIST, ROOT } from './build/sources.mjs';
 
 /** A package holds one build, and no native module: whoever installs it compiles their own. */
 const forPackage = isNpmsClone || ['pack', 'publish'].includes(process.env.npm_command);

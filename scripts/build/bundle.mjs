@@ -2,9 +2,9 @@
 // esbuild splits only ES modules, so it splits first, and then converts each chunk. No module is in two chunks.
 import { basename } from 'node:path';
 import { build, transform } from 'esbuild';
-import { ROOT } from './digest.mjs';
 import { licenses } from './licenses.mjs';
 import { shortcuts } from './shortcuts.mjs';
+import { ROOT } from './sources.mjs';
 
 const PROGRAMS = [
   { script: 'annal.cjs', folder: 'client' },

@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DIST, sourceDigest } from './digest.mjs';
+import { DIST, digestOf, sourcePaths } from './sources.mjs';
 
 const DRAFT = join(DIST, '.draft');
 /** Some shells and file systems compare times in whole seconds. */
@@ -23,15 +23,25 @@ const KEEP_LATEST = 3;
 
 export async function buildIfChanged() {
   const readAt = new Date(Date.now() - TIME_GRAIN_MS);
-  const build = sourceDigest();
+  const paths = sourcePaths();
+  const build = digestOf(paths);
   if (!existsSync(join(DIST, build))) await writeBuild(build);
   utimesSync(join(DIST, build), new Date(), new Date());
-  replace(join(DIST, 'annal.cjs'), () => {
-    copyFileSync(join(DIST, build, 'annal.cjs'), DRAFT);
-    // The launcher takes any source newer than this file as changed, also one saved while we were building.
+  replace(join(DIST, 'annal.cjs'), () => copyFileSync(join(DIST, build, 'annal.cjs'), DRAFT));
+  writeStamp(paths, readAt);
+  return build;
+}
+
+/**
+ * A line of shell for your_program.sh, which takes any of these paths as changed if it is newer than the stamp.
+ * A folder's time shows that a file came or went. The stamp is dated back, so that an edit during the build counts.
+ */
+function writeStamp(paths, readAt) {
+  const words = paths.map((path) => `'${path.replaceAll("'", "'\\''")}'`);
+  replace(join(DIST, '.sources'), () => {
+    writeFileSync(DRAFT, `unchanged ${words.join(' ')}\n`);
     utimesSync(DRAFT, readAt, readAt);
   });
-  return build;
 }
 
 async function writeBuild(build) {

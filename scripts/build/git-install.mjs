@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { ROOT } from './digest.mjs';
 import { install } from './packages.mjs';
+import { ROOT } from './sources.mjs';
 
 /** npm installs from a git URL by running `prepare` in a temporary clone, and packing that. */
 export const isNpmsClone = basename(ROOT).startsWith('git-clone');

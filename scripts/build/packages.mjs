@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { ROOT } from './digest.mjs';
+import { ROOT } from './sources.mjs';
 
 export const SQLITE_ADDON = 'better-sqlite3/build/Release/better_sqlite3.node';
 
