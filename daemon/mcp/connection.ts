@@ -57,10 +57,15 @@ export class Connection {
     return this.#tools;
   }
 
-  /** A server that reports progress is given `timeout` ms anew each time. */
+  /** Only once `tools` has resolved. A server that reports progress is given `timeout` ms anew each time. */
   async call(name: string, input: JsonObject, signal: AbortSignal, timeout: number): Promise<McpResult> {
-    await this.tools();
-    const options = { signal, timeout, resetTimeoutOnProgress: true, onprogress: (): void => {} };
+    // The SDK never removes its listener, so it gets a signal of its own.
+    const options = {
+      signal: AbortSignal.any([signal]),
+      timeout,
+      resetTimeoutOnProgress: true,
+      onprogress: (): void => {},
+    };
     try {
       const params = { name, arguments: input };
       return resultOf(await this.#client.request({ method: 'tools/call', params }, CallResult, options));

@@ -32,7 +32,7 @@ const objectIn = (value: unknown): JsonObject | undefined => JsonObject.safePars
 
 /** The APIs refuse a choice at the top of a schema, so its branches are merged. The server still checks the call. */
 function objectSchema({ $schema: _, ...schema }: JsonObject): JsonObject {
-  const branchesOf = (keyword: string): JsonObject[] => [schema[keyword]].flat().flatMap((one) => objectIn(one) ?? []);
+  const branchesOf = (keyword: string): JsonObject[] => [schema[keyword]].flat().map((one) => objectIn(one) ?? {});
   const parts = [...COMBINATORS.flatMap(branchesOf), schema];
   const required = [schema, ...branchesOf('allOf')].flatMap((part) => Strings.safeParse(part.required).data ?? []);
   const rest = Object.entries(schema).filter(([keyword]) => keyword !== 'required' && !COMBINATORS.includes(keyword));

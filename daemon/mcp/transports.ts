@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { FetchLike, Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { DATA_BYTES } from '../../shared/limits.ts';
 import { headersOf, httpRequest } from '../models/http/request.ts';
 import type { Route } from '../models/http/route.ts';
 import type { Launch } from './config.ts';
@@ -12,7 +13,7 @@ export function transportFor(launch: Launch, onStderr: (text: string) => void): 
     return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: fetchBy(route) });
   }
   const { command, args, env, cwd } = launch;
-  const transport = new StdioClientTransport({ command, args, env, cwd, stderr: 'pipe' });
+  const transport = new StdioClientTransport({ command, args, env, cwd, stderr: 'pipe', maxBufferSize: DATA_BYTES });
   transport.stderr?.on('data', (chunk) => onStderr(String(chunk)));
   return transport;
 }

@@ -25,19 +25,26 @@ export class WarmServer {
     this.#idle = setTimeout(() => (this.#calls === 0 ? onIdle() : this.#idle.refresh()), idleMs).unref();
   }
 
-  tools(patience: Patience): Promise<ListedTool[]> {
+  tools(patience: Patience, signal?: AbortSignal): Promise<ListedTool[]> {
     const listing = this.#live(patience).tools();
     const since = this.#awaitedSince.get(listing) ?? performance.now();
     this.#awaitedSince.set(listing, since);
     return new Promise((resolve, reject) => {
       const late = (): void => reject(failure(`it was not ready within ${patience.start} ms (MCP_TIMEOUT)`));
       const timer = setTimeout(late, Math.max(since + patience.start - performance.now(), 1));
-      listing.then(resolve, reject).finally(() => clearTimeout(timer));
+      signal?.addEventListener('abort', reject);
+      listing.then(resolve, reject).finally(() => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', reject);
+      });
     });
   }
 
   async call(name: string, input: JsonObject, signal: AbortSignal, patience: Patience): Promise<McpResult> {
-    const attempt = (): Promise<McpResult> => this.#live(patience).call(name, input, signal, patience.call);
+    const attempt = async (): Promise<McpResult> => {
+      await this.tools(patience, signal);
+      return this.#live(patience).call(name, input, signal, patience.call);
+    };
     this.#calls++;
     try {
       return await attempt();

@@ -1,8 +1,11 @@
 import { type ClientOptions, OpenAI } from 'openai/client';
 import { _iterSSEMessages } from 'openai/core/streaming';
 import { ServerError } from '../faults.ts';
+import { useLightHeaders } from '../http/light-headers.ts';
 import type { Adapter } from '../receive.ts';
 import { ChatReader } from './reader.ts';
+
+useLightHeaders();
 
 class Client extends OpenAI {
   constructor(options: ClientOptions) {

@@ -13,7 +13,7 @@ export class StaleConnection extends Error {}
 export async function httpRequest(url: URL, init: RequestInit, route: Route): Promise<IncomingMessage> {
   const { request, options } = await poolFor(url, route);
   const { method = 'GET', body, signal } = init;
-  const headers = Object.fromEntries(init.headers instanceof Headers ? init.headers : new Headers(init.headers));
+  const headers = Object.fromEntries(new Headers(init.headers));
   return new Promise((resolve, reject) => {
     const outgoing = request(url, { ...options, method, headers, ...(signal && { signal }) }, resolve);
     outgoing.on('error', (error) => {

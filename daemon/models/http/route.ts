@@ -44,7 +44,7 @@ function covers(entry: string, url: URL): boolean {
   return domain !== '' && (host === domain || host.endsWith(`.${domain}`));
 }
 
-const unbracketed = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
+export const unbracketed = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
 
 function inSubnet(host: string, subnet: string): boolean {
   const [, address = '', bits] = /^(.+)\/(\d+)$/.exec(subnet) ?? [];

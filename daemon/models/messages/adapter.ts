@@ -2,8 +2,11 @@ import { BaseAnthropic, type ClientOptions } from '@anthropic-ai/sdk/client';
 import { APIError } from '@anthropic-ai/sdk/core/error';
 import { Stream } from '@anthropic-ai/sdk/core/streaming';
 import { ServerError } from '../faults.ts';
+import { useLightHeaders } from '../http/light-headers.ts';
 import type { Adapter } from '../receive.ts';
 import { MessagesReader } from './reader.ts';
+
+useLightHeaders();
 
 class Client extends BaseAnthropic {
   declare _options: ClientOptions;
