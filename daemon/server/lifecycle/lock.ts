@@ -1,7 +1,7 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { hostname } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { codeOf, failure, messageOf } from '../../../shared/errors.ts';
@@ -61,10 +61,18 @@ function tryLock(path: string): Lock | null {
 function whyNot(error: unknown, path: string): string {
   // This is the daemon's first use of SQLite, and so where a native module that does not fit shows.
   if (['ERR_DLOPEN_FAILED', 'MODULE_NOT_FOUND'].includes(codeOf(error) ?? '')) {
-    const cure = `cd "${PACKAGE_ROOT}" && npm rebuild better-sqlite3`;
+    const cure = `cd "${sqliteInstalledIn()}" && npm rebuild better-sqlite3`;
     return `better-sqlite3 is not built for this Node (${process.version}). Run: ${cure}`;
   }
   return `cannot lock ${path} (${messageOf(error)}). It holds no data: remove it, and check that the disk has room.`;
+}
+
+/** As another project's dependency, Annal shares that project's `node_modules`. */
+function sqliteInstalledIn(): string {
+  for (let folder = PACKAGE_ROOT; folder !== '/'; folder = dirname(folder)) {
+    if (existsSync(join(folder, 'node_modules/better-sqlite3'))) return folder;
+  }
+  return PACKAGE_ROOT;
 }
 
 function isListening(path: string): Promise<boolean> {
