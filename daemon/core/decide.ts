@@ -60,7 +60,7 @@ function react(draft: Draft, input: Fact, before: Session): void {
       openTurn(draft, input.data);
       break;
     case 'cancel.requested':
-      cancel(draft, input.data.prompt);
+      cancel(draft, input.data);
       break;
     case 'session.recovered':
       recover(draft);
@@ -69,10 +69,8 @@ function react(draft: Draft, input: Fact, before: Session): void {
     case 'session.imported':
       leaveBehind(draft, input.type);
       break;
-    case 'setup.changed':
-      for (const warning of input.data.warnings ?? []) {
-        if (!before.workspace.setup?.warnings.includes(warning)) draft.notify(warning);
-      }
+    case 'tool.inspected':
+      for (const notice of input.data.notices ?? []) draft.notify(notice);
       break;
     case 'model.responded':
       if (input.data.purpose === 'summary') applySummary(draft, input.data.text, before);

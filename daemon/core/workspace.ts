@@ -17,6 +17,8 @@ export type Workspace = {
   readable: string[];
   /** Files as the session last saw them. */
   seen: HashedFile[];
+  /** The set-up's warnings that the user has been given. */
+  warned: string[];
   spend: Spend;
 };
 
@@ -27,6 +29,7 @@ export const EMPTY_WORKSPACE: Workspace = {
   granted: [],
   readable: [],
   seen: [],
+  warned: [],
   spend: NO_SPEND,
 };
 
@@ -59,6 +62,10 @@ export function evolveWorkspace(workspace: Workspace, event: Event): Workspace {
         workspace,
         event.data.attachments.flatMap(({ file, spill }) => [file?.real_path, spill?.path]),
       );
+    case 'notice.given': {
+      const isWarning = workspace.setup?.warnings.includes(event.data.text);
+      return isWarning ? { ...workspace, warned: [...workspace.warned, event.data.text] } : workspace;
+    }
     case 'question.answered':
       return { ...workspace, granted: [...workspace.granted, ...event.data.granted] };
     case 'tool.finished': {

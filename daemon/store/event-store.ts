@@ -1,3 +1,5 @@
+import * as z from 'zod/mini';
+import { Cancellation } from '../../shared/events/turn.ts';
 import type { RunView, SearchHit, SessionView } from '../../shared/protocol/views.ts';
 import type { StoredEvent } from './stored-event.ts';
 
@@ -39,7 +41,11 @@ export type RunFilter = { session?: string; idPrefix?: string; ids?: string[]; s
 export type Snapshot = { seq: number; build: string; state: string };
 
 /** Sent by another daemon. `changed`: new events, new scratch text or a freed lease. */
-export type Signal = { session: string; kind: 'changed' | 'cancel' | 'interrupt' };
+export const Signal = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('changed'), session: z.string() }),
+  z.object({ kind: z.literal('cancel'), session: z.string(), command: z.string(), request: Cancellation }),
+]);
+export type Signal = z.infer<typeof Signal>;
 
 /** The writer's lease has lapsed, or the log has moved past `expectedSeq`. Nothing was written. */
 export class FencedError extends Error {}

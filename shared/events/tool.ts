@@ -46,7 +46,7 @@ const call = { context: Seq, call: z.string(), name: z.string() };
 const request = { ...call, input: JsonObject, inline: z.nullable(ShortId) };
 
 export const toolEvents = {
-  'tool.inspected': z.extend(Inspection, call),
+  'tool.inspected': z.extend(Inspection, { ...call, notices: z.optional(Strings) }),
   'tool.started': z.object({
     ...request,
     /** What allowed the call: a rule, the mode, an answer, or that it needs no permission. */

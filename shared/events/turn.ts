@@ -56,6 +56,15 @@ export type Outcome = z.infer<typeof Outcome>;
 export const StopCause = z.enum(['cancel', 'cancel_run', 'start_over', 'crash', 'abandoned']);
 export type StopCause = z.infer<typeof StopCause>;
 
+export const Cancellation = z.object({
+  ...person,
+  /** Only this prompt, or its turn, is cancelled. With null, whatever runs or waits. */
+  prompt: z.nullable(Seq),
+  /** The last two come from another machine, whose prompt of those words then decides what becomes of the runs. */
+  cause: z.enum(['cancel', 'cancel_run', 'start_over']),
+});
+export type Cancellation = z.infer<typeof Cancellation>;
+
 /** Totals count from the turn's start, across pauses. */
 const TurnReport = z.object({
   /** The prompt that this report answers: the one that started the turn, or last resumed it. */
@@ -100,8 +109,7 @@ export const turnEvents = {
   }),
   /** The disk and the environment were read for the prompt at the head of the queue. */
   'prompt.prepared': z.object(turnInput),
-  /** With `prompt`, only that prompt or its turn is cancelled. */
-  'cancel.requested': z.object({ ...person, prompt: z.nullable(Seq) }),
+  'cancel.requested': Cancellation,
   'turn.started': z.object({ prompt: Seq }),
   /** The turn waits for the answer to a `permission` or `ask` question. */
   'turn.paused': TurnReport,

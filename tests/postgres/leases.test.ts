@@ -93,8 +93,9 @@ test('other daemons hear of writes and signals, also after their connections bro
   await expect.poll(() => heard, PATIENT).toEqual([{ session: id, kind: 'changed' }]);
   relay.reset();
   await vi.waitFor(async () => {
-    await sender.signal({ session: id, kind: 'cancel' });
-    expect(heard).toContainEqual({ session: id, kind: 'cancel' });
+    const request = { user: 'ana', host: 'laptop', prompt: 2, cause: 'cancel' } as const;
+    await sender.signal({ session: id, kind: 'cancel', command: 'c1', request });
+    expect(heard).toContainEqual({ session: id, kind: 'cancel', command: 'c1', request });
   }, PATIENT);
   expect(echoed).not.toHaveBeenCalled();
 });

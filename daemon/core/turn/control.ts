@@ -28,6 +28,8 @@ function wordOf(text: string): Control | undefined {
   return WORDS.find(([, words]) => words.includes(plain))?.[0];
 }
 
+export const saysYes = (text: string): boolean => wordOf(text) === 'yes';
+
 /** What follows `/compact`, or null if the prompt is something else. */
 export function compactionFocus({ text }: Pick<Prompt, 'text'>): string | null {
   const command = /^\s*\/compact(?:\s|$)/.exec(text);
@@ -58,14 +60,15 @@ export function controlOf(state: Session, prompt: Incoming): Control | null {
 }
 
 /** Cancel and start over do not wait for the running turn, or in the queue. */
-export function interrupts(state: Session, prompt: Incoming): boolean {
+export function interruption(state: Session, prompt: Incoming): 'cancel_run' | 'start_over' | null {
   const control = controlOf(state, prompt);
-  return control === 'cancel' || (control === 'start_over' && restartableRuns(state.flow).length > 0);
+  if (control === 'cancel') return 'cancel_run';
+  return control === 'start_over' && restartableRuns(state.flow).length > 0 ? control : null;
 }
 
 export function nextPrompt(state: Session): Prompt | undefined {
   const { queue } = state.turns;
-  return queue.find((prompt) => interrupts(state, prompt)) ?? queue[0];
+  return queue.find((prompt) => interruption(state, prompt)) ?? queue[0];
 }
 
 /** Whether the prompt answers the paused turn's question, and so goes on with that turn and its flags. */

@@ -1,8 +1,9 @@
+import type { Cancellation } from '../../../shared/events/turn.ts';
 import { finishCall } from '../calls/results.ts';
 import type { Draft } from '../draft.ts';
 import { endRuns } from '../flow/runs.ts';
 import { gatedRuns, openRuns } from '../flow/state.ts';
-import { controlOf, interrupts } from './control.ts';
+import { interruption } from './control.ts';
 
 const UNKNOWN_OUTCOME =
   'Outcome unknown: Annal stopped while this call was running, and its processes were stopped too. ' +
@@ -17,21 +18,22 @@ export function closeQuestion(draft: Draft): void {
 export function interruptFor(draft: Draft): void {
   const { turn, queue } = draft.state.turns;
   const prompt = queue.at(-1);
-  if (!turn || turn.stopping || !prompt || !interrupts(draft.state, prompt)) return;
+  const cause = prompt && interruption(draft.state, prompt);
+  if (!turn || turn.stopping || !cause) return;
   if (turn.paused) closeQuestion(draft);
-  draft.emit('turn.stopping', { cause: controlOf(draft.state, prompt) === 'cancel' ? 'cancel_run' : 'start_over' });
+  draft.emit('turn.stopping', { cause });
 }
 
 /** Cancels the one prompt given, or else whatever runs or waits. */
-export function cancel(draft: Draft, prompt: number | null): void {
+export function cancel(draft: Draft, { prompt, cause }: Cancellation): void {
   const { turn, queue, parked } = draft.state.turns;
   if (prompt !== null && queue.some(({ seq }) => seq === prompt)) {
     draft.emit('prompt.dropped', { prompt, cause: 'cancelled', reason: 'It was cancelled before it ran.' });
     return;
   }
   if (prompt !== null && turn?.latest.seq !== prompt) return;
-  if (turn && !turn.stopping) draft.emit('turn.stopping', { cause: 'cancel' });
-  if (parked) return;
+  if (turn && !turn.stopping) draft.emit('turn.stopping', { cause });
+  if (parked || cause !== 'cancel') return;
   closeQuestion(draft);
   endRuns(draft, gatedRuns(draft.state.flow), 'cancelled', 'The user cancelled it.');
 }

@@ -18,6 +18,7 @@ export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void 
 
   if (resumesTurn(draft.state, prompt, prepared.skills.length > 0)) {
     answerCall(draft, prompt, control);
+    giveNotices(draft, prepared.notices);
     return;
   }
   const leavesPausedTurn = control === 'compact' || control === 'start_over';
@@ -29,11 +30,17 @@ export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void 
   }
 
   draft.emit('turn.started', { prompt: prompt.seq });
-  for (const notice of prepared.notices) draft.notify(notice);
+  giveNotices(draft, prepared.notices);
   if (control === 'compact') return;
   if (control === 'cancel') cancelRuns(draft);
   else if (control === 'start_over') startOver(draft, prompt);
   else converse(draft, prompt, prepared, control);
+}
+
+function giveNotices(draft: Draft, notices: readonly string[]): void {
+  const { setup, warned } = draft.state.workspace;
+  const news = setup?.warnings.filter((warning) => !warned.includes(warning)) ?? [];
+  for (const notice of new Set([...news, ...notices])) draft.notify(notice);
 }
 
 function cancelRuns(draft: Draft): void {

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import pg from 'pg';
-import type { Signal } from '../event-store.ts';
+import { parseJson } from '../../models/json.ts';
+import { Signal } from '../event-store.ts';
 import type { Sql } from '../sql/engine.ts';
 import type { Server } from './server.ts';
 
 const RECONNECT_MS = 500;
-const KINDS: readonly Signal['kind'][] = ['changed', 'cancel', 'interrupt'];
 
 /** LISTEN and NOTIFY. What is sent while the listening connection is down is missed. */
 export class Signals {
@@ -42,8 +42,8 @@ export class Signals {
     this.#listeners.push(listener);
   }
 
-  async send({ session, kind }: Signal): Promise<void> {
-    await this.#sql.run("SELECT pg_notify('annal', ?)", `${this.#sender} ${kind} ${session}`);
+  async send(signal: Signal): Promise<void> {
+    await this.#sql.run("SELECT pg_notify('annal', ?)", `${this.#sender} ${JSON.stringify(signal)}`);
   }
 
   /** Never fails, since those who wait also poll. */
@@ -59,9 +59,8 @@ export class Signals {
   }
 
   #deliver(payload: string): void {
-    const [sender, name, session] = payload.split(' ');
-    const kind = KINDS.find((known) => known === name);
-    if (sender === this.#sender || !kind || !session) return;
-    for (const listener of this.#listeners) listener({ session, kind });
+    if (payload.startsWith(this.#sender)) return;
+    const signal = Signal.safeParse(parseJson(payload.slice(this.#sender.length)));
+    if (signal.success) for (const listener of this.#listeners) listener(signal.data);
   }
 }

@@ -1,0 +1,26 @@
+import { homedir, hostname, userInfo } from 'node:os';
+import { refusal } from '../../shared/errors.ts';
+import type { Caller, Environment } from './method.ts';
+
+let known: { user: string; host: string } | undefined;
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user often has no entry in the password file.
+    return `uid ${process.getuid?.()}`;
+  }
+}
+
+/** The socket is private, so whoever reaches it is the daemon's own user. A client cannot claim to be another. */
+export function person(): { user: string; host: string } {
+  known ??= { user: userName(), host: hostname() };
+  return known;
+}
+
+export const userHome = (env: Environment): string => env.HOME || homedir();
+
+export function refuseFromTool(caller: Caller, action: string): void {
+  if (caller.env.ANNAL_SESSION) throw refusal(`a session's tool cannot ${action}. Run this from your own terminal.`);
+}

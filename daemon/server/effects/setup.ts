@@ -1,0 +1,70 @@
+import { isDeepStrictEqual } from 'node:util';
+import { refusal } from '../../../shared/errors.ts';
+import type { Fact } from '../../../shared/events/index.ts';
+import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
+import type { TurnOptions } from '../../../shared/events/turn.ts';
+import type { Model } from '../../../shared/events/values.ts';
+import { NO_USAGE } from '../../../shared/usage.ts';
+import { coreToolSpecs } from '../../core/calls/model-call.ts';
+import { outputsFolder, workFolder } from '../../files/session-folders.ts';
+import { chooseModel } from '../../models/choose.ts';
+import { costOf } from '../../models/prices.ts';
+import { readInstructions } from '../../project/instructions.ts';
+import { toolSpecs } from '../../tools/toolbox.ts';
+import type { Preparing } from './prepare.ts';
+
+let builtIn: ToolSpec[] | undefined;
+
+export function builtInTools(): ToolSpec[] {
+  builtIn ??= [...toolSpecs(), ...coreToolSpecs()];
+  return builtIn;
+}
+
+// It holds nothing that differs between sessions or days, so that prompt caches carry over.
+function basePrompt(cwd: string): string {
+  return `You are Annal, an agent that works in the user's terminal, in ${cwd} (${process.platform}).
+Give just what was asked for, with no preamble. Your last reply may be read by a script.
+Follow a skill's instructions exactly, and those of every skill where there are several.
+Use the tools rather than guess. If one is refused, do not work around the refusal.
+Pass large results by path, and do not print them again. In Bash, $ANNAL_WORK_DIR is for intermediate files and $ANNAL_OUTPUT_DIR for what a skill delivers.`;
+}
+
+export function modelFor({ state, prompt, visit }: Preparing): Model {
+  const model = chooseModel(visit.env, prompt.options, visit.model ?? state.workspace.setup?.model ?? null);
+  if (prompt.options.max_budget_usd !== undefined && costOf(model, NO_USAGE) === null) {
+    throw refusal(
+      `the price of ${model.name} is not known, so --max-budget-usd cannot be kept to. Limit the turn with --max-turns instead.`,
+    );
+  }
+  return model;
+}
+
+/** The input that records what differs from the session's last turn; none if nothing does. */
+export async function setupChange(
+  { resources, state, visit, workspace }: Preparing,
+  model: Model,
+  options: TurnOptions,
+): Promise<Fact[]> {
+  const { cwd, project, userHome, trusted, settings, catalog } = workspace;
+  const { home } = resources;
+  const instructions = readInstructions(workspace);
+  const listing = catalog.listing();
+  const mcp = await resources.mcp.connect({ cwd, project, trusted, configs: options.mcp_config ?? [], env: visit.env });
+  visit.mcp = mcp;
+
+  const setup: Setup = visit.masker.json({
+    cwd,
+    folders: { home: userHome, project, work: workFolder(home, state.id), outputs: outputsFolder(home, state.id) },
+    model,
+    system: [options.system_prompt ?? basePrompt(cwd), instructions.text, options.append_system_prompt]
+      .filter(Boolean)
+      .join('\n\n'),
+    listing: listing.text,
+    tools: [...builtInTools(), ...mcp.specs],
+    settings,
+    warnings: [workspace, instructions, listing, mcp].flatMap(({ warnings }) => warnings),
+  });
+  const before = new Map(Object.entries(state.workspace.setup ?? {}));
+  const changed = Object.entries(setup).filter(([field, value]) => !isDeepStrictEqual(value, before.get(field)));
+  return changed.length > 0 ? [{ type: 'setup.changed', actor: 'daemon', data: Object.fromEntries(changed) }] : [];
+}

@@ -1,0 +1,32 @@
+import { refusal } from '../../../shared/errors.ts';
+import type { Skill } from '../../../shared/events/skill.ts';
+import type { Model } from '../../../shared/events/values.ts';
+import { modelForSkill } from '../../models/choose.ts';
+import type { Catalog, SkillEntry } from '../../skills/catalog.ts';
+import { listSkillFiles, loadSkill } from '../../skills/load.ts';
+import type { Resources } from '../runtime.ts';
+import type { Visit } from './visit.ts';
+
+export type SkillSource = Pick<Resources, 'store' | 'blobs'> & Pick<Visit, 'env' | 'masker'> & { model: Model | null };
+
+/** Reads a skill for a run: keeps its bytes, and fills in what depends on the provider and on earlier runs. */
+export async function readSkill(entry: SkillEntry, source: SkillSource): Promise<{ skill: Skill; warnings: string[] }> {
+  const { skill, bytes, modelName, warnings } = await loadSkill(entry);
+  const blob = await source.blobs.keep(source.masker.bytes(bytes));
+  const model = modelName && source.model ? modelForSkill(modelName, source.model, source.env) : null;
+  const median = skill.flow && (await source.store.medianSeconds(skill.name));
+  const flow = skill.flow && { ...skill.flow, estimate: median === null ? skill.flow.estimate : Math.ceil(median) };
+  return { skill: { ...skill, blob, model, flow }, warnings };
+}
+
+/** The skill of a run that waits, as it is now. Of a pinned skill, only the folder can have changed. */
+export async function rereadSkill(known: Skill, catalog: Catalog, source: SkillSource): Promise<Skill> {
+  const entry = catalog.find(known.name);
+  if (known.pinned) return entry?.path === known.path ? { ...known, files: await listSkillFiles(known.path) } : known;
+  if (!entry) throw refusal(`/${known.name} is waiting, but ${known.path} is gone. Put it back, or send "cancel".`);
+  const { skill } = await readSkill(entry, source);
+  if (Boolean(skill.flow) === Boolean(known.flow)) return skill;
+  throw refusal(
+    `${skill.path} has ${skill.flow ? 'gained' : 'lost'} its flow since this run began. Type the skill again, or send "cancel".`,
+  );
+}

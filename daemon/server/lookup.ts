@@ -1,0 +1,41 @@
+import { refusal } from '../../shared/errors.ts';
+import type { EventStore, RunRow, SessionRow } from '../store/event-store.ts';
+
+export async function findSession(store: EventStore, text: string): Promise<SessionRow> {
+  if (!text.trim())
+    throw refusal('the session is empty. Give an id, the start of one, or a name; "annal sessions" lists them.');
+  const id = text.toLowerCase();
+  const [exact] = [...(await store.sessions({ id })), ...(await store.sessions({ name: text }))];
+  if (exact) return exact;
+  const [first, second] = await store.sessions({ idPrefix: id, limit: 2 });
+  if (!first) throw refusal(`there is no session "${text}". "annal sessions" lists them.`);
+  if (second)
+    throw refusal(
+      `"${text}" starts the ids of several sessions, such as ${first.id} and ${second.id}. Give more of it.`,
+    );
+  return first;
+}
+
+export async function findRun(store: EventStore, text: string): Promise<RunRow> {
+  const [first, second] = text.trim() ? await store.runs({ idPrefix: text.toLowerCase() }) : [];
+  if (!first) throw refusal(`there is no run "${text}". "annal runs" lists them.`);
+  if (second)
+    throw refusal(
+      `"${text}" starts the ids of several runs, such as ${first.view.id} and ${second.view.id}. Give more of it.`,
+    );
+  return first;
+}
+
+export const closedQuestion = (text: string): Error =>
+  refusal(
+    `no question "${text}" is open: it may have been answered already. "annal sessions" shows which sessions wait.`,
+  );
+
+export async function findAsker(store: EventStore, question: string): Promise<SessionRow> {
+  const [first, second] = question.trim()
+    ? await store.sessions({ questionPrefix: question.toLowerCase(), limit: 2 })
+    : [];
+  if (!first) throw closedQuestion(question);
+  if (second) throw refusal(`"${question}" starts the ids of several open questions. Give more of it.`);
+  return first;
+}

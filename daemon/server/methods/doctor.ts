@@ -1,0 +1,83 @@
+import { statSync } from 'node:fs';
+import { messageOf } from '../../../shared/errors.ts';
+import { VERSION } from '../../../shared/installation.ts';
+import type { Diagnosis } from '../../../shared/protocol/views.ts';
+import { maskerFor } from '../../files/mask.ts';
+import { realPath } from '../../files/real-path.ts';
+import { chooseModel } from '../../models/choose.ts';
+import { readInstructions } from '../../project/instructions.ts';
+import type { Caller } from '../method.ts';
+import type { Runtime } from '../runtime.ts';
+import { readWorkspace, skillsFrom } from '../workspace.ts';
+
+type Finding = Omit<Diagnosis, 'name'>;
+
+const ok = (detail: string): Finding => ({ level: 'ok', detail });
+const okUnless = (level: Diagnosis['level'], problems: readonly string[], detail: string): Finding =>
+  problems.length > 0 ? { level, detail: problems.join('\n') } : ok(detail);
+
+/** Each check, with the level of an error that it throws. None calls a model or starts an MCP server. */
+const CHECKS: [string, Diagnosis['level'], (runtime: Runtime, caller: Caller) => Promise<Finding>][] = [
+  ['program', 'error', async () => ok(`Annal ${VERSION} on Node ${process.versions.node}`)],
+  [
+    'home',
+    'error',
+    async ({ home }) =>
+      okUnless(
+        'error',
+        statSync(home).mode & 0o077 ? [`other users can enter ${home}. Run chmod 700 on it.`] : [],
+        home,
+      ),
+  ],
+  [
+    'database',
+    'error',
+    async ({ store }) =>
+      okUnless(
+        'error',
+        await store.check(),
+        `${store.shared ? 'PostgreSQL' : 'SQLite'}, and sound. "annal verify" checks the record in it.`,
+      ),
+  ],
+  [
+    'model',
+    'warning',
+    async (_, { env }) => {
+      const { name, provider, host } = chooseModel(env, {}, null);
+      return ok(`${name}, from ${provider}${host && ` at ${host}`} (not contacted)`);
+    },
+  ],
+  [
+    'project',
+    'error',
+    async ({ home }, { cwd, env }) => {
+      const workspace = await readWorkspace(home, realPath(cwd), env);
+      const warnings = [...workspace.warnings, ...readInstructions(workspace).warnings];
+      return okUnless(
+        'warning',
+        warnings,
+        `${workspace.project}, ${workspace.trusted ? 'trusted' : 'not trusted'}, in ${workspace.settings.mode} mode`,
+      );
+    },
+  ],
+  [
+    'skills',
+    'error',
+    async ({ home }, { cwd, env }) => {
+      const catalog = skillsFrom(home, cwd, env);
+      return okUnless(
+        'warning',
+        catalog.installed.flatMap(({ summary }) => summary.broken ?? []),
+        `${catalog.views().length} found, none broken`,
+      );
+    },
+  ],
+];
+
+export async function diagnose(runtime: Runtime, caller: Caller): Promise<Diagnosis[]> {
+  const found = CHECKS.map(async ([name, level, check]) => ({
+    name,
+    ...(await check(runtime, caller).catch((error: unknown) => ({ level, detail: messageOf(error) }))),
+  }));
+  return maskerFor(caller.env).json(await Promise.all(found));
+}

@@ -1,0 +1,49 @@
+import { resolve } from 'node:path';
+import { projectRoot } from '../../project/root.ts';
+import { setTrust } from '../../project/trust.ts';
+import { refuseFromTool } from '../caller.ts';
+import { findSession } from '../lookup.ts';
+import type { Handlers } from '../method.ts';
+import type { Runtime } from '../runtime.ts';
+import { skillsFrom } from '../workspace.ts';
+
+type Methods = 'skills' | 'skills.check' | 'skills.new' | 'trust' | 'doctor' | 'backup';
+
+/** The methods that are about the caller's directory and set-up, not about a session. */
+export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
+  const { store, home } = runtime;
+  return {
+    async skills({ session }, caller) {
+      const row = session === undefined ? null : await findSession(store, session);
+      return skillsFrom(home, row && !row.imported ? row.cwd : caller.cwd, caller.env).views();
+    },
+
+    async 'skills.check'({ path }, { cwd, env }) {
+      const { checkSkills } = await import('../../skills/check.ts');
+      return checkSkills({ cwd, path, catalog: skillsFrom(home, cwd, env) });
+    },
+
+    async 'skills.new'({ name }, { cwd }) {
+      const { scaffoldSkill } = await import('../../skills/scaffold.ts');
+      return { path: scaffoldSkill(cwd, name) };
+    },
+
+    async trust({ revoke }, caller) {
+      refuseFromTool(caller, 'change what is trusted');
+      const project = projectRoot(caller.cwd);
+      setTrust(home, project, !revoke);
+      return { project, trusted: !revoke };
+    },
+
+    async doctor(_params, caller) {
+      const { diagnose } = await import('./doctor.ts');
+      return diagnose(runtime, caller);
+    },
+
+    async backup(params, { cwd }) {
+      const file = resolve(cwd, params.file);
+      await store.backup(file);
+      return { file };
+    },
+  };
+}

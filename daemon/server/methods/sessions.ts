@@ -1,0 +1,112 @@
+import type { Fact } from '../../../shared/events/index.ts';
+import type { ParamsOf } from '../../../shared/protocol/methods.ts';
+import type { SessionState, StatusView } from '../../../shared/protocol/views.ts';
+import { conversationTokens, windowOf } from '../../core/context/size.ts';
+import { gatedRuns, latestRuns } from '../../core/flow/state.ts';
+import type { Session } from '../../core/session.ts';
+import { isBusy } from '../../core/turn/state.ts';
+import { readEvents } from '../../store/event-store.ts';
+import { decodeEvent } from '../../store/stored-event.ts';
+import { person } from '../caller.ts';
+import { findSession } from '../lookup.ts';
+import type { Caller, Handlers } from '../method.ts';
+import { runViews } from '../prompts/turn-end.ts';
+import type { Runtime } from '../runtime.ts';
+import { Follower } from '../sessions/follower.ts';
+
+function stateOf({ turns }: Session): SessionState {
+  if (isBusy(turns)) return 'running';
+  return turns.question ? 'waiting' : 'idle';
+}
+
+async function status({ store, sessions }: Runtime, session: string): Promise<StatusView> {
+  const { id, name, imported } = await findSession(store, session);
+  const state = await sessions.state(id);
+  const { cwd, setup, spend } = state.workspace;
+  return {
+    id,
+    name,
+    cwd,
+    state: imported ? 'idle' : stateOf(state),
+    last_seq: state.seq,
+    question: imported ? null : (state.turns.question?.asked ?? null),
+    runs: await runViews(
+      store,
+      id,
+      latestRuns(state.flow).map((run) => run.id),
+    ),
+    model: setup?.model.name ?? null,
+    context: setup && {
+      tokens: conversationTokens(state.contexts.main),
+      window: windowOf(state.contexts, setup.model),
+    },
+    usage: spend.usage,
+    total_cost_usd: spend.cost_usd,
+  };
+}
+
+async function log(runtime: Runtime, { session, after = 0, follow }: ParamsOf<'log'>, caller: Caller): Promise<null> {
+  const { id, state } = await findSession(runtime.store, session);
+  // Reading the state recovers a session whose daemon has died. A damaged one still shows the events that can be read.
+  const turn = state === 'running' ? (await runtime.sessions.state(id).catch(() => null))?.turns.turn : null;
+  if (!follow) {
+    for await (const page of readEvents(runtime.store, id, after)) {
+      for (const stored of page) await caller.send({ kind: 'event', event: decodeEvent(stored) });
+      if (caller.signal.aborted) break;
+    }
+    return null;
+  }
+  const streaming =
+    turn?.request?.purpose === 'reply' && turn.request.request <= after ? turn.request.request : undefined;
+  const follower = new Follower(runtime, id, { after, request: streaming });
+  let live = false;
+  try {
+    for await (const item of follower.items(caller.signal)) {
+      live ||= item.kind === 'caught_up';
+      if (item.kind === 'event' || (item.kind === 'delta' && live)) await caller.send(item);
+    }
+    return null;
+  } finally {
+    follower.close();
+  }
+}
+
+function hasSomethingToCancel({ turns, flow }: Session, prompt: number | null): boolean {
+  if (prompt !== null) return turns.turn?.latest.seq === prompt || turns.queue.some(({ seq }) => seq === prompt);
+  return turns.turn !== null || turns.question !== null || gatedRuns(flow).length > 0;
+}
+
+async function cancel({ store, sessions }: Runtime, params: ParamsOf<'cancel'>, caller: Caller): Promise<boolean> {
+  const { command } = params;
+  const { id, imported } = await findSession(store, params.session);
+  if (imported) return false;
+  if (await store.findCommand(command)) return true;
+  const request = { ...person(), prompt: params.prompt ?? null, cause: 'cancel' } as const;
+  // A turn on another machine is cancelled by the daemon there. Once that is asked, no later turn is meant.
+  let elsewhere: number | null = null;
+  const input = (state: Session): Fact | null => {
+    const data = { ...request, prompt: elsewhere ?? request.prompt };
+    return hasSomethingToCancel(state, data.prompt) ? { type: 'cancel.requested', actor: 'user', data } : null;
+  };
+  const here = await sessions.interject(id, command, input, async () => {
+    caller.signal.throwIfAborted();
+    elsewhere ??= request.prompt ?? (await sessions.state(id)).turns.turn?.latest.seq ?? null;
+    if (elsewhere !== null)
+      await store.signal({ session: id, kind: 'cancel', command, request: { ...request, prompt: elsewhere } });
+  });
+  await sessions.stopped(id);
+  return here || elsewhere !== null;
+}
+
+export function sessionMethods(runtime: Runtime): Pick<Handlers, 'sessions' | 'status' | 'log' | 'cancel'> {
+  return {
+    async sessions() {
+      await runtime.sessions.recoverAll();
+      const rows = await runtime.store.sessions();
+      return rows.map(({ id, name, cwd, state, title, updated }) => ({ id, name, cwd, state, title, updated }));
+    },
+    status: ({ session }) => status(runtime, session),
+    log: (params, caller) => log(runtime, params, caller),
+    cancel: async (params, caller) => ({ cancelled: await cancel(runtime, params, caller) }),
+  };
+}

@@ -1,0 +1,126 @@
+import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
+import { refusal } from '../../../shared/errors.ts';
+import type { Fact } from '../../../shared/events/index.ts';
+import { type Model, SessionId } from '../../../shared/events/values.ts';
+import type { Target } from '../../../shared/protocol/methods.ts';
+import { saysYes } from '../../core/turn/control.ts';
+import { expandHome, realPath } from '../../files/real-path.ts';
+import type { EventStore, SessionRow } from '../../store/event-store.ts';
+import { userHome } from '../caller.ts';
+import { findAsker, findSession } from '../lookup.ts';
+import type { Caller } from '../method.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Folded } from '../sessions/folding.ts';
+import { forkOf } from './fork.ts';
+
+const LONGEST_NAME = 200;
+
+/** The session that a prompt goes to, and what must be recorded there first. */
+export type Destination = {
+  id: string;
+  isNew: boolean;
+  /** Its last `seq` when the prompt arrived. */
+  seen: number;
+  opening: Fact[];
+  moveTo: string | null;
+  /** The question that the prompt must answer, or else be refused. */
+  answers: string | null;
+  fork: { parent: string; past: Folded; model: Model | null } | null;
+};
+
+export type Identity = { id: string; name: string | null };
+
+export const movedTo = (target: Target, caller: Caller): string | null =>
+  target.cwd === undefined ? null : realPath(resolve(caller.cwd, expandHome(target.cwd, userHome(caller.env))));
+
+export async function newIdentity(store: EventStore, target: Target): Promise<Identity> {
+  const id = target.id?.toLowerCase() ?? randomUUID();
+  const name = target.name?.trim() ?? null;
+  if (!SessionId.safeParse(id).success) throw refusal(`--session-id needs a UUID, and "${target.id}" is none.`);
+  if (name !== null && (!name || name.length > LONGEST_NAME || /\p{Cc}/u.test(name))) {
+    throw refusal(`--name needs one line of 1 to ${LONGEST_NAME} characters.`);
+  }
+  const [sameId] = target.id === undefined ? [] : await store.sessions({ id });
+  const [sameName] = name === null ? [] : await store.sessions({ name });
+  if (sameId || sameName)
+    throw refusal(
+      `the session ${sameId ? id : `"${name}"`} exists already. Resume it with -r, or choose another ${sameId ? 'id' : 'name'}.`,
+    );
+  return { id, name };
+}
+
+async function latestHere(store: EventStore, text: string, caller: Caller): Promise<SessionRow | undefined> {
+  const cwd = realPath(caller.cwd);
+  const waiting = saysYes(text) ? await store.sessions({ cwd, state: 'waiting' }) : [];
+  if (waiting.length > 1) {
+    const questions = waiting
+      .slice(0, 5)
+      .map(({ question }) => question)
+      .join(', ');
+    throw refusal(
+      `${waiting.length} sessions here wait for an answer, so -c is not enough for a yes. Give --answer with one of: ${questions}`,
+    );
+  }
+  const [latest] = await store.sessions({ cwd, limit: 1 });
+  if (!latest) await caller.send({ kind: 'notice', text: 'This directory has no session yet, so a new one begins.' });
+  return latest;
+}
+
+async function namedSession(
+  store: EventStore,
+  target: Target,
+  text: string,
+  caller: Caller,
+): Promise<SessionRow | undefined> {
+  const resumed = target.resume === undefined ? undefined : await findSession(store, target.resume);
+  if (target.answer === undefined) return resumed ?? (target.continue ? latestHere(store, text, caller) : undefined);
+  const asker = await findAsker(store, target.answer);
+  if (resumed && resumed.id !== asker.id)
+    throw refusal(`question ${asker.question} belongs to session ${asker.id}. Leave out -r.`);
+  if (target.fork) throw refusal('a fork has no open question. Give --answer or --fork-session, not both.');
+  return asker;
+}
+
+export async function destinationOf(
+  runtime: Runtime,
+  target: Target,
+  text: string,
+  caller: Caller,
+): Promise<Destination> {
+  const row = await namedSession(runtime.store, target, text, caller);
+  const moveTo = movedTo(target, caller);
+  if (target.at !== undefined && !target.fork) throw refusal('--at needs --fork-session.');
+  if (target.fork && !row) throw refusal('--fork-session needs a session to copy. Name one with -r.');
+  if (target.fork && row) return forkOf(runtime, row, target, caller);
+
+  if (!row) {
+    const { id, name } = await newIdentity(runtime.store, target);
+    const created: Fact = {
+      type: 'session.created',
+      actor: 'user',
+      data: { cwd: moveTo ?? realPath(caller.cwd), name },
+    };
+    return { id, isNew: true, seen: 0, opening: [created], moveTo: null, answers: null, fork: null };
+  }
+  if (caller.env.ANNAL_SESSION === row.id) {
+    throw refusal(
+      "a session's own tool cannot prompt it or answer its questions. Start another session, or use your own terminal.",
+    );
+  }
+  if ((target.id !== undefined && target.id !== row.id) || (target.name !== undefined && target.name !== row.name)) {
+    throw refusal('--session-id and --name are for a new session. Leave them out, or add --fork-session.');
+  }
+  const opening: Fact[] = row.imported
+    ? [{ type: 'session.imported', actor: 'user', data: { cwd: moveTo ?? realPath(caller.cwd) } }]
+    : [];
+  return {
+    id: row.id,
+    isNew: false,
+    seen: row.lastSeq,
+    opening,
+    moveTo,
+    answers: target.answer === undefined ? null : row.question,
+    fork: null,
+  };
+}

@@ -1,0 +1,80 @@
+import { existsSync } from 'node:fs';
+import { cp } from 'node:fs/promises';
+import { refusal } from '../../../shared/errors.ts';
+import type { Fact } from '../../../shared/events/index.ts';
+import type { Target } from '../../../shared/protocol/methods.ts';
+import { realPath } from '../../files/real-path.ts';
+import { workFolder } from '../../files/session-folders.ts';
+import { type EventStore, readEvents, type SessionRow } from '../../store/event-store.ts';
+import { decodeEvent } from '../../store/stored-event.ts';
+import type { Caller } from '../method.ts';
+import type { Runtime } from '../runtime.ts';
+import { foldLog, nothingFolded } from '../sessions/folding.ts';
+import { type Destination, movedTo, newIdentity } from './destination.ts';
+
+const TURN_MARKS = ['prompt.received', 'turn.started', 'turn.ended'];
+
+/** The last `seq` before the turn that holds `seq`. A pause and its answer are part of their turn. */
+async function beforeTurnHolding(store: EventStore, session: string, seq: number): Promise<number> {
+  let [cut, openTurns, betweenTurns] = [0, 0, true];
+  for await (const page of readEvents(store, session, 0, TURN_MARKS)) {
+    for (const { type, seq: at } of page) {
+      if (at > seq) return Math.max(cut, 1);
+      if (betweenTurns && type === 'prompt.received') [cut, betweenTurns] = [at - 1, false];
+      if (type === 'turn.started') [openTurns, betweenTurns] = [openTurns + 1, false];
+      if (type === 'turn.ended' && --openTurns === 0 && at < seq) [cut, betweenTurns] = [at, true];
+    }
+  }
+  return Math.max(cut, 1);
+}
+
+/** What happened to the parent's log after the cut, and still bears on the events before it. */
+async function carriedOver(
+  store: EventStore,
+  parent: string,
+  cut: number,
+): Promise<{ vouchers: Fact[]; imported: boolean }> {
+  const vouchers: Fact[] = [];
+  let imported = false;
+  for await (const page of readEvents(store, parent, cut, ['content.redacted', 'session.imported'])) {
+    for (const event of page.map(decodeEvent)) {
+      imported ||= event.type === 'session.imported';
+      if (event.type !== 'content.redacted') continue;
+      const events = event.data.events.filter(({ seq }) => seq <= cut);
+      if (events.length > 0) vouchers.push({ type: event.type, actor: event.actor, data: { ...event.data, events } });
+    }
+  }
+  return { vouchers, imported };
+}
+
+/** A copy of `parent` as it stood before the turn that holds `target.at`, or else before any turn that is running. */
+export async function forkOf(
+  { store, sessions }: Runtime,
+  parent: SessionRow,
+  target: Target,
+  caller: Caller,
+): Promise<Destination> {
+  const { id, name } = await newIdentity(store, target);
+  const whole = await sessions.folded(parent.id);
+  const { seq, turns, workspace } = whole.state;
+  if (target.at !== undefined && target.at > seq)
+    throw refusal(`session ${parent.id} has only ${seq} events. "annal log" shows each one's seq.`);
+  const at = target.at ?? (turns.turn && !turns.turn.paused ? seq : undefined);
+  const cut = at === undefined ? seq : await beforeTurnHolding(store, parent.id, at);
+  const past = cut === seq ? whole : await foldLog(store, parent.id, nothingFolded(parent.id), cut);
+
+  const { vouchers, imported } = await carriedOver(store, parent.id, cut);
+  const cwd = movedTo(target, caller) ?? (parent.imported ? realPath(caller.cwd) : workspace.cwd);
+  const opening: Fact[] = [
+    { type: 'session.forked', actor: 'user', data: { id, parent: parent.id, at: cut, name } },
+    ...vouchers,
+  ];
+  if (imported || parent.imported) opening.push({ type: 'session.imported', actor: 'user', data: { cwd } });
+  const fork = { parent: parent.id, past, model: workspace.setup?.model ?? null };
+  return { id, isNew: true, seen: 0, opening, moveTo: cwd, answers: null, fork };
+}
+
+export async function copyWorkFolder(home: string, parent: string, fork: string): Promise<void> {
+  const from = workFolder(home, parent);
+  if (existsSync(from)) await cp(from, workFolder(home, fork), { recursive: true, verbatimSymlinks: true });
+}

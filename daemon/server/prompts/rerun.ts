@@ -1,0 +1,98 @@
+import { failure, refusal } from '../../../shared/errors.ts';
+import type { Skill } from '../../../shared/events/skill.ts';
+import type { Attachment } from '../../../shared/events/turn.ts';
+import type { ParamsOf } from '../../../shared/protocol/methods.ts';
+import { maskerFor } from '../../files/mask.ts';
+import { type EventStore, type RunRow, readEvents } from '../../store/event-store.ts';
+import { decodeEvent } from '../../store/stored-event.ts';
+import { readSkill, rereadSkill } from '../effects/skills.ts';
+import { findRun, findSession } from '../lookup.ts';
+import type { Caller } from '../method.ts';
+import type { Runtime } from '../runtime.ts';
+import { readWorkspace, type Workspace } from '../workspace.ts';
+import type { Submission } from './admission.ts';
+import type { Destination } from './destination.ts';
+import { forkOf } from './fork.ts';
+
+/** The skill as it ran, and what was attached to the prompt that started it. */
+async function recordOf(
+  store: EventStore,
+  run: RunRow,
+  after: number,
+): Promise<{ skill: Skill; attachments: Attachment[] }> {
+  const prompts = new Map<number, Attachment[]>();
+  let attachments: Attachment[] = [];
+  let skill: Skill | undefined;
+  for await (const page of readEvents(store, run.session, after, ['prompt.received', 'turn.started', 'skill.loaded'])) {
+    for (const event of page.map(decodeEvent)) {
+      if (event.seq > run.seq && skill) return { skill, attachments };
+      if (event.type === 'skill.loaded' && event.data.name === run.view.skill && event.data.blob === run.blob)
+        skill = event.data;
+      if (event.type === 'prompt.received') prompts.set(event.seq, event.data.attachments);
+      if (event.type === 'turn.started' && event.seq < run.seq) attachments = prompts.get(event.data.prompt) ?? [];
+    }
+  }
+  if (skill) return { skill, attachments };
+  if (after > 0) return recordOf(store, run, 0);
+  throw failure(`the log holds no skill for run ${run.view.id}. Run "annal verify" to see what was changed.`);
+}
+
+/** A record grants only what the skill could grant today, and an imported one only if this very skill is installed. */
+function withheldNow(
+  skill: Skill,
+  { trusted, catalog }: Workspace,
+  today: Skill | null,
+  imported: boolean,
+): Skill['withheld'] {
+  if (today?.sha256 === skill.sha256) return today.withheld;
+  const isOurs = !imported && (skill.scope !== 'project' || trusted || catalog.find(skill.name)?.trusted === true);
+  return skill.withheld ?? (isOurs ? null : 'untrusted');
+}
+
+/** A fork made just before a run, and the prompt that runs it again there. */
+export async function planRerun(
+  runtime: Runtime,
+  params: ParamsOf<'rerun'>,
+  caller: Caller,
+): Promise<{ to: Destination; submission: Submission }> {
+  const run = await findRun(runtime.store, params.run);
+  const { view } = run;
+  const to = await forkOf(
+    runtime,
+    await findSession(runtime.store, run.session),
+    { ...params.target, at: run.seq },
+    caller,
+  );
+  const imported = to.opening.some(({ type }) => type === 'session.imported');
+  const recorded = await recordOf(runtime.store, run, to.fork?.past.state.seq ?? 0);
+
+  const workspace = await readWorkspace(runtime.home, to.moveTo ?? caller.cwd, caller.env);
+  const source = { ...runtime, env: caller.env, masker: maskerFor(caller.env), model: to.fork?.model ?? null };
+  const entry = workspace.catalog.find(view.skill);
+  const today =
+    entry && (params.current_skills || !entry.summary.broken) ? (await readSkill(entry, source)).skill : null;
+  if (params.current_skills && !today)
+    throw refusal(
+      `there is no skill /${view.skill} in ${workspace.cwd} now. Leave out --current-skills to run the recorded one.`,
+    );
+  const same = today?.sha256 === recorded.skill.sha256 ? today : recorded.skill;
+  const pinned = { ...same, pinned: true, withheld: withheldNow(recorded.skill, workspace, today, imported) };
+  const skill = params.current_skills && today ? today : await rereadSkill(pinned, workspace.catalog, source);
+
+  const given = Object.entries(view.params).filter(([, { source: from }]) => from !== 'default');
+  const values = Object.fromEntries(given.map(([name, { value }]) => [name, value]));
+  // What was attached on another machine is sent again as text, but opens no file on this one.
+  const attachments = recorded.attachments.map((one) =>
+    imported ? { file: null, mention: null, parts: one.parts } : one,
+  );
+  const text = `/${view.skill} ${view.arguments}`.trim();
+  return {
+    to,
+    submission: {
+      command: params.command,
+      options: params.options,
+      text,
+      rerun: { run: view.id, values, skill, attachments },
+    },
+  };
+}

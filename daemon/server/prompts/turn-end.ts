@@ -1,0 +1,66 @@
+import type { Data } from '../../../shared/events/index.ts';
+import type { Question } from '../../../shared/events/question.ts';
+import type { Outcome, TurnReport } from '../../../shared/events/turn.ts';
+import type { RunView, TurnEnd, TurnResult } from '../../../shared/protocol/views.ts';
+import { NO_USAGE } from '../../../shared/usage.ts';
+import type { EventStore } from '../../store/event-store.ts';
+
+const ENDINGS: Record<Outcome, { exit: TurnEnd['exit']; subtype: TurnResult['subtype'] }> = {
+  done: { exit: 0, subtype: 'success' },
+  waiting: { exit: 3, subtype: 'needs_input' },
+  failed: { exit: 1, subtype: 'error_during_execution' },
+  max_turns: { exit: 1, subtype: 'error_max_turns' },
+  max_budget: { exit: 1, subtype: 'error_max_budget_usd' },
+  cancelled: { exit: 130, subtype: 'error_during_execution' },
+};
+
+const DROPPED_EXITS = { cancelled: 130, refused: 2, interrupted: 1 } as const;
+
+export async function runViews(store: EventStore, session: string, ids: readonly string[]): Promise<RunView[]> {
+  const rows = ids.length > 0 ? await store.runs({ session, ids: [...ids] }) : [];
+  return rows.sort((a, b) => a.seq - b.seq).map(({ view }) => view);
+}
+
+export async function endOfReport(
+  store: EventStore,
+  session: string,
+  report: TurnReport,
+  asked: Question | null,
+  durationMs: number,
+): Promise<TurnEnd> {
+  const { exit, subtype } = ENDINGS[report.outcome];
+  const { reply, error } = report;
+  const result: TurnResult = {
+    type: 'result',
+    subtype,
+    is_error: error !== null,
+    result: error ?? reply,
+    session_id: session,
+    num_turns: report.steps,
+    duration_ms: Math.max(0, durationMs),
+    total_cost_usd: report.cost_usd,
+    usage: report.usage,
+    permission_denials: report.denials,
+    runs: await runViews(store, session, report.runs),
+    question: report.outcome === 'waiting' ? asked : null,
+  };
+  return { exit, reply, error, result };
+}
+
+export function endOfDropped(session: string, { cause, reason }: Data<'prompt.dropped'>): TurnEnd {
+  const result: TurnResult = {
+    type: 'result',
+    subtype: 'error_during_execution',
+    is_error: true,
+    result: reason,
+    session_id: session,
+    num_turns: 0,
+    duration_ms: 0,
+    total_cost_usd: 0,
+    usage: NO_USAGE,
+    permission_denials: [],
+    runs: [],
+    question: null,
+  };
+  return { exit: DROPPED_EXITS[cause], reply: '', error: reason, result };
+}

@@ -1,0 +1,93 @@
+import { failure } from '../../../shared/errors.ts';
+import type { EventType, LoggedEvent } from '../../../shared/events/index.ts';
+import type { Question } from '../../../shared/events/question.ts';
+import type { ToolSpec } from '../../../shared/events/session.ts';
+import type { TurnEnd } from '../../../shared/protocol/views.ts';
+import { builtInTools } from '../effects/setup.ts';
+import { faultPoint } from '../fault-points.ts';
+import type { Caller } from '../method.ts';
+import type { Runtime } from '../runtime.ts';
+import { Follower } from '../sessions/follower.ts';
+import { endOfDropped, endOfReport } from './turn-end.ts';
+
+/** Large, or another prompt's. `log` has them all. */
+const LEFT_OUT: ReadonlySet<EventType> = new Set([
+  'prompt.received',
+  'prompt.prepared',
+  'prompt.dropped',
+  'setup.changed',
+  'skill.loaded',
+  'message.added',
+  'model.requested',
+  'tool.inspected',
+  'files.inspected',
+  'outputs.inspected',
+]);
+
+/** A prompt that a client waits on. */
+export type Watched = {
+  session: string;
+  prompt: number;
+  follower: Follower;
+  cwd: string;
+  model: string;
+  tools: readonly ToolSpec[];
+};
+
+type Watching = {
+  detach?: boolean | undefined;
+  /** Events up to here have been received already. */
+  after?: number | undefined;
+  /** The turn went on after its first report, up to this one. */
+  until?: number;
+};
+
+/** For a prompt that was stored earlier. */
+export async function watchStored(runtime: Runtime, session: string, prompt: number): Promise<Watched> {
+  const { cwd, setup } = (await runtime.sessions.state(session)).workspace;
+  const follower = new Follower(runtime, session, { after: prompt - 1 });
+  return { session, prompt, follower, cwd, model: setup?.model.name ?? '', tools: setup?.tools ?? [] };
+}
+
+/** Streams one prompt's own turn to a client, and returns how it ended. */
+export async function streamTurn(
+  runtime: Runtime,
+  watched: Watched,
+  caller: Caller,
+  watching: Watching,
+): Promise<TurnEnd | null> {
+  const { session, prompt, follower, cwd, model } = watched;
+  const { detach, after = 0, until = 0 } = watching;
+  const isOwn = (event: LoggedEvent): boolean => 'prompt' in event.data && event.data.prompt === prompt;
+  let [began, inTurn] = ['', false];
+  let question: Question | null = null;
+  try {
+    for await (const item of follower.items(caller.signal)) {
+      if (item.kind === 'failed') throw item.error;
+      if (item.kind === 'delta' && inTurn) await caller.send(item);
+      if (item.kind !== 'event') continue;
+
+      const { event } = item;
+      if (event.seq === prompt) {
+        began = event.time;
+        const tools = [...new Set([...builtInTools(), ...watched.tools].map(({ name }) => name))];
+        await caller.send({ kind: 'accepted', session_id: session, seq: prompt, cwd, model, tools });
+        faultPoint('after-accept');
+        if (detach) return null;
+      }
+      if (event.type === 'prompt.dropped' && isOwn(event)) return endOfDropped(session, event.data);
+      inTurn ||= (event.type === 'turn.started' || event.type === 'turn.resumed') && isOwn(event);
+      if (!inTurn || LEFT_OUT.has(event.type)) continue;
+
+      if (event.seq > after) await caller.send(item);
+      if (event.type === 'question.asked') question = event.data;
+      if ((event.type === 'turn.ended' || event.type === 'turn.paused') && isOwn(event) && event.seq >= until) {
+        const durationMs = Date.parse(event.time) - Date.parse(began);
+        return await endOfReport(runtime.store, session, event.data, question, durationMs);
+      }
+    }
+    throw failure('the client left before the turn ended.');
+  } finally {
+    follower.close();
+  }
+}

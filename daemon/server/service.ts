@@ -1,0 +1,47 @@
+import { BlobCache } from '../files/blob-cache.ts';
+import { realPath } from '../files/real-path.ts';
+import { McpServers } from '../mcp/servers.ts';
+import { openStore } from '../store/open.ts';
+import { stopLeftovers } from '../tools/leftovers.ts';
+import type { Service } from './method.ts';
+import { auditMethods } from './methods/audit.ts';
+import { projectMethods } from './methods/project.ts';
+import { promptMethods } from './methods/prompts.ts';
+import { sessionMethods } from './methods/sessions.ts';
+import { stateMethods } from './methods/state.ts';
+import type { Resources } from './runtime.ts';
+import { Feed } from './sessions/feed.ts';
+import { Sessions } from './sessions/sessions.ts';
+
+/** Opens the log, closes whatever the last daemon left open, and returns what the socket serves. */
+export async function createService(options: { home: string; databaseUrl: string | null }): Promise<Service> {
+  const home = realPath(options.home);
+  await stopLeftovers(home);
+  const store = await openStore({ home, databaseUrl: options.databaseUrl });
+  const resources: Resources = {
+    store,
+    home,
+    blobs: new BlobCache(store, home),
+    mcp: new McpServers(),
+    feed: new Feed(),
+    quirks: new Map(),
+  };
+  const runtime = { ...resources, sessions: new Sessions(resources) };
+  await runtime.sessions.recoverAll();
+
+  return {
+    handlers: {
+      ...promptMethods(runtime),
+      ...sessionMethods(runtime),
+      ...stateMethods(runtime),
+      ...projectMethods(runtime),
+      ...auditMethods(runtime),
+    },
+    busy: () => runtime.sessions.busy(),
+    async close() {
+      await runtime.sessions.close();
+      await runtime.mcp.close();
+      await store.close();
+    },
+  };
+}

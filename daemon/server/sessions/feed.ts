@@ -1,0 +1,43 @@
+import type { LoggedEvent } from '../../../shared/events/index.ts';
+import type { Item } from '../../../shared/protocol/methods.ts';
+
+export type News =
+  | { kind: 'events'; events: LoggedEvent[] }
+  | Extract<Item, { kind: 'delta' }>
+  /** The log was written some other way, such as by another daemon. */
+  | { kind: 'changed' }
+  /** This daemon could not go on with the session. */
+  | { kind: 'failed'; error: unknown };
+
+type Listener = (news: News) => void;
+
+/** Tells a session's followers what has just been stored. */
+export class Feed {
+  readonly #listeners = new Map<string, Set<Listener>>();
+
+  /** Returns the function that unsubscribes. */
+  subscribe(session: string, listener: Listener): () => void {
+    const listeners = this.#listeners.get(session) ?? new Set();
+    this.#listeners.set(session, listeners.add(listener));
+    return () => {
+      if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(session);
+    };
+  }
+
+  publish(session: string, news: News): void {
+    for (const listener of this.#listeners.get(session) ?? []) listener(news);
+  }
+
+  /** Resolves at the session's next news, or after `ms`. */
+  next(session: string, ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const done = (): void => {
+        clearTimeout(timer);
+        unsubscribe();
+        resolve();
+      };
+      const timer = setTimeout(done, ms);
+      const unsubscribe = this.subscribe(session, done);
+    });
+  }
+}

@@ -1,0 +1,49 @@
+import { failure } from '../../../shared/errors.ts';
+import { BUILD } from '../../../shared/installation.ts';
+import { evolve, initialSession, type Session } from '../../core/session.ts';
+import { type EventStore, readEvents } from '../../store/event-store.ts';
+import { decodeEvent, NO_PREVIOUS } from '../../store/stored-event.ts';
+
+/** A session's state, and the hash of the last event folded into it. */
+export type Folded = { state: Session; head: string };
+
+export const nothingFolded = (id: string): Folded => ({ state: initialSession(id), head: NO_PREVIOUS });
+
+/** Folds the events of session `id` that follow `from`, up to `upTo`. */
+export async function foldLog(
+  store: EventStore,
+  id: string,
+  from: Folded,
+  upTo = Number.POSITIVE_INFINITY,
+): Promise<Folded> {
+  let { state, head } = from;
+  for await (const page of readEvents(store, id, state.seq)) {
+    for (const stored of page) {
+      if (stored.seq > upTo) return { state, head };
+      if (stored.seq !== state.seq + 1)
+        throw failure(
+          `event ${state.seq + 1} of session ${id} is missing. Run "annal verify" to see what was changed.`,
+        );
+      // What was folded before holds the text that has since been scrubbed.
+      if (stored.type === 'content.redacted' && from.state.seq > 0) return foldLog(store, id, nothingFolded(id), upTo);
+      state = evolve(state, decodeEvent(stored));
+      head = stored.hash;
+    }
+  }
+  return { state, head };
+}
+
+export async function loadSnapshot(store: EventStore, id: string): Promise<Folded> {
+  const snapshot = await store.loadSnapshot(id, BUILD);
+  try {
+    // Only this very build wrote it, so it has this build's shape.
+    const folded: Folded | null = snapshot && JSON.parse(snapshot.state);
+    return folded && folded.state.seq === snapshot?.seq ? folded : nothingFolded(id);
+  } catch {
+    return nothingFolded(id);
+  }
+}
+
+export function saveSnapshot(store: EventStore, id: string, folded: Folded): Promise<void> {
+  return store.saveSnapshot(id, { seq: folded.state.seq, build: BUILD, state: JSON.stringify(folded) });
+}

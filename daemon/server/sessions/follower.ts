@@ -1,0 +1,116 @@
+import type { LoggedEvent } from '../../../shared/events/index.ts';
+import type { Item } from '../../../shared/protocol/methods.ts';
+import { readEvents } from '../../store/event-store.ts';
+import { decodeEvent } from '../../store/stored-event.ts';
+import type { Runtime } from '../runtime.ts';
+import type { News } from './feed.ts';
+
+/** Past this much unread news, a follower lets go of it and reads the store instead. */
+const BACKLOG = 256;
+/** Signals between daemons can be missed. */
+const POLL_MS = 1000;
+
+export type Followed =
+  Extract<Item, { kind: 'event' | 'delta' }> | { kind: 'failed'; error: unknown } | { kind: 'caught_up' };
+
+/** A session's events from some `seq` on, each once and in order, with each reply's text as deltas before its event. */
+export class Follower {
+  readonly #runtime: Runtime;
+  readonly #session: string;
+  readonly #unsubscribe: () => void;
+  #cursor: number;
+  #reply: { request: number; length: number } | null;
+  #inbox: News[];
+  #wake: (() => void) | null = null;
+
+  /** It subscribes at once. With `fresh`, nothing after `after` is stored yet, so the store need not be read first. */
+  constructor(
+    runtime: Runtime,
+    session: string,
+    from: { after: number; fresh?: boolean; request?: number | undefined },
+  ) {
+    this.#runtime = runtime;
+    this.#session = session;
+    this.#cursor = from.after;
+    this.#reply = from.request === undefined ? null : { request: from.request, length: 0 };
+    this.#inbox = from.fresh ? [] : [{ kind: 'changed' }];
+    this.#unsubscribe = runtime.feed.subscribe(session, (news) => {
+      const overflows = this.#inbox.length >= BACKLOG && news.kind !== 'failed';
+      if (overflows) this.#inbox = [{ kind: 'changed' }, ...this.#inbox.filter(({ kind }) => kind === 'failed')];
+      else this.#inbox.push(news);
+      this.#wake?.();
+    });
+  }
+
+  close(): void {
+    this.#unsubscribe();
+  }
+
+  /** Ends only when `signal` aborts. */
+  async *items(signal: AbortSignal): AsyncGenerator<Followed> {
+    while (!signal.aborted) {
+      const news = this.#inbox.shift();
+      if (news) yield* this.#take(news);
+      else await this.#sleep(signal);
+    }
+  }
+
+  async *#take(news: News): AsyncGenerator<Followed> {
+    if (news.kind === 'failed') yield news;
+    else if (news.kind === 'events' && (news.events[0]?.seq ?? 0) <= this.#cursor + 1)
+      yield* this.#advance(news.events);
+    else if (news.kind === 'delta' && news.request === this.#reply?.request && news.offset <= this.#reply.length) {
+      yield* this.#rest(news.text, news.offset);
+    } else yield* this.#readStore();
+  }
+
+  async *#readStore(): AsyncGenerator<Followed> {
+    const { store } = this.#runtime;
+    for await (const page of readEvents(store, this.#session, this.#cursor))
+      yield* this.#advance(page.map(decodeEvent));
+    yield { kind: 'caught_up' };
+    if (this.#reply) yield* this.#rest(await store.readScratch(this.#session, this.#reply.request), 0);
+  }
+
+  *#advance(events: readonly LoggedEvent[]): Generator<Followed> {
+    for (const event of events) {
+      if (event.seq <= this.#cursor) continue;
+      if (event.type === 'model.responded' || event.type === 'model.failed') {
+        yield* this.#rest(event.data.text, 0);
+        this.#reply = null;
+      }
+      if (event.type === 'model.requested' && event.data.purpose === 'reply')
+        this.#reply = { request: event.seq, length: 0 };
+      this.#cursor = event.seq;
+      yield { kind: 'event', event };
+    }
+  }
+
+  /** The part of `text`, which starts at `offset` in the reply, that has not been yielded. */
+  *#rest(text: string, offset: number): Generator<Followed> {
+    const reply = this.#reply;
+    const unseen = reply && text.slice(reply.length - offset);
+    if (!unseen) return;
+    this.#reply = { ...reply, length: reply.length + unseen.length };
+    yield { kind: 'delta', request: reply.request, offset: reply.length, text: unseen };
+  }
+
+  async #sleep(signal: AbortSignal): Promise<void> {
+    const { store, sessions } = this.#runtime;
+    await new Promise<void>((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        signal.removeEventListener('abort', wake);
+        this.#wake = null;
+        resolve();
+      };
+      const timer = store.shared ? setTimeout(wake, POLL_MS) : undefined;
+      signal.addEventListener('abort', wake);
+      this.#wake = wake;
+    });
+    if (this.#inbox.length > 0 || signal.aborted) return;
+    // Reading the state also recovers the session if the machine that ran it is gone.
+    await sessions.state(this.#session);
+    this.#inbox.push({ kind: 'changed' });
+  }
+}

@@ -1,0 +1,81 @@
+import type { Fact, LoggedEvent } from '../../../shared/events/index.ts';
+import { decide } from '../../core/decide.ts';
+import { evolve, type Session } from '../../core/session.ts';
+import { type StoredEvent, sealEvent } from '../../store/stored-event.ts';
+import { faultPoint } from '../fault-points.ts';
+import type { Resources } from '../runtime.ts';
+import type { Folded } from './folding.ts';
+
+/** The state that some inputs would lead to. Nothing is recorded. */
+export function preview(state: Session, inputs: readonly Fact[]): Session {
+  return inputs.reduce((before, input) => decide(before, input, '').reduce(evolve, before), state);
+}
+
+/** One session's log while this daemon holds its lease: inputs go in, and committed events come out on the feed. */
+export class Journal {
+  readonly id: string;
+  readonly epoch: number;
+  readonly #resources: Pick<Resources, 'store' | 'feed'>;
+  #latest: Folded;
+  #committed: Folded;
+  #staged: { stored: StoredEvent; event: LoggedEvent }[] = [];
+  /** For a fork that is not stored yet, the session whose events it starts with. */
+  #parent: string | null = null;
+  #writing: Promise<void> = Promise.resolve();
+
+  constructor(resources: Pick<Resources, 'store' | 'feed'>, id: string, epoch: number, folded: Folded) {
+    this.#resources = resources;
+    this.id = id;
+    this.epoch = epoch;
+    this.#latest = folded;
+    this.#committed = folded;
+  }
+
+  /** With the staged events, which nothing outside may act on or see. */
+  get state(): Session {
+    return this.#latest.state;
+  }
+
+  get committed(): Folded {
+    return this.#committed;
+  }
+
+  get hasStaged(): boolean {
+    return this.#staged.length > 0;
+  }
+
+  startFrom(parent: string, past: Folded): void {
+    this.#parent = parent;
+    this.#latest = past;
+  }
+
+  /** Stages the input and the decisions that follow from it. */
+  record(input: Fact, command: string): void {
+    for (const event of decide(this.state, input, new Date().toISOString())) {
+      const stored = sealEvent(event, { previous: this.#latest.head, origin: this.id, command });
+      this.#staged.push({ stored, event: { ...event, hash: stored.hash } });
+      this.#latest = { state: evolve(this.state, event), head: stored.hash };
+    }
+  }
+
+  /** Once one commit has failed, every later one fails too. */
+  commit(): Promise<void> {
+    this.#writing = this.#writing.then(() => this.#write());
+    return this.#writing;
+  }
+
+  async #write(): Promise<void> {
+    const [batch, folded] = [this.#staged.splice(0), this.#latest];
+    if (batch.length === 0) return;
+    const { store, feed } = this.#resources;
+    const events = batch.map(({ stored }) => stored);
+    const before = folded.state.seq - batch.length;
+    faultPoint('before-commit');
+    if (this.#parent) await store.fork(this.#parent, before, this.id, this.epoch, events);
+    else await store.append(this.id, before, this.epoch, events);
+    faultPoint('after-commit');
+    this.#parent = null;
+    this.#committed = folded;
+    feed.publish(this.id, { kind: 'events', events: batch.map(({ event }) => event) });
+  }
+}
