@@ -1,0 +1,108 @@
+import { mkdirSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { until } from '../support/program.ts';
+import { testWorld } from '../support/test-world.ts';
+
+const FOR_EVER = new Promise(() => {});
+const LIVE = ['--output-format', 'stream-json', '--include-partial-messages'];
+const GLOB = { text: 'Looking.', calls: [{ name: 'Glob', input: { pattern: '*' } }] };
+
+const linesOf = (out: string) =>
+  out
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+test('a pipe gets only the last reply, and stderr gets tool calls only with --verbose', async () => {
+  const world = await testWorld();
+  world.model.script(GLOB, 'Found it.', GLOB, 'Again.');
+  expect(await world.run(['-p', '/apple 1'])).toMatchObject({ out: 'Found it.\n', err: '' });
+  expect(await world.run(['-p', 'go', '--verbose'])).toMatchObject({ out: 'Again.\n', err: '• Glob(*)\n' });
+});
+
+test('stream-json pairs each tool call with its result', async () => {
+  const world = await testWorld();
+  world.model.script(GLOB, 'done');
+  const lines = linesOf((await world.run(['-p', 'go', '--output-format', 'stream-json'])).out);
+  expect(lines.map(({ type }) => type)).toEqual(['system', 'assistant', 'user', 'assistant', 'result']);
+  expect(lines[2].message.content[0].tool_use_id).toBe(lines[1].message.content[1].id);
+});
+
+test('a question is on stdout, and the command on stderr answers it', async () => {
+  const world = await testWorld();
+  world.model.script({ calls: [{ name: 'Bash', input: { command: 'echo made > file' } }] }, 'done');
+  const { out, err } = await world.run(['-p', 'go'], { code: 3 });
+  expect(out).toContain('echo made > file');
+  await world.run(/: annal (.*)/.exec(err)?.[1]?.split(' ') ?? []);
+  expect(world.read('file')).toBe('made\n');
+});
+
+test("each of a flow's phases is announced", async () => {
+  const world = await testWorld();
+  world.skill('greet', 'Greet $who.', 'metadata:\n  annal.flow: |\n    params: {who: {}}\n    confirm: Sure?');
+  const { err } = await world.run(['-p', '/greet who=Ada', '--yes']);
+  expect(err).toBe('greet: collecting → confirming\ngreet: confirming → executing\ngreet: executing → done\n');
+});
+
+test('a prompt on stdin may be UTF-16', async () => {
+  const world = await testWorld();
+  const run = world.start(['-p'], { stdin: null });
+  run.child.stdin.end(Buffer.from('\ufeff数据\r\n', 'utf16le'));
+  await run.done;
+  expect(world.model.last.said).toEqual(['数据']);
+});
+
+test('large piped data leaves no temporary file, also when its client is hung up on', async () => {
+  const world = await testWorld();
+  const env = { TMPDIR: join(world.root, 'tmp') };
+  mkdirSync(env.TMPDIR);
+  const data = `${'line\n'.repeat(200_000)}the end`;
+  await world.run(['-p', 'read this'], { stdin: data, env });
+  expect(world.model.last.raw).toContain('the end');
+  const unfinished = world.start(['-p', 'read this'], { stdin: null, env });
+  unfinished.child.stdin.write(data);
+  await until('the temporary file', () => readdirSync(env.TMPDIR).length);
+  unfinished.child.kill('SIGHUP');
+  expect([(await unfinished.done).code, readdirSync(env.TMPDIR)]).toEqual(['SIGHUP', []]);
+});
+
+test('lines of stream-json are turns of one session, up to a malformed one', async () => {
+  const world = await testWorld();
+  const stdin = `${'{"type":"user","message":{"role":"user","content":"hi"}}\n'.repeat(2)}oops\n`;
+  const args = ['-p', '--name', 'chat', '--input-format', 'stream-json', '--output-format', 'stream-json'];
+  const results = linesOf((await world.run(args, { stdin, code: 2 })).out).filter(({ type }) => type === 'result');
+  expect(results.map((result) => result.is_error)).toEqual([false, false, true]);
+  expect(new Set(results.map((result) => result.session_id)).size).toBe(1);
+});
+
+test('Ctrl-C on a queued prompt cancels it, and not the turn ahead of it', async () => {
+  const world = await testWorld();
+  world.model.script({ text: 'first', hold: FOR_EVER });
+  const session = (await world.run(['-p', 'one', '--detach'])).out.trim();
+  const queued = world.start(['-p', 'two', '-r', session, ...LIVE]);
+  await until('the prompt to be stored', () => queued.out);
+  queued.child.kill('SIGINT');
+  expect((await queued.done).code).toBe(130);
+  expect(await world.json(['status', session])).toMatchObject({ state: 'running' });
+});
+
+test('a lost daemon still gives a result that names the session', async () => {
+  const world = await testWorld();
+  world.model.script({ text: 'so far', hold: FOR_EVER });
+  const run = world.start(['-p', 'go', ...LIVE]);
+  await until('the first text', () => run.out.includes('so far'));
+  await world.killDaemon();
+  const lines = linesOf((await run.done).out);
+  expect([run.code, lines.at(-1)]).toMatchObject([
+    1,
+    { type: 'result', is_error: true, session_id: lines[0].session_id },
+  ]);
+});
+
+test('a reader that leaves early causes no error', async () => {
+  const world = await testWorld();
+  const run = world.start(['-p', 'go']);
+  run.child.stdout.destroy();
+  expect(await run.done).toMatchObject({ code: 0, err: '' });
+});
