@@ -5,7 +5,7 @@ import type { DaemonFrame } from '../../../shared/protocol/frames.ts';
 const MB = 1024 * 1024;
 /** With more than this unsent, a sender that can wait is made to. */
 const WAIT_BYTES = MB / 4;
-/** With more than this unsent, the client is dropped. Only a live stream, which waits for nobody, gets here. */
+/** With more than this unsent, the client is dropped. That bounds what one connection can hold in memory. */
 const DROP_BYTES = 16 * MB;
 
 /** The sending side of one connection. */
