@@ -46,4 +46,8 @@ export function ruleProblem(text: string): string | null {
 export const takesPath = (tool: string): boolean => PATH_TOOLS.includes(tool);
 
 /** The path pattern that names just this absolute path, and what is below it. */
-export const patternForPath = (path: string): string => `/${path.replace(/[\\*?[\]{}]/g, '\\$&')}`;
+export function patternForPath(path: string): string {
+  const escaped = path.replace(/[\\*?[\]{}]/g, '\\$&');
+  // Patterns are trimmed, so a name that ends in a space needs something after it.
+  return /\s$/.test(path) ? `/${escaped}/` : `/${escaped}`;
+}

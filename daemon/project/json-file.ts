@@ -4,6 +4,9 @@ import { readTextFile } from './text-file.ts';
 
 const MAX_BYTES = 4 * 1024 * 1024;
 
+// The package's main entry is UMD, whose inner requires a bundler cannot follow.
+const loadParser = (): Promise<typeof import('jsonc-parser')> => import('jsonc-parser/lib/esm/main.js');
+
 /** `refuse` makes the error for a fault in one of the document's nodes, naming the file and the line. */
 export type JsonDocument = { root: Node; refuse(at: { offset: number }, problem: string): AnnalError };
 
@@ -15,7 +18,7 @@ export async function readJsonDocument(path: string): Promise<JsonDocument | und
   const refuse: JsonDocument['refuse'] = ({ offset }, problem) =>
     refusal(`${path}:${file.text.slice(0, offset).split('\n').length}: ${problem}`);
 
-  const { parseTree, printParseErrorCode } = await import('jsonc-parser');
+  const { parseTree, printParseErrorCode } = await loadParser();
   const errors: ParseError[] = [];
   const root = parseTree(file.text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
@@ -26,7 +29,7 @@ export async function readJsonDocument(path: string): Promise<JsonDocument | und
 
 export async function readJsonFile(path: string): Promise<unknown> {
   const document = await readJsonDocument(path);
-  return document && (await import('jsonc-parser')).getNodeValue(document.root);
+  return document && (await loadParser()).getNodeValue(document.root);
 }
 
 const inWords = (code: string): string => code.replace(/\B[A-Z]/g, ' $&').toLowerCase();

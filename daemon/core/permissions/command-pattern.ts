@@ -6,7 +6,9 @@ const OPEN_END = /[ :]\*$/;
 const plainly = (text: string): string => text.replace(NEEDLESS_QUOTES, '$2');
 
 /** `git *` and `git:*` match `git` with any arguments or none, and never `gitk`. */
-export function matchesCommand(pattern: string, command: string): boolean {
+export function matchesCommand(written: string, command: string): boolean {
+  // A rule copied from a web page may have no-break spaces.
+  const pattern = written.replaceAll('\u00A0', ' ');
   const stem = pattern.replace(OPEN_END, '');
   const forms = stem === pattern ? [pattern] : [pattern, stem, `${stem} *`];
   const text = plainly(command);

@@ -39,7 +39,7 @@ export function findGrant(tool: string, access: Exclude<Access, { kind: 'invalid
 function grantRead(tool: string, { path, in_skill }: AccessOf<'read'>, policy: Policy): Grant {
   const folders = [policy.cwd, ...policy.addedDirs, ...policy.ownDirs];
   if (in_skill || isInside(folders, path) || policy.readable.includes(path)) return FREE;
-  return byRule(findPathRule(tool, path, policy), [`Read(${patternForPath(path)})`]);
+  return byRule(findPathRule(tool, path, policy), [`${tool}(${patternForPath(path)})`]);
 }
 
 function grantWrite(tool: string, { path, given }: { path: string; given: string }, policy: Policy): Grant {

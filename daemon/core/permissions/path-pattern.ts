@@ -5,6 +5,8 @@ export type Places = { cwd: string; home: string };
 /** A glob, and the folder that it starts from. */
 type Anchored = { base: string; glob: string };
 
+/** picomatch miscounts runs of backslashes, and may never return, so it is given this for a literal one. */
+const BACKSLASH = '\uF05C';
 const CACHED_GLOBS = 500;
 /** A search judges every file that it finds, so compiling each time would cost more than the search. */
 const compiled = new Map<string, RegExp>();
@@ -62,18 +64,25 @@ function matches({ base, glob }: Anchored, path: string, flags: string): boolean
   const relative = pathWithin(base, path);
   if (relative === null) return false;
   if (relative === '' || glob === '') return relative === glob || glob === '**';
-  return compile(glob, flags).test(relative);
+  return compile(glob, flags).test(relative.replaceAll('\\', BACKSLASH));
 }
 
 function compile(glob: string, flags: string): RegExp {
   const key = `${flags}:${glob}`;
   const known = compiled.get(key);
   if (known) return known;
-  // picomatch gives these the meaning they have in a regular expression, and folders such as `(auth)` are common.
-  const literal = glob.replace(/\\.|[()|+"$^]/gs, (found) => (found.length === 1 ? `\\${found}` : found));
   const options = { dot: true, nonegate: true, noextglob: true, fastpaths: false, posix: true, windows: false };
-  const regex = picomatch.makeRe(literal, { ...options, flags: `s${flags}` });
+  const regex = picomatch.makeRe(forPicomatch(glob), { ...options, flags: `s${flags}` });
   if (compiled.size >= CACHED_GLOBS) compiled.clear();
   compiled.set(key, regex);
   return regex;
+}
+
+/** picomatch reads some characters as a regular expression does, and folders such as `(auth)` are common. */
+function forPicomatch(glob: string): string {
+  return glob.replace(/\\[^/]?|[()|+"$^]/g, (found) => {
+    const character = found.slice(-1);
+    if (character === '\\') return BACKSLASH;
+    return /\w/.test(character) ? character : `\\${character}`;
+  });
 }

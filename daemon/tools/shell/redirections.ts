@@ -1,12 +1,13 @@
 import type { Command, Redirect } from 'unbash';
-import { type Env, expandWord } from './words.ts';
+import type { Environment } from '../../server/method.ts';
+import { expandWord } from './words.ts';
 
 const NO_FILE = /^\/dev\/(null|stdout|stderr|fd\/[12])$/;
 /** Bash opens a connection for these, whichever way the arrow points. */
 const NETWORK = /^\/dev\/(tcp|udp)\//;
 
 /** The file that a redirection writes, expanded as far as it can be; null if it writes none. */
-export function writtenFile({ operator, target }: Redirect, variables: Env): string | null {
+export function writtenFile({ operator, target }: Redirect, variables: Environment): string | null {
   if (target === undefined) return null;
   const file = expandWord(target, variables);
   if (operator === '<' || operator === '<&') return NETWORK.test(file) ? file : null;

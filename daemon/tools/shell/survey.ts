@@ -2,16 +2,17 @@ import { isAbsolute, resolve } from 'node:path';
 import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
 import type { Access } from '../../../shared/events/tool.ts';
 import { realPath } from '../../files/real-path.ts';
+import type { Environment } from '../../server/method.ts';
 import { evaluationIn } from './evaluations.ts';
 import { inlineInput, writtenFile } from './redirections.ts';
-import { type Argument, type Env, pathVariables, programOf, readArgument, UNKNOWN } from './words.ts';
+import { type Argument, pathVariables, programOf, readArgument, UNKNOWN } from './words.ts';
 import { unwrap } from './wrappers.ts';
 
 /** Wrappers nest and fork, so following them is bounded. A line that goes past this is not understood. */
 const MAX_UNWRAPPED = 200;
 
 type Survey = {
-  variables: Env;
+  variables: Environment;
   commands: Set<string>;
   unwrapped: Set<string>;
   files: Set<string>;
@@ -24,7 +25,7 @@ type Survey = {
 /** The text that nodes' positions refer to, and where the commands found in it are listed. */
 type Scope = { source: string; list: Set<string> };
 
-export function surveyLine(line: string, cwd: string, env: Env): Access {
+export function surveyLine(line: string, cwd: string, env: Environment): Access {
   const survey: Survey = {
     variables: pathVariables(line, env),
     commands: new Set(),

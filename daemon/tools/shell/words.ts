@@ -1,6 +1,5 @@
 import type { CommandArgument, Word, WordPart } from 'unbash';
-
-export type Env = Readonly<Record<string, string | undefined>>;
+import type { Environment } from '../../server/method.ts';
 
 /** Stands for text that is known only once the line runs. No path or argument can hold it. */
 export const UNKNOWN = '\0';
@@ -14,23 +13,25 @@ const SET_BY_THE_SHELL = ['PWD', 'OLDPWD', '_'];
  * The variables that hold an absolute path, and that the line cannot be changing, as it never has their name without
  * a `$`. Other values stay unknown, since what is found here is recorded and they may be secrets.
  */
-export function pathVariables(line: string, env: Env): Env {
+export function pathVariables(line: string, env: Environment): Environment {
   const bareNames = new Set([...SET_BY_THE_SHELL, ...(line.match(/(?<!\w|\$\{?)\w+/g) ?? [])]);
-  return Object.fromEntries(Object.entries(env).filter(([name, value]) => value?.[0] === '/' && !bareNames.has(name)));
+  return Object.fromEntries(
+    Object.entries(env).filter(([name, value]) => value.startsWith('/') && !bareNames.has(name)),
+  );
 }
 
-export function readArgument(word: CommandArgument, variables: Env): Argument {
+export function readArgument(word: CommandArgument, variables: Environment): Argument {
   if (word.type === 'Word') return { value: word.value, expanded: expandWord(word, variables) };
   return { value: word.text, expanded: word.text };
 }
 
-export function expandWord(word: Word, variables: Env): string {
+export function expandWord(word: Word, variables: Environment): string {
   const text = word.parts?.map((part) => expandPart(part, variables, false)).join('') ?? word.value;
   if (!word.text.startsWith('~')) return text;
   return /^~(\/|$)/.test(word.text) ? (variables.HOME ?? UNKNOWN) + text.slice(1) : text.replace(/^[^/]*/, UNKNOWN);
 }
 
-function expandPart(part: WordPart, variables: Env, isQuoted: boolean): string {
+function expandPart(part: WordPart, variables: Environment, isQuoted: boolean): string {
   switch (part.type) {
     case 'Literal':
     case 'SingleQuoted':
