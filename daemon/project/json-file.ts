@@ -1,11 +1,11 @@
-import type { Node, ParseError } from 'jsonc-parser';
+import type { Node, ParseError } from 'jsonc-parser/lib/esm/main.js';
 import { type AnnalError, refusal } from '../../shared/errors.ts';
 import { readTextFile } from './text-file.ts';
 
 const MAX_BYTES = 4 * 1024 * 1024;
 
 // The package's main entry is UMD, whose inner requires a bundler cannot follow.
-const loadParser = (): Promise<typeof import('jsonc-parser')> => import('jsonc-parser/lib/esm/main.js');
+const loadParser = (): Promise<typeof import('jsonc-parser/lib/esm/main.js')> => import('jsonc-parser/lib/esm/main.js');
 
 /** `refuse` makes the error for a fault in one of the document's nodes, naming the file and the line. */
 export type JsonDocument = { root: Node; refuse(at: { offset: number }, problem: string): AnnalError };
