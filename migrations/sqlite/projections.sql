@@ -60,10 +60,10 @@ CREATE TABLE texts (
 );
 CREATE INDEX texts_unindexed ON texts (id) WHERE indexed = 0;
 
+-- A purge merges removed text out of it. The option secure-delete would take minutes over a long session.
 CREATE VIRTUAL TABLE text_index USING fts5 (
   folded, content = texts, content_rowid = id, tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0
 );
-INSERT INTO text_index (text_index, rank) VALUES ('secure-delete', 1);
 
 CREATE TRIGGER text_indexed AFTER UPDATE OF indexed ON texts BEGIN
   INSERT INTO text_index (rowid, folded) VALUES (new.id, new.folded);

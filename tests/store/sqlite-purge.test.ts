@@ -8,7 +8,7 @@ import { created, prompt, reply, runStarted, spilled } from './facts.ts';
 import { sqlitePlace } from './place.ts';
 import { Writer } from './writer.ts';
 
-const SECRET = 'секрет-zqxjkv';
+const SECRET = '机密件-zqxjkv';
 
 /** In another process, because closing a file drops all of this one's locks on it. */
 function filesHolding(home: string, text: string): string {
@@ -57,9 +57,20 @@ test.each(['scrub', 'delete'] as const)('after a %s and a purge, no file holds t
   }
   await store.dropUnusedBlobs([hashOf(output)]);
   expect(await store.purge()).toBeNull();
-  for (const text of ['zqxjkv', 'кре']) expect(filesHolding(home, text), text).toBe('');
+  // The index holds trigrams, less the bytes that each shares with the one before it.
+  for (const text of ['zqxjkv', '密件']) expect(filesHolding(home, text), text).toBe('');
   expect(filesHolding(home, 'plain')).toContain('annal.db');
   expect(await store.check()).toEqual([]);
+});
+
+test('a purge also clears the copies that moved rows leave in unused parts of a page', async () => {
+  const { open, tamper, home } = await sqlitePlace();
+  const store = await open();
+  await tamper(`PRAGMA secure_delete = OFF; INSERT INTO imports VALUES ('a', 1), ('${SECRET}', 2), ('b', 3);
+    DELETE FROM imports WHERE seq = 2`);
+  expect(filesHolding(home, SECRET)).not.toBe('');
+  await store.purge();
+  expect(filesHolding(home, SECRET)).toBe('');
 });
 
 test('a purge that a reader holds back says so', async () => {

@@ -13,7 +13,7 @@ import { insertEvents } from './events.ts';
 export type Writer = { session: string; db: Sql; write<T>(work: (sql: Sql) => Promise<T>): Promise<T> };
 
 /** Each table, and how many of its rows one transaction removes. Taking a text out of the index is slow. */
-const REMOVED_AT_ONCE = { texts: 16, events: 256 };
+const REMOVED_AT_ONCE = { texts: 64, events: 256 };
 
 export function writerOf(engine: Engine, session: string, epoch: number): Writer {
   return { session, db: engine.db, write: (work) => engine.write(session, epoch, work) };

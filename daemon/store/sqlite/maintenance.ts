@@ -2,17 +2,31 @@ import { setTimeout } from 'node:timers/promises';
 import { failure, messageOf } from '../../../shared/errors.ts';
 import type { SqliteDatabase } from './database.ts';
 import { BUSY_MS } from './file.ts';
-import { readOffThread } from './off-thread.ts';
+import { runOffThread } from './off-thread.ts';
+
+// The index keeps removed text until it is merged. And `secure_delete` clears a removed row, but not the copy that
+// the row left behind if it ever moved between pages.
+const REWRITE = ["INSERT INTO text_index (text_index) VALUES ('optimize')", 'VACUUM'];
 
 const PURGE_ATTEMPTS = 30;
 const PURGE_PAUSE_MS = 100;
 
 export async function purge(db: SqliteDatabase, file: string): Promise<string | null> {
+  const rewriteFault = await rewrite(db, file);
   for (let attempt = 0; attempt < PURGE_ATTEMPTS; attempt++) {
-    if (await emptyWal(db)) return null;
+    if (await emptyWal(db)) return rewriteFault;
     await setTimeout(PURGE_PAUSE_MS);
   }
   return `another program is reading ${file}, so the old text is still on disk. Close that program, then run "annal daemon stop".`;
+}
+
+async function rewrite(db: SqliteDatabase, file: string): Promise<string | null> {
+  try {
+    for (const statement of REWRITE) await db.alone(() => runOffThread(file, statement));
+    return null;
+  } catch (error) {
+    return `stray copies of the old text may remain until the next redact or delete: ${messageOf(error)}`;
+  }
 }
 
 /** Fails, rather than waits, while a reader still needs the log. */
@@ -27,12 +41,12 @@ function emptyWal(db: SqliteDatabase): Promise<boolean> {
 }
 
 export async function check(file: string): Promise<string[]> {
-  const findings = await readOffThread(file, 'PRAGMA integrity_check(10)').catch((error) => [messageOf(error)]);
+  const findings = await runOffThread(file, 'PRAGMA integrity_check(10)').catch((error) => [messageOf(error)]);
   return findings.filter((finding) => finding !== 'ok');
 }
 
 export async function copy(file: string, target: string): Promise<void> {
-  await readOffThread(file, 'VACUUM INTO ?', target).catch((error) => {
+  await runOffThread(file, 'VACUUM INTO ?', target).catch((error) => {
     throw failure(`cannot back up ${file} (${messageOf(error)}). Check the free space, and run "annal doctor".`);
   });
 }
