@@ -1,5 +1,7 @@
 import type { Request } from '../socket/peer.ts';
 
+const REST_SECONDS = 1;
+
 /** A `log` that follows never ends by itself, and loses nothing if it is cut: it resumes by `seq`. */
 const isFollower = ({ method, params }: Request): boolean =>
   method === 'log' && typeof params === 'object' && params !== null && 'follow' in params && params.follow === true;
@@ -8,6 +10,7 @@ const isFollower = ({ method, params }: Request): boolean =>
 export class Activity {
   #requests = 0;
   #last = performance.now();
+  #rested = false;
 
   /** Whether stopping would cut a request short. */
   get hasRequests(): boolean {
@@ -20,6 +23,14 @@ export class Activity {
 
   touch(): void {
     this.#last = performance.now();
+    this.#rested = false;
+  }
+
+  /** True once in each pause that is long enough for tidying up. */
+  beginsRest(): boolean {
+    if (this.#rested || this.idleSeconds < REST_SECONDS) return false;
+    this.#rested = true;
+    return true;
   }
 
   track(request: Request): () => void {

@@ -11,6 +11,7 @@ import { explain, logFault } from './explain.ts';
 import { HostClaim } from './host-claim.ts';
 import type { Launch } from './launch.ts';
 import type { Lock } from './lock.ts';
+import { releaseMemory } from './release-memory.ts';
 
 const WATCH_MS = 500;
 /** How long running turns get to stop, and then clients to read their last frames. */
@@ -78,6 +79,7 @@ export class DaemonProcess implements Daemon {
     if (!existsSync(socket)) this.#listener.listen(socket).catch(() => this.stop(false));
     if (this.#isBusy()) this.#activity.touch();
     else if (this.#activity.idleSeconds >= idleSeconds && !this.#listener.hasClients()) this.stop(false);
+    else if (this.#activity.beginsRest()) releaseMemory().catch(logFault);
   }
 
   async #shutDown(): Promise<void> {
