@@ -2,7 +2,8 @@ import type { Condition, Sql } from '../sql/engine.ts';
 
 const IDLE_MS = 1000;
 const BUSY_MS = 10;
-const TEXTS_AT_ONCE = 32;
+const TEXTS_AT_ONCE = 64;
+const BYTES_AT_ONCE = 64 * 1024;
 /** More would hardly narrow the candidates further. */
 const TRIGRAMS = 16;
 
@@ -26,7 +27,7 @@ export function keepIndexing(sql: Sql): () => void {
   async function step(): Promise<void> {
     // A fault costs only speed, and the next append reports it.
     const indexed = await indexSome(sql).catch(() => 0);
-    timer &&= setTimeout(step, indexed === TEXTS_AT_ONCE ? BUSY_MS : IDLE_MS).unref();
+    timer &&= setTimeout(step, indexed > 0 ? BUSY_MS : IDLE_MS).unref();
   }
 
   return () => {
@@ -36,7 +37,10 @@ export function keepIndexing(sql: Sql): () => void {
 }
 
 async function indexSome(sql: Sql): Promise<number> {
-  const waiting = `SELECT id FROM texts WHERE indexed = 0 ORDER BY id LIMIT ${TEXTS_AT_ONCE}`;
+  const waiting = `SELECT id FROM (
+    SELECT id, sum(bytes) OVER (ORDER BY id) - bytes AS bytes_before
+    FROM (SELECT id, octet_length(folded) AS bytes FROM texts WHERE indexed = 0 ORDER BY id LIMIT ${TEXTS_AT_ONCE})
+  ) WHERE bytes_before < ${BYTES_AT_ONCE}`;
   // Looking first spares an idle daemon the write lock.
   if ((await sql.all(waiting)).length === 0) return 0;
   return sql.run(`UPDATE texts SET indexed = 1 WHERE id IN (${waiting})`);
