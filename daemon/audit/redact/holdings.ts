@@ -3,7 +3,7 @@ import { type EventStore, readEvents, type SessionRow } from '../../store/event-
 import { decodeEvent } from '../../store/stored-event.ts';
 
 /** `owners` are the sessions whose folders it refers to: itself, and its ancestors, whose outputs outlive them. */
-export type Holdings = { owners: Set<string>; textBlobs: Set<string> };
+type Holdings = { owners: Set<string>; textBlobs: Set<string> };
 
 /** An image is left alone: its bytes spell short words by chance, and a changed one would be refused by a model. */
 function textBlobsOf(event: Fact): (string | undefined)[] {

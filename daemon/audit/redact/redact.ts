@@ -15,6 +15,9 @@ import { type ScrubbedFiles, scrubFiles } from './scrub-files.ts';
 import { commitScrub, scrubLog } from './scrub-log.ts';
 import { Secret } from './secret.ts';
 
+/** The text is searched for in hundreds of spellings, all of which are held in memory. */
+const TEXT_BYTES = 32 * 1024;
+
 type Held = SessionRow & { epoch: number };
 
 /** Takes every session before touching any, so that one which is busy leaves all as they were. */
@@ -100,8 +103,12 @@ export async function redact(
   caller: Caller,
 ): Promise<Results['redact']> {
   if (text.trim() === '') throw refusal('There is no text to redact. Give it on standard input.');
+  if (Buffer.byteLength(text) > TEXT_BYTES) throw refusal('The text to redact is over 32 kB. Redact it in parts.');
   const secret = new Secret(text.toWellFormed());
-  return holdAll(runtime, await familyOf(runtime.store, session), [], async (family) => {
+  const rows = await familyOf(runtime.store, session);
+  // Reading a session closes the turn of a daemon that has died, which brings its half-streamed reply into the log.
+  for (const { id, state } of rows) if (state === 'running') await runtime.sessions.folded(id);
+  return holdAll(runtime, rows, [], async (family) => {
     await requireSound(runtime, family, caller);
     return scrubFamily(runtime, family, secret, caller);
   });

@@ -9,10 +9,10 @@ import { RequestScrubber } from './scrub-request.ts';
 import type { Secret } from './secret.ts';
 
 /** The old hash of each scrubbed blob and file, with its new one. */
-export type Rehashed = ReadonlyMap<string, string>;
+type Rehashed = ReadonlyMap<string, string>;
 
 /** `leftIn` has the types of the events whose structure spells the text. */
-export type ScrubbedLog = { events: StoredEvent[]; last: StoredEvent | undefined; leftIn: Set<string> };
+type ScrubbedLog = { events: StoredEvent[]; last: StoredEvent | undefined; leftIn: Set<string> };
 
 function rehasher(rehashed: Rehashed): Scrub {
   if (rehashed.size === 0) return (text) => text;

@@ -6,7 +6,7 @@ import { JsonObject, Model, Sha256, Spill } from '../../../shared/events/values.
 import { isRecord, mapValues, type Scrub, scrubData, scrubWire } from './scrub-json.ts';
 
 /** `rehash` swaps the hashes of scrubbed blobs and files for their new ones. */
-export type Scrubbers = { scrub: Scrub; rehash: Scrub };
+type Scrubbers = { scrub: Scrub; rehash: Scrub };
 
 /** Fields whose strings tie events together, or say who acted and where. Enums and ids are known by their schema. */
 const STRUCTURE = new Set([

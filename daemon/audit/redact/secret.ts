@@ -2,8 +2,10 @@ const MARK = '[redacted]';
 /** For a text that is itself part of `MARK`. */
 const OTHER_MARK = '█████';
 
-/** Each level of escaping doubles the backslashes. Levels are followed until they have added this much. */
-const MAX_GROWTH = 64 * 1024;
+/** Each level of escaping doubles the backslashes, so at the last a single quote takes 2,048 characters. */
+const ESCAPE_LEVELS = 11;
+/** A text with many quotes reaches this sooner, and would take too much memory past it. */
+const LONGEST_SPELLING = 256 * 1024;
 
 const jsonEscaped = (text: string): string => JSON.stringify(text).slice(1, -1);
 
@@ -32,8 +34,11 @@ function lineSpellings(text: string): string[] {
 function spellingsOf(text: string): string[] {
   const spellings = new Set(lineSpellings(text));
   for (const escaped of [...spellings].flatMap(jsonSpellings)) {
-    const limit = 4 * escaped.length + MAX_GROWTH;
-    for (let next = escaped; !spellings.has(next) && next.length < limit; next = jsonEscaped(next)) spellings.add(next);
+    let spelling = escaped;
+    for (let level = 0; level < ESCAPE_LEVELS && spelling.length < LONGEST_SPELLING; level++) {
+      spellings.add(spelling);
+      spelling = jsonEscaped(spelling);
+    }
   }
   return [...spellings].sort((a, b) => b.length - a.length);
 }

@@ -10,8 +10,9 @@ export function transcriber(scrubbed: ReadonlySet<number>): (event: Event) => st
   return (event) => {
     const entry = narrate(event);
     if (!entry || event.type === 'setup.changed') return '';
-    const head = joined(entry.title, entry.detail, scrubbed.has(event.seq) && 'redacted');
-    const lines = [...head.split('\n'), ...(entry.text ? entry.text.trimEnd().split(/\r?\n/) : [])];
+    const { detail, text } = event.type === 'skill.expanded' ? { detail: '', text: event.data.text } : entry;
+    const head = joined(entry.title, detail, scrubbed.has(event.seq) && 'redacted');
+    const lines = [...head.split('\n'), ...(text ? text.trimEnd().split(/\r?\n/) : [])];
     return `${entry.kind === 'prompt' ? '\n' : ''}#${event.seq} ${lines.join(`\n${INDENT}`)}\n`;
   };
 }

@@ -26,8 +26,9 @@ const list = (items: [label: string, value: string][]): string =>
   items.map(([label, value]) => `- ${label}: ${code(value)}`).join('\n');
 
 function valuesTable({ view }: RunRecord): string | false {
+  // Renderers disagree on whether a bar after two backslashes ends the cell, so a bar only ever has one.
   const row = (cells: string[]): string =>
-    `| ${cells.map((cell) => code(cell).replace(/\\?\|/g, '\\|')).join(' | ')} |`;
+    `| ${cells.map((cell) => code(cell).replace(/\\*\|/g, '\\|')).join(' | ')} |`;
   const rows = Object.entries(view.params).map(([name, param]) => {
     const overrode = param.overrode.map((candidate) => `${candidate.value} (${sourceOf(candidate)})`).join(', ');
     return row([name, String(param.value), sourceOf(param), overrode]);

@@ -67,11 +67,11 @@ thead th { color: var(--faint); font-size: .75rem; }
 
 section { content-visibility: auto; contain-intrinsic-size: auto 4000px; }
 .day { margin: 1rem 0 .5rem; color: var(--faint); font-size: .8rem; }
-.row { display: grid; grid-template-columns: 7.5rem minmax(0, 1fr); font-size: .85rem; }
+.row { display: grid; grid-template-columns: 8.25rem minmax(0, 1fr); font-size: .85rem; }
 .row > a { display: flex; justify-content: space-between; padding: .3rem .9rem 0 0; font-size: .72rem; font-variant-numeric: tabular-nums; }
 .row > div { padding: .2rem 0 .2rem .9rem; border-left: 2px solid var(--rail, var(--line)); }
 .row b { color: var(--rail, var(--ink)); }
-.row b ~ span:last-child { color: var(--faint); }
+.row b ~ span:not(.pill) { color: var(--faint); }
 .row details[open] { padding-bottom: .5rem; }
 .row p { margin: .3rem 0 .4rem; padding: .55rem .85rem; border: 1px solid var(--line); border-radius: 8px; background: var(--card); font-size: .95rem; white-space: pre-wrap; }
 .row:target { background: color-mix(in srgb, var(--open) 14%, transparent); }
@@ -92,7 +92,7 @@ footer pre { margin-top: .4rem; }
   main { max-width: none; padding: 0; }
   nav { display: none; }
   section { content-visibility: visible; }
-  details::details-content { content-visibility: visible; }
+  .card::details-content, .card ::details-content, .row:not(.note) ::details-content { content-visibility: visible; }
   pre { max-height: none; border: 1px solid var(--line); }
   h2, h3, h4, summary { break-after: avoid; }
   tr, .phases, .totals { break-inside: avoid; }
