@@ -15,7 +15,8 @@ export class Draft {
   }
 
   add(fact: Fact): void {
-    const event = { ...fact, seq: this.state.seq + 1, time: this.#time };
+    // The keys are in the order in which a stored event is read back, so that live and stored ones print alike.
+    const event = Object.assign({ seq: this.state.seq + 1, type: fact.type, time: this.#time }, fact);
     this.events.push(event);
     this.state = evolve(this.state, event);
   }

@@ -13,8 +13,9 @@ export type Workspace = {
   shellCwd: string | null;
   /** Rules that the user allowed for this session. */
   granted: string[];
-  /** Attached and spilled files, which need no permission to read. */
-  readable: string[];
+  /** Attached files by real path, and spilled text by blob. Reading them needs no permission. */
+  attached: string[];
+  spilled: string[];
   /** Files as the session last saw them. */
   seen: HashedFile[];
   /** The set-up's warnings that the user has been given. */
@@ -27,16 +28,16 @@ export const EMPTY_WORKSPACE: Workspace = {
   setup: null,
   shellCwd: null,
   granted: [],
-  readable: [],
+  attached: [],
+  spilled: [],
   seen: [],
   warned: [],
   spend: NO_SPEND,
 };
 
-function withReadable(workspace: Workspace, paths: (string | undefined)[]): Workspace {
-  const added = paths.filter((path) => path !== undefined);
-  if (added.length === 0) return workspace;
-  return { ...workspace, readable: [...new Set([...workspace.readable, ...added])].slice(-REMEMBERED_FILES) };
+function remember(known: string[], more: (string | undefined)[]): string[] {
+  const added = more.filter((one) => one !== undefined);
+  return added.length === 0 ? known : [...new Set([...known, ...added])].slice(-REMEMBERED_FILES);
 }
 
 function withSeen(workspace: Workspace, file: HashedFile | undefined): Workspace {
@@ -52,16 +53,26 @@ export function evolveWorkspace(workspace: Workspace, event: Event): Workspace {
     case 'session.forked':
       return { ...workspace, granted: [] };
     case 'session.imported':
-      return { ...workspace, cwd: event.data.cwd, shellCwd: null, granted: [], readable: [], seen: [] };
+      return { ...workspace, cwd: event.data.cwd, shellCwd: null, granted: [], attached: [], seen: [] };
     case 'setup.changed': {
       const setup = workspace.setup ? Object.assign({ ...workspace.setup }, event.data) : Setup.parse(event.data);
       return { ...workspace, setup, cwd: setup.cwd, shellCwd: event.data.cwd ? null : workspace.shellCwd };
     }
-    case 'prompt.received':
-      return withReadable(
-        workspace,
-        event.data.attachments.flatMap(({ file, spill }) => [file?.real_path, spill?.path]),
+    case 'prompt.received': {
+      const { attachments } = event.data;
+      const attached = remember(
+        workspace.attached,
+        attachments.map(({ file }) => file?.real_path),
       );
+      return {
+        ...workspace,
+        attached,
+        spilled: remember(
+          workspace.spilled,
+          attachments.map(({ spill }) => spill?.blob),
+        ),
+      };
+    }
     case 'notice.given': {
       const isWarning = workspace.setup?.warnings.includes(event.data.text);
       return isWarning ? { ...workspace, warned: [...workspace.warned, event.data.text] } : workspace;
@@ -70,7 +81,7 @@ export function evolveWorkspace(workspace: Workspace, event: Event): Workspace {
       return { ...workspace, granted: [...workspace.granted, ...event.data.granted] };
     case 'tool.finished': {
       const { cwd = workspace.shellCwd, file, spill } = event.data;
-      return withSeen(withReadable({ ...workspace, shellCwd: cwd }, [spill?.path]), file);
+      return withSeen({ ...workspace, shellCwd: cwd, spilled: remember(workspace.spilled, [spill?.blob]) }, file);
     }
     case 'model.responded':
       return { ...workspace, spend: addSpend(workspace.spend, event.data) };

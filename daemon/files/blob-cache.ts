@@ -26,8 +26,12 @@ export class BlobCache {
     this.#home = realPath(home);
   }
 
+  get folder(): string {
+    return join(this.#home, 'blobs');
+  }
+
   pathOf(blob: string): string {
-    return join(this.#home, 'blobs', blob);
+    return join(this.folder, blob);
   }
 
   /** Stores `bytes` and returns their hash. No file is made until `restore` asks for one. */
@@ -75,7 +79,7 @@ export class BlobCache {
   }
 
   async #publish(draft: string, blob: string): Promise<void> {
-    await mkdir(join(this.#home, 'blobs'), { recursive: true, mode: 0o700 });
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
     await chmod(draft, READ_ONLY);
     await rename(draft, this.pathOf(blob));
   }

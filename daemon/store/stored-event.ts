@@ -60,7 +60,7 @@ export function decodeEvent({ seq, origin, type, version, time, actor, hash, pay
   }
   try {
     // The schema was picked by `type`, a link that the compiler cannot follow.
-    return { seq, type, time, actor, hash, data: PAYLOADS[type].parse(JSON.parse(payload)) } as LoggedEvent;
+    return { seq, type, time, actor, data: PAYLOADS[type].parse(JSON.parse(payload)), hash } as LoggedEvent;
   } catch {
     throw failure(`${where} is damaged. Run "annal verify" to see what was changed.`);
   }

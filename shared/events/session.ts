@@ -9,7 +9,13 @@ export const Settings = z.object({ mode: PermissionMode, allow: Strings, ask: St
 export type Settings = z.infer<typeof Settings>;
 
 /** Real paths. `outputs` holds one folder for each invocation. */
-export const Folders = z.object({ home: z.string(), project: z.string(), work: z.string(), outputs: z.string() });
+export const Folders = z.object({
+  home: z.string(),
+  project: z.string(),
+  work: z.string(),
+  outputs: z.string(),
+  blobs: z.string(),
+});
 export type Folders = z.infer<typeof Folders>;
 
 /** Everything outside the log that a turn's decisions and requests depend on. */

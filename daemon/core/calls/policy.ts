@@ -26,6 +26,6 @@ export function policyOf(state: Session): Policy {
     home: folders.home,
     addedDirs: options.add_dirs ?? [],
     ownDirs: [folders.work, folders.outputs],
-    readable: state.workspace.readable,
+    readable: [...state.workspace.attached, ...state.workspace.spilled.map((blob) => `${folders.blobs}/${blob}`)],
   };
 }

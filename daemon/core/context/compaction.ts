@@ -14,6 +14,7 @@ import { clip, SUMMARY_SYSTEM, summaryMessage, summaryPrompt, transcriptEntry } 
 const NEARLY_FULL = 0.8;
 const WORTH_SUMMARISING = 0.05;
 const SUMMARY_INPUT = 0.7;
+const SMALLEST_WINDOW = 4096;
 
 type Plan = { replaced: number; kept: number[]; transcript: string; budget: number };
 
@@ -44,7 +45,8 @@ function possibleEnds(state: Session, messages: readonly Message[]): number[] {
 function budgetOf(state: Session, window: number): number {
   const turn = turnOf(state);
   const conversation = currentConversation(state.contexts);
-  const room = turn.overflowed ? Math.min(window, conversationTokens(conversation)) : window;
+  // An overflow shows that the real window is no larger than the conversation, whatever was believed.
+  const room = turn.overflowed ? Math.min(window, Math.max(conversationTokens(conversation), SMALLEST_WINDOW)) : window;
   const overflows = turn.faults.filter(({ cause, purpose }) => cause === 'overflow' && purpose === 'summary').length;
   return Math.floor((SUMMARY_INPUT * room) / guessScale(conversation) / 2 ** overflows);
 }

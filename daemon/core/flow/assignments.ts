@@ -7,6 +7,8 @@ export type Assignment = {
   after: string;
 };
 
+/** Past this many, as in a pasted file of settings, the rest of the message is prose. */
+const MOST_ASSIGNMENTS = 100;
 const NAME = String.raw`[\p{ID_Start}_][\p{ID_Continue}-]{0,63}`;
 const EQUALS = String.raw`[^\S\n]*[=＝](?![=＝])[^\S\n]*`;
 const SEPARATORS = ',;，；、';
@@ -65,7 +67,7 @@ export function parseAssignments(text: string): { before: string; assignments: A
     const { value, quoted, length } = valueAt(text.slice(head.lastIndex), /\s$/.test(match[0]));
     const [name, end] = [match[1] ?? '', head.lastIndex + length];
     head.lastIndex = end;
-    match = head.exec(text);
+    match = assignments.length + 1 < MOST_ASSIGNMENTS ? head.exec(text) : null;
     assignments.push({ name, value, quoted, after: text.slice(end, match?.index) });
   }
   return { before, assignments };

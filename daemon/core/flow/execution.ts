@@ -14,6 +14,9 @@ import { nextInlineId } from './run.ts';
 import { failRun } from './runs.ts';
 import type { Run } from './state.ts';
 
+/** Longer than the model's default, since a skill's author has no way to ask for more. */
+const INLINE_TIMEOUT_MS = 10 * 60_000;
+
 const unexpanded = ({ flow }: Session): Run[] => flow.runs.filter((run) => run.stage === 'executing' && !run.expanded);
 
 /** The `Skill` call that waits for this run's body or reply. A flow's call was answered before it was confirmed. */
@@ -56,7 +59,7 @@ export function nextInlineCall(state: Session): Call | null {
     return {
       id: nextInlineId(run),
       name: 'Bash',
-      input: { command: next.command },
+      input: { command: next.command, timeout: INLINE_TIMEOUT_MS },
       context,
       inline: run.id,
       env: next.env,

@@ -38,6 +38,12 @@ export function cancel(draft: Draft, { prompt, cause }: Cancellation): void {
   endRuns(draft, gatedRuns(draft.state.flow), 'cancelled', 'The user cancelled it.');
 }
 
+/** Ends the runs whose turn was stopped by a cancel or a start over that then never ran. */
+export function endStoppedRuns(draft: Draft): void {
+  const stopped = draft.state.flow.runs.filter((run) => run.stage === 'executing' && run.reported === null);
+  endRuns(draft, stopped, 'cancelled', 'Its turn was stopped.');
+}
+
 function dropQueue(draft: Draft, reason: string): void {
   for (const { seq } of draft.state.turns.queue)
     draft.emit('prompt.dropped', { prompt: seq, cause: 'interrupted', reason });
@@ -52,6 +58,7 @@ function closeRunningCall(draft: Draft): void {
 export function recover(draft: Draft): void {
   dropQueue(draft, 'The daemon stopped before this prompt ran. Send it again to run it.');
   const { turn } = draft.state.turns;
+  if (!turn) endStoppedRuns(draft);
   if (!turn || turn.paused) return;
   draft.emit('turn.stopping', { cause: 'crash' });
   closeRunningCall(draft);

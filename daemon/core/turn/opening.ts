@@ -6,8 +6,8 @@ import { startOver } from '../flow/restart.ts';
 import { endRuns, namesOf, renewInherited, startRuns } from '../flow/runs.ts';
 import { gatedRuns, loadedSkill, openRuns } from '../flow/state.ts';
 import { endTurn } from './closing.ts';
-import { type Control, controlOf, questionSeenBy, resumesTurn } from './control.ts';
-import { closeQuestion } from './interruptions.ts';
+import { type Control, controlOf, interruption, questionSeenBy, resumesTurn } from './control.ts';
+import { closeQuestion, endStoppedRuns } from './interruptions.ts';
 import { sendPrompt } from './messages.ts';
 import type { Prompt } from './state.ts';
 
@@ -21,7 +21,7 @@ export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void 
     giveNotices(draft, prepared.notices);
     return;
   }
-  const leavesPausedTurn = control === 'compact' || control === 'start_over';
+  const leavesPausedTurn = control === 'compact' || (control === 'start_over' && !interruption(draft.state, prompt));
   if (draft.state.turns.turn && !leavesPausedTurn) {
     // The prompt stays in the queue, and is prepared again once the paused turn has closed.
     closeQuestion(draft);
@@ -62,6 +62,7 @@ function converse(draft: Draft, prompt: Prompt, prepared: Data<'prompt.prepared'
     draft.emit('question.answered', { id: question.id, prompt: seq, user, host, answer, granted: [] }, 'user');
   }
   closeQuestion(draft);
+  endStoppedRuns(draft);
   refreshContext(draft);
   tellOfListing(draft);
 

@@ -54,7 +54,13 @@ export async function setupChange(
 
   const setup: Setup = visit.masker.json({
     cwd,
-    folders: { home: userHome, project, work: workFolder(home, state.id), outputs: outputsFolder(home, state.id) },
+    folders: {
+      home: userHome,
+      project,
+      work: workFolder(home, state.id),
+      outputs: outputsFolder(home, state.id),
+      blobs: resources.blobs.folder,
+    },
     model,
     system: [options.system_prompt ?? basePrompt(cwd), instructions.text, options.append_system_prompt]
       .filter(Boolean)
