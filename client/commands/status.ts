@@ -12,10 +12,10 @@ export function defineStatus(command: Command): void {
     .description('show where a session stands')
     .addArgument(sessionArgument())
     .addOption(jsonOption())
-    .action(async (session: string, flags: JsonFlag) => show(await ask('status', { session }), flags, render));
+    .action(async (session: string, flags: JsonFlag) => show(await ask('status', { session }), flags, statusLines));
 }
 
-function render(status: StatusView): string[] {
+export function statusLines(status: StatusView): string[] {
   const { context, question } = status;
   return [
     ...fields([

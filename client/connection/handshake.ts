@@ -47,7 +47,7 @@ function helloFrame(): string {
 }
 
 /** A deleted directory gets a name that leads nowhere: commands that need none still work, and no turn runs elsewhere. */
-function workingDirectory(): string {
+export function workingDirectory(): string {
   try {
     return process.cwd();
   } catch {

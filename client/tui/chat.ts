@@ -1,0 +1,173 @@
+import { homedir } from 'node:os';
+import { type Component, type KeyId, matchesKey } from '@mariozechner/pi-tui';
+import { messageOf } from '../../shared/errors.ts';
+import type { TurnOptions } from '../../shared/events/turn.ts';
+import { VERSION } from '../../shared/installation.ts';
+import type { Target } from '../../shared/protocol/methods.ts';
+import type { SkillView } from '../../shared/protocol/views.ts';
+import { Answering } from './input/answering.ts';
+import { commandIn } from './input/commands.ts';
+import { Completion } from './input/completion.ts';
+import { PromptEditor } from './input/prompt-editor.ts';
+import type { Screen } from './screen.ts';
+import { type Block, note } from './session/block.ts';
+import { Conversation, type Message } from './session/conversation.ts';
+import type { Line } from './session/line.ts';
+import type { Opening } from './session/opening.ts';
+import { FRAME_MS } from './view/activity.ts';
+import { footerLines } from './view/footer.ts';
+import { Transcript } from './view/transcript.ts';
+
+const GREETING = note('quiet', `Annal ${VERSION} · / for skills, @ for files, /help for the rest`);
+const AGAIN_TO_LEAVE = 'Press Ctrl-C again to leave.';
+
+export type Setting = { screen: Screen; line: Line; cwd: string; options: TurnOptions; files: string[] };
+
+/** The conversation on screen: it joins the keys, the session and the view. */
+export class Chat implements Component {
+  conversation: Conversation;
+  /** Resolves when the user leaves. */
+  readonly left: Promise<void>;
+  readonly #setting: Setting;
+  readonly #editor: PromptEditor;
+  readonly #answering = new Answering();
+  #transcript = new Transcript();
+  #skills: Promise<SkillView[]>;
+  /** Shown until the next key. */
+  #hint = '';
+  #expanded = false;
+  #leaving = false;
+  #leave = (): void => {};
+  /** What was entered is handled in order, though a command waits for the daemon. */
+  #entered: Promise<void> = Promise.resolve();
+
+  constructor(setting: Setting, { session, target, remark }: Opening) {
+    this.#setting = setting;
+    this.left = new Promise((resolve) => {
+      this.#leave = () => {
+        this.#leaving = true;
+        resolve();
+      };
+    });
+    this.#editor = new PromptEditor(setting.screen.tui, () => this.#enter());
+    this.#editor.focused = true;
+    this.#editor.onChange = () => this.#answering.edit(this.#editor.getExpandedText(), performance.now());
+    this.#editor.setAutocompleteProvider(new Completion({ skills: () => this.#skills, cwd: () => this.#cwd }));
+    this.conversation = this.#converse(target, setting.options, setting.files);
+    if (session) this.conversation.follow(session);
+    this.#show([GREETING, ...(remark ? [note('warning', remark)] : [])]);
+    this.#skills = this.#readSkills();
+    setInterval(() => this.conversation.isRunning && this.#show([]), FRAME_MS).unref();
+  }
+
+  get #cwd(): string {
+    return this.conversation.watch?.status?.cwd ?? this.#setting.cwd;
+  }
+
+  /** Runs a command, or sends a prompt. */
+  submit(message: Message): void {
+    this.#entered = this.#entered
+      .then(() => this.#handle(message))
+      .catch((error: unknown) => this.#show([note('error', messageOf(error))]));
+  }
+
+  /** Resolves once all that was entered has been sent. */
+  async close(): Promise<void> {
+    await this.#entered;
+    await this.conversation.close();
+  }
+
+  render(width: number): string[] {
+    const { conversation } = this;
+    const layout = { width, expanded: this.#expanded, cwd: this.#cwd, home: homedir() };
+    const lines = this.#transcript.lines(layout, conversation.watch?.present.reply ?? '');
+    if (this.#leaving) return lines;
+    const parts = { conversation, answering: this.#answering, editor: this.#editor, hint: this.#hint };
+    return lines.concat(footerLines(parts, Date.now(), layout));
+  }
+
+  invalidate(): void {}
+
+  handleInput(data: string): void {
+    const hint = this.#hint;
+    this.#hint = '';
+    // Skills are written while a session is open.
+    if (data === '/' && this.#editor.getText() === '') this.#skills = this.#readSkills();
+    const action = this.#bindings(hint).find(([key, applies]) => applies && matchesKey(data, key))?.[2];
+    if (action) action();
+    else this.#editor.handleInput(data);
+  }
+
+  /** A key, whether it applies now, and what it does. The first that applies wins, and the editor gets the rest. */
+  #bindings(hint: string): [KeyId, boolean, () => void][] {
+    const { conversation } = this;
+    const { screen } = this.#setting;
+    const empty = this.#editor.getText() === '';
+    const choosing = empty && this.#answering.choices.length > 0;
+    const cancellable = conversation.isRunning || this.#answering.question !== null;
+    return [
+      ['escape', cancellable && !this.#editor.isShowingAutocomplete(), () => conversation.cancel()],
+      ['ctrl+c', conversation.isRunning && !conversation.watch?.trouble, () => conversation.cancel()],
+      ['ctrl+c', !empty, () => this.#editor.setText('')],
+      ['ctrl+c', hint === AGAIN_TO_LEAVE, this.#leave],
+      ['ctrl+c', true, () => (this.#hint = AGAIN_TO_LEAVE)],
+      ['ctrl+d', empty, this.#leave],
+      ['ctrl+o', true, () => (this.#expanded = !this.#expanded)],
+      ['ctrl+l', true, () => screen.tui.requestRender(true)],
+      ['ctrl+z', true, () => screen.suspend()],
+      ['up', choosing, () => this.#answering.move(-1, performance.now())],
+      ['down', choosing, () => this.#answering.move(1, performance.now())],
+    ];
+  }
+
+  #enter(): void {
+    const verdict = this.#answering.enter(performance.now());
+    if (verdict?.kind === 'hold') this.#hint = verdict.why;
+    else this.#editor.setText('');
+    if (verdict?.kind === 'send') this.submit(verdict.message);
+  }
+
+  async #handle(message: Message): Promise<void> {
+    const { text } = message;
+    this.#editor.remember(text);
+    const skills = text.startsWith('/') ? await this.#skills : [];
+    const command = commandIn(text, skills);
+    if (!command) return this.conversation.send(message);
+    const { line } = this.#setting;
+    const context = { line, conversation: this.conversation, skills };
+    const blocks = await command({ ...context, clear: () => this.#clear(), leave: this.#leave });
+    if (blocks.length > 0) this.#show([{ kind: 'prompt', text, attached: [] }, ...blocks]);
+  }
+
+  async #clear(): Promise<void> {
+    await this.conversation.close();
+    const { watch, options } = this.conversation;
+    this.conversation = this.#converse({ cwd: this.#cwd }, options, []);
+    this.#transcript = new Transcript();
+    this.#show([GREETING, ...(watch ? [note('quiet', `To resume the last session: annal -r ${watch.id}`)] : [])]);
+  }
+
+  #converse(target: Target, options: TurnOptions, files: string[]): Conversation {
+    const listener = {
+      show: (blocks: Block[]) => this.#show(blocks),
+      heard: (text: string) => this.#editor.remember(text),
+      giveBack: (text: string) => {
+        this.#editor.restore(text);
+        this.#answering.pause(performance.now());
+      },
+    };
+    return new Conversation(this.#setting.line, listener, { target, options, files });
+  }
+
+  #show(blocks: Block[]): void {
+    const { watch } = this.conversation;
+    this.#transcript.add(blocks);
+    this.#answering.show(watch?.status ? watch.present.question : null, performance.now());
+    this.#setting.screen.tui.requestRender();
+  }
+
+  /** The list is a convenience: without it, a skill can still be typed. */
+  #readSkills(): Promise<SkillView[]> {
+    return this.#setting.line.insist('skills', { session: this.conversation.watch?.id }).catch(() => []);
+  }
+}

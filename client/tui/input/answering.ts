@@ -1,0 +1,105 @@
+import type { Question } from '../../../shared/events/question.ts';
+import type { Message } from '../session/conversation.ts';
+import { type Choice, choiceNamed, choicesOf } from './choices.ts';
+
+/** A key that comes this soon after something appears was on its way already. */
+const REACTION_MS = 500;
+/** So few keys may be pressed by chance: `y`, `ok`, `1`. */
+const FEW_KEYS = 2;
+
+/** `hold`: nothing is sent, and the draft stays. `next`: one part of an `ask` is answered, and more follow. */
+export type Verdict = { kind: 'send'; message: Message } | { kind: 'hold'; why: string } | { kind: 'next' };
+
+const seeksConsent = (question: Question | null): boolean =>
+  question?.kind === 'permission' || question?.kind === 'confirm';
+
+/** Decides what Enter means. Nothing is chosen in advance, and only what was typed at a question answers it. */
+export class Answering {
+  question: Question | null = null;
+  /** The answers so far to the parts of an `ask`. */
+  #parts: string[] = [];
+  #shownAt = 0;
+  #heldAt = Number.NEGATIVE_INFINITY;
+  #cursor = -1;
+  #draft = '';
+  /** When the draft or the choice was begun, and the question that was on screen then. */
+  #begun: { at: number; under: Question | null } | null = null;
+
+  get step(): number {
+    return this.#parts.length;
+  }
+
+  get choices(): Choice[] {
+    return this.question ? choicesOf(this.question, this.step) : [];
+  }
+
+  /** The choice that Enter would send, or -1. */
+  get selected(): number {
+    return this.#draft === '' ? this.#cursor : choiceNamed(this.#draft, this.choices);
+  }
+
+  show(question: Question | null, now: number): void {
+    if (question?.id === this.question?.id) return;
+    this.question = question;
+    this.#shownAt = now;
+    this.#parts = [];
+    this.#cursor = -1;
+    if (this.#draft === '') this.#begun = null;
+  }
+
+  edit(draft: string, now: number): void {
+    if (draft === this.#draft) return;
+    if (this.#draft === '') this.#begun = { at: now, under: this.question };
+    this.#draft = draft;
+    this.#cursor = -1;
+  }
+
+  move(by: 1 | -1, now: number): void {
+    const { length } = this.choices;
+    this.#cursor = this.#cursor < 0 && by < 0 ? length - 1 : (this.#cursor + by + length) % length;
+    this.#begun = { at: now, under: this.question };
+  }
+
+  /** The draft was put back by the UI, so an Enter that follows at once was not meant for it. */
+  pause(now: number): void {
+    this.#heldAt = now;
+  }
+
+  /** Null where there is nothing to send. */
+  enter(now: number): Verdict | null {
+    const choice = this.choices[this.selected];
+    const text = choice?.text ?? this.#draft.trim();
+    if (text === '') return null;
+    const why = this.#doubt(now);
+    if (why) return { kind: 'hold', why };
+    const { question } = this;
+    const isCommand = text.startsWith('/');
+    this.#cursor = -1;
+    if (question?.kind === 'ask' && question.questions.length > 1 && !isCommand)
+      return this.#answerPart(question, text);
+    return { kind: 'send', message: { text, typed: this.#draft, answers: question?.id, remember: choice?.remember } };
+  }
+
+  /** Why the user may not mean this question. Enter counts again once they have had time to read that. */
+  #doubt(now: number): string | null {
+    const { question } = this;
+    const { at = now, under = question } = this.#begun ?? {};
+    if (this.#draft.startsWith('/') || !(seeksConsent(question) || seeksConsent(under))) return null;
+    const displaced = under?.id !== question?.id;
+    const hasty = at - this.#shownAt < REACTION_MS && this.#draft.trim().length <= FEW_KEYS;
+    const isRepeat = now - this.#heldAt < REACTION_MS;
+    const wasWarned = this.#heldAt >= Math.max(at, this.#shownAt);
+    if (wasWarned ? !isRepeat : !displaced && !hasty) return null;
+    this.#heldAt = now;
+    return question
+      ? 'This question has only just appeared. Read it, then press Enter again to answer.'
+      : 'That question is no longer open. Enter again sends this as a prompt.';
+  }
+
+  #answerPart({ id, questions }: Extract<Question, { kind: 'ask' }>, text: string): Verdict {
+    const parts = [...this.#parts, text];
+    this.#parts = parts.length < questions.length ? parts : [];
+    if (this.step > 0) return { kind: 'next' };
+    return { kind: 'send', message: { text: parts.map((part, i) => `${i + 1}. ${part}`).join('\n'), answers: id } };
+  }
+}

@@ -1,0 +1,94 @@
+import type { SkillView } from '../../../shared/protocol/views.ts';
+import { statusLines } from '../../commands/status.ts';
+import { type Block, note } from '../session/block.ts';
+import type { Conversation } from '../session/conversation.ts';
+import type { Line } from '../session/line.ts';
+
+export type Named = { name: string; description: string };
+
+export type CommandContext = {
+  line: Line;
+  conversation: Conversation;
+  skills: readonly SkillView[];
+  clear(): Promise<void>;
+  leave(): void;
+};
+
+/** One with no `run` is the daemon's, and is sent as a prompt. */
+type Command = Named & { run?(context: CommandContext, argument: string): Block[] | Promise<Block[]> };
+
+const KEYS = [
+  ['Enter', 'send'],
+  ['Ctrl-J, Alt-Enter, \\ Enter', 'new line'],
+  ['Tab', 'complete a /skill, an @file or a path'],
+  ['↑ ↓', "earlier prompts, or a question's choices"],
+  ['Esc', 'cancel the turn'],
+  ['Ctrl-C', 'cancel the turn, or clear the text; twice, leave'],
+  ['Ctrl-O', "show or hide tools' output and long diffs"],
+  ['Ctrl-D', 'leave; a running turn goes on'],
+];
+
+function help({ skills }: CommandContext): Block[] {
+  const commands = commandsBeside(skills).map(({ name, description }) => [`/${name}`, description]);
+  const rows = [['/SKILL [/SKILL…] [TEXT]', 'run skills'], ['@PATH', 'attach a file'], ...commands, [], ...KEYS];
+  return [{ kind: 'table', rows }];
+}
+
+function model({ conversation }: CommandContext, name: string): Block[] {
+  if (name !== '') {
+    conversation.useModel(name);
+    return [note('plain', `The next prompt goes to ${name}.`)];
+  }
+  const current = conversation.nextModel ?? conversation.watch?.status?.model ?? "your provider's default";
+  return [note('plain', `The model is ${current}. To change it: /model NAME, such as sonnet, opus, haiku or echo.`)];
+}
+
+async function status({ line, conversation: { watch } }: CommandContext): Promise<Block[]> {
+  if (!watch) return [note('plain', 'The session begins with your first prompt.')];
+  const view = await line.insist('status', { session: watch.id });
+  return [note('plain', statusLines({ ...view, question: null }).join('\n'))];
+}
+
+function listSkills({ skills }: CommandContext): Block[] {
+  const rows = skills.map(({ name, scope, description }) => [`/${name}`, scope, description.replace(/\s+/g, ' ')]);
+  const troubled = skills.filter(({ problems }) => problems.length > 0).map(({ name }) => `/${name}`);
+  const warning = note('warning', `"annal skills" names problems with ${troubled.join(' ')}`);
+  return [{ kind: 'table', rows }, ...(troubled.length > 0 ? [warning] : [])];
+}
+
+async function clear(context: CommandContext): Promise<Block[]> {
+  await context.clear();
+  return [];
+}
+
+function exit(context: CommandContext): Block[] {
+  context.leave();
+  return [];
+}
+
+const COMMANDS: Command[] = [
+  { name: 'help', description: 'commands and keys', run: help },
+  { name: 'model', description: 'show the model, or change it: /model NAME', run: model },
+  { name: 'status', description: 'where the session stands, and what it has cost', run: status },
+  { name: 'skills', description: 'the skills seen from here', run: listSkills },
+  { name: 'compact', description: 'summarise the conversation to free context' },
+  { name: 'cancel', description: 'cancel the open run' },
+  { name: 'restart', description: 'start the run over' },
+  { name: 'clear', description: 'begin a new session; this one is kept', run: clear },
+  { name: 'exit', description: 'leave; a running turn goes on', run: exit },
+];
+
+/** The UI's own commands yield to a skill of the same name. */
+export function commandsBeside(skills: readonly Named[]): Command[] {
+  return COMMANDS.filter(({ name, run }) => !run || !skills.some((skill) => skill.name === name));
+}
+
+/** What runs the text here, unless it is a prompt. */
+export function commandIn(
+  text: string,
+  skills: readonly Named[],
+): ((context: CommandContext) => Block[] | Promise<Block[]>) | null {
+  const [, name, argument = ''] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
+  const run = commandsBeside(skills).find((command) => command.name === name)?.run;
+  return run ? (context) => run(context, argument) : null;
+}

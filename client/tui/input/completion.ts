@@ -1,0 +1,80 @@
+import type { AutocompleteItem, AutocompleteProvider, AutocompleteSuggestions } from '@mariozechner/pi-tui';
+import { oneLine } from '../../render/words.ts';
+import { commandsBeside, type Named } from './commands.ts';
+import { pathsFor } from './paths.ts';
+
+const MOST_ITEMS = 200;
+/** The word before the cursor. After `@` or `=` it may have an open quote, and spaces. */
+const WORD = /(?:\S*[@=]"[^"]*"?|\S*)$/;
+/** What comes before the path in `@path`, `name=path` and `name=@path`. */
+const LEAD = /^(?:[^="]+=)?@?/;
+const STACK = /^\s*(?:\/\S+\s+)*$/;
+
+type Sources = { skills(): Promise<readonly Named[]>; cwd(): string };
+
+const wordBefore = (line: string, column: number): string => WORD.exec(line.slice(0, column))?.[0] ?? '';
+
+function namesFor(word: string, offered: readonly Named[]): AutocompleteItem[] {
+  const typed = word.slice(1).toLowerCase();
+  const at = ({ name }: Named): number => name.toLowerCase().indexOf(typed);
+  return [...offered.filter((each) => at(each) === 0), ...offered.filter((each) => at(each) > 0)].map((each) => {
+    const value = oneLine(`/${each.name}`);
+    return { value, label: value, description: oneLine(each.description.replace(/\s+/g, ' ')) };
+  });
+}
+
+function pathItem(lead: string, path: string): AutocompleteItem {
+  const label = oneLine(path);
+  const quoted = path.endsWith('/') ? `"${label}` : `"${label}"`;
+  return { value: lead + (/\s/.test(label) ? quoted : label), label };
+}
+
+/** Completes commands at the start, skills while they can stack, `@paths` anywhere, and on Tab any path. */
+export class Completion implements AutocompleteProvider {
+  readonly #sources: Sources;
+
+  constructor(sources: Sources) {
+    this.#sources = sources;
+  }
+
+  async getSuggestions(
+    lines: string[],
+    row: number,
+    column: number,
+    { signal, force }: { signal: AbortSignal; force?: boolean },
+  ): Promise<AutocompleteSuggestions | null> {
+    const line = lines[row] ?? '';
+    const word = wordBefore(line, column);
+    const before = [...lines.slice(0, row), line.slice(0, column - word.length)].join('\n');
+    const isName = /^\/[^/]*$/.test(word) && STACK.test(before);
+    const items = await (isName ? this.#names(word, before) : this.#paths(word, force ?? false, signal));
+    return items.length > 0 ? { items: items.slice(0, MOST_ITEMS), prefix: word } : null;
+  }
+
+  applyCompletion(
+    lines: string[],
+    row: number,
+    column: number,
+    { value }: AutocompleteItem,
+    prefix: string,
+  ): { lines: string[]; cursorLine: number; cursorCol: number } {
+    const line = lines[row] ?? '';
+    const word = wordBefore(line, column);
+    // The list lags behind fast typing, and may be for a word that is over.
+    if (word !== prefix && !(word && value.startsWith(word))) return { lines, cursorLine: row, cursorCol: column };
+    const start = line.slice(0, column - word.length) + value + (value.endsWith('/') ? '' : ' ');
+    return { lines: lines.with(row, start + line.slice(column)), cursorLine: row, cursorCol: start.length };
+  }
+
+  async #names(word: string, before: string): Promise<AutocompleteItem[]> {
+    const skills = await this.#sources.skills();
+    return namesFor(word, before.trim() === '' ? [...skills, ...commandsBeside(skills)] : skills);
+  }
+
+  async #paths(word: string, asked: boolean, signal: AbortSignal): Promise<AutocompleteItem[]> {
+    const lead = LEAD.exec(word)?.[0] ?? '';
+    if (word === '' || !(asked || lead.endsWith('@'))) return [];
+    const typed = word.slice(lead.length).replaceAll('"', '');
+    return (await pathsFor(typed, this.#sources.cwd(), signal)).map((path) => pathItem(lead, path));
+  }
+}

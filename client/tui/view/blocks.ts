@@ -1,0 +1,107 @@
+import type { Question } from '../../../shared/events/question.ts';
+import { describeCall } from '../../render/call.ts';
+import { table } from '../../render/table.ts';
+import { clip, count } from '../../render/words.ts';
+import type { Block, Call, Tone } from '../session/block.ts';
+import { MarkdownView } from './markdown.ts';
+import { bold, cyan, dim, green, magenta, plain, red, type Style, yellow } from './style.ts';
+import { fit, type Places, paragraph, shortenPaths } from './text.ts';
+
+/** `expanded` shows what is otherwise folded: tools' output, and the rest of long diffs and prompts. */
+export type Layout = Places & { width: number; expanded: boolean };
+
+const MARGIN = '  ';
+const FOLDED_LINES = 30;
+
+/** Each has a mark of its own, so that none depends on colour. */
+const TONES: Record<Tone, [string, Style]> = {
+  quiet: [MARGIN, dim],
+  plain: [MARGIN, plain],
+  phase: ['◆ ', magenta],
+  warning: ['! ', yellow],
+  error: ['✗ ', red],
+};
+const OUTCOMES = { done: green('✓ '), failed: red('✗ '), refused: yellow('⊘ ') };
+const DIFF_STYLES: Record<string, Style> = { '+': green, '-': red, '@': dim };
+
+/** The first lines of a text, drawn, and how many more there are. */
+function folded(text: string, { expanded }: Layout, draw: (text: string) => string[]): string[] {
+  const lines = text.trimEnd().split('\n');
+  if (expanded || lines.length <= FOLDED_LINES + 1) return draw(lines.join('\n'));
+  const more = count(lines.length - FOLDED_LINES, 'more line');
+  return [...draw(lines.slice(0, FOLDED_LINES).join('\n')), dim(`${MARGIN}… ${more} (Ctrl-O)`)];
+}
+
+const withoutFileNames = (diff: string): string => diff.replace(/^--- .*\n\+\+\+ .*\n/, '').trimEnd();
+
+function diffLines(diff: string, width: number): string[] {
+  return diff.split(/\r?\n/).flatMap((line) => {
+    const sign = /^[-+ ]/.test(line) ? line.charAt(0) : '';
+    const style = DIFF_STYLES[line.charAt(0)] ?? plain;
+    return paragraph(MARGIN + style(sign), line.slice(sign.length), width, style);
+  });
+}
+
+export function callLabel({ name, input }: Call, places: Places): string {
+  const { file_path: path } = input;
+  return describeCall({ name, input: typeof path === 'string' ? { file_path: shortenPaths(path, places) } : input });
+}
+
+function callLines({ call, outcome, output, diff }: Extract<Block, { kind: 'call' }>, layout: Layout): string[] {
+  const { width, expanded } = layout;
+  const lines = output.trim().split('\n');
+  // A command's last line has its exit code. Of any other failure, the first says most.
+  const gist = clip((call.name === 'Bash' ? lines.at(-1) : lines[0]) ?? '');
+  const summary = outcome === 'done' && lines.length > 1 ? count(lines.length, 'line') : shortenPaths(gist, layout);
+  const head = OUTCOMES[outcome] + fit(callLabel(call, layout), Math.max(width - 22, Math.ceil(width / 2)));
+  return [
+    fit(`${head}  ${dim(summary)}`.trimEnd(), width),
+    ...(diff ? folded(withoutFileNames(diff), layout, (text) => diffLines(text, width)) : []),
+    ...(expanded && output.trim() ? paragraph(MARGIN + MARGIN, output.trimEnd(), width, dim) : []),
+  ];
+}
+
+/** What a permission is asked for is shown whole, and to the letter. */
+function questionLines(question: Question, layout: Layout): string[] {
+  const mark = bold(yellow('? '));
+  switch (question.kind) {
+    case 'permission':
+      return [
+        ...paragraph(mark, question.text, layout.width),
+        ...(question.diff ? diffLines(withoutFileNames(question.diff), layout.width) : []),
+      ];
+    case 'ask':
+      return question.questions.flatMap((part) => paragraph(mark, part.question, layout.width));
+    default:
+      return paragraph(mark, shortenPaths(question.text, layout), layout.width);
+  }
+}
+
+export function replyLines(text: string, width: number, view = new MarkdownView()): string[] {
+  return view.lines(text, width - MARGIN.length).map((line) => line && MARGIN + line);
+}
+
+export function blockLines(block: Block, layout: Layout): string[] {
+  const { width } = layout;
+  switch (block.kind) {
+    case 'prompt':
+      return [
+        ...folded(block.text, layout, (text) => paragraph(bold(cyan('› ')), text, width, bold)),
+        ...block.attached.flatMap((path) => paragraph(MARGIN, `attached: ${shortenPaths(path, layout)}`, width, dim)),
+      ];
+    case 'reply':
+      return replyLines(block.text, width);
+    case 'call':
+      return callLines(block, layout);
+    case 'question':
+      return questionLines(block.question, layout);
+    case 'table': {
+      const rows = block.rows.map((row) => row.map((cell) => shortenPaths(cell, layout)));
+      return table(rows, width - MARGIN.length).flatMap((line) => paragraph(MARGIN, line, width));
+    }
+    case 'note': {
+      const [mark, style] = TONES[block.tone];
+      return paragraph(style(mark), shortenPaths(block.text, layout), width, style);
+    }
+  }
+}
