@@ -1,0 +1,77 @@
+// How long one call takes, as a whole process.
+import { Subject } from './subject.ts';
+import { type Measure, multiples, type Row, timed } from './timing.ts';
+
+type Case = { name: string; target?: number; measure(subject: Subject): Measure };
+
+// Far more than any model has, so that the whole history is sent and nothing is compacted.
+const WIDE = { ANNAL_CONTEXT_TOKENS: '100000000' };
+
+async function compare(peer: string | null, prepare: (subject: Subject) => unknown, cases: Case[]): Promise<Row[]> {
+  const subjects = [await Subject.open(null, WIDE), ...(peer ? [await Subject.open(peer)] : [])];
+  try {
+    for (const subject of subjects) await prepare(subject);
+    const rows: Row[] = [];
+    for (const { name, target, measure } of cases) {
+      const [value = Number.NaN, theirs] = await multiples(subjects.map(measure));
+      rows.push({ name, unit: 'x', value, target, peer: theirs });
+    }
+    return rows;
+  } finally {
+    for (const subject of subjects) await subject.close();
+  }
+}
+
+const warm =
+  (...args: string[]) =>
+  (subject: Subject): Measure =>
+  () =>
+    timed(() => subject.run(args));
+
+const cold =
+  (...args: string[]) =>
+  (subject: Subject): Measure =>
+  async () => {
+    if (!subject.isPeer) await subject.run(['daemon', 'stop']);
+    return timed(() => subject.run(args));
+  };
+
+export const oneShot = (peer: string | null): Promise<Row[]> =>
+  compare(peer, () => {}, [
+    { name: 'Warm one-shot', target: 2.6, measure: warm('-p', 'hi') },
+    { name: "Cold, with the daemon's start", target: 8, measure: cold('-p', 'hi') },
+  ]);
+
+export function skills(peer: string | null, count: number, target?: number): Promise<Row[]> {
+  const install = (subject: Subject): void => {
+    subject.lean = [];
+    for (let number = 1; number <= count; number++) subject.world.skill(`s${number}`, `Body ${number} $ARGUMENTS`);
+  };
+  return compare(peer, install, [
+    { name: `${count.toLocaleString('en')} skills installed`, target, measure: warm('-p', `/s${count} 1`) },
+  ]);
+}
+
+export function resume(peer: string | null, turns: number, targets: { warm: number; cold?: number }): Promise<Row[]> {
+  const name = `Next turn after ${turns.toLocaleString('en')} turns`;
+  return compare(peer, (subject) => subject.converse(turns), [
+    { name, target: targets.warm, measure: warm('-c', '-p', 'hi') },
+    { name: `${name}, and a daemon restart`, target: targets.cold, measure: cold('-c', '-p', 'hi') },
+  ]);
+}
+
+export function toolStep(peer: string | null, steps: number, target?: number): Promise<Row[]> {
+  const measure = (subject: Subject): Measure => {
+    const files = Array.from({ length: steps }, (_, number) =>
+      subject.world.write(`f${number}.txt`, `file ${number}\n`),
+    );
+    return async () => {
+      const { requests, script } = subject.model;
+      const first = requests.length;
+      script.push(...files.map((read) => ({ read })));
+      await subject.run(['-p', 'go', '--max-turns', String(steps + 1)]);
+      return ((requests[first + steps]?.at ?? Number.NaN) - (requests[first]?.at ?? 0)) / steps;
+    };
+  };
+  return compare(peer, () => {}, [{ name: `One tool step, of ${steps}`, target, measure }]);
+}
