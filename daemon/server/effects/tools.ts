@@ -20,11 +20,12 @@ import { type EffectContext, visitOf } from './visit.ts';
 function toolEnvironment(call: Call, context: EffectContext): Record<string, string> {
   const { state, home } = context;
   const { folders } = setupOf(state);
-  const { ANNAL_DATABASE_URL: _holdsPassword, ...env } = visitOf(context).env;
+  const { ANNAL_DATABASE_URL: databaseUrl, PGPASSWORD, ...env } = visitOf(context).env;
   const output = join(folders.outputs, state.flow.runs.at(-1)?.invocation ?? 'general');
   for (const folder of [folders.work, output]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   return {
     ...env,
+    ...(PGPASSWORD && !databaseUrl && { PGPASSWORD }),
     ...call.env,
     PATH: [commandFolder(home), env.PATH ?? '/usr/local/bin:/usr/bin:/bin'].join(delimiter),
     ANNAL_SESSION: state.id,

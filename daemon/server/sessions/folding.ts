@@ -33,6 +33,11 @@ export async function foldLog(
   return { state, head };
 }
 
+/** False once the session has been deleted, even if its id has begun another history since. */
+export async function isStillStored(store: EventStore, id: string, { state, head }: Folded): Promise<boolean> {
+  return state.seq === 0 || (await store.read(id, state.seq - 1))[0]?.hash === head;
+}
+
 export async function loadSnapshot(store: EventStore, id: string): Promise<Folded> {
   const snapshot = await store.loadSnapshot(id, BUILD);
   try {

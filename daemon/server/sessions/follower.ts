@@ -9,6 +9,8 @@ import type { News } from './feed.ts';
 const BACKLOG = 256;
 /** Signals between daemons can be missed. */
 const POLL_MS = 1000;
+/** A turn on another machine outlasts a restart of the database, and so must those who watch it. */
+const OUTAGE_MS = 15_000;
 
 export type Followed =
   Extract<Item, { kind: 'event' | 'delta' }> | { kind: 'failed'; error: unknown } | { kind: 'caught_up' };
@@ -48,10 +50,17 @@ export class Follower {
 
   /** Ends only when `signal` aborts. */
   async *items(signal: AbortSignal): AsyncGenerator<Followed> {
+    let failingSince: number | null = null;
     while (!signal.aborted) {
       const news = this.#inbox.shift();
-      if (news) yield* this.#take(news);
-      else await this.#sleep(signal);
+      try {
+        if (news) yield* this.#take(news);
+        else await this.#sleep(signal);
+        if (news) failingSince = null;
+      } catch (error) {
+        failingSince ??= performance.now();
+        if (!this.#runtime.store.shared || performance.now() - failingSince > OUTAGE_MS) throw error;
+      }
     }
   }
 

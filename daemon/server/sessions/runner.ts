@@ -6,13 +6,17 @@ import { ModelLine } from '../effects/model.ts';
 import { faultPoint } from '../fault-points.ts';
 import type { Resources } from '../runtime.ts';
 import { Driver, RECOVERY } from './driver.ts';
-import { type Folded, foldLog, loadSnapshot, saveSnapshot } from './folding.ts';
+import { type Folded, foldLog, isStillStored, loadSnapshot, nothingFolded, saveSnapshot } from './folding.ts';
 import { Journal } from './journal.ts';
 
 /** Fewer events than this fold again faster than a snapshot is written. */
 const SNAPSHOT_ON_LEAVING = 200;
 const SNAPSHOT_IN_USE = 1000;
 const RECOVERED: Fact = { type: 'session.recovered', actor: 'daemon', data: {} };
+const RECOVERY_POLL_MS = 20;
+
+const isRecovering = ({ state, committed }: Journal): boolean =>
+  committed.state.seq < state.seq || state.turns.turn?.stopping === 'crash';
 
 /** Called each time that another daemon turns out to hold the session. It waits a little, or throws to give up. */
 export type Wait = () => Promise<void>;
@@ -49,17 +53,26 @@ export class SessionRunner {
     if (this.#driver) return this.#driver.journal.committed;
     const folded = await this.#inOrder(() => this.#catchUp());
     if (this.#driver || !(await this.#isAbandoned(folded))) return folded;
-    const recovery = await this.#tryWriting(async (driver) => driver);
-    await this.#driving;
-    return recovery?.value.journal.committed ?? folded;
+    const driver = (await this.#tryWriting(async (acquired) => acquired))?.value;
+    if (!driver) return folded;
+    // Only the recovery is waited for, and not the turn of a prompt that has come in behind it.
+    while (this.running === driver && isRecovering(driver.journal))
+      await this.#resources.feed.next(this.#id, RECOVERY_POLL_MS);
+    return driver.journal.committed;
   }
 
   /** Runs `work` under the lease, and then drives whatever it recorded. */
   async write<T>(work: (driver: Driver) => Promise<T>, wait: Wait): Promise<T> {
-    for (;;) {
-      const done = await this.#tryWriting(work);
-      if (done) return done.value;
-      await wait();
+    // Waiting counts as use. If this runner left memory meanwhile, a second one could write under the same lease.
+    this.#callers++;
+    try {
+      for (;;) {
+        const done = await this.#tryWriting(work);
+        if (done) return done.value;
+        await wait();
+      }
+    } finally {
+      this.#callers--;
     }
   }
 
@@ -83,7 +96,8 @@ export class SessionRunner {
 
   /** Stops what runs, as a crash would but with nothing left to recover, and leaves a snapshot. */
   async close(): Promise<void> {
-    this.running?.record(RECOVERED, RECOVERY);
+    // In order, so that a prompt that is being admitted does not start its turn afterwards.
+    await this.#inOrder(async () => this.running?.record(RECOVERED, RECOVERY));
     await this.#driving;
     await this.#inOrder(async () => {
       await this.#release();
@@ -150,7 +164,9 @@ export class SessionRunner {
     }
     const from = this.#known;
     this.#known = null;
-    this.#known = await foldLog(store, this.#id, from);
+    const isStale = store.shared && !(await isStillStored(store, this.#id, from));
+    if (isStale) this.#forget();
+    this.#known = await foldLog(store, this.#id, isStale ? nothingFolded(this.#id) : from);
     return this.#known;
   }
 
