@@ -1,0 +1,54 @@
+import fc from 'fast-check';
+import { FAULT_POINTS, type FaultPoint } from '../../daemon/server/fault-points.ts';
+import type { Habit } from './habits.ts';
+
+export type Trigger =
+  | { kind: 'point'; point: FaultPoint; pass: number }
+  /** Counting frames first spreads the kills in the same way on a fast machine and a slow one. */
+  | { kind: 'work'; frames: number; delayMs: number }
+  | { kind: 'start'; delayMs: number };
+
+/** One daemon's life: what its clients do, and what ends it. */
+export type Round = { trigger: Trigger; habits: Habit[] };
+
+/** The checks of the last kill pass these points too. Most of each range lies beyond them, in the clients' work. */
+const PASSES: Record<FaultPoint, { min: number; max: number }> = {
+  'before-commit': { min: 1, max: 50 },
+  'after-commit': { min: 1, max: 50 },
+  'after-accept': { min: 5, max: 14 },
+  'before-request': { min: 5, max: 14 },
+  'after-scratch': { min: 1, max: 6 },
+  'after-reply': { min: 5, max: 14 },
+  'before-tool': { min: 1, max: 3 },
+  'after-tool': { min: 1, max: 3 },
+  'during-recovery': { min: 1, max: 2 },
+};
+
+const atPoint = fc
+  .constantFrom(...FAULT_POINTS)
+  .chain((point) => fc.integer(PASSES[point]).map((pass): Trigger => ({ kind: 'point', point, pass })));
+const inWork = fc.record({
+  kind: fc.constant('work' as const),
+  frames: fc.integer({ min: 1, max: 40 }),
+  delayMs: fc.nat(30),
+});
+const atStart = fc.record({ kind: fc.constant('start' as const), delayMs: fc.nat(200) });
+
+const round: fc.Arbitrary<Round> = fc.record({
+  trigger: fc.oneof(
+    { arbitrary: atPoint, weight: 15 },
+    { arbitrary: inWork, weight: 9 },
+    { arbitrary: atStart, weight: 1 },
+  ),
+  // With a stream and a tool in each round, every point is reached.
+  habits: fc
+    .tuple(
+      fc.constantFrom<Habit>('stream', 'queue'),
+      fc.shuffledSubarray<Habit>(['plain', 'permission', 'flow', 'ask'], { minLength: 2, maxLength: 2 }),
+    )
+    .map(([streaming, others]): Habit[] => ['tool', streaming, ...others]),
+});
+
+export function planRounds(seed: number, kills: number): Round[] {
+  return fc.sample(round, { seed, numRuns: kills, unbiased: true });
+}
