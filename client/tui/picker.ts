@@ -27,6 +27,7 @@ function listOf(sessions: readonly SessionView[], filter: string): SelectList {
 export function pickSession(screen: Screen, all: readonly SessionView[], cwd: string): Promise<string | null> {
   const sessions = all.toSorted((a, b) => Number(b.cwd === cwd) - Number(a.cwd === cwd));
   const filter = new Input();
+  filter.focused = true;
   let list = listOf(sessions, '');
   let done = false;
 

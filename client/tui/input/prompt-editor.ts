@@ -5,6 +5,8 @@ import { dim, LIST_THEME } from '../view/style.ts';
 const TAB = '\t';
 const NEW_LINE = '\n';
 const BACKSPACE = '\x7f';
+/** The editor lays out all of its text for every frame, and folds only what is pasted. */
+const LONGEST_IN_HISTORY = 20_000;
 
 const editable = (text: string): string => escapeControls(text.replaceAll('\r\n', '\n')).replaceAll('\t', '    ');
 
@@ -29,12 +31,14 @@ export class PromptEditor extends Editor {
   }
 
   remember(text: string): void {
-    this.addToHistory(editable(text));
+    if (text.length <= LONGEST_IN_HISTORY) this.addToHistory(editable(text));
   }
 
   /** Puts text back, before whatever has been typed since. */
   restore(text: string): void {
-    this.setText([editable(text), this.getExpandedText()].filter(Boolean).join('\n'));
+    const texts = [editable(text), this.getExpandedText()].filter(Boolean);
+    this.setText('');
+    super.handleInput(`\x1b[200~${texts.join('\n')}\x1b[201~`);
   }
 
   #enter(): void {

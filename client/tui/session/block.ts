@@ -10,6 +10,7 @@ export type Block =
   | { kind: 'reply'; text: string }
   | { kind: 'call'; call: Call; outcome: 'done' | 'failed' | 'refused'; output: string; diff?: string | undefined }
   | { kind: 'question'; question: Question }
+  | { kind: 'output'; path: string }
   | { kind: 'note'; tone: Tone; text: string }
   | { kind: 'table'; rows: string[][] };
 

@@ -8,7 +8,7 @@ import { Connection, ConnectionLost } from '../../connection/connection.ts';
 import { greet } from '../../connection/handshake.ts';
 import type { Link } from '../../connection/link.ts';
 
-/** Whether to start a daemon where there is none. `unless_stopped` leaves one alone that was told to go. */
+/** Whether to start a daemon where there is none. `unless_stopped` leaves one alone that was told to go, or would not start. */
 type Starts = 'always' | 'unless_stopped';
 type Open = { link: Link; connection: Connection };
 
@@ -58,11 +58,12 @@ export class Line {
     const address = daemonAddress();
     const running = await greet(address.socket);
     if (!running && this.#stopped && this.#starts === 'unless_stopped') {
-      throw failure('the daemon was stopped. The next prompt starts it again.');
+      throw failure('The daemon is not running. The next prompt starts it.');
     }
+    this.#stopped = !running;
     const { link, hello } = running ?? (await reachDaemon(address));
     if (hello.protocol === PROTOCOL_VERSION) return { link, connection: new Connection(link) };
     link.close();
-    throw failure(`the daemon is now version ${hello.version}. Leave with /exit, and resume the session.`);
+    throw failure(`The daemon is now version ${hello.version}. Leave with /exit, and resume the session.`);
   }
 }

@@ -76,7 +76,7 @@ export class Narrator {
       case 'outputs.recorded': {
         const paths = event.data.outputs.map(({ path }) => path).filter((path) => !this.#outputs.has(path));
         for (const path of paths) this.#outputs.add(path);
-        return paths.map((path) => note('plain', `Output: ${path}`));
+        return paths.map((path) => ({ kind: 'output', path }));
       }
       case 'run.ended':
         this.#flows.delete(event.data.run);

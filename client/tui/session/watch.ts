@@ -11,7 +11,7 @@ import { Line } from './line.ts';
 import { Narrator } from './narrator.ts';
 import { Present } from './present.ts';
 
-/** How much of a session's past is shown: about a hundred plain turns. */
+/** How much of a session's past is shown: about eighty plain turns. */
 const RECENT_EVENTS = 600;
 const RETRY_MS = 500;
 const CHANGES_STATUS: EventType[] = ['model.requested', 'phase.changed', 'turn.paused', 'turn.ended'];
@@ -54,7 +54,7 @@ export class Watch {
       try {
         await this.#follow();
       } catch (error) {
-        this.trouble = error instanceof ConnectionLost ? 'reconnecting to the daemon…' : messageOf(error);
+        this.trouble = error instanceof ConnectionLost ? 'Reconnecting to the daemon…' : messageOf(error);
         this.#publish();
         if (error instanceof AnnalError && error.code === 'refused') return;
       }

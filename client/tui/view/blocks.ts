@@ -24,12 +24,15 @@ const TONES: Record<Tone, [string, Style]> = {
 const OUTCOMES = { done: green('✓ '), failed: red('✗ '), refused: yellow('⊘ ') };
 const DIFF_STYLES: Record<string, Style> = { '+': green, '-': red, '@': dim };
 
-/** The first lines of a text, drawn, and how many more there are. */
-function folded(text: string, { expanded }: Layout, draw: (text: string) => string[]): string[] {
-  const lines = text.trimEnd().split('\n');
-  if (expanded || lines.length <= FOLDED_LINES + 1) return draw(lines.join('\n'));
-  const more = count(lines.length - FOLDED_LINES, 'more line');
-  return [...draw(lines.slice(0, FOLDED_LINES).join('\n')), dim(`${MARGIN}… ${more} (Ctrl-O)`)];
+/** The start of a text, drawn, and a line that says if there is more. */
+function folded(text: string, { width, expanded }: Layout, draw: (text: string) => string[]): string[] {
+  const whole = text.trimEnd();
+  const start = whole
+    .slice(0, FOLDED_LINES * width)
+    .split('\n', FOLDED_LINES)
+    .join('\n');
+  if (expanded || start === whole) return draw(whole);
+  return [...draw(start), dim(`${MARGIN}… Ctrl-O shows all ${count(whole.split('\n').length, 'line')}`)];
 }
 
 const withoutFileNames = (diff: string): string => diff.replace(/^--- .*\n\+\+\+ .*\n/, '').trimEnd();
@@ -95,13 +98,15 @@ export function blockLines(block: Block, layout: Layout): string[] {
       return callLines(block, layout);
     case 'question':
       return questionLines(block.question, layout);
+    case 'output':
+      return paragraph(green('→ '), shortenPaths(block.path, layout), width);
     case 'table': {
       const rows = block.rows.map((row) => row.map((cell) => shortenPaths(cell, layout)));
       return table(rows, width - MARGIN.length).flatMap((line) => paragraph(MARGIN, line, width));
     }
     case 'note': {
       const [mark, style] = TONES[block.tone];
-      return paragraph(style(mark), shortenPaths(block.text, layout), width, style);
+      return paragraph(style(mark), block.text, width, style);
     }
   }
 }

@@ -11,10 +11,11 @@ export type Standing = { status: StatusView | null; nextModel: string | undefine
 const LONGEST_NAME = 30;
 const LONGEST_VALUE = 40;
 
-const thousands = (tokens: number): string => (tokens < 1000 ? String(tokens) : `${Math.round(tokens / 1000)}k`);
+const size = (tokens: number): string =>
+  tokens < 1e6 ? `${Math.round(tokens / 1000)}k` : `${Math.round(tokens / 1e5) / 10}M`;
 
 function contextUse({ tokens, window }: NonNullable<StatusView['context']>): string {
-  return `context ${Math.round((100 * tokens) / window)}% of ${thousands(window)}`;
+  return `context ${Math.round((100 * tokens) / window)}% of ${size(window)}`;
 }
 
 function phase(runs: readonly RunView[]): string | undefined {

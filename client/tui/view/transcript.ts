@@ -6,8 +6,11 @@ import { fit } from './text.ts';
 /** Every frame compares every line, so at this many blocks the older half is let go. */
 const MOST_BLOCKS = 2000;
 
-const isOneLiner = (block: Block): boolean =>
-  block.kind === 'call' ? !block.diff : block.kind === 'note' && block.tone !== 'plain' && block.tone !== 'error';
+/** These follow one another with no blank line between. */
+function isOneLiner(block: Block): boolean {
+  if (block.kind === 'note') return block.tone !== 'plain' && block.tone !== 'error';
+  return block.kind === 'output' || (block.kind === 'call' && !block.diff);
+}
 
 /** The conversation as lines. It only grows at its end, since a change higher up makes pi-tui draw it all again. */
 export class Transcript {
