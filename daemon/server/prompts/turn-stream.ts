@@ -44,9 +44,15 @@ type Watching = {
 
 /** For a prompt that was stored earlier. */
 export async function watchStored(runtime: Runtime, session: string, prompt: number): Promise<Watched> {
-  const { cwd, setup } = (await runtime.sessions.state(session)).workspace;
+  // It subscribes first, so as to hear of a recovery that fails, as on a full disk. That turn would never end.
   const follower = new Follower(runtime, session, { after: prompt - 1 });
-  return { session, prompt, follower, cwd, model: setup?.model.name ?? '', tools: setup?.tools ?? [] };
+  try {
+    const { cwd, setup } = (await runtime.sessions.state(session)).workspace;
+    return { session, prompt, follower, cwd, model: setup?.model.name ?? '', tools: setup?.tools ?? [] };
+  } catch (error) {
+    follower.close();
+    throw error;
+  }
 }
 
 /** Streams one prompt's own turn to a client, and returns how it ended. */
