@@ -203,3 +203,30 @@ test.each([
 ])('a skill described as "%s" asks in that language', (description, words) => {
   expect(given({ ...report, description }).when('/report').question?.text).toContain(words);
 });
+
+test('start over also clears the arguments of a plain skill in the stack', () => {
+  const scene = given(skill('brief', 'BRIEF'), report).when('/brief /report file=v1.csv goal=OLD').when('start over');
+  expect(scene.when('file=v2.csv goal=new', { yes: true }).sent[0]).toBe('BRIEF');
+});
+
+test('a chosen flow whose inline command fails after the yes fails that turn', () => {
+  const scene = given({ ...flow('ship', []), body: '!`false`' }).replies(calls('Skill', { skill: 'ship' }));
+  expect(scene.when('ship it').when('yes', BYPASS).report).toMatchObject({
+    outcome: 'failed',
+    error: expect.stringContaining('/ship failed'),
+  });
+});
+
+test('an upload that changed before the yes is not sent as it was', () => {
+  const scene = given(report).when('/report goal=trend', { uploads: ['v1.csv'] });
+  scene.files.set('/project/v1.csv', 'newer');
+  scene.when('yes').when('yes');
+  expect([scene.run.stage, scene.sent.includes('contents of v1.csv')]).toEqual(['done', false]);
+});
+
+test('with no confirm text, a reply that gives no value does not let the flow through', () => {
+  const scene = given(quiet).when(`${READY} fromat=json`);
+  expect(scene.when('wait, what?').question?.kind).toBe('confirm');
+  expect(scene.when('yes', { seen: 1 }).question?.kind).toBe('confirm');
+  expect(scene.when('format=json').run.stage).toBe('done');
+});

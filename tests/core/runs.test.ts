@@ -109,3 +109,12 @@ test('with no run to act on, the control words are ordinary prompts', () => {
   const scene = given(skill('a', 'A')).when('/a').when('thanks');
   for (const word of ['cancel', 'start over', 'yes', 'no']) expect(scene.when(word).sent.at(-1)).toBe(word);
 });
+
+test('start over after a reported "done" is a new run, so that its phases are recorded again', () => {
+  const scene = given(skill('prose', 'P'))
+    .replies(calls('SkillState', { phase: 'done', save: { step: 9 } }))
+    .when('/prose');
+  scene.replies(calls('SkillState', { phase: 'gather' })).when('start over');
+  expect(scene.fresh('run.started')).toMatchObject([{ skill: 'prose', state: {} }]);
+  expect([scene.run.reported, scene.run.endedIn]).toEqual(['gather', null]);
+});

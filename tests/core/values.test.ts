@@ -24,6 +24,7 @@ test.each([
   ['GOAL=x Format=JSON.', { goal: 'x', format: 'json' }],
   ['file=my data.csv goal=x', { file: '/project/my data.csv', goal: 'x' }],
   ['file=my\\ data.csv', { file: '/project/my data.csv' }],
+  ['file=@"my data.csv"', { file: '/project/my data.csv' }],
   ['dry=TRUE', { dry: true }],
   ['dry=no', { dry: false }],
   ['rate=-1.5e3 count=１２', { rate: -1500, count: 12 }],
@@ -42,6 +43,7 @@ test.each([
   ['rate=1,5', 'rate', '"1,5" is ambiguous'],
   ['rate=1,500', 'rate', '"1,500" is ambiguous'],
   ['rate=1，5', 'rate', 'ambiguous'],
+  ['count=12 000 goal=x', 'count', '"12 000" is ambiguous'],
   ['count=1.5', 'count', 'not a whole number'],
   ['rate=0x10', 'rate', 'not a number'],
   ['dry=maybe', 'dry', 'not yes or no'],
@@ -68,4 +70,12 @@ test('bare words bind by position only where there are just that many', () => {
   });
   expect(given(positional).when('/form v1.csv a b').values).toEqual({});
   expect(given(positional).when('/form v1.csv a').when('looks good').values.goal).toBe('a from history');
+});
+
+test('bare words in a later message replace values, unless they could be any remark', () => {
+  const typed = given({ ...form, arguments: ['file', 'goal'] }).when('/form v1.csv a');
+  expect(typed.when('v2.csv b').values).toEqual({ file: 'v2.csv from message', goal: 'b from message' });
+  const wordy = given({ ...form, arguments: ['goal'] }).when('/form a');
+  expect(wordy.when('hmm').values.goal).toBe('a from history');
+  expect(wordy.when('no').when('b').values.goal).toBe('b from message');
 });

@@ -3,7 +3,8 @@ import { Value } from '../../../shared/events/skill.ts';
 import type { Draft } from '../draft.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Act, Step } from '../step.ts';
-import type { Turn } from '../turn/state.ts';
+import type { Prompt, Turn } from '../turn/state.ts';
+import { parseAssignments } from './assignments.ts';
 import { readingBrief } from './brief.ts';
 import { floorOf } from './history.ts';
 import { type Resolution, resolveRun } from './priority.ts';
@@ -25,6 +26,20 @@ export function recordResolution(draft: Draft, run: Run, { params, missing, give
 
 const chosenInTurn = (run: Run | undefined, turn: Turn): boolean => run?.call != null && run.startedIn === turn.id;
 
+/** An `@path` is an upload rather than a word of the message, unless it is a value or in one. */
+function withoutMentions(prompt: Prompt): string {
+  const text = prompt.arguments ?? prompt.text;
+  const quoted = parseAssignments(text).assignments.filter((assignment) => assignment.quoted);
+  return prompt.attachments
+    .flatMap(({ mention }) => mention ?? [])
+    .filter((mention) => !quoted.some(({ value }) => value.includes(mention)))
+    .reduce(
+      (rest, mention) =>
+        rest.replaceAll(mention, (found, at: number) => (/[=＝]\s*$/.test(rest.slice(0, at)) ? found : ' ')),
+      text,
+    );
+}
+
 /** What the turn's own prompt states for the group. */
 export function readPrompt(turn: Turn, runs: readonly Run[], files: Files): Reading {
   const { prompt } = turn;
@@ -32,12 +47,7 @@ export function readPrompt(turn: Turn, runs: readonly Run[], files: Files): Read
   if (turn.restarted || turn.answer === 'yes' || turn.answer === 'no') return nothing;
   if (prompt.rerun) return { ...nothing, stated: runs.map((run) => repeated(run, prompt.rerun?.values ?? {}, files)) };
 
-  const mentions = prompt.attachments.flatMap(({ mention }) => mention ?? []);
-  const text = mentions.reduce(
-    (rest, mention) =>
-      rest.replaceAll(mention, (found, at: number) => (/[=＝]\s*$/.test(rest.slice(0, at)) ? found : ' ')),
-    prompt.arguments ?? prompt.text,
-  );
+  const text = withoutMentions(prompt);
   if (!chosenInTurn(runs[0], turn)) return readMessage(text, runs, files);
   // This prompt was not written for the flow, so only its `name=value`s count.
   const byNameOnly = runs.map((run) => ({ ...run, skill: { ...run.skill, arguments: [] } }));

@@ -1,4 +1,5 @@
 import type { Attachment } from '../../../shared/events/turn.ts';
+import type { HashedFile } from '../../../shared/events/values.ts';
 import { permissionStep } from '../calls/permit.ts';
 import { callOf, finishCall } from '../calls/results.ts';
 import { openFork } from '../context/opening.ts';
@@ -25,15 +26,17 @@ function waitingCall(state: Session, run: Run | undefined): Call | null {
   return open && open.id === run?.call ? callOf(state, open) : null;
 }
 
-/** The attachments that the model has not seen yet, less the uploads that a later value displaced. */
+/** The attachments that the model has not seen yet, less the uploads that were displaced or have changed since. */
 function unsentAttachments(state: Session, runs: readonly Run[]): Attachment[] {
   const turn = turnOf(state);
   const params = runs.flatMap((run) => Object.values(run.params));
   const displaced = (path: string): boolean =>
     params.every(({ value }) => value !== path) &&
     params.some(({ overrode }) => overrode.some(({ value }) => value === path));
+  const outdated = (file: HashedFile): boolean =>
+    params.some(({ value, sha256 }) => value === file.path && sha256 !== file.sha256);
   const all = turn.attachmentsSent ? [] : [...state.flow.held, ...turn.prompt.attachments];
-  return all.filter(({ file }) => !file || !displaced(file.path));
+  return all.filter(({ file }) => !file || !(displaced(file.path) || outdated(file)));
 }
 
 function bindingsOf(state: Session, run: Run): Bindings {

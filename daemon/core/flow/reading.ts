@@ -6,6 +6,7 @@ import type { Run } from './state.ts';
 import { type Checked, checkValue, type Files, findParameter } from './values.ts';
 
 const MOST_WORDS_IN_A_PATH = 8;
+const THOUSANDS = /^(?:[^\S\n]\d{3})+(?![\p{L}\d])/u;
 
 export type Stated = Omit<Given, 'seq' | 'via'>;
 
@@ -20,6 +21,7 @@ export type Reading = {
 
 export const parametersOf = (run: Run): Parameter[] => run.skill.flow?.params ?? [];
 
+const isNumeric = ({ type }: Parameter): boolean => type === 'number' || type === 'integer';
 const hasWords = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
 
 /** Chinese is written without spaces, so in `请用file=a.csv` the name is only the end of the word. */
@@ -56,6 +58,9 @@ function readAssignment(parameter: Parameter, assignment: Assignment, files: Fil
     const trailing = hasWords(after) ? { trailing: after.replace(/^[\s,;，；、]+/u, '').trim() } : {};
     return { stated: { name, value, ...trailing }, rest: after };
   }
+  // In `count=1 000` the space may part thousands, or a number from the next word.
+  const [groups] = (isNumeric(parameter) && THOUSANDS.exec(after)) || [];
+  if (groups) return { stated: { name, value: value + groups, fault: 'ambiguous' }, rest: after.slice(groups.length) };
   // A full-width comma between words closes a value although no space follows it.
   const [head = value, ...tail] = value.split(/[，；。](?!\d)/u);
   const whole = checkValue(parameter, value, files);
@@ -72,12 +77,14 @@ function byPosition(run: Run, text: string, files: Files): Stated[] | null {
   const parameters = run.skill.arguments.flatMap((name) => findParameter(parametersOf(run), name) ?? []);
   if (words.length === 0 || words.length !== parameters.length || words.length !== run.skill.arguments.length)
     return null;
-  // In a later message, words that merely number the same must not displace values already given.
-  if (run.resolvedIn !== null && !parameters.every(({ name }) => run.missing.includes(name))) return null;
-  return parameters.map((parameter, index) => ({
+  const stated = parameters.map((parameter, index) => ({
     name: parameter.name,
     ...checkValue(parameter, words[index] ?? '', files),
   }));
+  if (run.resolvedIn === null || parameters.every(({ name }) => run.missing.includes(name))) return stated;
+  // Words that merely number the same, such as "looks good", must not displace values already given.
+  const meantAsValues = run.stage === 'collecting' || parameters.some(({ type }) => type !== 'string');
+  return meantAsValues && stated.every(({ fault }) => !fault) ? stated : null;
 }
 
 export function readMessage(text: string, runs: readonly Run[], files: Files): Reading {

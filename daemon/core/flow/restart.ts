@@ -25,6 +25,9 @@ export function startOver(draft: Draft, prompt: Prompt): void {
       `The user is starting ${namesOf(runs)} over. Its saved state is cleared and its work folder is empty. Begin it again from its first step.`,
     );
     sendPrompt(draft, prompt);
+    // The phases that the model reports from here on need an open run to be recorded on.
+    const ended = runs.find((run) => run.reported !== null && run.endedIn !== null);
+    if (ended) renewRuns(draft, runs, 'The user started over.', ended.arguments);
     return;
   }
   const loadedByIt = openRuns(draft.state.flow).filter(

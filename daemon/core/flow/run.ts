@@ -53,6 +53,9 @@ function evolveOwn(run: Run, event: Event, turn: number): Run {
       return { ...run, params: event.data.params, missing: event.data.missing, resolvedIn: turn };
     case 'phase.changed':
       return event.actor === 'model' ? { ...run, reported: event.data.to } : moved(run, event.data.to, turn);
+    case 'run.restarted':
+      // A plain skill stacked with the flow would still be sent the cleared values, as its arguments.
+      return event.data.forget ? { ...run, arguments: '' } : run;
     case 'skill.expanded':
       return { ...run, expanded: true, inline: [] };
     case 'outputs.recorded': {

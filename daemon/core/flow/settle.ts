@@ -37,8 +37,9 @@ function recordRevisions(draft: Draft): void {
 function settle(draft: Draft, turn: Turn, standings: readonly Standing[], undeclared: readonly string[]): void {
   const group = gatedRuns(draft.state.flow);
   const words = wordingFor(standings[0]?.run.skill.description ?? '');
+  const isLaterTurn = group.every((run) => run.startedIn < turn.id);
   // The turn's answer was to an earlier question if the model chose this flow afterwards.
-  const answer = group.every((run) => run.startedIn < turn.id) ? turn.answer : null;
+  const answer = isLaterTurn ? turn.answer : null;
   const changed = answer === 'yes' ? [...group.flatMap(changedSkill), ...standings.flatMap(changedFiles)] : [];
   recordRevisions(draft);
   if (answer === 'yes' && changed.length === 0) {
@@ -59,7 +60,10 @@ function settle(draft: Draft, turn: Turn, standings: readonly Standing[], undecl
 
   moveRuns(draft, group, 'confirming');
   const doubts = standings.flatMap((standing) => doubtsOf(standing, words));
-  const needsConsent = doubts.length > 0 || standings.some(({ run }) => run.skill.flow?.confirm != null || run.isRerun);
+  // A reply such as "wait, what?" gives no value and is no yes, so the question that it met still stands.
+  const unsettled = isLaterTurn && standings.every(({ given }) => given.length === 0);
+  const alwaysAsks = standings.some(({ run }) => run.skill.flow?.confirm != null || run.isRerun);
+  const needsConsent = alwaysAsks || unsettled || doubts.length > 0;
   const consented = turn.prompt.options.yes === true && group.every((run) => run.invokedBy === 'user');
   if (slips.length > 0 || (needsConsent && !consented)) {
     draft.emit('question.asked', confirmQuestion(draft.newId('question'), standings, [...slips, ...doubts], words));

@@ -57,7 +57,7 @@ function checkFile(typed: string, files: Files): Checked {
     typed,
     withoutClosingPunctuation(typed),
     typed.replace(/\\(?=[ ()&'])/g, ''),
-    typed.replace(/^@/, ''),
+    typed.replace(/^@(?:"(.+)"$)?/, '$1'),
   ]);
   // Every spelling is looked up, so that one inspection answers for all of them.
   const file = [...spellings].map((spelling) => files.find(spelling)).find(Boolean);

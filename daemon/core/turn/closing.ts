@@ -67,10 +67,9 @@ export function finished(state: Session): Ending {
     };
   }
   if (state.turns.question) return { outcome: 'waiting' };
-  // Where a skill that the model chose could not be loaded, the model was told and went on without it.
-  const failed = runsOfTurn(state.flow, turn.id).find(
-    (run) => run.stage === 'failed' && (run.expanded || run.call === null),
-  );
+  // Where a plain skill that the model chose could not be loaded, the model was told and went on without it.
+  const wasCallResult = (run: Run): boolean => run.call !== null && !run.skill.flow && !run.expanded;
+  const failed = runsOfTurn(state.flow, turn.id).find((run) => run.stage === 'failed' && !wasCallResult(run));
   return failed ? { outcome: 'failed', error: `/${failed.skill.name} failed: ${failed.reason}` } : { outcome: 'done' };
 }
 
