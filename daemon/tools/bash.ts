@@ -74,7 +74,7 @@ async function runCommand(
   const next = nextStart(start, 'result' in ending ? ending.result.cwd : null, context);
   const moved = start !== context.shellCwd && `${context.shellCwd} is no longer available, so this ran in ${start}`;
   const failure = failureOf(ending);
-  const notes = [moved, next.note, failure].filter((note) => typeof note === 'string');
+  const notes = (context.inline ? [failure] : [moved, next.note, failure]).filter((note) => typeof note === 'string');
   return {
     ...shownText({ ...kept, text: notes.reduce(withNote, text) }),
     error: failure !== null,

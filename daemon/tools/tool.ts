@@ -17,6 +17,8 @@ export type ToolContext = {
   addedDirs: readonly string[];
   /** The whole environment of a tool's process. */
   env: Record<string, string>;
+  /** The output goes into a skill's body, where a note on the next call's directory would read as part of it. */
+  inline?: boolean;
   signal: AbortSignal;
   masker: Masker;
   blobs: BlobCache;

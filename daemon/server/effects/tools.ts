@@ -51,6 +51,7 @@ function toolContext(call: Call, context: EffectContext): ToolContext {
     shellCwd: state.workspace.shellCwd ?? policy.cwd,
     addedDirs: policy.addedDirs,
     env: isReadOnlyTool(call.name) ? { PATH: env.PATH ?? '', HOME: policy.home } : toolEnvironment(call, context),
+    inline: call.inline !== null,
     isDenied: (path) => isReadDenied(path, policy),
     inSkill: (path) => catalog.contains(path),
     seen: (path) => state.workspace.seen.findLast((file) => file.path === path)?.sha256,
