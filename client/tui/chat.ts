@@ -21,7 +21,7 @@ import { Transcript } from './view/transcript.ts';
 const GREETING = note('quiet', `Annal ${VERSION} · / for skills, @ for files, /help for the rest`);
 const AGAIN_TO_LEAVE = 'Press Ctrl-C again to leave.';
 
-export type Setting = { screen: Screen; line: Line; cwd: string; options: TurnOptions; files: string[] };
+type Setting = { screen: Screen; line: Line; cwd: string; options: TurnOptions; files: string[] };
 
 /** The conversation on screen: it joins the keys, the session and the view. */
 export class Chat implements Component {

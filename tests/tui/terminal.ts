@@ -16,7 +16,7 @@ const SHELL = `modes=$(stty -g); sh -c 'echo $$ > "$0"; exec "$@"' "$0" "$@"; co
 type Options = { columns?: number; env?: string[] };
 
 /** Annal in a real terminal: a session of a tmux server that belongs to one world. */
-export class Terminal {
+class Terminal {
   static #opened = 0;
   readonly #name = `terminal-${++Terminal.#opened}`;
   readonly #world: World;

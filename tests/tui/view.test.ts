@@ -96,3 +96,8 @@ test('paths are shortened only from their start', () => {
 test('taking out colour keeps the other styles', () => {
   expect(withoutColor('\x1b[1;36ma\x1b[39m\x1b[7m \x1b[0m')).toBe('\x1b[1ma\x1b[7m \x1b[0m');
 });
+
+test('a very long line loses nothing', () => {
+  const text = `${'漢'.repeat(5000)}${'😀'.repeat(1500)} ${'word '.repeat(500)}end`;
+  expect(bare(drawn([{ kind: 'reply', text }])).replace(/\s/g, '')).toBe(text.replaceAll(' ', ''));
+});

@@ -8,7 +8,7 @@ const REACTION_MS = 500;
 const FEW_KEYS = 2;
 
 /** `hold`: nothing is sent, and the draft stays. `next`: one part of an `ask` is answered, and more follow. */
-export type Verdict = { kind: 'send'; message: Message } | { kind: 'hold'; why: string } | { kind: 'next' };
+type Verdict = { kind: 'send'; message: Message } | { kind: 'hold'; why: string } | { kind: 'next' };
 
 const seeksConsent = (question: Question | null): boolean =>
   question?.kind === 'permission' || question?.kind === 'confirm';

@@ -6,7 +6,7 @@ import type { Line } from '../session/line.ts';
 
 export type Named = { name: string; description: string };
 
-export type CommandContext = {
+type CommandContext = {
   line: Line;
   conversation: Conversation;
   skills: readonly SkillView[];

@@ -18,7 +18,7 @@ export type Message = {
   target?: Target;
 };
 
-export type Listener = {
+type Listener = {
   show(blocks: Block[]): void;
   /** A prompt was sent, from any terminal. */
   heard(text: string): void;
@@ -29,7 +29,7 @@ export type Listener = {
 /** This terminal's part in one session: what it sends, and the watch on what comes of it. */
 export class Conversation {
   watch: Watch | null = null;
-  /** When the oldest prompt that is not stored yet was sent. */
+  /** When the prompt that is not stored yet was sent. */
   sendingSince: number | null = null;
   /** The model that the next prompt changes to. */
   nextModel: string | undefined;

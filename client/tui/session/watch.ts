@@ -16,7 +16,7 @@ const RECENT_EVENTS = 600;
 const RETRY_MS = 500;
 const CHANGES_STATUS: EventType[] = ['model.requested', 'phase.changed', 'turn.paused', 'turn.ended'];
 
-export type Watcher = {
+type Watcher = {
   /** Something changed. `blocks` are new, and `events` are what they tell of. */
   onNews(blocks: Block[], events: Event[]): void;
 };

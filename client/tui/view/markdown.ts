@@ -26,6 +26,8 @@ const LIST = /^(?:[-*+]|\d+[.)]) /m;
 /** Tables, quotes and rules are laid out by the width. */
 const NEEDS_WIDTH = /^\s*[|>]|^[-*_ ]{3,}$/m;
 const UNWRAPPED = 2000;
+/** The parser takes quadratic time over a paragraph. */
+const LONGEST_PARSED = 50_000;
 
 /** Cuts a text at the blank lines where Markdown starts afresh. */
 function sectionsOf(text: string): string[] {
@@ -55,6 +57,7 @@ function hangItem(line: string, width: number): string[] {
 }
 
 function sectionLines(section: string, width: number): string[] {
+  if (section.length > LONGEST_PARSED) return hang('', section, width);
   try {
     if (!LIST.test(section) || NEEDS_WIDTH.test(section)) return rendered(section, width);
     return rendered(section, UNWRAPPED).flatMap((line) => hangItem(line, width));

@@ -1,12 +1,13 @@
+import { visibleWidth } from '@mariozechner/pi-tui';
 import type { PermissionMode } from '../../../shared/events/values.ts';
 import type { RunView, StatusView } from '../../../shared/protocol/views.ts';
 import { phaseOf } from '../../render/run.ts';
 import { cost, oneLine, shortId } from '../../render/words.ts';
 import type { Layout } from './blocks.ts';
 import { dim } from './style.ts';
-import { fit, hang, shortenPaths } from './text.ts';
+import { fit, shortenPaths } from './text.ts';
 
-export type Standing = { status: StatusView | null; nextModel: string | undefined; mode: PermissionMode | undefined };
+type Standing = { status: StatusView | null; nextModel: string | undefined; mode: PermissionMode | undefined };
 
 const LONGEST_NAME = 30;
 const LONGEST_VALUE = 40;
@@ -33,6 +34,16 @@ function values(runs: readonly RunView[], layout: Layout): string[] {
   return [...new Set(described)];
 }
 
+/** As many parts to a line as fit. */
+function packed(parts: readonly string[], width: number): string[] {
+  const lines: string[] = [];
+  for (const part of parts) {
+    const fits = lines.length > 0 && visibleWidth(`${lines.at(-1)} · ${part}`) <= width;
+    lines.push(fits ? `${lines.pop()} · ${part}` : `  ${part}`);
+  }
+  return lines;
+}
+
 /** The session, its model, phase and context use; and while a flow is open, its values. */
 export function standingLines({ status, nextModel, mode }: Standing, layout: Layout): string[] {
   const runs = status?.runs ?? [];
@@ -41,12 +52,10 @@ export function standingLines({ status, nextModel, mode }: Standing, layout: Lay
     oneLine(nextModel ?? status?.model ?? 'default model'),
     oneLine(phase(runs) ?? ''),
     status?.context && contextUse(status.context),
-    status?.total_cost_usd && cost(status.total_cost_usd),
+    status?.total_cost_usd ? cost(status.total_cost_usd) : '',
     mode !== 'default' && mode,
   ];
   const open = runs.filter(({ ended }) => ended === null);
-  return [parts.filter(Boolean), values(open, layout)]
-    .filter((line) => line.length > 0)
-    .flatMap((line) => hang('  ', line.join(' · '), layout.width))
-    .map(dim);
+  const known = parts.flatMap((part) => part || []);
+  return [known, values(open, layout)].flatMap((line) => packed(line, layout.width)).map(dim);
 }

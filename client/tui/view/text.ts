@@ -2,12 +2,16 @@ import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@mariozechner/p
 import { escapeControls } from '../../../shared/escape.ts';
 import { plain, type Style } from './style.ts';
 
+/** Measuring a line takes quadratic time, so a very long one is broken first, after a space if it has one. */
+const PIECE = /.{1,2000}$|.{1000,2000} |.{1,2000}/gu;
+
 /** The folders by which paths are shortened. */
 export type Places = { cwd: string; home: string };
 
 /** Recorded text that a terminal shows and does not obey, and whose width can be measured. */
 export function shown(text: string): string {
-  return escapeControls(text.toWellFormed().replaceAll('\r\n', '\n')).replaceAll('\t', '    ');
+  const safe = escapeControls(text.toWellFormed().replaceAll('\r\n', '\n')).replaceAll('\t', '    ');
+  return safe.replace(/^.{4000,}/gm, (line) => line.match(PIECE)?.join('\n') ?? line);
 }
 
 /** pi-tui stops the program at a line that is too wide. */

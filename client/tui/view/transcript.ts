@@ -6,6 +6,9 @@ import { fit } from './text.ts';
 /** Every frame compares every line, so at this many blocks the older half is let go. */
 const MOST_BLOCKS = 2000;
 
+type Streaming = { text: string; lines: string[]; restsUntil: number };
+const NOTHING_STREAMING: Streaming = { text: '', lines: [], restsUntil: 0 };
+
 /** These follow one another with no blank line between. */
 function isOneLiner(block: Block): boolean {
   if (block.kind === 'note') return block.tone !== 'plain' && block.tone !== 'error';
@@ -19,7 +22,7 @@ export class Transcript {
   #lines: string[] = [];
   #drawn = 0;
   readonly #markdown = new MarkdownView();
-  #streaming = { text: '', lines: [] as string[] };
+  #streaming = NOTHING_STREAMING;
 
   add(blocks: readonly Block[]): void {
     for (const block of blocks) this.#blocks.push(block);
@@ -34,18 +37,25 @@ export class Transcript {
     const key = JSON.stringify(layout);
     if (key !== this.#layout) this.#startOver(key);
     for (const block of this.#blocks.slice(this.#drawn)) this.#draw(block, layout);
-    if (reply !== this.#streaming.text) {
-      const lines = replyLines(reply, layout.width, this.#markdown).map((line) => fit(line, layout.width));
-      this.#streaming = { text: reply, lines: lines.length > 0 ? ['', ...lines] : [] };
-    }
+    const { text, restsUntil } = this.#streaming;
+    const hasGrown = reply.startsWith(text);
+    if (reply !== text && (!hasGrown || performance.now() >= restsUntil)) this.#stream(reply, layout.width);
     return this.#lines.concat(this.#streaming.lines);
+  }
+
+  /** The longer a reply takes to lay out, the less often that is done, so that keys are still heard. */
+  #stream(text: string, width: number): void {
+    const began = performance.now();
+    const lines = replyLines(text, width, this.#markdown).map((line) => fit(line, width));
+    const restsUntil = began + 4 * (performance.now() - began);
+    this.#streaming = { text, lines: lines.length > 0 ? ['', ...lines] : [], restsUntil };
   }
 
   #startOver(layout: string): void {
     this.#layout = layout;
     this.#lines = [];
     this.#drawn = 0;
-    this.#streaming = { text: '', lines: [] };
+    this.#streaming = NOTHING_STREAMING;
   }
 
   #draw(block: Block, layout: Layout): void {
