@@ -45,6 +45,7 @@ export const HABITS = {
   stream: (witness, line) => witness.say(line, 'do-stream'),
   queue: queueing,
   tool: (witness, line) => witness.say(line, 'do-tool', { permission_mode: 'bypassPermissions' }),
+  longTool: (witness, line) => witness.say(line, 'long do-tool', { permission_mode: 'bypassPermissions' }),
   permission: answering('do-tool'),
   flow: answering('/survey file=data.csv'),
   ask: answering('do-ask'),
@@ -70,7 +71,8 @@ function replyTo(request: SeenRequest): Script {
     return { calls: [{ name: 'AskUserQuestion', input: { questions: [{ question: 'Shall I?' }] } }] };
   if (!said.endsWith('do-tool')) return { text: 'Done.', thinking: 'A signature covers the history.' };
   const id = `toolu_${randomUUID().slice(0, 13)}`;
-  return { text: 'Running it.', calls: [{ name: 'Bash', id, input: { command: tracedCommand(id) } }] };
+  const command = tracedCommand(id, said.endsWith('long do-tool'));
+  return { text: 'Running it.', calls: [{ name: 'Bash', id, input: { command } }] };
 }
 
 export function furnish(world: World): void {

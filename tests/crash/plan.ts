@@ -44,7 +44,7 @@ const round: fc.Arbitrary<Round> = fc.record({
   habits: fc
     .tuple(
       fc.constantFrom<Habit>('stream', 'queue'),
-      fc.shuffledSubarray<Habit>(['plain', 'permission', 'flow', 'ask'], { minLength: 2, maxLength: 2 }),
+      fc.shuffledSubarray<Habit>(['plain', 'longTool', 'permission', 'flow', 'ask'], { minLength: 2, maxLength: 2 }),
     )
     .map(([streaming, others]): Habit[] => ['tool', streaming, ...others]),
 });

@@ -9,17 +9,16 @@ import type { World } from '../support/world.ts';
 const GRACE_MS = 2000;
 
 /**
- * Its children are a plain one, and an orphan in a process group of its own. It ends them only if the daemon is still
- * alive. Otherwise it waits, so that whatever Annal fails to stop is there to be found.
+ * Its children are a plain one, and an orphan in a process group of its own. A long call waits for them, so that
+ * whatever Annal fails to stop is there to be found.
  */
-export const tracedCommand = (call: string): string => `
+export const tracedCommand = (call: string, long: boolean): string => `
   echo ${call} >> ran
   child() { exec -a "$PWD/child" sleep 60 >/dev/null 2>&1; }
   child & plain=$!
   orphan=$(set -m; child & echo $!)
   printf '%s\\n' $plain $orphan >> pids
-  sleep 0.04
-  kill -0 $DAEMON_PID || wait
+  ${long ? 'wait' : 'sleep 0.04'}
   kill -9 $plain $orphan`;
 
 function lines(world: World, name: string): string[] {

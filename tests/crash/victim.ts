@@ -48,8 +48,8 @@ export class Victim {
     const report = await this.#report;
     if (report !== READY) throw report ? new Error(`the daemon did not start: ${report}`) : new ConnectionLost(false);
     const link = new Link(connect(this.#socket));
-    const env = { ...this.#world.env, DAEMON_PID: String(this.#child.pid) };
-    const hello = { type: 'hello', protocol: PROTOCOL_VERSION, cwd: this.#world.cwd, env };
+    const { cwd, env } = this.#world;
+    const hello = { type: 'hello', protocol: PROTOCOL_VERSION, cwd, env };
     if (await link.opened) link.send(JSON.stringify(hello));
     if (!(await link.next())) throw new ConnectionLost(false);
     return new Connection(link);
