@@ -2,7 +2,8 @@ import type { Data, Event } from '../../../shared/events/index.ts';
 import type { ToolOutcome } from '../../../shared/events/tool.ts';
 import type { TurnReport } from '../../../shared/events/turn.ts';
 import type { JsonObject, Part, Spill } from '../../../shared/events/values.ts';
-import { consent, counted, glimpse, joined, personOf, sourceOf, spent } from './wording.ts';
+import { count, spend, who } from '../../../shared/wording.ts';
+import { consent, glimpse, joined, sourceOf } from './wording.ts';
 
 /** Detail that a document folds away. */
 export type Fold = { label: string; text: string; diff?: true };
@@ -41,18 +42,19 @@ function prompt({ text, options, attachments, rerun, ...person }: Data<'prompt.r
     rerun && `rerun of ${rerun.run}`,
     options.yes && '--yes',
     options.permission_mode && `mode ${options.permission_mode}`,
-    attached.length > 0 && counted(attached.length, 'attachment'),
+    attached.length > 0 && count(attached.length, 'attachment'),
   );
-  return { kind: 'prompt', title: personOf(person), detail, text, folds: [...attached, ...flags] };
+  return { kind: 'prompt', title: who(person), detail, text, folds: [...attached, ...flags] };
 }
 
 function reply(data: Data<'model.responded'>, request: string): Entry {
-  if (data.purpose === 'summary') return { kind: 'note', title: 'Summarised', detail: joined(request, spent(data)) };
+  if (data.purpose === 'summary')
+    return { kind: 'note', title: 'Summarised', detail: joined(request, spend(data.usage, data.cost_usd)) };
   const stop = data.stop !== 'end' && data.stop.replace('_', ' ');
   return {
     kind: data.text ? 'reply' : 'note',
     title: 'Model',
-    detail: joined(request, spent(data), stop),
+    detail: joined(request, spend(data.usage, data.cost_usd), stop),
     text: data.text,
   };
 }
@@ -76,7 +78,7 @@ function question(data: Data<'question.asked'>): Entry {
 function answer(data: Data<'question.answered'>): Entry {
   const said = data.answer === 'text' ? `in #${data.prompt}` : data.answer;
   const granted = data.granted.length > 0 && `allowed for the session: ${data.granted.join(', ')}`;
-  return { kind: 'question', title: 'Answered', detail: joined(`${said}, by ${personOf(data)}`, granted) };
+  return { kind: 'question', title: 'Answered', detail: joined(`${said}, by ${who(data)}`, granted) };
 }
 
 function values({ params, missing }: Data<'params.resolved'>): Entry {
@@ -157,15 +159,15 @@ function entryOf({ type, data, actor }: Event, request: string): Entry | null {
     case 'prompt.dropped':
       return line('fault', 'Not run', joined(`#${data.prompt}`, data.reason));
     case 'cancel.requested':
-      return line('note', 'Cancelled', `by ${personOf(data)}`);
+      return line('note', 'Cancelled', `by ${who(data)}`);
     case 'notice.given':
       return line('note', 'Notice', data.text);
     case 'setup.changed':
       return line('note', 'Set-up', Object.keys(data).join(', '), inputFolds(data));
     case 'context.compacted':
-      return line('note', 'Compacted', counted(data.replaced, 'message'), [{ label: 'Summary', text: data.summary }]);
+      return line('note', 'Compacted', count(data.replaced, 'message'), [{ label: 'Summary', text: data.summary }]);
     case 'content.redacted':
-      return line('fault', 'Redacted', `${counted(data.events.length, 'event')}, by ${personOf(data)}`);
+      return line('fault', 'Redacted', `${count(data.events.length, 'event')}, by ${who(data)}`);
     case 'session.forked':
       return line('note', 'Forked', `from ${data.parent} at #${data.at}`);
     case 'session.imported':

@@ -1,8 +1,9 @@
 import { escapeControls } from '../../../shared/escape.ts';
+import { spend } from '../../../shared/wording.ts';
 import type { Fold } from './entries.ts';
 import type { RunRecord } from './overview.ts';
 import type { Moment, Report, SkillText } from './report.ts';
-import { consent, joined, sourceOf, spent, utc } from './wording.ts';
+import { consent, joined, sourceOf, utc } from './wording.ts';
 
 const longestRun = (text: string): number =>
   (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
@@ -44,7 +45,7 @@ function runSection(run: RunRecord): string {
     ['Arguments', view.arguments],
     ['Consent', view.confirmed ? `${consent(view.confirmed)}, at #${view.confirmed.seq}` : ''],
     ['Skill SHA-256', view.skill_sha256],
-    ['Spent', spent({ usage: view.usage, cost_usd: view.total_cost_usd })],
+    ['Spent', spend(view.usage, view.total_cost_usd)],
     ...view.outputs.map(({ path, sha256 }): [string, string] => ['Output', `${path} (SHA-256 ${sha256})`]),
   ];
   return blocks(

@@ -2,7 +2,7 @@ import type { Event } from '../../../shared/events/index.ts';
 import type { RunView } from '../../../shared/protocol/views.ts';
 import { evolveRun, runsOf, startedRun } from '../../../shared/runs.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../../shared/usage.ts';
-import { personOf } from './wording.ts';
+import { who } from '../../../shared/wording.ts';
 
 /** A phase that a run entered. `reported`: the model said so, and nothing enforced it. */
 export type Step = { phase: string; time: string; reported: boolean };
@@ -34,7 +34,7 @@ export class Overview {
   add(event: Event, origin: string): void {
     this.began ||= event.time;
     this.ended = event.time;
-    if (isByPerson(event)) this.people.add(personOf(event.data));
+    if (isByPerson(event)) this.people.add(who(event.data));
     if (event.type === 'turn.started') this.turns++;
     if (event.type === 'tool.started') this.toolCalls++;
     if (event.type === 'model.requested') this.models.add(event.data.model);

@@ -1,6 +1,7 @@
 import { buffer } from 'node:stream/consumers';
 import type { Event } from '../../../shared/events/index.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
+import { cost, count, grouped, tokensIn } from '../../../shared/wording.ts';
 import { decodeText } from '../../files/decode.ts';
 import type { Caller } from '../../server/method.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
@@ -10,7 +11,7 @@ import { tryDecode } from '../try-decode.ts';
 import { StoredLogCheck } from '../verify/stored-log.ts';
 import { type Entry, narrator } from './entries.ts';
 import { Overview, type RunRecord } from './overview.ts';
-import { counted, dollars, figure, tokensIn, utc } from './wording.ts';
+import { utc } from './wording.ts';
 
 export type Moment = { event: Pick<Event, 'seq' | 'time'>; entry: Entry; redacted: boolean };
 
@@ -32,9 +33,9 @@ export type Report = {
 
 const DAMAGED: Entry = { kind: 'fault', title: 'Unreadable', detail: 'this event is damaged, or from a newer Annal' };
 
-function verdictOf({ ok, count, faults, redacted }: Verification): string {
-  if (!ok) return `The chain does not verify: ${counted(faults.length, 'fault')}`;
-  return `Chain verified at export: ${counted(count, 'event')}${redacted.length > 0 ? `, ${figure(redacted.length)} redacted` : ''}`;
+function verdictOf({ ok, count: events, faults, redacted }: Verification): string {
+  if (!ok) return `The chain does not verify: ${count(faults.length, 'fault')}`;
+  return `Chain verified at export: ${count(events, 'event')}${redacted.length > 0 ? `, ${grouped(redacted.length)} redacted` : ''}`;
 }
 
 function factsOf(session: SessionRow, overview: Overview): Report['facts'] {
@@ -51,12 +52,12 @@ function factsOf(session: SessionRow, overview: Overview): Report['facts'] {
 
 function totalsOf({ turns, runs, toolCalls, spend }: Overview): Report['totals'] {
   return [
-    ['Turns', figure(turns)],
-    ['Runs', figure(runs.size)],
-    ['Tool calls', figure(toolCalls)],
-    ['Tokens in', figure(tokensIn(spend.usage))],
-    ['Tokens out', figure(spend.usage.output_tokens)],
-    ['Cost', dollars(spend.cost_usd)],
+    ['Turns', grouped(turns)],
+    ['Runs', grouped(runs.size)],
+    ['Tool calls', grouped(toolCalls)],
+    ['Tokens in', grouped(tokensIn(spend.usage))],
+    ['Tokens out', grouped(spend.usage.output_tokens)],
+    ['Cost', cost(spend.cost_usd)],
   ];
 }
 

@@ -1,9 +1,10 @@
 import type { Param } from '../../../../shared/events/run.ts';
 import type { HashedFile } from '../../../../shared/events/values.ts';
 import type { RunView } from '../../../../shared/protocol/views.ts';
+import { count, spend } from '../../../../shared/wording.ts';
 import type { RunRecord, Step } from '../overview.ts';
 import type { SkillText } from '../report.ts';
-import { consent, counted, glimpse, joined, spent, utc } from '../wording.ts';
+import { consent, glimpse, joined, utc } from '../wording.ts';
 import { html, type Markup } from './markup.ts';
 
 const TONES: Record<string, string> = { done: 'good', failed: 'bad', cancelled: 'plain' };
@@ -51,10 +52,10 @@ function runFacts({ view, seq, blob }: RunRecord): Markup {
     ${fact('Arguments', view.arguments && html`<code>${view.arguments}</code>`)}
     ${fact('Consent', confirmed && [`${consent(confirmed)}, ${utc(confirmed.time)}`, eventLink(confirmed.seq)])}
     ${fact('Skill', html`<a href="#s${blob}"><code>${view.path}</code></a><small class="hash">${view.skill_sha256}</small>`)}
-    ${fact('Its folder', files.length > 0 && html`<details><summary>${counted(files.length, 'other file')}</summary>${fileList(files)}</details>`)}
+    ${fact('Its folder', files.length > 0 && html`<details><summary>${count(files.length, 'other file')}</summary>${fileList(files)}</details>`)}
     ${fact('Saved state', Object.keys(state).length > 0 && html`<code>${JSON.stringify(state)}</code>`)}
     ${fact('Outputs', outputs.length > 0 && fileList(outputs))}
-    ${fact('Spent', spent({ usage: view.usage, cost_usd: view.total_cost_usd }))}
+    ${fact('Spent', spend(view.usage, view.total_cost_usd))}
   </dl>`;
 }
 
