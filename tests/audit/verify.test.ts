@@ -116,3 +116,10 @@ test('a voucher covers only the payload that it was written for', async () => {
   machine.tamper("UPDATE events SET payload = replace(payload, '[redacted]', 'ANOTHER')");
   expect((await machine.verify()).faults.map(({ seq }) => seq)).toEqual(redacted);
 });
+
+test('a changed copy of a skill is not passed off as the one that ran', async () => {
+  const machine = await Machine.surveyed();
+  const [run] = (await machine.call('runs', {})).result;
+  machine.tamper("UPDATE blob_pieces SET bytes = CAST('other' AS BLOB)");
+  await expect(machine.call('run.source', { run: run?.id ?? '' })).rejects.toThrow('annal verify');
+});

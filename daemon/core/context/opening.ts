@@ -8,8 +8,11 @@ import { currentConversation } from './state.ts';
 const same = (a: unknown, b: unknown): boolean => a === b || JSON.stringify(a) === JSON.stringify(b);
 
 function modelFor(state: Session, runs: readonly Run[]): Model {
-  const chosen = turnOf(state).prompt.options.model === undefined && runs.find((run) => run.skill.model);
-  return (chosen ? chosen.skill.model : null) ?? setupOf(state).model;
+  const { model } = setupOf(state);
+  if (turnOf(state).prompt.options.model !== undefined) return model;
+  const named = runs.find((run) => run.skill.model)?.skill.model;
+  // The skill may have been read under another provider, which must not get the history now.
+  return named?.provider === model.provider && named.host === model.host ? named : model;
 }
 
 /** The session's model, unless a skill that is executing in this conversation names its own. */

@@ -1,11 +1,17 @@
 import { buffer } from 'node:stream/consumers';
-import { refusal } from '../../../shared/errors.ts';
+import { failure, refusal } from '../../../shared/errors.ts';
+import type { RunView } from '../../../shared/protocol/views.ts';
+import { sha256 } from '../../files/hash.ts';
+import type { RunRow } from '../../store/event-store.ts';
 import { refuseFromTool } from '../caller.ts';
 import { findRun, findSession } from '../lookup.ts';
 import type { Handlers } from '../method.ts';
 import type { Runtime } from '../runtime.ts';
 
 type Reading = 'runs' | 'run' | 'run.source' | 'request' | 'search' | 'verify' | 'replay' | 'export';
+
+/** Where the session that began a run is deleted or on another machine, the run is found in a fork. */
+const inItsHolder = ({ view, session }: RunRow): RunView => ({ ...view, session_id: session });
 
 /** The listings answer from projections. All that reads a whole log is loaded at first use. */
 export function auditMethods(runtime: Runtime): Pick<Handlers, Reading | 'import' | 'redact' | 'delete'> {
@@ -15,14 +21,17 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Reading | 'import
       const time = since === undefined ? undefined : new Date(since);
       if (time && Number.isNaN(time.getTime())) throw refusal(`"${since}" is not an ISO 8601 time.`);
       const id = session === undefined ? undefined : (await findSession(store, session)).id;
-      return (await store.runs({ skill, session: id, since: time?.toISOString() })).map(({ view }) => view);
+      const rows = await store.runs({ skill, session: id, since: time?.toISOString() });
+      return rows.map((row) => (id === undefined ? inItsHolder(row) : row.view));
     },
     async run({ run }) {
-      return (await findRun(store, run)).view;
+      return inItsHolder(await findRun(store, run));
     },
     async 'run.source'({ run }) {
       const { blob } = await findRun(store, run);
-      return { base64: (await buffer(store.readBlob(blob))).toString('base64') };
+      const bytes = await buffer(store.readBlob(blob));
+      if (sha256(bytes) !== blob) throw failure('The log no longer gives the skill that ran. Run "annal verify".');
+      return { base64: bytes.toString('base64') };
     },
     async search({ text }) {
       if (text === '') throw refusal('There is no text to search for.');

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { cp } from 'node:fs/promises';
+import { cp, lstat } from 'node:fs/promises';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Target } from '../../../shared/protocol/methods.ts';
@@ -13,6 +13,15 @@ import { foldLog, nothingFolded } from '../sessions/folding.ts';
 import { type Destination, movedTo, newIdentity } from './destination.ts';
 
 const TURN_MARKS = ['prompt.received', 'turn.started', 'turn.ended'];
+
+/** A prompt can be stored while an earlier turn is still open, and yet belongs to the turn that it starts. */
+async function withinOwnTurn(store: EventStore, session: string, seq: number): Promise<number> {
+  for await (const page of readEvents(store, session, seq, ['turn.started'])) {
+    const start = page.map(decodeEvent).find((event) => event.type === 'turn.started' && event.data.prompt === seq);
+    if (start) return start.seq;
+  }
+  return seq;
+}
 
 /** The last `seq` before the turn that holds `seq`. A pause and its answer are part of their turn. */
 async function beforeTurnHolding(store: EventStore, session: string, seq: number): Promise<number> {
@@ -59,7 +68,8 @@ export async function forkOf(
   const { seq, turns, workspace } = whole.state;
   if (target.at !== undefined && target.at > seq)
     throw refusal(`session ${parent.id} has only ${seq} events. "annal log" shows each one's seq.`);
-  const at = target.at ?? (turns.turn && !turns.turn.paused ? seq : undefined);
+  const running = turns.turn && !turns.turn.paused ? seq : undefined;
+  const at = target.at === undefined ? running : await withinOwnTurn(store, parent.id, target.at);
   const cut = at === undefined ? seq : await beforeTurnHolding(store, parent.id, at);
   const past = cut === seq ? whole : await foldLog(store, parent.id, nothingFolded(parent.id), cut);
 
@@ -74,7 +84,14 @@ export async function forkOf(
   return { id, isNew: true, seen: 0, opening, moveTo: cwd, answers: null, fork };
 }
 
+/** A pipe or a socket cannot be copied, and a running tool may remove a file at any moment. */
+async function isCopyable(path: string): Promise<boolean> {
+  const stats = await lstat(path).catch(() => null);
+  return stats !== null && (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink());
+}
+
 export async function copyWorkFolder(home: string, parent: string, fork: string): Promise<void> {
   const from = workFolder(home, parent);
-  if (existsSync(from)) await cp(from, workFolder(home, fork), { recursive: true, verbatimSymlinks: true });
+  if (existsSync(from))
+    await cp(from, workFolder(home, fork), { recursive: true, verbatimSymlinks: true, filter: isCopyable });
 }

@@ -3,6 +3,7 @@ import type { Skill } from '../../../shared/events/skill.ts';
 import type { Attachment } from '../../../shared/events/turn.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import { maskerFor } from '../../files/mask.ts';
+import { chooseModel } from '../../models/choose.ts';
 import { type EventStore, type RunRow, readEvents } from '../../store/event-store.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
 import { readSkill, rereadSkill } from '../effects/skills.ts';
@@ -67,7 +68,8 @@ export async function planRerun(
   const recorded = await recordOf(runtime.store, run, to.fork?.past.state.seq ?? 0);
 
   const workspace = await readWorkspace(runtime.home, to.moveTo ?? caller.cwd, caller.env);
-  const source = { ...runtime, env: caller.env, masker: maskerFor(caller.env), model: to.fork?.model ?? null };
+  const model = chooseModel(caller.env, params.options ?? {}, to.fork?.model ?? null);
+  const source = { ...runtime, env: caller.env, masker: maskerFor(caller.env), model };
   const entry = workspace.catalog.find(view.skill);
   const today =
     entry && (params.current_skills || !entry.summary.broken) ? (await readSkill(entry, source)).skill : null;
