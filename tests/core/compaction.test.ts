@@ -88,3 +88,11 @@ test('an empty summary loses nothing', () => {
   const scene = given().when('keep').replies(' ').when('/compact');
   expect([scene.report.outcome, scene.when('next').sent[0]]).toEqual(['failed', 'keep']);
 });
+
+test('what an earlier summary said of an open run and its question is not summarised again', () => {
+  const scene = given(flow('report', REPORT_PARAMS)).when('hello').when('/report file=v1.csv goal=trend');
+  scene.replies('FIRST').when('/compact').when('yes');
+  expect(scene.sent[0]).toMatch(/FIRST.*trend/s);
+  expect(scene.when('/compact').sent.join()).toContain('FIRST');
+  expect(scene.sent.join()).not.toContain('trend');
+});
