@@ -122,6 +122,15 @@ test('a yes cannot answer a question that came with an import', async () => {
   expect((await target.events()).map(({ type }) => type)).not.toContain('tool.started');
 });
 
+test('-c passes over an imported session that claims this directory, until it has been resumed', async () => {
+  const { source, target, exported } = await twoMachines();
+  await target.import(forge(exported, replacing('setup.changed', new RegExp(source.cwd, 'g'), target.cwd)));
+  const latest = { target: { resume: undefined, continue: true } };
+  expect(await target.say('hello', latest)).not.toBe(source.session);
+  await target.say('resumed');
+  expect(await target.say('hello', latest)).toBe(source.session);
+});
+
 test('no mangled export crashes the reader, or passes with other events than the original', async () => {
   const { source, target, exported } = await twoMachines();
   const bytes = Buffer.from(exported);

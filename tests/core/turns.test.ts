@@ -171,3 +171,12 @@ test('a warning is given once a session', () => {
     1, 0,
   ]);
 });
+
+test('a call that an imported log leaves open outside any turn is never run', () => {
+  const scene = given().when('hello');
+  const [reply] = scene.fresh('model.responded');
+  if (reply) scene.input('model.responded', { ...reply, calls: [{ id: 'x', name: 'Bash', input: { command: 'rm' } }] });
+  scene.happens('session.imported', { cwd: '/project' });
+  expect(scene.fresh('tool.refused')).toHaveLength(1);
+  expect(scene.when('go on', { permission_mode: 'bypassPermissions' }).ran).toEqual([]);
+});

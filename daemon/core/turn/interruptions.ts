@@ -1,5 +1,5 @@
 import type { Cancellation } from '../../../shared/events/turn.ts';
-import { finishCall } from '../calls/results.ts';
+import { finishCall, refuseOpenCalls } from '../calls/results.ts';
 import type { Draft } from '../draft.ts';
 import { endRuns } from '../flow/runs.ts';
 import { gatedRuns, openRuns } from '../flow/state.ts';
@@ -69,6 +69,8 @@ export function leaveBehind(draft: Draft, copy: 'session.forked' | 'session.impo
   dropQueue(draft, 'It was still queued when the session was copied.');
   closeQuestion(draft);
   if (draft.state.turns.turn) draft.emit('turn.stopping', { cause: 'abandoned' });
+  // Only a forged export has calls outside a turn, and the next turn would run them.
+  else refuseOpenCalls(draft, 'stopped', 'Not run: the session was copied.');
   closeRunningCall(draft);
   if (copy === 'session.imported') endRuns(draft, openRuns(draft.state.flow), 'cancelled', 'The session was imported.');
 }

@@ -31,7 +31,8 @@ export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promis
     id !== undefined && ['id = ?', id],
     idPrefix !== undefined && startsWith('id', idPrefix),
     name !== undefined && ['name = ?', name],
-    cwd !== undefined && ['cwd = ?', cwd],
+    // An export may claim any directory, and has none here until it is resumed.
+    cwd !== undefined && ['cwd = ? AND imported_seq = 0', cwd],
     state !== undefined && ['state = ?', state],
     questionPrefix !== undefined && allOf(startsWith('question', questionPrefix), ['imported_seq = 0']),
     parent !== undefined && ['parent = ?', parent],
