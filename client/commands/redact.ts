@@ -18,7 +18,7 @@ export function defineRedact(command: Command): void {
 
 async function redact(session: string): Promise<void> {
   if (isatty(STDIN)) note('Type the text to scrub, then Enter and Ctrl-D.');
-  const text = await readText({ wait: true, tooLarge: 'the text to redact is over 1 MB. Redact it in parts.' });
+  const text = await readText({ wait: true, tooLarge: 'the text to redact is over 32 kB. Redact it in parts.' });
   if (text.trim() === '') throw refusal('there is no text to redact. Give it on standard input.');
   const { sessions, events, files } = await ask('redact', { session, text });
   if (events + files.length + sessions.length === 0) return printLines(['That text was not found. Nothing changed.']);

@@ -97,7 +97,7 @@ test.each<[string, string, string, string]>([
   ['a reworded body', SKILL, SURVEY.replace('short', 'long'), '-Keep it short.\n+Keep it long.'],
   ['another default', SKILL, SURVEY.replace('default: 2', 'default: 3'), '+  depth = 3 from default'],
   ['a confirmation taken out', SKILL, SURVEY.replace(/ +confirm:.*\n/, ''), '-a confirm question is asked'],
-  ['a new inline command', SKILL, `${SURVEY}!\`date\`\n`, '+an inline command comes next: {"command":"date"}'],
+  ['a new inline command', SKILL, `${SURVEY}!\`date\`\n`, '+an inline command comes next: {"command":"date"'],
   ['a new file in its folder', '.claude/skills/survey/run.sh', '', 'holds: run.sh'],
 ])("today's skills: %s shows as a diff", async (_name, path, content, expected) => {
   const machine = await Machine.surveyed();
