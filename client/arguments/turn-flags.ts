@@ -3,12 +3,14 @@ import { refusal } from '../../shared/errors.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { PermissionMode, Provider } from '../../shared/events/values.ts';
 import { FORMATS, type OutputFlags } from '../formats/index.ts';
-import { dollars, folder, mcpConfig, nonEmpty, repeated, rules, wholeNumber } from './values.ts';
+import { absolutePath, dollars, folder, mcpConfig, nonEmpty, repeated, rules, wholeNumber } from './values.ts';
 
 const PROVIDERS: Provider[] = ['anthropic', 'openrouter', 'openai', 'echo'];
 const MODES: PermissionMode[] = ['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions'];
 
 export type TurnFlags = OutputFlags & {
+  file?: string[];
+  stdin?: true;
   model?: string;
   provider?: Provider;
   yes?: true;
@@ -32,6 +34,8 @@ const otherSpelling = (flags: string): Option => new Option(flags).argParser(rep
 /** The flags that a prompt and `rerun` share. */
 export function addTurnFlags(command: Command): Command {
   return command
+    .option('--file <path>', 'attach a file; may be repeated', repeated(absolutePath))
+    .option('--stdin', 'wait for standard input however long it takes')
     .optionsGroup('Model:')
     .option('--model <name>', 'a model, or sonnet, opus, haiku; echo needs no key', nonEmpty)
     .addOption(new Option('--provider <name>', 'the service to call').choices(PROVIDERS))

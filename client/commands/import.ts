@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { count } from '../../shared/wording.ts';
 import { absolutePath } from '../arguments/values.ts';
 import { printLines } from '../io/output.ts';
-import { count } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 
 export function defineImport(command: Command): void {

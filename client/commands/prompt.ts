@@ -2,13 +2,12 @@ import { type Command, Option } from 'commander';
 import { refusal } from '../../shared/errors.ts';
 import { addSessionFlags, type SessionFlags, targetOf } from '../arguments/session-flags.ts';
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
-import { absolutePath, repeated } from '../arguments/values.ts';
 import { clip } from '../render/words.ts';
 import { converse } from '../turn/converse.ts';
 import { promptOnce } from '../turn/prompt.ts';
 import { atTerminal, interact } from './interactive.ts';
 
-type Flags = SessionFlags & TurnFlags & { print?: true; file?: string[]; stdin?: true; inputFormat: string };
+type Flags = SessionFlags & TurnFlags & { print?: true; inputFormat: string };
 
 const EXAMPLES = `
 Examples:
@@ -31,8 +30,6 @@ export function definePrompt(program: Command): void {
     .allowExcessArguments()
     .addHelpText('after', EXAMPLES)
     .option('-p, --print', 'run one turn, print its reply and exit')
-    .option('--file <path>', 'attach a file; may be repeated', repeated(absolutePath))
-    .option('--stdin', 'wait for standard input however long it takes')
     .addOption(
       new Option('--input-format <format>', 'with stream-json, a turn for each line of stdin')
         .choices(['text', 'stream-json'])

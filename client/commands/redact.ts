@@ -1,10 +1,10 @@
 import { isatty } from 'node:tty';
 import type { Command } from 'commander';
 import { refusal } from '../../shared/errors.ts';
+import { count } from '../../shared/wording.ts';
 import { note, printLines, STDIN } from '../io/output.ts';
 import { readText } from '../io/stdin.ts';
 import { section } from '../render/table.ts';
-import { count } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { examples, sessionArgument } from './parts.ts';
 

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { failure } from '../../shared/errors.ts';
 import { escapeControls } from '../../shared/escape.ts';
+import { count } from '../../shared/wording.ts';
 import { note, print, printLines } from '../io/output.ts';
-import { count } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { examples, sessionArgument } from './parts.ts';
 

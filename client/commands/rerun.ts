@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { addNewSessionFlags, type NewSessionFlags, targetOf } from '../arguments/session-flags.ts';
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
 import { printerFor } from '../formats/index.ts';
+import { readData } from '../io/stdin.ts';
 import { follow, newCommandId } from '../requests/request.ts';
 import { watchTurn } from '../turn/watch.ts';
 import { examples, runArgument } from './parts.ts';
@@ -22,6 +23,8 @@ export function defineRerun(command: Command): void {
       current_skills: flags.currentSkills,
       target: targetOf(flags),
       options: turnOptions(flags),
+      files: flags.file,
+      stdin: flags.stdin && (await readData(true)),
       detach: flags.detach,
     };
     await watchTurn((onItem) => follow('rerun', params, onItem), printerFor(flags));

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { StatusView } from '../../shared/protocol/views.ts';
+import { grouped, spend } from '../../shared/wording.ts';
 import { answeringCommand } from '../render/question.ts';
 import { phaseOf, valueLines } from '../render/run.ts';
 import { fields, section } from '../render/table.ts';
-import { grouped, spend } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { type JsonFlag, jsonOption, sessionArgument, show } from './parts.ts';
 

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { refusal } from '../../shared/errors.ts';
 import type { Verification } from '../../shared/protocol/views.ts';
+import { count } from '../../shared/wording.ts';
 import { absolutePath, sha256 } from '../arguments/values.ts';
-import { count } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { examples, type JsonFlag, jsonOption, sessionArgument, show } from './parts.ts';
 

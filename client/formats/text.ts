@@ -4,7 +4,7 @@ import { note, print } from '../io/output.ts';
 import type { Printer } from './index.ts';
 
 /** What is left to say at a turn's end: its reply, unless that is `shown` already, and then its question. */
-export function closingText({ exit, reply, result: { question } }: TurnEnd, shown?: string): string {
+function closingText({ exit, reply, result: { question } }: TurnEnd, shown?: string): string {
   const asked = exit === 3 && question ? question : null;
   const said = reply !== shown && (reply !== '' || exit === 0);
   const diff = asked?.kind === 'permission' ? asked.diff?.trimEnd() : undefined;

@@ -1,5 +1,5 @@
 import { isatty } from 'node:tty';
-import { grouped } from '../render/words.ts';
+import { grouped } from '../../shared/wording.ts';
 import { printAside, STDERR } from './output.ts';
 
 const REDRAW_MS = 100;

@@ -10,7 +10,7 @@ const SILENCE_SECONDS = 3;
 /** Up to here, piped text travels in the request itself. */
 const INLINE_BYTES = 256 * 1024;
 
-export type PipedData = { text: string } | { path: string };
+type PipedData = { text: string } | { path: string };
 
 type Reading = { wait: boolean; limit: number; tooLarge: string };
 

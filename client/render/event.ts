@@ -1,9 +1,10 @@
 import type { Data, Event, EventType } from '../../shared/events/index.ts';
 import type { TurnReport } from '../../shared/events/turn.ts';
 import type { Part } from '../../shared/events/values.ts';
+import { count, spend, who } from '../../shared/wording.ts';
 import { describeCall } from './call.ts';
 import { describeParams } from './params.ts';
-import { clip, count, oneLine, shortId, spend, who } from './words.ts';
+import { clip, oneLine, shortId } from './words.ts';
 
 const textOf = (parts: readonly Part[]): string =>
   clip(parts.map((part) => (part.type === 'text' ? part.text : `[${part.media_type}]`)).join(' '));

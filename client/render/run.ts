@@ -1,9 +1,10 @@
 import type { Confirmation } from '../../shared/events/run.ts';
 import type { HashedFile } from '../../shared/events/values.ts';
 import type { RunView } from '../../shared/protocol/views.ts';
+import { spend, who } from '../../shared/wording.ts';
 import { paramRows } from './params.ts';
 import { fields, section, table } from './table.ts';
-import { localTime, spend, who } from './words.ts';
+import { localTime } from './words.ts';
 
 const CONSENTS = { answer: 'who answered yes', flag: 'with --yes', unasked: 'with no question needed' };
 

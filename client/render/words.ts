@@ -1,7 +1,5 @@
 import { escapeControls } from '../../shared/escape.ts';
 
-export { cost, count, grouped, spend, who } from '../../shared/wording.ts';
-
 const CLIP_LENGTH = 160;
 
 /** Recorded text on one line, escaped. */

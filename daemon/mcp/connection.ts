@@ -5,7 +5,7 @@ import * as z from 'zod/mini';
 import { failure, messageOf } from '../../shared/errors.ts';
 import { JsonObject } from '../../shared/events/values.ts';
 import { VERSION } from '../../shared/installation.ts';
-import { loose } from '../models/json.ts';
+import { loose } from '../models/loose.ts';
 import type { Launch } from './config.ts';
 import { CallResult, type McpResult, resultOf } from './result.ts';
 import type { ListedTool } from './specs.ts';

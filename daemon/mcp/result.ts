@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { loose } from '../models/json.ts';
+import { loose } from '../models/loose.ts';
 
-export type McpContent = { type: 'text'; text: string } | { type: 'image'; bytes: Buffer };
+type McpContent = { type: 'text'; text: string } | { type: 'image'; bytes: Buffer };
 export type McpResult = { content: McpContent[]; error: boolean };
 
 const string = loose(z.string());

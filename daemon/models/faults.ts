@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { AnnalError, codeOf, messageOf } from '../../shared/errors.ts';
 import type { ModelFault } from '../../shared/events/model.ts';
 import { StaleConnection } from './http/request.ts';
-import { loose } from './json.ts';
+import { loose } from './loose.ts';
 
 /** An error that the server sent. It has no status where it came inside a 200 response. */
 export class ServerError extends Error {

@@ -1,6 +1,6 @@
+import { parseJson } from '../../shared/json.ts';
 import { BrokenReply, ServerError } from './faults.ts';
 import { type Fetch, lightResponse, readText } from './http/light-fetch.ts';
-import { parseJson } from './json.ts';
 import type { Endpoint } from './providers.ts';
 import type { ReplyDraft } from './reply-draft.ts';
 

@@ -1,7 +1,7 @@
 import type { Reply, ToolCall } from '../../shared/events/model.ts';
 import { JsonObject, type Usage } from '../../shared/events/values.ts';
+import { parseJson } from '../../shared/json.ts';
 import { NO_USAGE } from '../../shared/usage.ts';
-import { parseJson } from './json.ts';
 
 export type DraftCall = { id: string; name: string; json: string };
 

@@ -2,7 +2,7 @@ import { ruleProblem } from '../../shared/rules.ts';
 import type { Definition } from './parse/definition.ts';
 
 /** Something that a working skill asks for and does not get. `key` is where its frontmatter asks. */
-export type Caveat = { key: string; message: string; fix: string };
+type Caveat = { key: string; message: string; fix: string };
 
 const LACKING_TOOLS = ['Agent', 'Task', 'WebFetch', 'WebSearch'];
 const IGNORED_GUARDS = {

@@ -98,8 +98,8 @@ export const turnEvents = {
     seen: Count,
     options: TurnOptions,
     attachments: z.array(Attachment),
-    /** For `annal rerun`: the run that is repeated, and the values it had. */
-    rerun: z.optional(z.object({ run: ShortId, values: JsonObject })),
+    /** For `annal rerun`: the run that is repeated, who invoked it, and the values it had. */
+    rerun: z.optional(z.object({ run: ShortId, invoked_by: z.enum(['user', 'model']), values: JsonObject })),
   }),
   /** The prompt stays in the log, and was not run. */
   'prompt.dropped': z.object({

@@ -27,6 +27,8 @@ const Target = z.strictObject({
   resume: text,
   continue: flag,
   answer: text,
+  /** The last `seq` that the user has seen. The prompt answers no question asked after it. */
+  seen: z.optional(Count),
   fork: flag,
   at: z.optional(Seq),
   /** The id and name of a new session or fork. */
@@ -41,6 +43,9 @@ const turn = {
   command,
   target: z.optional(Target),
   options: z.optional(TurnOptions),
+  files: z.optional(Strings),
+  /** Piped data: the text itself, or a file that holds it and may be removed once the prompt is accepted. */
+  stdin: z.optional(z.union([z.strictObject({ text: z.string() }), z.strictObject({ path: z.string() })])),
   /** Respond as soon as the prompt is stored. */
   detach: flag,
   /** When sending a command again after a lost connection: the last `seq` received. */
@@ -52,9 +57,6 @@ export const PARAMS = {
   prompt: z.strictObject({
     ...turn,
     text: z.string(),
-    files: z.optional(Strings),
-    /** Piped data: the text itself, or a file that holds it and may be removed once the prompt is accepted. */
-    stdin: z.optional(z.union([z.strictObject({ text: z.string() }), z.strictObject({ path: z.string() })])),
   }),
   rerun: z.strictObject({ ...turn, run: z.string(), current_skills: flag }),
   attach: z.strictObject({ session, after: z.optional(Count) }),

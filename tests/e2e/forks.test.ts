@@ -101,3 +101,12 @@ test('a run whose session is deleted is still shown, and rerun, from a fork', as
   expect((await world.run(['run', run])).out).toContain('Timeline');
   expect((await rerun(world, [run])).subtype).toBe('success');
 });
+
+test("a rerun appends no arguments to a forked skill that the model chose, and takes a prompt's attachments", async () => {
+  const world = await testWorld();
+  world.skill('aside', 'Think.', 'context: fork');
+  world.model.script({ calls: [{ name: 'Skill', input: { skill: 'aside', args: 'tides' } }] });
+  const [run] = (await world.say('go')).runs;
+  await world.run(['rerun', run?.id ?? '', '--file', world.write('a.txt', 'FILED'), '--stdin'], { stdin: 'PIPED' });
+  expect(world.model.last.said).toEqual(['Think.', expect.stringContaining('FILED'), expect.stringContaining('PIPED')]);
+});

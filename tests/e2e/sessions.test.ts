@@ -9,13 +9,15 @@ import { testWorld } from '../support/test-world.ts';
 import type { World } from '../support/world.ts';
 
 /** The command line makes up an id for each call, so only a client of our own can send one again. */
-async function sendCommand(world: World, command: string): Promise<TurnEnd> {
+async function sendCommand(world: World, command: string, more = {}): Promise<TurnEnd> {
   const { socket } = await world.json<DaemonView>(['daemon', 'start']);
   const daemon = new WebSocket('ws://localhost/', { createConnection: () => connect(socket) });
   await once(daemon, 'open');
   daemon.send(JSON.stringify({ type: 'hello', protocol: PROTOCOL_VERSION, cwd: world.cwd, env: world.env }));
   await once(daemon, 'message');
-  daemon.send(JSON.stringify({ type: 'request', id: 1, method: 'prompt', params: { command, text: 'hello' } }));
+  daemon.send(
+    JSON.stringify({ type: 'request', id: 1, method: 'prompt', params: { command, text: 'hello', ...more } }),
+  );
   return new Promise<TurnEnd>((resolve) => {
     daemon.on('message', (data) => {
       const frame = JSON.parse(String(data));
@@ -72,3 +74,21 @@ test.each(['messages', 'chat'] as const)(
     expect((await world.run(['replay', world.session])).out).toContain('AT-LENGTH');
   },
 );
+
+test('a yes answers no question that was asked after the last event its client had shown', async () => {
+  const world = await testWorld();
+  world.model.script({ calls: [{ name: 'Bash', input: { command: 'touch made' } }] });
+  await world.say('go', { code: 3 });
+  await sendCommand(world, 'early', { text: 'yes', target: { resume: world.session, seen: 2 } });
+  expect((await world.events()).map(({ type }) => type)).not.toContain('tool.started');
+  expect(world.model.last.said.at(-1)).toBe('yes');
+});
+
+test('following a session ends when it is deleted', async () => {
+  const world = await testWorld();
+  await world.say('hello');
+  const follower = world.start(['log', world.session, '--follow', '--json']);
+  await until('the log', () => follower.out.includes('turn.ended'));
+  await world.run(['delete', world.session, '--yes']);
+  expect((await follower.done).err).toContain('has been deleted');
+});

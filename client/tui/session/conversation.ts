@@ -106,11 +106,11 @@ export class Conversation {
   }
 
   async #deliver({ text, answers, remember, target }: Message): Promise<void> {
-    if (!answers && !target) await this.#refuseIfAsked();
+    const seen = answers || target ? undefined : await this.#lastSeqUnasked();
     const params = {
       command: newCommandId(),
       text,
-      target: target ?? { ...this.#target, answer: answers },
+      target: target ?? { ...this.#target, answer: answers, seen },
       options: { ...this.options, remember },
       files: this.#files,
       detach: true,
@@ -118,12 +118,14 @@ export class Conversation {
     await this.#line.insist('prompt', params, (item) => this.#acknowledge(item, text));
   }
 
-  /** The daemon takes any prompt for the answer to an open question, also one that has not reached this screen. */
-  async #refuseIfAsked(): Promise<void> {
-    if (!this.watch) return;
-    const { question, state } = await this.#line.insist('status', { session: this.watch.id });
-    if (question && state === 'waiting')
-      throw refusal('Not sent: a question came first. Enter sends it as the answer.');
+  /** A prompt must not answer a question that has yet to reach this screen. */
+  async #lastSeqUnasked(): Promise<number | undefined> {
+    if (!this.watch) return undefined;
+    const { question, state, last_seq } = await this.#line.insist('status', { session: this.watch.id });
+    if (!question) return last_seq;
+    // While a prompt is queued or running, the question is already being answered or closed.
+    if (state === 'running') return 0;
+    throw refusal('Not sent: a question came first. Enter sends it as the answer.');
   }
 
   #acknowledge(item: Item, text: string): void {

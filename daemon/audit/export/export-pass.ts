@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type * as z from 'zod/mini';
 import { AnnalError } from '../../../shared/errors.ts';
-import { parseJson } from '../../models/json.ts';
+import { parseJson } from '../../../shared/json.ts';
 import type { StoredEvent } from '../../store/stored-event.ts';
 import { BLOB_BYTES, FORMAT_VERSION, Header, LINE_LENGTH, Line, Signature } from './format.ts';
 import type { NumberedLine } from './lines.ts';

@@ -1,5 +1,5 @@
 import type { StoredRequest } from '../../../shared/events/model.ts';
-import { parseJson } from '../../models/json.ts';
+import { parseJson } from '../../../shared/json.ts';
 import { BODY_END } from '../../models/request-body.ts';
 import { type Scrub, scrubWire } from './scrub-json.ts';
 

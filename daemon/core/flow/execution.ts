@@ -41,11 +41,12 @@ function unsentAttachments(state: Session, runs: readonly Run[]): Attachment[] {
 
 function bindingsOf(state: Session, run: Run): Bindings {
   const { folders } = setupOf(state);
+  const argumentsFromModel = run.invokedBy === 'model' || turnOf(state).prompt.rerun?.invoked_by === 'model';
   const values = parametersOf(run).map(({ name }) => [name, String(run.params[name]?.value ?? '')]);
   return {
     arguments: run.arguments,
     params: run.skill.flow ? Object.fromEntries(values) : null,
-    append: !(run.skill.fork && run.invokedBy === 'model'),
+    append: !(run.skill.fork && argumentsFromModel),
     sessionId: state.id,
     projectDir: folders.project,
     workDir: folders.work,

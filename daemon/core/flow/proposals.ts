@@ -7,7 +7,7 @@ import type { Run } from './state.ts';
 import { checkValue, type Files, findParameter, fold } from './values.ts';
 import { ENGLISH } from './wording.ts';
 
-export type Proposal = { name: string; value: Value; quote: string };
+type Proposal = { name: string; value: Value; quote: string };
 
 const comparable = (text: string): string => fold(text).replace(/\s+/g, ' ').trim();
 

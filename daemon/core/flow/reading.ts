@@ -8,7 +8,7 @@ import { type Checked, checkValue, type Files, findParameter } from './values.ts
 const MOST_WORDS_IN_A_PATH = 8;
 const THOUSANDS = /^(?:[^\S\n]\d{3})+(?![\p{L}\d])/u;
 
-export type Stated = Omit<Given, 'seq' | 'via'>;
+type Stated = Omit<Given, 'seq' | 'via'>;
 
 /** What a message states outright for a group of flows. */
 export type Reading = {

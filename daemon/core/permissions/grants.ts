@@ -7,7 +7,7 @@ import { firstMatch, grantsFor, wholeToolRule } from './tool-rules.ts';
 import { escapeWildcard } from './wildcard.ts';
 
 /** What allows a call; or else the narrowest rules that would, and none where no rule would be safe. */
-export type Grant = { permit: string } | { missing: string[] };
+type Grant = { permit: string } | { missing: string[] };
 
 type AccessOf<Kind> = Extract<Access, { kind: Kind }>;
 

@@ -7,7 +7,7 @@ import type { Prompt } from './state.ts';
 export type Control = 'yes' | 'no' | 'cancel' | 'start_over' | 'compact';
 
 /** A prompt, whether or not it has been stored yet. */
-export type Incoming = Pick<Prompt, 'text' | 'seen' | 'attachments'>;
+type Incoming = Pick<Prompt, 'text' | 'seen' | 'attachments'>;
 
 const WORDS: [Control, string[]][] = [
   ['yes', ['yes', 'y', 'ok', 'confirm', '确认', '确认继续', '是', '是的', '好', '好的', '可以', '继续', 'да']],

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { Count, type JsonObject } from '../../../shared/events/values.ts';
-import { loose, parseJson } from '../json.ts';
+import { parseJson } from '../../../shared/json.ts';
+import { loose } from '../loose.ts';
 import type { DraftCall } from '../reply-draft.ts';
 
 export const CallFragment = z.object({

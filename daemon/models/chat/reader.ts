@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { Count, JsonObject, type Usage } from '../../../shared/events/values.ts';
 import { BrokenReply, ServerError } from '../faults.ts';
-import { loose } from '../json.ts';
+import { loose } from '../loose.ts';
 import type { ReplyReader } from '../receive.ts';
 import type { ReplyDraft } from '../reply-draft.ts';
 import { CallFragment, CallJoiner } from './calls.ts';

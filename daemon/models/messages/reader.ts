@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { Reply } from '../../../shared/events/model.ts';
 import { Count, JsonObject } from '../../../shared/events/values.ts';
-import { loose } from '../json.ts';
+import { loose } from '../loose.ts';
 import type { ReplyReader } from '../receive.ts';
 import type { DraftCall, ReplyDraft } from '../reply-draft.ts';
 import type { Thought } from './thinking.ts';

@@ -1,3 +1,4 @@
+import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { SessionState, StatusView } from '../../../shared/protocol/views.ts';
@@ -62,7 +63,10 @@ async function log(runtime: Runtime, { session, after = 0, follow }: ParamsOf<'l
   let live = false;
   try {
     for await (const item of follower.items(caller.signal)) {
-      live ||= item.kind === 'caught_up';
+      if (item.kind === 'caught_up') {
+        live = true;
+        if ((await runtime.store.sessions({ id })).length === 0) throw refusal(`session ${id} has been deleted.`);
+      }
       if (item.kind === 'event' || (item.kind === 'delta' && live)) await caller.send(item);
     }
     return null;

@@ -84,7 +84,9 @@ function attachmentsOf(
   const { cwd, userHome, settings } = workspace;
   const isDenied = (path: string): boolean =>
     isReadDenied(path, { cwd, home: userHome, deny: denyRules(settings, options) });
-  const { text, files, stdin } = submission;
+  const { files, stdin } = submission;
+  // What a rerun's arguments mention is attached from the record.
+  const text = submission.rerun ? '' : submission.text;
   return readAttachments({
     text,
     files,
@@ -127,8 +129,8 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
     text: submission.text.toWellFormed(),
     seen: to.seen,
     options,
-    attachments: rerun?.attachments ?? (await attachmentsOf(admission, workspace, options, visit)),
-    ...(rerun && { rerun: { run: rerun.run, values: rerun.values } }),
+    attachments: [...(rerun?.attachments ?? []), ...(await attachmentsOf(admission, workspace, options, visit))],
+    ...(rerun && { rerun: { run: rerun.run, invoked_by: rerun.invoked_by, values: rerun.values } }),
   });
   const prompt = { ...data, seq: state.seq + 1, arguments: null };
   const { inputs, model } = await prepare({ resources: runtime, state, prompt, visit, workspace });

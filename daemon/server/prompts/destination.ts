@@ -29,7 +29,7 @@ export type Destination = {
   fork: { parent: string; past: Folded; model: Model | null } | null;
 };
 
-export type Identity = { id: string; name: string | null };
+type Identity = { id: string; name: string | null };
 
 export const movedTo = (target: Target, caller: Caller): string | null =>
   target.cwd === undefined ? null : realPath(resolve(caller.cwd, expandHome(target.cwd, userHome(caller.env))));
@@ -117,7 +117,7 @@ export async function destinationOf(
   return {
     id: row.id,
     isNew: false,
-    seen: row.lastSeq,
+    seen: Math.min(row.lastSeq, target.seen ?? row.lastSeq),
     opening,
     moveTo,
     answers: target.answer === undefined ? null : row.question,

@@ -91,10 +91,9 @@ export async function planRerun(
   return {
     to,
     submission: {
-      command: params.command,
-      options: params.options,
+      ...params,
       text,
-      rerun: { run: view.id, values, skill, attachments },
+      rerun: { run: view.id, invoked_by: view.invoked_by, values, skill, attachments },
     },
   };
 }

@@ -12,8 +12,7 @@ const POLL_MS = 1000;
 /** A turn on another machine outlasts a restart of the database, and so must those who watch it. */
 const OUTAGE_MS = 15_000;
 
-export type Followed =
-  Extract<Item, { kind: 'event' | 'delta' }> | { kind: 'failed'; error: unknown } | { kind: 'caught_up' };
+type Followed = Extract<Item, { kind: 'event' | 'delta' }> | { kind: 'failed'; error: unknown } | { kind: 'caught_up' };
 
 /** A session's events from some `seq` on, each once and in order, with each reply's text as deltas before its event. */
 export class Follower {

@@ -187,7 +187,9 @@ export class SessionRunner {
     const { store, feed } = this.#resources;
     this.#driver = null;
     this.#forget();
-    const lost = 'another machine has taken over this session, so this turn was stopped. Send a prompt to go on.';
+    const lost = store.shared
+      ? 'another machine has taken over this session, so this turn was stopped. Send a prompt to go on.'
+      : `the log of session ${this.#id} was changed outside Annal. Run "annal verify" to see how.`;
     feed.publish(this.#id, { kind: 'failed', error: error instanceof FencedError ? failure(lost) : error });
     this.#inOrder(() => store.release(this.#id, epoch)).catch(() => {});
   }

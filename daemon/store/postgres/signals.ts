@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import pg from 'pg';
-import { parseJson } from '../../models/json.ts';
+import { parseJson } from '../../../shared/json.ts';
 import { Signal } from '../event-store.ts';
 import type { Sql } from '../sql/engine.ts';
 import type { Server } from './server.ts';

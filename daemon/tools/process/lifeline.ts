@@ -51,7 +51,7 @@ done
 kill -KILL $frozen
 `;
 
-export type Lifeline = {
+type Lifeline = {
   /** Lets whatever the call left in the background live on. */
   release(): void;
   /** Resolves once every process of the call has been killed. */
