@@ -34,6 +34,7 @@ const otherSpelling = (flags: string): Option => new Option(flags).argParser(rep
 /** The flags that a prompt and `rerun` share. */
 export function addTurnFlags(command: Command): Command {
   return command
+    .optionsGroup('Input:')
     .option('--file <path>', 'attach a file; may be repeated', repeated(absolutePath))
     .option('--stdin', 'wait for standard input however long it takes')
     .optionsGroup('Model:')

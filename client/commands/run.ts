@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Event } from '../../shared/events/index.ts';
+import type { Event, EventType } from '../../shared/events/index.ts';
 import type { RunView } from '../../shared/protocol/views.ts';
 import { runsOf } from '../../shared/runs.ts';
 import { printLines, printRecorded } from '../io/output.ts';
@@ -25,11 +25,21 @@ export function defineRun(command: Command): void {
     });
 }
 
-/** The events about a run, each after the prompt or the answer that led to it. */
+/** These name no run, and belong to whichever is open. */
+const DURING_A_RUN: EventType[] = [
+  'question.asked',
+  'question.answered',
+  'tool.started',
+  'tool.finished',
+  'tool.refused',
+];
+
+/** The events about a run and its questions and tool calls, each after the prompt that led to it. */
 async function eventsOf({ id, session_id: session }: RunView): Promise<Event[]> {
   const events: Event[] = [];
   const queued = new Map<number, Event>();
   let cause: Event | undefined;
+  let isOpen = false;
   await follow('log', { session }, (item) => {
     if (item.kind !== 'event') return;
     const { event } = item;
@@ -38,7 +48,8 @@ async function eventsOf({ id, session_id: session }: RunView): Promise<Event[]> 
       cause = queued.get(event.data.prompt);
       queued.delete(event.data.prompt);
     }
-    if (!runsOf(event).includes(id)) return;
+    if (!runsOf(event).includes(id) && !(isOpen && DURING_A_RUN.includes(event.type))) return;
+    if (event.type === 'run.started' || event.type === 'run.ended') isOpen = event.type === 'run.started';
     events.push(...(cause ? [cause] : []), event);
     cause = undefined;
   });

@@ -17,7 +17,11 @@ const report = ({ outcome, error, steps, usage, cost_usd }: TurnReport): string 
 
 function prompt({ text, options, attachments, ...person }: Data<'prompt.received'>): string {
   const attached = attachments.map(({ file }) => file?.path ?? 'piped data').join(', ');
-  return listed(`${who(person)}: ${clip(text)}`, attached && `with ${attached}`, options.yes === true && '--yes');
+  return listed(
+    `${who(person)}: ${ifShort(text)}`.trim(),
+    attached && `with ${attached}`,
+    options.yes === true && '--yes',
+  );
 }
 
 const DESCRIPTIONS: { [T in EventType]: (data: Data<T>) => string } = {
@@ -73,7 +77,7 @@ const DESCRIPTIONS: { [T in EventType]: (data: Data<T>) => string } = {
   'model.requested': ({ model, purpose, keep, messages }) =>
     listed(model, count(keep + messages.length, 'message'), purpose === 'summary' && 'for a summary'),
   'model.responded': ({ text, calls, stop, usage, cost_usd }) =>
-    listed(clip(text), ...calls.map(describeCall), stop !== 'end' && stop.replace('_', ' '), spend(usage, cost_usd)),
+    listed(ifShort(text), ...calls.map(describeCall), stop !== 'end' && stop.replace('_', ' '), spend(usage, cost_usd)),
   'model.failed': ({ cause, message, text }) => listed(`${cause}: ${clip(message)}`, text && `after: ${clip(text)}`),
 
   'tool.inspected': ({ name, access }) => `${name}: ${access.kind}`,
@@ -91,5 +95,10 @@ export function describeEvent<T extends EventType>({ type, data }: { type: T; da
 export function fullText(event: Event): string[] {
   if (event.type !== 'prompt.received' && event.type !== 'model.responded') return [];
   const text = event.data.text.trim();
-  return clip(text) === text ? [] : text.split(/\r?\n/);
+  return ifShort(text) === text ? [] : text.split(/\r?\n/);
+}
+
+/** A text that needs more than a line is left to `fullText`. */
+function ifShort(text: string): string {
+  return clip(text) === text.trim() ? text.trim() : '';
 }
