@@ -85,9 +85,17 @@ function mapStrings(value: unknown, map: (text: string) => string): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [map(key), mapStrings(item, map)]));
 }
 
+/** An environment for a tool or an MCP server. `PGPASSWORD` is the log's only where the log is in PostgreSQL. */
+export function withoutDatabasePassword(env: Readonly<Record<string, string>>): Record<string, string> {
+  const { ANNAL_DATABASE_URL: url, PGPASSWORD, ...rest } = env;
+  return PGPASSWORD === undefined || url ? rest : { ...rest, PGPASSWORD };
+}
+
 /** Masks the model keys and the database password of one client's environment. */
 export function maskerFor(env: Env): Masker {
-  const found = [...keysIn(env), ...passwordsIn(env.ANNAL_DATABASE_URL ?? '')];
+  const { ANNAL_DATABASE_URL: url = '', PGPASSWORD: password = '' } = env;
+  const apart = url && password.length >= SHORTEST_BARE_PASSWORD ? [password] : [];
+  const found = [...keysIn(env), ...passwordsIn(url), ...apart];
   // Bytes are masked as Latin-1 text, in which a secret beyond ASCII has a second spelling.
   const spellings = found.flatMap((secret) => [secret, Buffer.from(secret).toString('latin1')]);
   const secrets = [...new Set(spellings)].sort((a, b) => b.length - a.length);

@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import { messageOf, refusal } from '../../shared/errors.ts';
 import { JsonObject } from '../../shared/events/values.ts';
 import { parseJson } from '../../shared/json.ts';
+import { withoutDatabasePassword } from '../files/mask.ts';
 import { type Route, routeTo } from '../models/http/route.ts';
 import { httpUrl } from '../models/variables.ts';
 import { readJsonFile } from '../project/json-file.ts';
@@ -18,8 +19,8 @@ export type McpSources = { cwd: string; project: string; trusted: boolean; confi
 
 export const projectFile = (project: string): string => join(project, '.mcp.json');
 
-/** The database's URL holds its password. The rest are a shell's notes to itself, and differ from call to call. */
-const WITHHELD = ['ANNAL_DATABASE_URL', '_', 'OLDPWD', 'PWD', 'SHLVL'];
+/** A shell's notes to itself, which differ from call to call. */
+const WITHHELD = ['_', 'OLDPWD', 'PWD', 'SHLVL'];
 
 const Scalar = z.union([z.string(), z.number(), z.boolean()]);
 const Scalars = z.record(z.string(), Scalar);
@@ -89,7 +90,7 @@ function launchOf(json: unknown, cwd: string, sources: McpSources): Launch | und
   const { data: entry, error } = Entry.safeParse(json);
   if (!entry) throw refusal(`its ${error.issues[0]?.path.join('.') || 'entry'} has the wrong type.`);
   if (entry.disabled) return undefined;
-  const inherited = Object.entries(sources.env).filter(([name]) => !WITHHELD.includes(name));
+  const inherited = Object.entries(withoutDatabasePassword(sources.env)).filter(([name]) => !WITHHELD.includes(name));
   const env = { ...Object.fromEntries(inherited.sort()), CLAUDE_PROJECT_DIR: sources.project };
   const variables = new Map(Object.entries({ ...env, PWD: sources.cwd }));
   const expand = (value: z.infer<typeof Scalar>): string => expandVariables(String(value), variables);

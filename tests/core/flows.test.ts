@@ -230,3 +230,13 @@ test('with no confirm text, a reply that gives no value does not let the flow th
   expect(scene.when('yes', { seen: 1 }).question?.kind).toBe('confirm');
   expect(scene.when('format=json').run.stage).toBe('done');
 });
+
+test('a crash before a flow has read its values ends the run, so that the next prompt is an ordinary one', () => {
+  const scene = given(report).when('hello');
+  scene.input('prompt.received', { user: 'ana', host: 'laptop', text: READY, seen: 0, options: {}, attachments: [] });
+  const prompt = scene.state.seq;
+  scene.input('skill.loaded', report);
+  scene.input('prompt.prepared', { prompt, rules: 1, skills: ['report'], arguments: 'file=v1.csv', notices: [] });
+  expect(scene.happens('session.recovered', {}).run.stage).toBe('failed');
+  expect(scene.when('thanks').sent).toEqual(['hello', 'ok', 'thanks']);
+});

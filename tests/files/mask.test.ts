@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MASK, maskerFor } from '../../daemon/files/mask.ts';
+import { MASK, maskerFor, withoutDatabasePassword } from '../../daemon/files/mask.ts';
 
 const KEY = 'sk.a+b-0123456789';
 
@@ -38,4 +38,11 @@ test('a stream masks as the whole text would be, wherever it is cut', () => {
 
 test('a stream holds back only what could start a key', () => {
   expect(maskerFor({ OPENAI_API_KEY: KEY }).stream().push('plain words sk.a')).toBe('plain words ');
+});
+
+test("PGPASSWORD is masked and withheld only where it is the log's", () => {
+  const own = { PGPASSWORD: 'a-long-password' };
+  const logs = { ...own, ANNAL_DATABASE_URL: 'postgres://annal@db/annal' };
+  expect([withoutDatabasePassword(own), withoutDatabasePassword(logs)]).toEqual([own, {}]);
+  expect([own, logs].map((env) => maskerFor(env).text('a-long-password'))).toEqual(['a-long-password', MASK]);
 });

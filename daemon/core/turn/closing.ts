@@ -3,7 +3,7 @@ import { refuseOpenCalls } from '../calls/results.ts';
 import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
 import { endRuns } from '../flow/runs.ts';
-import { gatedRuns, latestRuns, type Run, runsOfTurn } from '../flow/state.ts';
+import { gatedRuns, latestRuns, type Run, runsOfTurn, waitingFlows } from '../flow/state.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { isCompaction } from './control.ts';
@@ -101,7 +101,10 @@ function closeRuns(draft: Draft, turn: Turn, { outcome, error }: Ending): void {
   // The message that stopped the turn runs next, and decides what becomes of its runs.
   if (turn.stopping === 'cancel_run' || turn.stopping === 'start_over') return;
   const staysOpen = (run: Run): boolean => run.reported !== null && run.reported !== 'done';
-  const executing = draft.state.flow.runs.filter((run) => run.stage === 'executing' && !staysOpen(run));
+  const { flow } = draft.state;
+  // A flow whose first values were never read has nothing to go on from, and would take the next prompt for an answer.
+  const unread = waitingFlows(flow).some((run) => run.resolvedIn === null) ? gatedRuns(flow) : [];
+  const executing = [...flow.runs.filter((run) => run.stage === 'executing' && !staysOpen(run)), ...unread];
   if (outcome === 'done' || outcome === 'waiting') endRuns(draft, executing, 'done', null);
   else endRuns(draft, executing, outcome === 'cancelled' ? 'cancelled' : 'failed', error ?? null);
 }

@@ -9,6 +9,7 @@ import { SkillInput } from '../../core/calls/skill.ts';
 import { isReadDenied } from '../../core/permissions/judge.ts';
 import { setupOf } from '../../core/session.ts';
 import type { Call } from '../../core/step.ts';
+import { withoutDatabasePassword } from '../../files/mask.ts';
 import { CANCELLED_NOTE, type ToolContext, textOutcome } from '../../tools/tool.ts';
 import { inspectCall, runCall } from '../../tools/toolbox.ts';
 import { commandFolder } from '../command-folder.ts';
@@ -20,12 +21,11 @@ import { type EffectContext, visitOf } from './visit.ts';
 function toolEnvironment(call: Call, context: EffectContext): Record<string, string> {
   const { state, home } = context;
   const { folders } = setupOf(state);
-  const { ANNAL_DATABASE_URL: databaseUrl, PGPASSWORD, ...env } = visitOf(context).env;
+  const env = withoutDatabasePassword(visitOf(context).env);
   const output = join(folders.outputs, state.flow.runs.at(-1)?.invocation ?? 'general');
   for (const folder of [folders.work, output]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   return {
     ...env,
-    ...(PGPASSWORD && !databaseUrl && { PGPASSWORD }),
     ...call.env,
     PATH: [commandFolder(home), env.PATH ?? '/usr/local/bin:/usr/bin:/bin'].join(delimiter),
     ANNAL_SESSION: state.id,
