@@ -21,6 +21,8 @@ function identityOf(effect: Effect | null): string {
 /** These are quick and change nothing, so what is staged can wait and be committed with what follows them. */
 function isQuiet(effect: Effect, visit: Visit | undefined, state: Session): boolean {
   if (effect.kind === 'prepare') return visit?.ready?.seq === state.seq;
+  // A Read takes effect only when its result is sent or shown, and that is after the next commit.
+  if (effect.kind === 'run_tool') return effect.call.name === 'Read';
   return effect.kind === 'inspect_call' || (effect.kind === 'write_request' && effect.delayMs === 0);
 }
 

@@ -36,7 +36,7 @@ export class Listener {
         return;
       }
       webSockets.handleUpgrade(request, socket, head, (webSocket) => {
-        const peer = new Peer(webSocket, this.#daemon);
+        const peer = new Peer(webSocket, socket, this.#daemon);
         const closed = new Promise((resolve) => webSocket.on('close', resolve));
         this.#peers.set(
           peer,

@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { CLOSE } from '../../../shared/protocol/close-codes.ts';
 import type { DaemonFrame } from '../../../shared/protocol/frames.ts';
@@ -11,10 +12,12 @@ const DROP_BYTES = 16 * MB;
 /** The sending side of one connection. */
 export class Outbox {
   readonly #webSocket: WebSocket;
+  readonly #socket: Duplex;
   readonly #closed = new AbortController();
   readonly #waiting = new Set<() => void>();
 
-  constructor(webSocket: WebSocket) {
+  constructor(webSocket: WebSocket, socket: Duplex) {
+    this.#socket = socket;
     this.#webSocket = webSocket;
     webSocket.on('close', () => this.#release());
   }
@@ -29,6 +32,7 @@ export class Outbox {
     if (this.signal.aborted) return;
     if (this.#webSocket.bufferedAmount > DROP_BYTES) return this.close(CLOSE.tooSlow, 'too slow; resume by seq');
     const text = JSON.stringify(frame);
+    if (frame.type === 'item') this.#gather();
     if (this.#webSocket.bufferedAmount + text.length < WAIT_BYTES) return this.#webSocket.send(text);
     return new Promise((resolve) => {
       this.#waiting.add(resolve);
@@ -43,6 +47,13 @@ export class Outbox {
   close(code: number, reason: string): void {
     this.#webSocket.close(code, reason);
     this.#release();
+  }
+
+  /** The items of one moment go in one write, which wakes the client once. */
+  #gather(): void {
+    if (this.#socket.writableCorked > 0) return;
+    this.#socket.cork();
+    setImmediate(() => this.#socket.uncork());
   }
 
   #release(): void {

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { AnnalError, refusal } from '../../../shared/errors.ts';
 import { BUILD, PACKAGE_ROOT, VERSION } from '../../../shared/installation.ts';
@@ -35,9 +36,9 @@ export class Peer {
   readonly #open = new Set<number>();
   #hello: Hello | null = null;
 
-  constructor(webSocket: WebSocket, daemon: Daemon) {
+  constructor(webSocket: WebSocket, socket: Duplex, daemon: Daemon) {
     this.#daemon = daemon;
-    this.outbox = new Outbox(webSocket);
+    this.outbox = new Outbox(webSocket, socket);
     webSocket.on('message', (data, isBinary) => this.#receive(isBinary ? null : parseFrame(data.toString())));
     // An oversized or malformed WebSocket frame. ws closes the connection, with the right code.
     webSocket.on('error', () => {});
