@@ -1,5 +1,4 @@
 // Memory, and how memory and disk grow.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../tests/support/program.ts';
 import { megabytes, Subject, using } from './subject.ts';
 import type { Row } from './timing.ts';
@@ -33,7 +32,6 @@ export async function atOnce(peer: string | null, calls: number, target?: number
 export const idle = (): Promise<Row[]> =>
   using(Subject.open(), async (subject) => {
     for (let call = 0; call < 10; call++) await subject.run(['-p', 'hi']);
-    await sleep(2000);
     return [
       { name: 'Idle daemon (RSS)', unit: 'MB', value: await subject.daemonMegabytes(), target: 80 },
       {

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { PACKAGE_ROOT } from '../shared/installation.ts';
 import type { Run } from '../tests/support/program.ts';
 import { createWorld, type World } from '../tests/support/world.ts';
@@ -68,7 +69,9 @@ export class Subject {
     await client.done;
   }
 
+  /** After a pause, in which the daemon collects its garbage. */
   async daemonMegabytes(): Promise<number> {
+    await sleep(2500);
     return megabytes(await this.world.daemonPid(), 'Rss');
   }
 

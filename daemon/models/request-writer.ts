@@ -3,16 +3,31 @@ import type { Message, ModelRequest, RequestMark } from '../core/message.ts';
 import { ENCODINGS } from './apis.ts';
 import { wireJson } from './encoding.ts';
 import { exchangeOf, type Images, opensExchange } from './exchange.ts';
-import { WrittenBody } from './written-body.ts';
+import { type SavedBody, WrittenBody } from './written-body.ts';
 
 type LoadImage = (blob: string) => Promise<Buffer>;
 
 /** A request that has been encoded. The first `settled.length` of its messages became the first `count` of `body`. */
 type Draft = { audience: string; settled: readonly Message[]; count: number; body: WrittenBody };
 
+/** A draft as JSON. `settled` counts the conversation's first messages. */
+export type SavedDraft = { audience: string; settled: number; count: number; body: SavedBody };
+
 /** Writes the requests of one conversation. Each costs only what it adds, in time and in the log. */
 export class RequestWriter {
   #last: Draft | undefined;
+
+  /** What it has encoded of these messages, for a snapshot. Encoding 20,000 anew would double a daemon's start. */
+  save(messages: readonly Message[]): SavedDraft | null {
+    const last = this.#last;
+    if (!last || !startsWith(messages, last.settled)) return null;
+    return { ...last, settled: last.settled.length, body: last.body.save() };
+  }
+
+  /** `messages` are those that were given to `save`. */
+  restore(saved: SavedDraft, messages: readonly Message[]): void {
+    this.#last = { ...saved, settled: messages.slice(0, saved.settled), body: WrittenBody.restore(saved.body) };
+  }
 
   async write(request: ModelRequest, loadImage: LoadImage): Promise<{ stored: StoredRequest; body: Buffer }> {
     const last = this.#last;
@@ -44,11 +59,15 @@ function audienceOf({ context, model, quirks }: ModelRequest): string {
   return JSON.stringify([context, model.api, model.name, quirks]);
 }
 
+function startsWith(messages: readonly Message[], start: readonly Message[]): boolean {
+  return start.every((message, index) => message === messages[index]);
+}
+
 function canReuse({ audience, settled }: Draft, request: ModelRequest): boolean {
   return (
     audience === audienceOf(request) &&
     opensExchange(request.messages[settled.length]) &&
-    settled.every((message, index) => message === request.messages[index])
+    startsWith(request.messages, settled)
   );
 }
 
@@ -71,7 +90,7 @@ async function encode(request: ModelRequest, reused: Draft | undefined, loadImag
   }
   const count = keep + added.length;
   addExchange(messages.length);
-  const body = new WrittenBody(encoding.envelope(request), reused?.body, keep, added, count);
+  const body = WrittenBody.of(encoding.envelope(request), reused?.body, keep, added, count);
   return { audience: audienceOf(request), settled: messages.slice(0, start), count, body };
 }
 
@@ -112,6 +131,6 @@ async function provenShared(
 function rebuild(mark: RequestMark, source: WrittenBody): WrittenBody | undefined {
   const keep = mark.count - 1;
   if (keep < 0 || keep > source.count) return undefined;
-  const body = new WrittenBody(mark.envelope, source, keep, [mark.last], keep);
+  const body = WrittenBody.of(mark.envelope, source, keep, [mark.last], keep);
   return body.sha256 === mark.sha256 ? body : undefined;
 }

@@ -1,6 +1,10 @@
 import { createHash, type Hash } from 'node:crypto';
 import { BODY_END, SEPARATOR } from './request-body.ts';
 
+type Checkpoint = { count: number; hash: Hash };
+
+export type SavedBody = { envelope: string; text: string; ends: number[]; settled: number };
+
 /** A request's body as bytes, made from an earlier one without encoding or hashing their common start again. */
 export class WrittenBody {
   readonly envelope: string;
@@ -11,28 +15,46 @@ export class WrittenBody {
   /** Where each message ends, counted from `#start`. */
   readonly #ends: number[];
   /** The hash of `bytes` up to the end of the first `count` messages. */
-  readonly #checkpoint: { count: number; hash: Hash };
+  readonly #checkpoint: Checkpoint;
 
-  /** Holds the first `keep` messages of `base`, then `added`. A later body is likely to keep the first `settled`. */
-  constructor(envelope: string, base: WrittenBody | undefined, keep: number, added: string[], settled: number) {
-    const opening = Buffer.from(envelope);
-    const kept = base ? base.#firstMessages(keep) : Buffer.alloc(0);
-    const pieces = added.map((message, index) => (keep + index > 0 ? SEPARATOR + message : message));
+  private constructor(envelope: string, bytes: Buffer, ends: number[], settled: number, earlier?: Checkpoint) {
     this.envelope = envelope;
-    this.bytes = Buffer.concat([opening, kept, Buffer.from(pieces.join('') + BODY_END)]);
-    this.#start = opening.length;
-    this.#ends = base ? base.#ends.slice(0, keep) : [];
-    for (const piece of pieces) this.#ends.push((this.#ends.at(-1) ?? 0) + Buffer.byteLength(piece));
-
-    const earlier = base?.envelope === envelope ? base.#checkpoint : undefined;
-    const resumes = earlier !== undefined && earlier.count <= Math.min(keep, settled);
-    const hash = resumes ? earlier.hash.copy() : createHash('sha256');
-    hash.update(this.bytes.subarray(resumes ? this.#endOf(earlier.count) : 0, this.#endOf(settled)));
+    this.bytes = bytes;
+    this.#start = Buffer.byteLength(envelope);
+    this.#ends = ends;
+    const hash = earlier?.hash.copy() ?? createHash('sha256');
+    hash.update(bytes.subarray(earlier ? this.#endOf(earlier.count) : 0, this.#endOf(settled)));
     this.#checkpoint = { count: settled, hash };
     this.sha256 = hash
       .copy()
-      .update(this.bytes.subarray(this.#endOf(settled)))
+      .update(bytes.subarray(this.#endOf(settled)))
       .digest('hex');
+  }
+
+  /** The first `keep` messages of `base`, then `added`. A later body is likely to keep the first `settled`. */
+  static of(
+    envelope: string,
+    base: WrittenBody | undefined,
+    keep: number,
+    added: string[],
+    settled: number,
+  ): WrittenBody {
+    const kept = base ? base.#firstMessages(keep) : Buffer.alloc(0);
+    const pieces = added.map((message, index) => (keep + index > 0 ? SEPARATOR + message : message));
+    const bytes = Buffer.concat([Buffer.from(envelope), kept, Buffer.from(pieces.join('') + BODY_END)]);
+    const ends = base ? base.#ends.slice(0, keep) : [];
+    for (const piece of pieces) ends.push((ends.at(-1) ?? 0) + Buffer.byteLength(piece));
+    const earlier = base?.envelope === envelope ? base.#checkpoint : undefined;
+    const resumes = earlier !== undefined && earlier.count <= Math.min(keep, settled);
+    return new WrittenBody(envelope, bytes, ends, settled, resumes ? earlier : undefined);
+  }
+
+  static restore({ envelope, text, ends, settled }: SavedBody): WrittenBody {
+    return new WrittenBody(envelope, Buffer.from(text), ends, settled);
+  }
+
+  save(): SavedBody {
+    return { envelope: this.envelope, text: this.bytes.toString(), ends: this.#ends, settled: this.#checkpoint.count };
   }
 
   get count(): number {

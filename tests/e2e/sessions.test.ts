@@ -1,5 +1,8 @@
 import { once } from 'node:events';
+import { cpSync } from 'node:fs';
 import { connect } from 'node:net';
+import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import WebSocket from 'ws';
 import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
@@ -91,4 +94,22 @@ test('following a session ends when it is deleted', async () => {
   await until('the log', () => follower.out.includes('turn.ended'));
   await world.run(['delete', world.session, '--yes']);
   expect((await follower.done).err).toContain('has been deleted');
+});
+
+test('a long session goes on from its snapshot with the very request that its log alone would give', async () => {
+  const world = await testWorld();
+  const line = (turn: number) => JSON.stringify({ type: 'user', message: { role: 'user', content: `第 ${turn} 问` } });
+  const stdin = Array.from({ length: 40 }, (_, turn) => `${line(turn)}\n`).join('');
+  await world.run(['-p', '--input-format', 'stream-json', '--name', 'long'], { stdin });
+  await world.run(['daemon', 'stop']);
+  const bare = { ANNAL_HOME: join(world.root, 'bare') };
+  cpSync(world.annalHome, bare.ANNAL_HOME, { recursive: true });
+  const copy = new Sqlite(join(bare.ANNAL_HOME, 'annal.db'));
+  expect(copy.prepare('DELETE FROM snapshots').run().changes).toBe(1);
+  copy.close();
+
+  for (const env of [{}, bare]) await world.run(['-r', 'long', '-p', 'next'], { env });
+  expect(world.model.requests.at(-2)?.raw).toBe(world.model.last.raw);
+  expect((await world.run(['request', 'long'])).out).toBe(world.model.last.raw);
+  await world.run(['verify']);
 });

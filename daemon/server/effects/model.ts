@@ -25,7 +25,8 @@ function holdsCall(messages: readonly Message[], id: string): boolean {
 
 /** One session's requests: each is written and recorded first, and only then sent. */
 export class ModelLine {
-  readonly #main = new RequestWriter();
+  /** Writes the session's own conversation, as against a forked skill's. */
+  readonly main = new RequestWriter();
   #forked = { run: '', writer: new RequestWriter() };
   #written: { model: Model; body: Buffer } | null = null;
 
@@ -82,7 +83,7 @@ export class ModelLine {
   }
 
   #writerFor(run: string | null): RequestWriter {
-    if (run === null) return this.#main;
+    if (run === null) return this.main;
     if (this.#forked.run !== run) this.#forked = { run, writer: new RequestWriter() };
     return this.#forked.writer;
   }

@@ -1,5 +1,4 @@
 import { failure } from '../../../shared/errors.ts';
-import { BUILD } from '../../../shared/installation.ts';
 import { evolve, initialSession, type Session } from '../../core/session.ts';
 import { type EventStore, readEvents } from '../../store/event-store.ts';
 import { decodeEvent, NO_PREVIOUS } from '../../store/stored-event.ts';
@@ -36,19 +35,4 @@ export async function foldLog(
 /** False once the session has been deleted, even if its id has begun another history since. */
 export async function isStillStored(store: EventStore, id: string, { state, head }: Folded): Promise<boolean> {
   return state.seq === 0 || (await store.read(id, state.seq - 1))[0]?.hash === head;
-}
-
-export async function loadSnapshot(store: EventStore, id: string): Promise<Folded> {
-  const snapshot = await store.loadSnapshot(id, BUILD);
-  try {
-    // Only this very build wrote it, so it has this build's shape.
-    const folded: Folded | null = snapshot && JSON.parse(snapshot.state);
-    return folded && folded.state.seq === snapshot?.seq ? folded : nothingFolded(id);
-  } catch {
-    return nothingFolded(id);
-  }
-}
-
-export function saveSnapshot(store: EventStore, id: string, folded: Folded): Promise<void> {
-  return store.saveSnapshot(id, { seq: folded.state.seq, build: BUILD, state: JSON.stringify(folded) });
 }

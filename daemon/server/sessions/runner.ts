@@ -6,8 +6,9 @@ import { ModelLine } from '../effects/model.ts';
 import { faultPoint } from '../fault-points.ts';
 import type { Resources } from '../runtime.ts';
 import { Driver, RECOVERY } from './driver.ts';
-import { type Folded, foldLog, isStillStored, loadSnapshot, nothingFolded, saveSnapshot } from './folding.ts';
+import { type Folded, foldLog, isStillStored, nothingFolded } from './folding.ts';
 import { Journal } from './journal.ts';
+import { loadSnapshot, saveSnapshot } from './snapshot.ts';
 
 /** Fewer events than this fold again faster than a snapshot is written. */
 const SNAPSHOT_ON_LEAVING = 200;
@@ -159,7 +160,7 @@ export class SessionRunner {
     if (this.#driver) return this.#driver.journal.committed;
     if (this.#known && !store.shared) return this.#known;
     if (!this.#known) {
-      this.#known = await loadSnapshot(store, this.#id);
+      this.#known = await loadSnapshot(store, this.#id, this.#line.main);
       this.#snapshotSeq = this.#known.state.seq;
     }
     const from = this.#known;
@@ -214,7 +215,7 @@ export class SessionRunner {
     const known = this.#known;
     if (!known || known.state.seq - this.#snapshotSeq < afterEvents) return;
     this.#snapshotSeq = known.state.seq;
-    await saveSnapshot(this.#resources.store, this.#id, known);
+    await saveSnapshot(this.#resources.store, this.#id, known, this.#line.main);
   }
 
   #forget(): void {
