@@ -7,7 +7,8 @@ import { textDelta } from './instant-model.ts';
 import { Subject, using } from './subject.ts';
 import { multiples, type Row, timed } from './timing.ts';
 
-const EVENTS_PER_TURN = 7;
+/** Of a turn that runs two stacked skills. */
+const EVENTS_PER_TURN = 16;
 const TICK_MS = 10;
 
 /** The longest silence in another session's steady stream while `work` runs. */
@@ -28,8 +29,8 @@ async function longestStall(subject: Subject, work: () => Promise<unknown>): Pro
 }
 
 export const largeLog = (events: number, target?: number): Promise<Row[]> =>
-  using(Subject.open(null, { ANNAL_CONTEXT_TOKENS: '200000' }), async (subject) => {
-    await subject.converse(Math.ceil(events / EVENTS_PER_TURN));
+  using(Subject.open(null, { ANNAL_CONTEXT_TOKENS: '20000' }), async (subject) => {
+    await subject.converse(Math.ceil(events / EVENTS_PER_TURN), { say: (turn) => `/apple /grape ${turn}` });
     const [{ id }] = await subject.world.json<[SessionView]>(['sessions']);
     const [{ count }] = await subject.world.json<[Verification]>(['verify', id]);
     if (count < events) throw new Error(`The session has only ${count} events.`);

@@ -1,7 +1,7 @@
 import { isatty } from 'node:tty';
 import { eastAsianWidth } from 'get-east-asian-width';
 import { STDOUT } from '../io/output.ts';
-import { oneLine, shortId } from './words.ts';
+import { isPlainAscii, oneLine, shortId } from './words.ts';
 
 const GAP = '  ';
 /** A last column is never cut to less than this: wrapping is better than saying nothing. */
@@ -15,7 +15,7 @@ function glyphWidth(glyph: string): number {
 }
 
 function widthOf(text: string): number {
-  if (/^[ -~]*$/.test(text)) return text.length;
+  if (isPlainAscii(text)) return text.length;
   return (text.match(GLYPH) ?? []).reduce((sum, glyph) => sum + glyphWidth(glyph), 0);
 }
 
@@ -32,14 +32,15 @@ function cut(text: string, width: number): string {
 /** Rows in aligned columns, with the last one cut to fit `width`. */
 export function table(rows: readonly string[][], width = Number.POSITIVE_INFINITY): string[] {
   const cells = rows.map((row) => row.map(oneLine));
-  const widths: number[] = [];
-  for (const row of cells) {
-    for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, widthOf(cell));
-  }
-  return cells.map((row) => {
-    const start = row.slice(0, -1).map((cell, i) => cell + ' '.repeat((widths[i] ?? 0) - widthOf(cell)) + GAP);
-    const room = Math.max(NARROWEST, width - widthOf(start.join('')));
-    return (start.join('') + cut(row.at(-1) ?? '', room)).trimEnd();
+  const own = cells.map((row) => row.map(widthOf));
+  const widths = (own[0] ?? []).map((_, column) => own.reduce((most, row) => Math.max(most, row[column] ?? 0), 0));
+  const room = Math.max(NARROWEST, width - widths.slice(0, -1).reduce((sum, one) => sum + one + GAP.length, 0));
+  return cells.map((row, line) => {
+    const padded = (cell: string, column: number): string =>
+      column === row.length - 1
+        ? cut(cell, room)
+        : cell + ' '.repeat((widths[column] ?? 0) - (own[line]?.[column] ?? 0));
+    return row.map(padded).join(GAP).trimEnd();
   });
 }
 

@@ -2,9 +2,12 @@ import { escapeControls } from '../../shared/escape.ts';
 
 const CLIP_LENGTH = 160;
 
+/** Most cells of a long listing are such, and need no closer look. */
+export const isPlainAscii = (text: string): boolean => !/[^ -~]/.test(text);
+
 /** Recorded text on one line, escaped. */
 export function oneLine(text: string): string {
-  return escapeControls(text).replaceAll('\n', '\\n').replaceAll('\t', ' ');
+  return isPlainAscii(text) ? text : escapeControls(text).replaceAll('\n', '\\n').replaceAll('\t', ' ');
 }
 
 /** The start of a text, on one line. */
