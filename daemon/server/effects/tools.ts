@@ -10,7 +10,7 @@ import { isReadDenied } from '../../core/permissions/judge.ts';
 import { setupOf } from '../../core/session.ts';
 import type { Call } from '../../core/step.ts';
 import { withoutDatabasePassword } from '../../files/mask.ts';
-import { CANCELLED_NOTE, type ToolContext, textOutcome } from '../../tools/tool.ts';
+import type { ToolContext } from '../../tools/tool.ts';
 import { inspectCall, runCall } from '../../tools/toolbox.ts';
 import { commandFolder } from '../command-folder.ts';
 import { faultPoint } from '../fault-points.ts';
@@ -83,8 +83,7 @@ export async function inspect(call: Call, context: EffectContext): Promise<Fact[
 
 export async function runTool(call: Call, context: EffectContext): Promise<Fact> {
   faultPoint('before-tool');
-  const stopped = context.signal.aborted || context.state.turns.turn?.stopping;
-  const outcome = stopped ? textOutcome(CANCELLED_NOTE, true) : await runCall(call, toolContext(call, context));
+  const outcome = await runCall(call, toolContext(call, context));
   faultPoint('after-tool');
   return {
     type: 'tool.finished',

@@ -18,6 +18,11 @@ function identityOf(effect: Effect | null): string {
   return effect && 'call' in effect ? `${effect.kind} ${effect.call.id}` : (effect?.kind ?? '');
 }
 
+/** A turn that is stopping still waits for the outcome of its tool or request, so these are cut short. */
+function mustStop({ kind }: Effect, { turns }: Session): boolean {
+  return Boolean(turns.turn?.stopping) && (kind === 'run_tool' || kind === 'await_reply');
+}
+
 /** These are quick and change nothing, so what is staged can wait and be committed with what follows them. */
 function isQuiet(effect: Effect, visit: Visit | undefined, state: Session): boolean {
   if (effect.kind === 'prepare') return visit?.ready?.seq === state.seq;
@@ -51,8 +56,7 @@ export class Driver {
     if (!this.#underWay) return;
     const { effect, abort } = this.#underWay;
     const { state } = this.journal;
-    const stopsIt = state.turns.turn?.stopping && (effect.kind === 'run_tool' || effect.kind === 'await_reply');
-    if (stopsIt || identityOf(pending(state)) !== identityOf(effect)) abort.abort();
+    if (mustStop(effect, state) || identityOf(pending(state)) !== identityOf(effect)) abort.abort();
     this.journal.commit().catch((error: unknown) => this.#fail(error));
   }
 
@@ -81,6 +85,7 @@ export class Driver {
     const visit = this.#visits.get(effect.kind === 'prepare' ? effect.prompt.seq : (state.turns.turn?.latest.seq ?? 0));
     const abort = new AbortController();
     this.#underWay = { effect, abort };
+    if (mustStop(effect, state)) abort.abort();
     try {
       if (!isQuiet(effect, visit, state)) await journal.commit();
       const { store } = this.#resources;
