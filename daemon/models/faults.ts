@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { AnnalError, codeOf, messageOf } from '../../shared/errors.ts';
 import type { ModelFault } from '../../shared/events/model.ts';
+import { LONGEST_RETRY_WAIT_MS } from '../../shared/limits.ts';
 import { StaleConnection } from './http/request.ts';
 import { loose } from './loose.ts';
 
@@ -23,7 +24,6 @@ export class ServerError extends Error {
 export class BrokenReply extends Error {}
 
 const MESSAGE_CHARACTERS = 600;
-const LONGEST_WAIT_MS = 60_000;
 
 /** Known by their words, since servers send them with any status. */
 const SYMPTOMS: [ModelFault['cause'], RegExp][] = [
@@ -113,7 +113,7 @@ function retryAfterMs(headers: Headers): number | undefined {
     Date.parse(after) - Date.now(),
   ];
   const wait = waits.find((ms) => !Number.isNaN(ms));
-  return wait === undefined ? undefined : Math.round(Math.min(Math.max(wait, 0), LONGEST_WAIT_MS));
+  return wait === undefined ? undefined : Math.round(Math.min(Math.max(wait, 0), LONGEST_RETRY_WAIT_MS));
 }
 
 /** A long text is cut between words, since part of a key would slip past the mask. */

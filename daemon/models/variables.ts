@@ -1,8 +1,6 @@
 import { refusal } from '../../shared/errors.ts';
+import { LONGEST_TIMER_MS } from '../../shared/limits.ts';
 import type { Environment } from '../server/method.ts';
-
-/** Timers overflow past 2^31 ms. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** A blank variable counts as unset. */
 export function variable(env: Environment, name: string): string | undefined {

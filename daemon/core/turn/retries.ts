@@ -1,8 +1,8 @@
+import { LONGEST_RETRY_WAIT_MS } from '../../../shared/limits.ts';
 import type { Turn } from './state.ts';
 
 const MAX_RETRIES = 5;
 const FIRST_WAIT_MS = 500;
-const LONGEST_WAIT_MS = 60_000;
 
 /** The error that ends the turn, if the last failed attempt is not worth another. */
 export function givingUp({ faults }: Turn): string | null {
@@ -26,5 +26,5 @@ export function givingUp({ faults }: Turn): string | null {
 export function retryDelayMs({ faults }: Turn): number {
   const last = faults.at(-1);
   if (last?.cause !== 'transient') return 0;
-  return Math.min(last.retry_after_ms ?? FIRST_WAIT_MS * 2 ** (faults.length - 1), LONGEST_WAIT_MS);
+  return Math.min(last.retry_after_ms ?? FIRST_WAIT_MS * 2 ** (faults.length - 1), LONGEST_RETRY_WAIT_MS);
 }

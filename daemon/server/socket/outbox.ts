@@ -1,9 +1,9 @@
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
+import { MB } from '../../../shared/limits.ts';
 import { CLOSE } from '../../../shared/protocol/close-codes.ts';
 import type { DaemonFrame } from '../../../shared/protocol/frames.ts';
 
-const MB = 1024 * 1024;
 /** With more than this unsent, a sender that can wait is made to. */
 const WAIT_BYTES = MB / 4;
 /** With more than this unsent, the client is dropped. That bounds what one connection can hold in memory. */

@@ -2,14 +2,12 @@ import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { mkdirSync, rmSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Readable } from 'node:stream';
+import { LONGEST_TIMER_MS } from '../../../shared/limits.ts';
 import { draftPath } from '../../files/drafts.ts';
 import { CANCELLED_NOTE, type ToolContext } from '../tool.ts';
 import { CALL_VARIABLE, daemonStartTick, tieLifeline } from './lifeline.ts';
 
 type Child = ChildProcessByStdio<null, Readable, Readable>;
-
-/** Setting a longer timer would fire it at once. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
 export type Call = {
   id: string;
@@ -44,7 +42,7 @@ export async function supervise<T>(
       const stop = (note: string): void => resolve({ stopped: note });
       const timer = setTimeout(
         stop,
-        Math.min(timeoutMs, LONGEST_TIMEOUT_MS),
+        Math.min(timeoutMs, LONGEST_TIMER_MS),
         `Stopped: timed out after ${timeoutMs} ms.`,
       );
       over.signal.onabort = () => clearTimeout(timer);
