@@ -1,4 +1,4 @@
-import { createReadStream, statSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
 import { refusal } from '../../shared/errors.ts';
 import type { Attachment } from '../../shared/events/turn.ts';
@@ -9,7 +9,7 @@ import { Capture, captureAll, type Keeping, type Shown, shownText, withNote } fr
 import { explainFileError } from './file-error.ts';
 import { imageType } from './image.ts';
 import { type Mention, mentionsIn } from './mentions.ts';
-import { expandHome, realPath } from './real-path.ts';
+import { expandHome, isFile, realPath } from './real-path.ts';
 import { hashOf, type Sample, sampleFile, utf8Pieces } from './sample.ts';
 import { isText, showFile } from './show-file.ts';
 
@@ -62,14 +62,6 @@ async function mentionedFiles(request: Request): Promise<Named[]> {
 function placesOf({ text, path }: Mention, { sessionCwd, clientCwd, userHome }: Request): Named[] {
   const folders = [...new Set([sessionCwd, clientCwd])];
   return folders.map((folder) => ({ path: resolve(folder, expandHome(path, userHome)), mention: text }));
-}
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
-  } catch {
-    return false;
-  }
 }
 
 /** Sets data apart from the user's own words. */

@@ -1,7 +1,6 @@
-import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pathWithin } from '../core/permissions/path-pattern.ts';
-import { expandHome, realPath } from '../files/real-path.ts';
+import { expandHome, isFile, realPath } from '../files/real-path.ts';
 import { importsIn } from './imports.ts';
 import { foldersDownFrom } from './root.ts';
 import { readTextFile } from './text-file.ts';
@@ -61,6 +60,3 @@ function load(real: string, { depth, confinedTo }: Route, bytesSoFar: number): R
   const fits = bytesSoFar + Buffer.byteLength(file.text) <= MAX_TOTAL_BYTES;
   return fits ? file : { problem: `together they may hold ${MAX_TOTAL_BYTES / 1024} kB` };
 }
-
-// `existsSync` goes first because it never throws, whatever an `@word` holds.
-const isFile = (path: string): boolean => existsSync(path) && statSync(path).isFile();

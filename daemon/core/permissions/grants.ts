@@ -15,7 +15,7 @@ const FREE = { permit: 'needs no permission' };
 /** These decide what later turns may do, or hold code that runs unasked. */
 const PROTECTED = /^skills(\/|$)|(^|\/)(\.git|\.claude|\.annal|\.agents|\.mcp\.json)(\/|$)/i;
 
-const isInside = (folders: string[], path: string): boolean =>
+const isInAny = (folders: string[], path: string): boolean =>
   folders.some((folder) => pathWithin(folder, path) !== null);
 
 const byRule = (rule: string | undefined, missing: string[]): Grant =>
@@ -38,14 +38,14 @@ export function findGrant(tool: string, access: Exclude<Access, { kind: 'invalid
 
 function grantRead(tool: string, { path, in_skill }: AccessOf<'read'>, policy: Policy): Grant {
   const folders = [policy.cwd, ...policy.addedDirs, ...policy.ownDirs];
-  if (in_skill || isInside(folders, path) || policy.readable.includes(path)) return FREE;
+  if (in_skill || isInAny(folders, path) || policy.readable.includes(path)) return FREE;
   return byRule(findPathRule(tool, path, policy), [`${tool}(${patternForPath(path)})`]);
 }
 
 function grantWrite(tool: string, { path, given }: { path: string; given: string }, policy: Policy): Grant {
-  if (isInside(policy.ownDirs, path)) return FREE;
+  if (isInAny(policy.ownDirs, path)) return FREE;
   const isProtected = [path, given].some((spelling) => PROTECTED.test(pathWithin(policy.cwd, spelling) ?? ''));
-  if (policy.mode === 'acceptEdits' && isInside([policy.cwd], path) && !isProtected) {
+  if (policy.mode === 'acceptEdits' && isInAny([policy.cwd], path) && !isProtected) {
     return { permit: 'mode acceptEdits' };
   }
   return byRule(findPathRule(tool, path, policy), [`Edit(${patternForPath(path)})`]);
