@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash as hashOnce, randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
 import { failure } from '../../shared/errors.ts';
 import { Actor, type Event, type EventType, type LoggedEvent, PAYLOADS } from '../../shared/events/index.ts';
@@ -30,14 +30,15 @@ export type StoredEvent = z.infer<typeof StoredEvent>;
 
 export const newSalt = (): string => randomBytes(16).toString('hex');
 
+// `hashOnce` makes no Hash object, which is most of the cost of hashing a short text.
 export function digestOf(salt: string, payload: string): string {
-  return createHash('sha256').update(salt, 'hex').update(payload).digest('hex');
+  return hashOnce('sha256', Buffer.concat([Buffer.from(salt, 'hex'), Buffer.from(payload)]));
 }
 
 export function hashOf(previous: string, event: Omit<StoredEvent, 'hash'>): string {
   const { origin, seq, type, version, time, actor, command, digest } = event;
   const link = JSON.stringify([previous, origin, seq, type, version, time, actor, command, digest]);
-  return createHash('sha256').update(link).digest('hex');
+  return hashOnce('sha256', link);
 }
 
 export function sealEvent(event: Event, link: { previous: string; origin: string; command: string }): StoredEvent {
