@@ -7,6 +7,8 @@ import { textDelta } from './instant-model.ts';
 import { Subject, using } from './subject.ts';
 import { multiples, type Row, timed } from './timing.ts';
 
+/** Of a turn that runs two stacked skills. */
+const EVENTS_PER_TURN = 16;
 const TICK_MS = 10;
 
 /** The longest silence in another session's steady stream while `work` runs. */
@@ -26,12 +28,9 @@ async function longestStall(subject: Subject, work: () => Promise<unknown>): Pro
   return Math.max(...times.slice(1).map((time, index) => time - (times[index] ?? time)));
 }
 
-/** Each turn runs `apple` and `grape`, `pairs` times over. */
-export const largeLog = (events: number, pairs: number, target?: number): Promise<Row[]> =>
+export const largeLog = (events: number, target?: number): Promise<Row[]> =>
   using(Subject.open(null, { ANNAL_CONTEXT_TOKENS: '20000' }), async (subject) => {
-    await subject.converse(Math.ceil(events / (8 + 8 * pairs)), {
-      say: (turn) => `${'/apple /grape '.repeat(pairs)}${turn}`,
-    });
+    await subject.converse(Math.ceil(events / EVENTS_PER_TURN), { say: (turn) => `/apple /grape ${turn}` });
     const [{ id }] = await subject.world.json<[SessionView]>(['sessions']);
     const [{ count }] = await subject.world.json<[Verification]>(['verify', id]);
     if (count < events) throw new Error(`The session has only ${count} events.`);

@@ -22,8 +22,8 @@ const CASES: Record<string, () => Promise<Row[]>> = {
   'long-session': longSession,
   sessions: () => manySessions(1000, 4),
   'sessions-x10': () => manySessions(10_000),
-  verify: () => largeLog(100_000, 1, 40),
-  'verify-x10': () => largeLog(1_000_000, 16),
+  verify: () => largeLog(100_000, 40),
+  'verify-x10': () => largeLog(1_000_000),
   postgres,
 };
 
