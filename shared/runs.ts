@@ -1,4 +1,5 @@
 import type { Event } from './events/index.ts';
+import type { HashedFile } from './events/values.ts';
 import type { RunView } from './protocol/views.ts';
 import { addSpend, NO_USAGE } from './usage.ts';
 
@@ -31,6 +32,12 @@ export function runsOf({ data }: Event): string[] {
   return 'run' in data && data.run !== null ? [data.run] : [];
 }
 
+/** A file that is recorded again takes the place of its earlier entry. */
+export function mergeOutputs(known: readonly HashedFile[], recorded: readonly HashedFile[]): HashedFile[] {
+  const replaced = new Set(recorded.map(({ path }) => path));
+  return [...known.filter(({ path }) => !replaced.has(path)), ...recorded];
+}
+
 /** Folds an event that is about this run. */
 export function evolveRun(run: RunView, event: Event): RunView {
   switch (event.type) {
@@ -48,10 +55,8 @@ export function evolveRun(run: RunView, event: Event): RunView {
     }
     case 'state.saved':
       return { ...run, state: { ...(event.data.cleared ? {} : run.state), ...event.data.values } };
-    case 'outputs.recorded': {
-      const replaced = new Set(event.data.outputs.map((output) => output.path));
-      return { ...run, outputs: [...run.outputs.filter(({ path }) => !replaced.has(path)), ...event.data.outputs] };
-    }
+    case 'outputs.recorded':
+      return { ...run, outputs: mergeOutputs(run.outputs, event.data.outputs) };
     case 'model.responded': {
       const { usage, cost_usd } = addSpend({ usage: run.usage, cost_usd: run.total_cost_usd }, event.data);
       return { ...run, usage, total_cost_usd: cost_usd };

@@ -14,6 +14,7 @@ import type { Setup } from '../../shared/events/session.ts';
 import type { Parameter, Skill } from '../../shared/events/skill.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import { NO_USAGE } from '../../shared/usage.ts';
+import { skillWith } from '../expansion/skill.ts';
 
 export const SESSION = '00000000-0000-4000-8000-000000000000';
 const PERSON = { user: 'ana', host: 'laptop' };
@@ -34,25 +35,8 @@ export const bash = (command: string) => calls('Bash', { command });
 
 export function skill(name: string, body: string, more: Partial<Skill> = {}): Skill {
   const sha256 = hash(body);
-  return {
-    name,
-    body,
-    sha256,
-    blob: sha256,
-    description: `About ${name}.`,
-    scope: 'user',
-    path: `/skills/${name}/SKILL.md`,
-    files: [],
-    arguments: [],
-    argument_hint: null,
-    allowed_tools: [],
-    withheld: null,
-    model: null,
-    fork: false,
-    flow: null,
-    pinned: false,
-    ...more,
-  };
+  const path = `/skills/${name}/SKILL.md`;
+  return skillWith(body, { name, path, sha256, blob: sha256, description: `About ${name}.`, scope: 'user', ...more });
 }
 
 export function parameter(name: string, type: Parameter['type'] = 'string', more: Partial<Parameter> = {}): Parameter {

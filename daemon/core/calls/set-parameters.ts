@@ -1,9 +1,10 @@
 import * as z from 'zod/mini';
+import { Value } from '../../../shared/events/skill.ts';
 import { recordResolution, withFiles } from '../flow/binding.ts';
 import { standingOf } from '../flow/brief.ts';
 import { resolveRun } from '../flow/priority.ts';
 import { checkProposals } from '../flow/proposals.ts';
-import { givenInTurn, waitingFlows } from '../flow/state.ts';
+import { statedInTurn, waitingFlows } from '../flow/state.ts';
 import { turnOf } from '../session.ts';
 import { coreTool } from './core-tool.ts';
 import { finishCall, refuseCall, startCall } from './results.ts';
@@ -13,9 +14,7 @@ export const setParameters = coreTool({
   description: "Gives a waiting skill values that the user stated. `quote` is the user's exact words for the value.",
   input: z.object({
     skill: z.string(),
-    values: z.array(
-      z.object({ name: z.string(), value: z.union([z.string(), z.number(), z.boolean()]), quote: z.string() }),
-    ),
+    values: z.array(z.object({ name: z.string(), value: Value, quote: z.string() })),
   }),
   step(state, call, { skill, values }) {
     const runs = waitingFlows(state.flow).filter((run) => run.skill.name === skill.replace(/^\//, ''));
@@ -25,7 +24,7 @@ export const setParameters = coreTool({
     return withFiles(state, (files) => {
       const outcomes = runs.map((run) => {
         const { given, rejected } = checkProposals(state, run, values, files);
-        const stated = givenInTurn(state.flow, run, turnOf(state).id).filter(({ via }) => via !== 'upload');
+        const stated = statedInTurn(state.flow, run, turnOf(state).id);
         return { run, rejected, resolution: resolveRun(state, run, [...stated, ...given], files) };
       });
       return (draft) => {

@@ -1,6 +1,6 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
-import { runsOf } from '../../../shared/runs.ts';
+import { mergeOutputs, runsOf } from '../../../shared/runs.ts';
 import type { Turn } from '../turn/state.ts';
 import type { Run } from './state.ts';
 
@@ -58,10 +58,8 @@ function evolveOwn(run: Run, event: Event, turn: number): Run {
       return event.data.forget ? { ...run, arguments: '' } : run;
     case 'skill.expanded':
       return { ...run, expanded: true, inline: [] };
-    case 'outputs.recorded': {
-      const replaced = new Set(event.data.outputs.map(({ path }) => path));
-      return { ...run, outputs: [...run.outputs.filter(({ path }) => !replaced.has(path)), ...event.data.outputs] };
-    }
+    case 'outputs.recorded':
+      return { ...run, outputs: mergeOutputs(run.outputs, event.data.outputs) };
     case 'run.ended':
       return { ...run, stage: event.data.phase, reason: event.data.reason, endedIn: turn };
     default:

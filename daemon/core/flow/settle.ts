@@ -8,7 +8,7 @@ import { changedFiles, changedSkill, doubtsOf, slipsOf } from './doubts.ts';
 import { type Resolution, resolveRun } from './priority.ts';
 import { collectQuestion, confirmQuestion } from './questions.ts';
 import { moveRuns, versionOf } from './runs.ts';
-import { gatedRuns, givenInTurn, type Run, waitingFlows } from './state.ts';
+import { gatedRuns, type Run, statedInTurn, waitingFlows } from './state.ts';
 import { wordingFor } from './wording.ts';
 
 export type Standing = Resolution & { run: Run };
@@ -19,7 +19,7 @@ export function settleStep(state: Session): Step {
   const flows = waitingFlows(state.flow);
   return withFiles(state, (files) => {
     const standings = flows.map((run) => {
-      const stated = givenInTurn(state.flow, run, turn.id).filter(({ via }) => via !== 'upload');
+      const stated = statedInTurn(state.flow, run, turn.id);
       return { run, ...resolveRun(state, run, stated, files) };
     });
     const { undeclared } = readPrompt(turn, flows, files);

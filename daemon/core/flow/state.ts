@@ -88,8 +88,11 @@ export function stateHolder(flow: FlowState, skill?: string): FlowState['saved']
 
 export const savedState = (flow: FlowState, skill: string): JsonObject => stateHolder(flow, skill)?.state ?? {};
 
-export function givenInTurn(flow: FlowState, run: Run, turn: number): Given[] {
-  return flow.history.values.filter((value) => value.run === run.id && value.turn === turn).map(({ given }) => given);
+/** What the turn has given the run in words. Uploads are left out, since each resolution assigns them anew. */
+export function statedInTurn(flow: FlowState, run: Run, turn: number): Given[] {
+  return flow.history.values
+    .filter((value) => value.run === run.id && value.turn === turn && value.given.via !== 'upload')
+    .map(({ given }) => given);
 }
 
 function started(flow: FlowState, data: Data<'run.started'>, turn: Turn): FlowState {
