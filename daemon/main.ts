@@ -1,4 +1,4 @@
-import { READY } from '../shared/protocol/launch.ts';
+import { READY } from '../shared/protocol/wire.ts';
 import { DaemonProcess } from './server/lifecycle/daemon-process.ts';
 import { explain, logFault } from './server/lifecycle/explain.ts';
 import { type Launch, readLaunch, report } from './server/lifecycle/launch.ts';

@@ -1,6 +1,6 @@
 import { failure, refusal } from '../../shared/errors.ts';
 import { BUILD } from '../../shared/installation.ts';
-import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
+import { PROTOCOL_VERSION } from '../../shared/protocol/wire.ts';
 import { type Address, daemonAddress } from './address.ts';
 import { Connection } from './connection.ts';
 import { type Daemon, greet } from './handshake.ts';

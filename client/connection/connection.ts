@@ -1,8 +1,8 @@
 import { AnnalError, refusal } from '../../shared/errors.ts';
 import { FRAME_BYTES } from '../../shared/limits.ts';
-import { CLOSE } from '../../shared/protocol/close-codes.ts';
 import type { DaemonFrame } from '../../shared/protocol/frames.ts';
 import type { Item, Method, ParamsOf, Results } from '../../shared/protocol/methods.ts';
+import { CLOSE } from '../../shared/protocol/wire.ts';
 import type { Link } from './link.ts';
 
 export class ConnectionLost extends AnnalError {

@@ -3,7 +3,7 @@ import { dirname, isAbsolute } from 'node:path';
 import { codeOf, failure, messageOf } from '../../shared/errors.ts';
 import { BUILD } from '../../shared/installation.ts';
 import type { DaemonFrame } from '../../shared/protocol/frames.ts';
-import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
+import { PROTOCOL_VERSION } from '../../shared/protocol/wire.ts';
 import { isOwnFolder } from './address.ts';
 import { Link } from './link.ts';
 

@@ -3,7 +3,7 @@ import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { failure, messageOf, refusal } from '../../shared/errors.ts';
 import { programPath } from '../../shared/installation.ts';
-import { READY, REPORT_FD } from '../../shared/protocol/launch.ts';
+import { READY, REPORT_FD } from '../../shared/protocol/wire.ts';
 import { type Address, createPrivateFolders } from './address.ts';
 
 const DEFAULT_IDLE_SECONDS = '900';

@@ -3,11 +3,11 @@ import * as z from 'zod/mini';
 import { messageOf, refusal } from '../../shared/errors.ts';
 import { JsonObject } from '../../shared/events/values.ts';
 import { parseJson } from '../../shared/json.ts';
+import type { Environment } from '../../shared/protocol/frames.ts';
 import { withoutDatabasePassword } from '../files/mask.ts';
 import { type Route, routeTo } from '../models/http/route.ts';
 import { httpUrl } from '../models/variables.ts';
 import { readJsonFile } from '../project/json-file.ts';
-import type { Environment } from '../server/method.ts';
 
 /** All that a server is started with, and so all that decides whether two clients may share it. */
 export type Launch =

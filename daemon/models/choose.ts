@@ -1,6 +1,6 @@
 import { refusal } from '../../shared/errors.ts';
 import type { Model, Provider } from '../../shared/events/values.ts';
-import type { Environment } from '../server/method.ts';
+import type { Environment } from '../../shared/protocol/frames.ts';
 import { findClaude, resolveAlias } from './claude.ts';
 import { routeTo } from './http/route.ts';
 import { detectProvider, endpointOf, isUsable, PROVIDERS, type ServedProvider } from './providers.ts';

@@ -1,6 +1,6 @@
 import { refusal } from '../../shared/errors.ts';
 import type { Api, Provider } from '../../shared/events/values.ts';
-import type { Environment } from '../server/method.ts';
+import type { Environment } from '../../shared/protocol/frames.ts';
 import { NEWEST, plainName } from './claude.ts';
 import { headerVariable, httpUrl, variable } from './variables.ts';
 

@@ -1,6 +1,6 @@
 import type { ModelFault, Reply } from '../../shared/events/model.ts';
 import type { Model } from '../../shared/events/values.ts';
-import type { Environment } from '../server/method.ts';
+import type { Environment } from '../../shared/protocol/frames.ts';
 import { ADAPTERS } from './apis.ts';
 import { echo } from './echo.ts';
 import { BrokenReply, faultOf } from './faults.ts';

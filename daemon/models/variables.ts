@@ -1,6 +1,6 @@
 import { refusal } from '../../shared/errors.ts';
 import { LONGEST_TIMER_MS } from '../../shared/limits.ts';
-import type { Environment } from '../server/method.ts';
+import type { Environment } from '../../shared/protocol/frames.ts';
 
 /** A blank variable counts as unset. */
 export function variable(env: Environment, name: string): string | undefined {

@@ -1,6 +1,7 @@
 import { homedir, hostname, userInfo } from 'node:os';
 import { refusal } from '../../shared/errors.ts';
-import type { Caller, Environment } from './method.ts';
+import type { Environment } from '../../shared/protocol/frames.ts';
+import type { Caller } from './method.ts';
 
 let known: { user: string; host: string } | undefined;
 

@@ -1,6 +1,5 @@
+import type { Environment } from '../../shared/protocol/frames.ts';
 import type { Item, Method, ParamsOf, Results } from '../../shared/protocol/methods.ts';
-
-export type Environment = Readonly<Record<string, string>>;
 
 /** The client behind a request. */
 export type Caller = {

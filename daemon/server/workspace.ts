@@ -1,13 +1,13 @@
 import { statSync } from 'node:fs';
 import { refusal } from '../../shared/errors.ts';
 import type { Settings } from '../../shared/events/session.ts';
+import type { Environment } from '../../shared/protocol/frames.ts';
 import { realPath } from '../files/real-path.ts';
 import { projectRoot } from '../project/root.ts';
 import { readSettings } from '../project/settings.ts';
 import { isTrusted } from '../project/trust.ts';
 import { type Catalog, scanSkills } from '../skills/catalog.ts';
 import { userHome } from './caller.ts';
-import type { Environment } from './method.ts';
 
 /** A session's directory as it is on disk at one moment. */
 export type Workspace = {

@@ -2,6 +2,9 @@ import * as z from 'zod/mini';
 import type { ErrorCode } from '../errors.ts';
 import type { Item } from './methods.ts';
 
+/** A client's variables. The daemon has none of its own. */
+export type Environment = Readonly<Record<string, string>>;
+
 /** `hello` and `stop` keep their shape for ever, so that any client can stop any daemon. */
 export const ClientFrame = z.discriminatedUnion('type', [
   z.object({

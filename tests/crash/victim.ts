@@ -7,8 +7,7 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { Connection, ConnectionLost } from '../../client/connection/connection.ts';
 import { Link } from '../../client/connection/link.ts';
-import { READY, REPORT_FD } from '../../shared/protocol/launch.ts';
-import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
+import { PROTOCOL_VERSION, READY, REPORT_FD } from '../../shared/protocol/wire.ts';
 import { builtClient } from '../support/program.ts';
 import type { World } from '../support/world.ts';
 

@@ -10,7 +10,7 @@ import type { Handlers } from '../../daemon/server/method.ts';
 import { Listener } from '../../daemon/server/socket/listener.ts';
 import { messageOf } from '../../shared/errors.ts';
 import type { DaemonFrame } from '../../shared/protocol/frames.ts';
-import { PROTOCOL_VERSION } from '../../shared/protocol/version.ts';
+import { PROTOCOL_VERSION } from '../../shared/protocol/wire.ts';
 
 export const HELLO = { type: 'hello', protocol: PROTOCOL_VERSION, cwd: '/', env: {} };
 

@@ -1,7 +1,6 @@
 import { failure } from '../../../shared/errors.ts';
-import { CLOSE } from '../../../shared/protocol/close-codes.ts';
 import type { Item, Method, ParamsOf, Results } from '../../../shared/protocol/methods.ts';
-import { PROTOCOL_VERSION } from '../../../shared/protocol/version.ts';
+import { CLOSE, PROTOCOL_VERSION } from '../../../shared/protocol/wire.ts';
 import { daemonAddress } from '../../connection/address.ts';
 import { reachDaemon } from '../../connection/connect.ts';
 import { Connection, ConnectionLost } from '../../connection/connection.ts';

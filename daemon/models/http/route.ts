@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { BlockList, isIP } from 'node:net';
 import { codeOf, refusal } from '../../../shared/errors.ts';
-import type { Environment } from '../../server/method.ts';
+import type { Environment } from '../../../shared/protocol/frames.ts';
 import { httpUrl, variable } from '../variables.ts';
 
 /** How a client's environment says to reach a URL. `extraCa` is PEM text. */

@@ -1,11 +1,11 @@
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Model } from '../../../shared/events/values.ts';
+import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Session } from '../../core/session.ts';
 import type { Masker } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import type { Catalog } from '../../skills/catalog.ts';
-import type { Environment } from '../method.ts';
 import type { Resources } from '../runtime.ts';
 import type { ModelLine } from './model.ts';
 

@@ -1,6 +1,6 @@
 import { closeSync, readFileSync, writeSync } from 'node:fs';
 import { annalHome } from '../../../shared/home.ts';
-import { REPORT_FD } from '../../../shared/protocol/launch.ts';
+import { REPORT_FD } from '../../../shared/protocol/wire.ts';
 import { socketPath } from '../../../shared/socket-path.ts';
 
 /** All that the daemon learns from the client that starts it. */

@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import { WebSocketServer } from 'ws';
 import { failure, messageOf } from '../../../shared/errors.ts';
 import { FRAME_BYTES } from '../../../shared/limits.ts';
-import { CLOSE } from '../../../shared/protocol/close-codes.ts';
+import { CLOSE } from '../../../shared/protocol/wire.ts';
 import { type Daemon, Peer } from './peer.ts';
 
 /** A dropped client learns why only when it reads on, which may be long after. */

@@ -1,8 +1,8 @@
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { MB } from '../../../shared/limits.ts';
-import { CLOSE } from '../../../shared/protocol/close-codes.ts';
 import type { DaemonFrame } from '../../../shared/protocol/frames.ts';
+import { CLOSE } from '../../../shared/protocol/wire.ts';
 
 /** With more than this unsent, a sender that can wait is made to. */
 const WAIT_BYTES = MB / 4;

@@ -1,5 +1,5 @@
 import type { Command, Redirect } from 'unbash';
-import type { Environment } from '../../server/method.ts';
+import type { Environment } from '../../../shared/protocol/frames.ts';
 import { expandWord } from './words.ts';
 
 const NO_FILE = /^\/dev\/(null|stdout|stderr|fd\/[12])$/;

@@ -1,8 +1,8 @@
 import { isAbsolute, resolve } from 'node:path';
 import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
 import type { Access } from '../../../shared/events/tool.ts';
+import type { Environment } from '../../../shared/protocol/frames.ts';
 import { realPath } from '../../files/real-path.ts';
-import type { Environment } from '../../server/method.ts';
 import { evaluationIn } from './evaluations.ts';
 import { inlineInput, writtenFile } from './redirections.ts';
 import { type Argument, pathVariables, programOf, readArgument, UNKNOWN } from './words.ts';

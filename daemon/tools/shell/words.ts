@@ -1,5 +1,5 @@
 import type { CommandArgument, Word, WordPart } from 'unbash';
-import type { Environment } from '../../server/method.ts';
+import type { Environment } from '../../../shared/protocol/frames.ts';
 
 /** Stands for text that is known only once the line runs. No path or argument can hold it. */
 export const UNKNOWN = '\0';

@@ -1,3 +1,10 @@
+// The protocol's constants. They stand apart from its schemas, so that a client need not load zod.
+
+export const PROTOCOL_VERSION = 1;
+
+/** Why the daemon closed a connection, as WebSocket status codes. */
+export const CLOSE = { stopping: 1001, badFrame: 1008, tooSlow: 1013 } as const;
+
 /**
  * How a client starts a daemon of its own build. `ANNAL_HOME`, `ANNAL_SOCKET` and `ANNAL_IDLE_SECONDS` are in the
  * daemon's environment. The database's URL is its standard input, where no other process can read the password.

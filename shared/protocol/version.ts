@@ -1,1 +1,0 @@
-export const PROTOCOL_VERSION = 1;
