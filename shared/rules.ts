@@ -2,8 +2,6 @@
 export type Rule = { text: string; tool: string; pattern: string | null };
 
 const RULE = /^([\w.*-]+)\s*(?:\((.+)\))?$/s;
-const PATH_TOOLS = ['Read', 'Grep', 'Glob', 'Edit', 'Write'];
-const PATTERN_TOOLS = [...PATH_TOOLS, 'Bash', 'Skill'];
 
 /** Splits at commas and spaces, except inside parentheses or before an opening one. */
 export function splitRules(text: string): string[] {
@@ -23,13 +21,9 @@ export function splitRules(text: string): string[] {
 
 /** Null for text that is no rule. */
 export function parseRule(text: string): Rule | null {
-  const [, name, inner] = RULE.exec(text.trim()) ?? [];
-  const pattern = inner?.trim();
-  if (name === undefined || pattern === '') return null;
-  // A deny rule must not go unheeded because it was typed as `bash`.
-  const tool = PATTERN_TOOLS.find((known) => known.toLowerCase() === name.toLowerCase()) ?? name;
-  const isWholeTool = pattern === undefined || (pattern === '*' && !takesPath(tool));
-  return { text, tool, pattern: isWholeTool ? null : pattern };
+  const [, tool, inner] = RULE.exec(text.trim()) ?? [];
+  const pattern = inner?.trim() ?? null;
+  return tool === undefined || pattern === '' ? null : { text, tool, pattern };
 }
 
 export function ruleProblem(text: string): string | null {
@@ -37,13 +31,11 @@ export function ruleProblem(text: string): string | null {
   if (rule === null) {
     return `${JSON.stringify(text)} is not a rule. Write a tool's name, or one with a pattern, as in Bash(git *).`;
   }
-  if (rule.tool.startsWith('mcp__') && rule.pattern !== null) {
+  if (rule.tool.startsWith('mcp__') && rule.pattern !== null && rule.pattern !== '*') {
     return `${JSON.stringify(text)} has a pattern, and MCP tools take none. Write ${rule.tool}.`;
   }
   return null;
 }
-
-export const takesPath = (tool: string): boolean => PATH_TOOLS.includes(tool);
 
 /** The path pattern that names just this absolute path, and what is below it. */
 export function patternForPath(path: string): string {

@@ -1,4 +1,4 @@
-import { blobsOf } from '../../shared/events/blobs.ts';
+import { blobsOf } from '../../shared/events/index.ts';
 import type { StoredEvent } from '../store/stored-event.ts';
 import { tryDecode } from './try-decode.ts';
 

@@ -1,11 +1,11 @@
 import { rm } from 'node:fs/promises';
 import type { Results } from '../../shared/protocol/methods.ts';
+import type { Caller } from '../caller.ts';
 import { asideFolder, workFolder } from '../files/session-folders.ts';
-import type { Caller } from '../server/method.ts';
-import type { Runtime } from '../server/runtime.ts';
 import { type EventStore, readEvents, type SessionRow } from '../store/event-store.ts';
 import { discard } from './discard.ts';
 import { familyOf } from './family.ts';
+import type { Host } from './host.ts';
 
 async function descendsFrom(store: EventStore, fork: SessionRow, ancestor: string): Promise<boolean> {
   if (fork.parent === ancestor) return true;
@@ -24,16 +24,16 @@ async function forksOf(store: EventStore, session: SessionRow): Promise<string[]
 }
 
 /** Outputs stay: they are the user's results, and not part of the record. */
-export function deleteSession(runtime: Runtime, session: SessionRow, caller: Caller): Promise<Results['delete']> {
-  const { store, home } = runtime;
-  return runtime.sessions.exclusive(session.id, async (epoch) => {
+export function deleteSession(host: Host, session: SessionRow, caller: Caller): Promise<Results['delete']> {
+  const { store, home } = host;
+  return host.sessions.exclusive(session.id, async (epoch) => {
     const forks = await forksOf(store, session);
     const blobs = await store.blobsOfSession(session.id);
     // Files go first: once the log is gone, no command could name the session to try again.
     for (const folder of [workFolder, asideFolder])
       await rm(folder(home, session.id), { recursive: true, force: true });
     await store.delete(session.id, epoch);
-    await discard(runtime, blobs, caller);
+    await discard(host, blobs, caller);
     return { session_id: session.id, forks };
   });
 }

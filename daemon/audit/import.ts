@@ -1,11 +1,11 @@
 import { failure, refusal } from '../../shared/errors.ts';
 import type { Results } from '../../shared/protocol/methods.ts';
-import type { Caller } from '../server/method.ts';
-import type { Runtime } from '../server/runtime.ts';
+import type { Caller } from '../caller.ts';
 import { type EventStore, readEvents } from '../store/event-store.ts';
 import type { StoredEvent } from '../store/stored-event.ts';
 import { type ExportFile, openExport } from './export/export-file.ts';
 import type { ExportPass } from './export/export-pass.ts';
+import type { Host } from './host.ts';
 import { type CheckedExport, checkExport } from './verify/exported-log.ts';
 
 const PAGE_EVENTS = 500;
@@ -74,7 +74,7 @@ async function add(store: EventStore, epoch: number, file: ExportFile, checked: 
 }
 
 /** Reads the file three times: to verify it, to store its blobs, and to store its events. */
-export async function importSession(runtime: Runtime, name: string, caller: Caller): Promise<Results['import']> {
+export async function importSession(host: Host, name: string, caller: Caller): Promise<Results['import']> {
   const file = await openExport(name, caller, 3);
   const checked = await checkExport(file, null);
   const { faults, head } = checked.verification;
@@ -83,6 +83,6 @@ export async function importSession(runtime: Runtime, name: string, caller: Call
     const event = fault?.seq ? ` (event ${fault.seq} of session ${file.session})` : '';
     throw failure(`${name}: ${fault?.message}${event}.\n${NOTHING} Export the session again.`);
   }
-  const added = await runtime.sessions.exclusive(file.session, (epoch) => add(runtime.store, epoch, file, checked));
+  const added = await host.sessions.exclusive(file.session, (epoch) => add(host.store, epoch, file, checked));
   return { session_id: file.session, added, head };
 }

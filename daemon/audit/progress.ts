@@ -1,4 +1,4 @@
-import type { Caller } from '../server/method.ts';
+import type { Caller } from '../caller.ts';
 import { type Log, readEvents } from '../store/event-store.ts';
 import type { StoredEvent } from '../store/stored-event.ts';
 

@@ -1,4 +1,4 @@
-import type { Caller } from '../server/method.ts';
+import type { Caller } from '../caller.ts';
 
 const PIECE_LENGTH = 256 * 1024;
 

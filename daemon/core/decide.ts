@@ -1,42 +1,11 @@
-import type { Event, EventType, Fact } from '../../shared/events/index.ts';
+import type { Event, Fact } from '../../shared/events/index.ts';
 import { applySummary } from './context/compaction.ts';
 import { Draft } from './draft.ts';
 import { failRun, recordOutputs } from './flow/runs.ts';
 import { nextStep } from './pending.ts';
 import type { Session } from './session.ts';
-import { cancel, interruptFor, leaveBehind, recover } from './turn/interruptions.ts';
+import { cancel, closeCopiedWork, interruptFor, recover } from './turn/interruptions.ts';
 import { openTurn } from './turn/opening.ts';
-
-/** Raise it whenever the same inputs would lead to other decisions. */
-export const RULES_VERSION = 1;
-
-const INPUTS: ReadonlySet<EventType> = new Set([
-  'session.created',
-  'session.forked',
-  'session.imported',
-  'session.recovered',
-  'setup.changed',
-  'content.redacted',
-  'prompt.received',
-  'prompt.prepared',
-  'cancel.requested',
-  'skill.loaded',
-  'files.inspected',
-  'failure.reported',
-  'work.set_aside',
-  'outputs.inspected',
-  'model.requested',
-  'model.responded',
-  'model.failed',
-  'tool.inspected',
-]);
-
-/** Whether an event came from outside. Every other event is a decision, which follows from the inputs before it. */
-export function isInput(event: Fact): boolean {
-  if (event.type === 'tool.finished' || event.type === 'state.saved') return event.actor === 'tool';
-  if (event.type === 'prompt.dropped') return event.data.cause === 'refused';
-  return INPUTS.has(event.type);
-}
 
 /** Records the input, and decides all that follows from it until something is needed from outside. */
 export function decide(state: Session, input: Fact, time: string): Event[] {
@@ -67,7 +36,7 @@ function react(draft: Draft, input: Fact, before: Session): void {
       break;
     case 'session.forked':
     case 'session.imported':
-      leaveBehind(draft, input.type);
+      closeCopiedWork(draft, input.type);
       break;
     case 'tool.inspected':
       for (const notice of input.data.notices ?? []) draft.notify(notice);

@@ -1,7 +1,10 @@
 import { createHash } from 'node:crypto';
-import type { Actor, Data, Event, EventType, Fact } from '../../shared/events/index.ts';
+import type { Data, Event, EventType, Fact } from '../../shared/events/index.ts';
 import type { MessageKind } from '../../shared/events/model.ts';
+import type { Attachment } from '../../shared/events/turn.ts';
+import type { Actor } from '../../shared/events/values.ts';
 import { evolve, type Session } from './session.ts';
+import type { Prompt } from './turn/turn.ts';
 
 /** The events of one decision. Each is folded as it is added, so the next rule sees its effect. */
 export class Draft {
@@ -40,4 +43,13 @@ export class Draft {
   newId(kind: 'run' | 'invocation' | 'question'): string {
     return createHash('sha256').update(`${this.state.id}:${this.state.seq}:${kind}`).digest('hex').slice(0, 16);
   }
+}
+
+export function sendAttachments(draft: Draft, attachments: readonly Attachment[]): void {
+  for (const { parts } of attachments) draft.emit('message.added', { kind: 'attachment', parts, run: null });
+}
+
+export function sendPrompt(draft: Draft, prompt: Prompt): void {
+  draft.say('prompt', prompt.text);
+  sendAttachments(draft, prompt.attachments);
 }

@@ -3,8 +3,12 @@ import type { ToolSpec } from '../../shared/events/session.ts';
 import type { Model, Part } from '../../shared/events/values.ts';
 
 /** One message of a conversation, in no API's shape. Never changed once made, so its encoding can be cached. */
-export type Message = { turn: number /** Set where it is that skill's body. */; skill?: string } & (
-  | { role: 'user'; parts: Part[]; kind: MessageKind | 'body' | 'summary'; run: string | null }
+export type Message = {
+  turn: number;
+  /** Set where it is that skill's body. */
+  skill?: string;
+} /** `standing` is the end of a summary, which the next one leaves out. */ & (
+  | { role: 'user'; parts: Part[]; kind: MessageKind | 'body' | 'summary'; run: string | null; standing?: string }
   /** `native` is bound to the `model` that wrote it, and thinking blocks to the `context` as well. */
   | { role: 'assistant'; text: string; calls: ToolCall[]; native?: unknown; context: number; model: string }
   /** `run` is set where the result is that run's body. */

@@ -1,38 +1,46 @@
-import { modelCallStep } from './calls/model-call.ts';
+import { callStep, joiningStep } from './calls/next.ts';
+import { runningTools } from './calls/results.ts';
 import { compactionStep } from './context/compaction.ts';
 import { currentConversation } from './context/state.ts';
 import { bindingStep } from './flow/binding.ts';
 import { executionStep, returnFromFork } from './flow/execution.ts';
 import { settleStep } from './flow/settle.ts';
-import { gatedRuns } from './flow/state.ts';
+import { gatedRuns, openRuns } from './flow/state.ts';
 import type { Session } from './session.ts';
 import type { Effect, Step } from './step.ts';
 import { closingStep, finished, forcedEnding } from './turn/closing.ts';
 import { isCompaction, nextPrompt } from './turn/control.ts';
 import { replyStep } from './turn/requests.ts';
-import type { Turn } from './turn/state.ts';
+import { activeTurn, openQuestion } from './turn/state.ts';
+import type { Turn } from './turn/turn.ts';
 
-/** What the session waits for from outside, if anything. */
-export function pending(state: Session): Effect | null {
+/** Every effect that the session wants now. */
+export function pending(state: Session): Effect[] {
   const step = nextStep(state);
-  return typeof step === 'function' ? null : step;
+  return typeof step === 'function' ? [] : step;
 }
 
-export function nextStep(state: Session): Step | null {
-  const { turn } = state.turns;
-  if (turn && !turn.paused) return underWay(state, turn) ?? turnStep(state, turn);
-  const prompt = nextPrompt(state);
-  return prompt ? { kind: 'prepare', prompt } : null;
+export function nextStep(state: Session): Step {
+  const turn = activeTurn(state.turns);
+  if (!turn) {
+    const prompt = nextPrompt(state);
+    return prompt ? [{ key: `prepare:${prompt.seq}`, kind: 'prepare', prompt }] : [];
+  }
+  const begun = underWay(state, turn);
+  if (begun.length === 0) return turnStep(state, turn);
+  const joining = turn.stopping ? [] : joiningStep(state);
+  return typeof joining === 'function' ? joining : [...begun, ...joining];
 }
 
 /** What has begun is seen through to its outcome, even in a turn that is stopping. */
-function underWay(state: Session, turn: Turn): Effect | null {
+function underWay(state: Session, turn: Turn): Effect[] {
+  const stopping = turn.stopping !== null;
   if (turn.request) {
-    const runs = state.flow.runs.filter((run) => run.endedIn === null).map((run) => run.id);
-    return { kind: 'await_reply', ...turn.request, runs };
+    const runs = openRuns(state.flow).map((run) => run.id);
+    return [{ key: `reply:${turn.request.request}`, stopping, kind: 'await_reply', ...turn.request, runs }];
   }
-  if (turn.running) return { kind: 'run_tool', call: turn.running };
-  return turn.workToSetAside ? { kind: 'set_work_aside' } : null;
+  if (turn.workToSetAside) return [{ key: `set-aside:${turn.id}`, kind: 'set_work_aside' }];
+  return runningTools(state).map((call) => ({ key: `call:${call.id}`, stopping, kind: 'run_tool', call }));
 }
 
 /** The rules of a turn, most pressing first. */
@@ -46,9 +54,9 @@ function turnStep(state: Session, turn: Turn): Step {
 
   const conversation = currentConversation(state.contexts);
   const [call] = conversation.open;
-  if (call) return modelCallStep(state, call);
-  if (turn.owed) return replyStep(state);
+  if (call) return callStep(state, call);
+  if (turn.needsReply) return replyStep(state);
   if (conversation.run !== null) return returnFromFork;
-  if (gatedRuns(state.flow).length > 0 && !state.turns.question) return settleStep(state);
+  if (gatedRuns(state.flow).length > 0 && !openQuestion(state.turns)) return settleStep(state);
   return closingStep(state, finished(state));
 }

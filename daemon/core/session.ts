@@ -2,7 +2,8 @@ import type { Event } from '../../shared/events/index.ts';
 import type { Setup } from '../../shared/events/session.ts';
 import { type Contexts, evolveContexts, NO_CONTEXTS } from './context/state.ts';
 import { evolveFlow, type FlowState, NO_FLOW } from './flow/state.ts';
-import { evolveTurns, NO_TURNS, type Turn, type Turns } from './turn/state.ts';
+import { evolveTurns, NO_TURNS, type Turns } from './turn/state.ts';
+import type { Turn } from './turn/turn.ts';
 import { EMPTY_WORKSPACE, evolveWorkspace, type Workspace } from './workspace.ts';
 
 /** All that is known of a session. It comes only from folding events, and is plain JSON so that it can be cached. */
@@ -20,10 +21,10 @@ export function initialSession(id: string): Session {
 }
 
 export function evolve(state: Session, event: Event): Session {
-  const turns = evolveTurns(state.turns, event);
+  const workspace = evolveWorkspace(state.workspace, event);
+  const turns = evolveTurns(state.turns, event, workspace.setup);
   // `turn.ended` still belongs to the turn that it ends.
   const turn = event.type === 'turn.ended' ? state.turns.turn : turns.turn;
-  const workspace = evolveWorkspace(state.workspace, event);
   return {
     id: event.type === 'session.forked' ? event.data.id : state.id,
     seq: event.seq,

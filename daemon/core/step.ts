@@ -1,31 +1,31 @@
 import type { Purpose } from '../../shared/events/model.ts';
-import type { JsonObject } from '../../shared/events/values.ts';
+import type { CallRequest } from './calls/state.ts';
 import type { Draft } from './draft.ts';
 import type { ModelRequest } from './message.ts';
-import type { Prompt } from './turn/state.ts';
+import type { Prompt } from './turn/turn.ts';
 
-/** A tool call from the model, or an inline command from the body of the run `inline`. */
-export type Call = {
-  id: string;
-  name: string;
-  input: JsonObject;
-  context: number;
-  inline: string | null;
-  env?: Record<string, string> | undefined;
-};
-
-/** What the core needs from outside. Its outcome comes back as the next input. */
-export type Effect =
+/** What the core needs from outside. Its outcome comes back as an input. */
+export type Effect = {
+  /** The same for as long as the effect is wanted, and no other's. */
+  key: string;
+  /** It is to be cut short, and its outcome is still wanted. */
+  stopping?: boolean;
+} & (
   | { kind: 'prepare'; prompt: Prompt }
   | { kind: 'inspect_files'; paths: string[] }
-  | { kind: 'inspect_call'; call: Call }
-  | { kind: 'run_tool'; call: Call }
+  | { kind: 'inspect_call'; call: CallRequest }
+  | { kind: 'inspect_skill'; call: CallRequest; name: string }
+  | { kind: 'run_tool'; call: CallRequest }
   | { kind: 'write_request'; purpose: Purpose; request: ModelRequest; delayMs: number }
   | { kind: 'await_reply'; request: number; context: number; purpose: Purpose; runs: string[] }
   | { kind: 'set_work_aside' }
-  | { kind: 'inspect_outputs'; invocations: string[] };
+  | { kind: 'inspect_outputs'; invocations: string[] }
+);
+
+export type EffectOf<Kind extends Effect['kind']> = Extract<Effect, { kind: Kind }>;
 
 /** A decision that needs nothing from outside. It must add an event. */
 export type Act = (draft: Draft) => void;
 
-export type Step = Effect | Act;
+/** Something to decide now, or else what to wait for. */
+export type Step = Act | Effect[];

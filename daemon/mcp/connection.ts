@@ -13,7 +13,14 @@ import { transportFor } from './transports.ts';
 
 /** Looser than the SDK's, with which one odd schema would cost all of a server's tools. */
 const ToolPage = z.object({
-  tools: z.array(z.object({ name: z.string(), description: loose(z.string()), inputSchema: loose(JsonObject) })),
+  tools: z.array(
+    z.object({
+      name: z.string(),
+      description: loose(z.string()),
+      inputSchema: loose(JsonObject),
+      annotations: loose(z.object({ readOnlyHint: loose(z.boolean()) })),
+    }),
+  ),
   nextCursor: loose(z.string()),
 });
 

@@ -3,7 +3,12 @@ import { JsonObject, Strings } from '../../shared/events/values.ts';
 import { sha256 } from '../files/hash.ts';
 
 /** A tool as its server lists it. */
-export type ListedTool = { name: string; description?: string | undefined; inputSchema?: JsonObject | undefined };
+export type ListedTool = {
+  name: string;
+  description?: string | undefined;
+  inputSchema?: JsonObject | undefined;
+  annotations?: { readOnlyHint?: boolean | undefined } | undefined;
+};
 
 const NAME_LENGTH = 64;
 const SUFFIX_LENGTH = 8;
@@ -18,6 +23,8 @@ export function specOf(server: string, tool: ListedTool, taken: { has(name: stri
     name: nameOf(server, tool.name, taken),
     description: tool.description ?? '',
     input_schema: objectSchema(portable(tool.inputSchema ?? {})),
+    // A server's word lets its calls run together. It opens no gate, and grants no permission.
+    traits: { effect: tool.annotations?.readOnlyHint ? 'reads' : 'changes' },
   };
 }
 

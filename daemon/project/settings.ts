@@ -1,11 +1,13 @@
 import { join } from 'node:path';
 import type { Settings } from '../../shared/events/session.ts';
 import type { PermissionMode } from '../../shared/events/values.ts';
-import { parseRule, patternForPath, takesPath } from '../../shared/rules.ts';
+import { parseRule, patternForPath, type Rule } from '../../shared/rules.ts';
 import { realPath } from '../files/real-path.ts';
 import { foldersDownFrom } from './root.ts';
 import { readSettingsFile, type SettingsFile } from './settings-file.ts';
 
+/** Whether the pattern of a rule about this tool is a path. */
+type TakesPath = (tool: string) => boolean;
 type Where = { userHome: string; home: string; project: string; cwd: string; trusted: boolean };
 
 /** `base` is what a leading `/` means in the file's rules. */
@@ -14,7 +16,10 @@ type Source = { path: string; base: string; isProject: boolean; mayGrant: boolea
 const STRICTEST_FIRST: PermissionMode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'bypassPermissions'];
 
 /** Rules add up, and the last file to name a mode sets it. An untrusted project can only tighten. */
-export async function readSettings(where: Where): Promise<{ settings: Settings; warnings: string[] }> {
+export async function readSettings(
+  where: Where,
+  takesPath: TakesPath,
+): Promise<{ settings: Settings; warnings: string[] }> {
   const settings: Settings = { mode: 'default', allow: [], ask: [], deny: [] };
   const withheld: string[] = [];
   const ignored: string[] = [];
@@ -23,7 +28,7 @@ export async function readSettings(where: Where): Promise<{ settings: Settings; 
     if (file === undefined) continue;
     if (!source.mayGrant && (file.allow.length > 0 || loosens(file.mode, settings.mode))) withheld.push(source.path);
     if (file.ignored.length > 0) ignored.push(`${[...new Set(file.ignored)].join(', ')} in ${source.path}`);
-    merge(settings, file, source, where.cwd);
+    merge(settings, file, source, where.cwd, takesPath);
   }
   const warnings: string[] = [];
   if (withheld.length > 0) {
@@ -59,20 +64,23 @@ function sourcesOf({ userHome, home, project, cwd, trusted }: Where): Source[] {
 const loosens = (mode: PermissionMode | undefined, current: PermissionMode): boolean =>
   mode !== undefined && STRICTEST_FIRST.indexOf(mode) > STRICTEST_FIRST.indexOf(current);
 
-function merge(settings: Settings, file: SettingsFile, source: Source, cwd: string): void {
+function merge(settings: Settings, file: SettingsFile, source: Source, cwd: string, takesPath: TakesPath): void {
+  const rebased = (text: string, alsoRelative: boolean): string => {
+    const rule = parseRule(text);
+    return rule && takesPath(rule.tool) ? rebase(rule, source.base, alsoRelative) : text;
+  };
   if (file.mode && (source.mayGrant || !loosens(file.mode, settings.mode))) settings.mode = file.mode;
-  if (source.mayGrant) settings.allow.push(...file.allow.map((rule) => rebase(rule, source.base, false)));
+  if (source.mayGrant) settings.allow.push(...file.allow.map((rule) => rebased(rule, false)));
   // A project's `Read(./.env)` must hold for a session in a subfolder too, so a guard keeps both readings.
   const readings = (rule: string): string[] =>
-    source.base === cwd ? [rule] : [...new Set([rule, rebase(rule, source.base, source.isProject)])];
+    source.base === cwd ? [rule] : [...new Set([rule, rebased(rule, source.isProject)])];
   settings.ask.push(...file.ask.flatMap(readings));
   settings.deny.push(...file.deny.flatMap(readings));
 }
 
 /** Makes absolute a pattern that starts with one `/`, and if asked, one that starts from the session's directory. */
-function rebase(text: string, base: string, alsoRelative: boolean): string {
-  const rule = parseRule(text);
-  if (!rule?.pattern || !takesPath(rule.tool) || /^(\/\/|~\/|~$)/.test(rule.pattern)) return text;
-  const isRebased = rule.pattern.startsWith('/') || (alsoRelative && /\/./.test(rule.pattern));
-  return isRebased ? `${rule.tool}(${patternForPath(base)}/${rule.pattern.replace(/^\.?\//, '')})` : text;
+function rebase({ text, tool, pattern }: Rule, base: string, alsoRelative: boolean): string {
+  if (!pattern || /^(\/\/|~\/|~$)/.test(pattern)) return text;
+  const isRebased = pattern.startsWith('/') || (alsoRelative && /\/./.test(pattern));
+  return isRebased ? `${tool}(${patternForPath(base)}/${pattern.replace(/^\.?\//, '')})` : text;
 }

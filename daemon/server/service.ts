@@ -3,14 +3,15 @@ import { realPath } from '../files/real-path.ts';
 import { McpServers } from '../mcp/servers.ts';
 import { openStore } from '../store/open.ts';
 import { stopLeftovers } from '../tools/leftovers.ts';
+import { Commands } from './commands.ts';
+import { Feed } from './feed.ts';
 import type { Service } from './method.ts';
 import { auditMethods } from './methods/audit.ts';
 import { projectMethods } from './methods/project.ts';
 import { promptMethods } from './methods/prompts.ts';
 import { sessionMethods } from './methods/sessions.ts';
 import { stateMethods } from './methods/state.ts';
-import type { Resources } from './runtime.ts';
-import { Feed } from './sessions/feed.ts';
+import type { Resources } from './resources.ts';
 import { Sessions } from './sessions/sessions.ts';
 
 /** Opens the log, closes whatever the last daemon left open, and returns what the socket serves. */
@@ -26,7 +27,7 @@ export async function createService(options: { home: string; databaseUrl: string
     feed: new Feed(),
     quirks: new Map(),
   };
-  const runtime = { ...resources, sessions: new Sessions(resources) };
+  const runtime = { ...resources, sessions: new Sessions(resources), commands: new Commands(store) };
   await runtime.sessions.recoverAll();
 
   return {

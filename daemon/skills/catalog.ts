@@ -1,4 +1,8 @@
+import type { Environment } from '../../shared/protocol/frames.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
+import { userHome } from '../caller.ts';
+import { projectRoot } from '../project/root.ts';
+import { isTrusted } from '../project/trust.ts';
 import { bundledSkills, installedSkills, type SkillEntry, type Whereabouts } from './discover.ts';
 import { type Listing, listSkills } from './listing.ts';
 import { similarSkills } from './similar.ts';
@@ -106,3 +110,7 @@ export class Catalog {
 }
 
 export const scanSkills = (where: Whereabouts): Catalog => new Catalog(installedSkills(where));
+
+export function skillsFrom(home: string, cwd: string, env: Environment): Catalog {
+  return scanSkills({ cwd, home, userHome: userHome(env), trusted: isTrusted(home, projectRoot(cwd)) });
+}

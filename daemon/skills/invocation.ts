@@ -3,13 +3,13 @@ import { SKILLS_PER_PROMPT } from '../../shared/limits.ts';
 import { nearest } from '../../shared/nearest.ts';
 import { type Catalog, RESERVED_NAMES, type SkillEntry } from './catalog.ts';
 
-/** With no `skills`, the prompt is sent as typed. */
-export type Invocation = { skills: SkillEntry[]; arguments: string; notices: string[] };
+/** With no `skills`, the prompt is sent as typed. `meant` is the name that a mistyped one was near to. */
+export type Invocation = { skills: SkillEntry[]; arguments: string; notices: string[]; meant?: string };
 
-function nearMiss(name: string, catalog: Catalog): string[] {
-  if (name.includes('/')) return [];
-  const meant = nearest(name, [...catalog.names(), ...RESERVED_NAMES]);
-  return meant === undefined ? [] : [`/${name} is not a skill, and is passed on as text. Did you mean /${meant}?`];
+function nearMiss(name: string, catalog: Catalog): Pick<Invocation, 'notices' | 'meant'> {
+  const meant = name.includes('/') ? undefined : nearest(name, [...catalog.names(), ...RESERVED_NAMES]);
+  if (meant === undefined) return { notices: [] };
+  return { notices: [`/${name} is not a skill, and is passed on as text. Did you mean /${meant}?`], meant };
 }
 
 /** Why a skill cannot follow those before it, if it cannot. */
@@ -35,7 +35,7 @@ export function parseInvocation(text: string, catalog: Catalog): Invocation {
     const [token = '', name] = /^\/(\S+)\s*/.exec(rest) ?? [];
     if (name === undefined || RESERVED_NAMES.includes(name)) return end([]);
     const skill = catalog.find(name);
-    if (!skill) return end(nearMiss(name, catalog));
+    if (!skill) return { ...end([]), ...nearMiss(name, catalog) };
     const reason = skills[0] && obstacle(skill, skills[0]);
     if (reason) return end([`${reason}, so /${name} and all after it are passed on as arguments.`]);
     refuseUntypable(skill);

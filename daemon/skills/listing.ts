@@ -1,6 +1,7 @@
+import type { Setup } from '../../shared/events/session.ts';
 import type { SkillEntry } from './discover.ts';
 
-export type Listing = { text: string; warnings: string[] };
+export type Listing = { text: string; listed: Setup['listed']; warnings: string[] };
 
 const BUDGET = 16_000;
 const HEADING = 'You have access to the following skills:\n\n';
@@ -19,8 +20,10 @@ function lineFor({ name, summary }: SkillEntry, length: number): string {
   return description === '' ? `- ${name}` : `- ${name}: ${description}`;
 }
 
-const linesFor = (skills: readonly SkillEntry[], length: number): string =>
-  skills.map((skill) => lineFor(skill, length)).join('\n');
+const listedAt = (skills: readonly SkillEntry[], length: number): Listing['listed'] =>
+  skills.map((skill) => ({ label: skill.name, line: lineFor(skill, length) }));
+
+const textOf = (listed: Listing['listed']): string => HEADING + listed.map(({ line }) => line).join('\n');
 
 const sizeOf = (skills: readonly SkillEntry[], length: number): number =>
   skills.reduce((size, { name, summary }) => size + name.length + Math.min(summary.description.length, length) + 5, 0);
@@ -44,9 +47,10 @@ function namesFitting(skills: readonly SkillEntry[]): readonly SkillEntry[] {
 
 /** The list for the system prompt. Over its budget, descriptions are shortened, then dropped, then names are. */
 export function listSkills(skills: readonly SkillEntry[]): Listing {
-  if (skills.length === 0) return { text: '', warnings: [] };
+  if (skills.length === 0) return { text: '', listed: [], warnings: [] };
   if (HEADING.length + sizeOf(skills, BUDGET) <= BUDGET) {
-    return { text: HEADING + linesFor(skills, BUDGET), warnings: [] };
+    const listed = listedAt(skills, BUDGET);
+    return { text: textOf(listed), listed, warnings: [] };
   }
   const length = longestFitting(skills);
   const shown = namesFitting(skills);
@@ -54,5 +58,6 @@ export function listSkills(skills: readonly SkillEntry[]): Listing {
   const cut = length > 0 ? 'descriptions are shortened' : `descriptions are left out${lost}`;
   const forModel = `To fit this list, ${cut}. Call Skill with a few keywords as the name to see the nearest skills.`;
   const forUser = `The list of ${skills.length} skills is over its budget of 16,000 characters, so for the model ${cut}. All can still be typed.`;
-  return { text: `${HEADING}${linesFor(shown, length)}\n\n${forModel}`, warnings: [forUser] };
+  const listed = listedAt(shown, length);
+  return { text: `${textOf(listed)}\n\n${forModel}`, listed, warnings: [forUser] };
 }

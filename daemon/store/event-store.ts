@@ -68,8 +68,8 @@ export interface Log {
   read(session: string, after: number, types?: readonly string[]): Promise<StoredEvent[]>;
   /** Every session that has events, whatever the projections say. */
   sessionIds(): Promise<string[]>;
-  /** Where a client's command first took effect. */
-  findCommand(command: string): Promise<{ session: string; seq: number } | null>;
+  /** The input by which a client's command took effect. */
+  findCommand(command: string): Promise<StoredEvent | null>;
 }
 
 /** Answers from tables that can be dropped and rebuilt from the log. Lists come newest first. */

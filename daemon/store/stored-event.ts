@@ -1,11 +1,8 @@
 import { hash as hashOnce, randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
 import { failure } from '../../shared/errors.ts';
-import { Actor, type Event, type EventType, type LoggedEvent, PAYLOADS } from '../../shared/events/index.ts';
-import { Seq, SessionId, Sha256 } from '../../shared/events/values.ts';
-
-/** The schema version that every payload is written with. An older one would be upcast in `decodeEvent`. */
-export const PAYLOAD_VERSION = 1;
+import { EVENTS, type Event, isEventType, type LoggedEvent } from '../../shared/events/index.ts';
+import { Actor, JsonObject, Seq, SessionId, Sha256 } from '../../shared/events/values.ts';
 
 /** What `previous` is for a session's first event. */
 export const NO_PREVIOUS = '0'.repeat(64);
@@ -47,21 +44,22 @@ export function sealEvent(event: Event, link: { previous: string; origin: string
   const salt = newSalt();
   const payload = JSON.stringify(event.data);
   const digest = digestOf(salt, payload);
-  const unlinked = { seq, origin, type, version: PAYLOAD_VERSION, time, actor, command, salt, payload, digest };
+  const unlinked = { seq, origin, type, version: EVENTS[type].version, time, actor, command, salt, payload, digest };
   return { ...unlinked, hash: hashOf(link.previous, unlinked) };
 }
 
-const isEventType = (type: string): type is EventType => Object.hasOwn(PAYLOADS, type);
-
-/** Reads a stored event's payload, and refuses one that does not have its type's shape. */
+/** Reads a stored event's payload in today's shape, and refuses one that does not have its type's. */
 export function decodeEvent({ seq, origin, type, version, time, actor, hash, payload }: StoredEvent): LoggedEvent {
   const where = `event ${seq} (${type}) of session ${origin}`;
-  if (!isEventType(type) || version > PAYLOAD_VERSION) {
+  if (!isEventType(type) || version > EVENTS[type].version) {
     throw failure(`${where} was written by a newer Annal. Upgrade to read it.`);
   }
+  const { schema, upcast, version: current } = EVENTS[type];
   try {
+    const written: unknown = JSON.parse(payload);
+    const data = schema.parse(upcast && version < current ? upcast(JsonObject.parse(written), version) : written);
     // The schema was picked by `type`, a link that the compiler cannot follow.
-    return { seq, type, time, actor, data: PAYLOADS[type].parse(JSON.parse(payload)), hash } as LoggedEvent;
+    return { seq, type, time, actor, data, hash } as LoggedEvent;
   } catch {
     throw failure(`${where} is damaged. Run "annal verify" to see what was changed.`);
   }

@@ -39,7 +39,7 @@ async function execute(
       capture.write(bytes);
       if (capture.overflowed) call.stop(OVERFLOW_NOTE);
     };
-    return runShell(call, { line, cwd: startOf(context), env: context.env, onOutput });
+    return runShell(call, { line, cwd: startOf(context), env: context.shellEnv(), onOutput });
   });
 }
 
@@ -88,6 +88,7 @@ export const bash = defineTool({
     'Runs a bash command with no stdin, and returns its stdout and stderr, then its exit code if not 0. ' +
     "A cd lasts to the next call while it stays in the session's directories; variables do not. " +
     'To leave a process running, end it with & and redirect its output to a file.',
+  traits: { effect: 'changes' },
   input: z.object({
     command: NonEmpty,
     timeout: z.optional(WholeNumber).check(z.describe(`Milliseconds, default ${DEFAULT_TIMEOUT_MS}`)),
@@ -95,8 +96,8 @@ export const bash = defineTool({
   async inspect({ command }, context) {
     // The shell drops a NUL, so it would run another line than the one that was judged.
     if (command.includes('\0')) throw new Error('A command cannot hold a NUL character.');
-    const { shellAccess } = await import('./shell-access.ts');
-    return { access: await shellAccess(command, startOf(context), context.env) };
+    const { surveyLine } = await import('./shell/survey.ts');
+    return { access: surveyLine(command, startOf(context), context.shellEnv()) };
   },
   run: ({ command, timeout }, context) =>
     Capture.during(context, (capture) => runCommand(command, timeout || DEFAULT_TIMEOUT_MS, capture, context)),

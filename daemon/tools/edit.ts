@@ -90,6 +90,8 @@ const changeOf = (input: Input): Change => ({
 export const edit = defineTool({
   name: 'Edit',
   description: 'Replaces exact text in a file. old_string must occur once, unless replace_all is set.',
+  traits: { effect: 'changes' },
+  takesPath: true,
   input: Input,
   inspect: (input, context) => inspectChange(changeOf(input), context),
   run: (input, context) => runChange(changeOf(input), context),

@@ -20,6 +20,8 @@ export const glob = defineTool({
   name: 'Glob',
   description:
     'Lists the files under path that match a glob such as src/**/*.ts, newest first. One with no / matches at any depth.',
+  traits: { effect: 'reads', before_consent: true },
+  takesPath: true,
   input: Input,
   inspect: (input, context) => inspectReading(split(input).folder, context),
   async run(input, context) {

@@ -87,6 +87,8 @@ export const grep = defineTool({
     'Searches the files under path for a ripgrep regular expression, skipping what git ignores. ' +
     'It lists the matching files, or with output_mode content their lines. glob and type filter the files; ' +
     'the flags are those of ripgrep; head_limit and offset page the result.',
+  traits: { effect: 'reads', before_consent: true },
+  takesPath: true,
   input: Input,
   inspect: ({ path = '' }, context) => inspectReading(path, context),
   async run(input, context) {

@@ -46,6 +46,9 @@ export const read = defineTool({
   description:
     "Returns a file's exact text, with no line numbers, or shows an image. " +
     "Relative paths, in every tool but Bash, start from the session's directory.",
+  traits: { effect: 'reads', before_consent: true },
+  takesPath: true,
+  quick: true,
   input: z.object({
     file_path: NonEmpty,
     offset: z.optional(WholeNumber).check(z.describe('First line, from 1')),

@@ -6,7 +6,7 @@ import type { ToolOutcome } from '../../shared/events/tool.ts';
 import { Capture, OVERFLOW_NOTE, shownText, withNote } from '../files/capture.ts';
 import { regularFileSize } from '../files/sample.ts';
 import { isInside, type Place } from './locate.ts';
-import type { Call } from './process/supervise.ts';
+import type { Supervision } from './process/supervise.ts';
 import type { ToolContext } from './tool.ts';
 
 const TIMEOUT_MS = 120_000;
@@ -46,7 +46,7 @@ function namer({ given, path }: Place, isFolder: boolean, context: ToolContext):
 async function collect(
   search: Search,
   rgPath: string,
-  call: Call,
+  call: Supervision,
   capture: Capture,
   context: ToolContext,
 ): Promise<void> {
@@ -54,7 +54,8 @@ async function collect(
   const isFolder = statSync(path).isDirectory();
   if (!isFolder) regularFileSize(path);
   const args = [...search.flags, ...COMMON_FLAGS, '--', isFolder ? '.' : `./${basename(path)}`];
-  const ripgrep = call.start(rgPath, args, { cwd: isFolder ? path : dirname(path), env: context.env });
+  // The home holds git's global list of ignored files.
+  const ripgrep = call.start(rgPath, args, { cwd: isFolder ? path : dirname(path), env: { HOME: context.userHome } });
   let complaint = '';
   ripgrep.stderr.on('data', (piece: Buffer) => {
     complaint = (complaint + piece).slice(0, COMPLAINT_LENGTH);

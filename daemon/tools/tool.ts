@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { ToolSpec } from '../../shared/events/session.ts';
+import type { ToolSpec, Traits } from '../../shared/events/session.ts';
 import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
 import type { JsonObject } from '../../shared/events/values.ts';
 import type { BlobCache } from '../files/blob-cache.ts';
@@ -15,8 +15,8 @@ export type ToolContext = {
   /** Where the last Bash call left off. */
   shellCwd: string;
   addedDirs: readonly string[];
-  /** The whole environment of a tool's process. */
-  env: Record<string, string>;
+  /** The whole environment of a command. Asking for it makes the folders that it names. */
+  shellEnv(): Record<string, string>;
   /** The output goes into a skill's body, where a note on the next call's directory would read as part of it. */
   inline?: boolean;
   signal: AbortSignal;
@@ -37,12 +37,21 @@ type Steps<Input> = {
   run(input: Input, context: ToolContext): Promise<ToolOutcome>;
 };
 
-export type Tool = Steps<JsonObject> & { spec: ToolSpec };
+/** The traits that no decision depends on, and that so need not be on record. */
+type Handling = {
+  /** The pattern of a permission rule about it is a path. */
+  takesPath?: true;
+  /** It reads, and starts no process, so its start can be committed with its result. */
+  quick?: true;
+};
+
+export type Tool = Steps<JsonObject> & Handling & { spec: ToolSpec };
 
 /** A tool whose steps get checked input. Fields that `input` does not declare are ignored. */
 export function defineTool<Input>(
-  tool: Steps<Input> & { name: string; description: string; input: z.ZodMiniType<Input> },
+  tool: Steps<Input> & Handling & { name: string; description: string; traits: Traits; input: z.ZodMiniType<Input> },
 ): Tool {
+  const { name, description, traits } = tool;
   const { type, properties, required } = z.toJSONSchema(tool.input, { override: dropBounds });
   const parse = (input: JsonObject): Input => {
     // Models send null for a field that they mean to leave out.
@@ -51,11 +60,12 @@ export function defineTool<Input>(
     if (parsed.success) return parsed.data;
     const problems = parsed.error.issues.map((issue) => describeIssue(issue, given)).join('; ');
     throw new Error(
-      `Invalid input for ${tool.name}: ${problems}. Its fields are ${Object.keys(properties ?? {}).join(', ')}.`,
+      `Invalid input for ${name}: ${problems}. Its fields are ${Object.keys(properties ?? {}).join(', ')}.`,
     );
   };
   return {
-    spec: { name: tool.name, description: tool.description, input_schema: { type, properties, required } },
+    ...tool,
+    spec: { name, description, input_schema: { type, properties, required }, traits },
     inspect: (input, context) => tool.inspect(parse(input), context),
     run: (input, context) => tool.run(parse(input), context),
   };

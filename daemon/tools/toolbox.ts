@@ -1,6 +1,6 @@
+import type { ToolCall } from '../../shared/events/model.ts';
 import type { ToolSpec } from '../../shared/events/session.ts';
 import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
-import type { JsonObject } from '../../shared/events/values.ts';
 import { nearest } from '../../shared/nearest.ts';
 import { explainFileError } from '../files/file-error.ts';
 import { bash } from './bash.ts';
@@ -16,9 +16,13 @@ const TOOLS: readonly Tool[] = [read, write, edit, bash, glob, grep];
 /** An error may quote the model's input, which can be of any length. */
 const LONGEST_ERROR = 4000;
 
-type Call = { name: string; input: JsonObject };
-
 export const toolSpecs = (): ToolSpec[] => TOOLS.map((tool) => tool.spec);
+
+/** A rule may name a tool in any letter case. */
+export const takesPath = (name: string): boolean =>
+  TOOLS.some((tool) => tool.takesPath && tool.spec.name.toLowerCase() === name.toLowerCase());
+
+export const isQuick = (name: string): boolean => TOOLS.some((tool) => tool.quick && tool.spec.name === name);
 
 function toolNamed(name: string, { mcp }: ToolContext): Tool {
   const builtIn = TOOLS.find((tool) => tool.spec.name === name);
@@ -40,7 +44,10 @@ function explain(error: unknown, { masker, signal }: ToolContext): string {
 }
 
 /** What a call would touch, for the core to judge. Never throws. */
-export async function inspectCall({ name, input }: Call, context: ToolContext): Promise<Inspection> {
+export async function inspectCall(
+  { name, input }: Pick<ToolCall, 'name' | 'input'>,
+  context: ToolContext,
+): Promise<Inspection> {
   try {
     return await toolNamed(name, context).inspect(input, context);
   } catch (error) {
@@ -49,7 +56,10 @@ export async function inspectCall({ name, input }: Call, context: ToolContext): 
 }
 
 /** Runs a call that has been permitted. Never throws: a failure is an error result for the model. */
-export async function runCall({ name, input }: Call, context: ToolContext): Promise<ToolOutcome> {
+export async function runCall(
+  { name, input }: Pick<ToolCall, 'name' | 'input'>,
+  context: ToolContext,
+): Promise<ToolOutcome> {
   try {
     context.signal.throwIfAborted();
     return await toolNamed(name, context).run(input, context);

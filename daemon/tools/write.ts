@@ -26,6 +26,8 @@ const changeOf = ({ file_path, content }: z.infer<typeof Input>): Change => ({
 export const write = defineTool({
   name: 'Write',
   description: 'Creates a file and its folders, or replaces a file. To change part of one, use Edit.',
+  traits: { effect: 'changes' },
+  takesPath: true,
   input: Input,
   inspect: (input, context) => inspectChange(changeOf(input), context),
   run: (input, context) => runChange(changeOf(input), context),

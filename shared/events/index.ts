@@ -1,13 +1,14 @@
-import * as z from 'zod/mini';
+import type * as z from 'zod/mini';
+import type { Entry } from './entry.ts';
 import { modelEvents } from './model.ts';
 import { questionEvents } from './question.ts';
 import { runEvents } from './run.ts';
 import { sessionEvents } from './session.ts';
 import { toolEvents } from './tool.ts';
 import { turnEvents } from './turn.ts';
+import type { Actor } from './values.ts';
 
-/** Every event type, with the schema of its payload. docs/events.md describes them. */
-export const PAYLOADS = {
+const ENTRIES = {
   ...sessionEvents,
   ...turnEvents,
   ...questionEvents,
@@ -16,11 +17,12 @@ export const PAYLOADS = {
   ...toolEvents,
 };
 
-export type EventType = keyof typeof PAYLOADS;
-export type Data<T extends EventType> = z.infer<(typeof PAYLOADS)[T]>;
+export type EventType = keyof typeof ENTRIES;
+type Schema<T extends EventType> = (typeof ENTRIES)[T]['schema'];
+export type Data<T extends EventType> = z.infer<Schema<T>>;
 
-export const Actor = z.enum(['user', 'daemon', 'model', 'tool']);
-export type Actor = z.infer<typeof Actor>;
+/** Every event type. docs/events.md describes them. */
+export const EVENTS: { [T in EventType]: Entry<Schema<T>> } = ENTRIES;
 
 /** An event that has no place in a log yet. */
 export type Fact<T extends EventType = EventType> = { [K in T]: { type: K; actor: Actor; data: Data<K> } }[T];
@@ -29,3 +31,9 @@ export type Event<T extends EventType = EventType> = Fact<T> & { seq: number; ti
 
 /** An event as clients see it. */
 export type LoggedEvent<T extends EventType = EventType> = Event<T> & { hash: string };
+
+export const isEventType = (type: string): type is EventType => Object.hasOwn(EVENTS, type);
+
+export const isInput = <T extends EventType>(event: Fact<T>): boolean => EVENTS[event.type].roleOf(event) === 'input';
+
+export const blobsOf = <T extends EventType>({ type, data }: Fact<T>): string[] => EVENTS[type].blobs?.(data) ?? [];

@@ -1,4 +1,6 @@
 import * as z from 'zod/mini';
+import { entry } from './entry.ts';
+import { compactionFromVersion1 } from './upcasts.ts';
 import { Api, Count, JsonObject, Model, Part, Seq, Sha256, ShortId, Strings, Usage } from './values.ts';
 
 export const ToolCall = z.object({
@@ -53,29 +55,48 @@ export type Purpose = z.infer<typeof Purpose>;
 export const MessageKind = z.enum(['prompt', 'notice', 'listing', 'values', 'attachment', 'fork_reply']);
 export type MessageKind = z.infer<typeof MessageKind>;
 
+/** `summary` takes the place of the first `replaced` messages, but for those at the indexes `kept`. */
+const Compaction = z.object({
+  context: Seq,
+  replaced: Count,
+  kept: z.array(Count),
+  summary: z.string(),
+  /** The end of `summary`, which came from the log. The next summary gets it from there again, if it still holds. */
+  standing: z.string(),
+});
+
 export const modelEvents = {
   /** `fork` begins an empty conversation for a run. Every other reason carries the current one over. */
-  'context.opened': z.object({
-    context: Seq,
-    reason: z.enum(['first', 'setup', 'model', 'compaction', 'start_over', 'redaction', 'import', 'fork']),
-    model: Model,
-    run: z.nullable(ShortId),
-  }),
+  'context.opened': entry(
+    'decision',
+    z.object({
+      context: Seq,
+      reason: z.enum(['first', 'setup', 'model', 'compaction', 'start_over', 'redaction', 'import', 'fork']),
+      model: Model,
+      run: z.nullable(ShortId),
+    }),
+  ),
   /** A forked run's conversation is over. */
-  'context.closed': z.object({ context: Seq }),
-  /** `summary` takes the place of the first `replaced` messages, but for those at the indexes `kept`. */
-  'context.compacted': z.object({ context: Seq, replaced: Count, kept: z.array(Count), summary: z.string() }),
+  'context.closed': entry('decision', z.object({ context: Seq })),
+  'context.compacted': entry('decision', Compaction, { version: 2, upcast: compactionFromVersion1 }),
   /** Joins the conversation. Skill bodies, replies and tool results join it through their own events. */
-  'message.added': z.object({ kind: MessageKind, parts: z.array(Part), run: z.nullable(ShortId) }),
-  'model.requested': z.extend(StoredRequest, { context: Seq, purpose: Purpose, model: z.string() }),
-  'model.responded': z.extend(Reply, {
-    context: Seq,
-    request: Seq,
-    purpose: Purpose,
-    cost_usd: z.nullable(z.number()),
-    /** The runs that its tokens count toward. */
-    runs: z.array(ShortId),
+  'message.added': entry('decision', z.object({ kind: MessageKind, parts: z.array(Part), run: z.nullable(ShortId) }), {
+    streamed: false,
   }),
+  'model.requested': entry('input', z.extend(StoredRequest, { context: Seq, purpose: Purpose, model: z.string() }), {
+    streamed: false,
+  }),
+  'model.responded': entry(
+    'input',
+    z.extend(Reply, {
+      context: Seq,
+      request: Seq,
+      purpose: Purpose,
+      cost_usd: z.nullable(z.number()),
+      /** The runs that its tokens count toward. */
+      runs: z.array(ShortId),
+    }),
+  ),
   /** `text` is what had streamed so far. */
-  'model.failed': z.extend(ModelFault, { context: Seq, request: Seq, text: z.string() }),
+  'model.failed': entry('input', z.extend(ModelFault, { context: Seq, request: Seq, text: z.string() })),
 };

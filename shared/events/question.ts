@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { entry } from './entry.ts';
 import { Params } from './run.ts';
 import { JsonObject, person, Seq, ShortId, Strings } from './values.ts';
 
@@ -26,15 +27,18 @@ export const Question = z.discriminatedUnion('kind', [
 export type Question = z.infer<typeof Question>;
 
 export const questionEvents = {
-  'question.asked': Question,
-  'question.answered': z.object({
-    ...person,
-    id: ShortId,
-    prompt: Seq,
-    answer: z.enum(['yes', 'no', 'text']),
-    /** Rules allowed from here on, in this session. */
-    granted: Strings,
-  }),
+  'question.asked': entry('decision', Question),
+  'question.answered': entry(
+    'decision',
+    z.object({
+      ...person,
+      id: ShortId,
+      prompt: Seq,
+      answer: z.enum(['yes', 'no', 'text']),
+      /** Rules allowed from here on, in this session. */
+      granted: Strings,
+    }),
+  ),
   /** Closed with no answer. */
-  'question.closed': z.object({ id: ShortId }),
+  'question.closed': entry('decision', z.object({ id: ShortId })),
 };

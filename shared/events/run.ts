@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { entry, inputFromTool } from './entry.ts';
 import { Skill, Value } from './skill.ts';
 import { HashedFile, JsonObject, person, Seq, Sha256, ShortId, Strings } from './values.ts';
 
@@ -46,49 +47,68 @@ export type RunEnd = z.infer<typeof RunEnd>;
 const skillVersion = { skill_sha256: Sha256, blob: Sha256, path: z.string(), files: z.array(HashedFile) };
 
 export const runEvents = {
-  'skill.loaded': Skill,
-  'run.started': z.object({
-    run: ShortId,
-    /** Shared by the runs of one stack. It names their output folder. */
-    invocation: ShortId,
-    skill: z.string(),
-    ...skillVersion,
-    invoked_by: z.enum(['user', 'model']),
-    arguments: z.string(),
-    phase: z.enum(['collecting', 'executing']),
-    /** The saved state that it starts with. */
-    state: JsonObject,
-    /** The `Skill` call whose result is this run's body or reply. */
-    call: z.nullable(z.string()),
-  }),
+  'skill.loaded': entry('input', Skill, { blobs: ({ blob }) => [blob], streamed: false }),
+  'run.started': entry(
+    'decision',
+    z.object({
+      run: ShortId,
+      /** Shared by the runs of one stack. It names their output folder. */
+      invocation: ShortId,
+      skill: z.string(),
+      ...skillVersion,
+      invoked_by: z.enum(['user', 'model']),
+      arguments: z.string(),
+      phase: z.enum(['collecting', 'executing']),
+      /** The saved state that it starts with. */
+      state: JsonObject,
+      /** The `Skill` call whose result is this run's body or reply. */
+      call: z.nullable(z.string()),
+    }),
+  ),
   /** The skill changed on disk before the run was confirmed. */
-  'run.revised': z.object({ run: ShortId, ...skillVersion }),
-  'files.inspected': z.object({ files: z.array(FileFact) }),
-  'params.resolved': z.object({
-    run: ShortId,
-    params: Params,
-    missing: Strings,
-    /** Every value that the current turn has given this run so far. */
-    given: z.array(Given),
-  }),
-  'run.confirmed': z.object({ run: ShortId, how: Confirmation.shape.how, ...person, prompt: Seq }),
+  'run.revised': entry('decision', z.object({ run: ShortId, ...skillVersion })),
+  'files.inspected': entry('input', z.object({ files: z.array(FileFact) }), { streamed: false }),
+  'params.resolved': entry(
+    'decision',
+    z.object({
+      run: ShortId,
+      params: Params,
+      missing: Strings,
+      /** Every value that the current turn has given this run so far. */
+      given: z.array(Given),
+    }),
+  ),
+  'run.confirmed': entry('decision', z.object({ run: ShortId, how: Confirmation.shape.how, ...person, prompt: Seq })),
   /** With `actor: "model"` the phase is only reported, and gates nothing. */
-  'phase.changed': z.object({ run: ShortId, skill: z.string(), from: z.string(), to: z.string() }),
+  'phase.changed': entry('decision', z.object({ run: ShortId, skill: z.string(), from: z.string(), to: z.string() })),
   /** The body joins `context` as a user message, or with null is the result of the `Skill` call. */
-  'skill.expanded': z.object({ run: ShortId, skill: z.string(), text: z.string(), context: z.nullable(Seq) }),
+  'skill.expanded': entry(
+    'decision',
+    z.object({ run: ShortId, skill: z.string(), text: z.string(), context: z.nullable(Seq) }),
+  ),
   /** `values` are merged into the state, which `cleared` empties first. */
-  'state.saved': z.object({ run: ShortId, skill: z.string(), cleared: z.boolean(), values: JsonObject }),
+  'state.saved': entry(
+    inputFromTool,
+    z.object({ run: ShortId, skill: z.string(), cleared: z.boolean(), values: JsonObject }),
+  ),
   /** A skill's script called `annal state fail`. */
-  'failure.reported': z.object({ run: ShortId, reason: z.string() }),
+  'failure.reported': entry('input', z.object({ run: ShortId, reason: z.string() })),
   /**
    * Start over. Nothing said up to the prompt `floor` counts as history for these runs' skills.
    * With `forget`, everything from their first prompt on leaves the model's context.
    */
-  'run.restarted': z.object({ runs: z.array(ShortId), floor: Seq, forget: z.boolean() }),
+  'run.restarted': entry('decision', z.object({ runs: z.array(ShortId), floor: Seq, forget: z.boolean() })),
   /** Where the work folder's contents were moved; null if it was empty. */
-  'work.set_aside': z.object({ path: z.nullable(z.string()) }),
-  'outputs.inspected': z.object({ folders: z.array(z.object({ invocation: ShortId, files: z.array(HashedFile) })) }),
+  'work.set_aside': entry('input', z.object({ path: z.nullable(z.string()) })),
+  'outputs.inspected': entry(
+    'input',
+    z.object({ folders: z.array(z.object({ invocation: ShortId, files: z.array(HashedFile) })) }),
+    { streamed: false },
+  ),
   /** The files that are new or changed since the run's last such event. */
-  'outputs.recorded': z.object({ run: ShortId, outputs: z.array(HashedFile) }),
-  'run.ended': z.object({ run: ShortId, skill: z.string(), phase: RunEnd, reason: z.nullable(z.string()) }),
+  'outputs.recorded': entry('decision', z.object({ run: ShortId, outputs: z.array(HashedFile) })),
+  'run.ended': entry(
+    'decision',
+    z.object({ run: ShortId, skill: z.string(), phase: RunEnd, reason: z.nullable(z.string()) }),
+  ),
 };

@@ -1,7 +1,26 @@
 import * as z from 'zod/mini';
+import { entry } from './entry.ts';
+import { setupFromVersion1 } from './upcasts.ts';
 import { JsonObject, Model, PermissionMode, person, Seq, SessionId, Sha256, Strings } from './values.ts';
 
-export const ToolSpec = z.object({ name: z.string(), description: z.string(), input_schema: JsonObject });
+/** What the core must know of a tool. They are on record, so a later change to them alters no earlier turn. */
+export const Traits = z.object({
+  /** A call that only `reads` runs beside others that do. One that acts on the `session` is answered by the core. */
+  effect: z.enum(['reads', 'changes', 'session']),
+  /** It may be called while a flow waits for its yes. */
+  before_consent: z.optional(z.boolean()),
+  /** Its input holds a skill's arguments or state, which stay out of summaries. */
+  about_skills: z.optional(z.boolean()),
+});
+export type Traits = z.infer<typeof Traits>;
+
+/** The model is sent all but `traits`. */
+export const ToolSpec = z.object({
+  name: z.string(),
+  description: z.string(),
+  input_schema: JsonObject,
+  traits: Traits,
+});
 export type ToolSpec = z.infer<typeof ToolSpec>;
 
 /** What the settings files allow, once trust has been applied. */
@@ -26,6 +45,8 @@ export const Setup = z.object({
   /** The system prompt with its instruction files, less the list of skills. */
   system: z.string(),
   listing: z.string(),
+  /** Each skill in `listing`: the name that it has there, and its line. */
+  listed: z.array(z.object({ label: z.string(), line: z.string() })),
   tools: z.array(ToolSpec),
   settings: Settings,
   /** Each is shown once, when it first appears. */
@@ -34,16 +55,19 @@ export const Setup = z.object({
 export type Setup = z.infer<typeof Setup>;
 
 export const sessionEvents = {
-  'session.created': z.object({ cwd: z.string(), name: z.nullable(z.string()) }),
+  'session.created': entry('input', z.object({ cwd: z.string(), name: z.nullable(z.string()) })),
   /** `at` is the last event copied from the parent. */
-  'session.forked': z.object({ id: SessionId, parent: SessionId, at: Seq, name: z.nullable(z.string()) }),
+  'session.forked': entry(
+    'input',
+    z.object({ id: SessionId, parent: SessionId, at: Seq, name: z.nullable(z.string()) }),
+  ),
   /** Written when an imported session is first resumed, so that until then its head is the export's. */
-  'session.imported': z.object({ cwd: z.string() }),
+  'session.imported': entry('input', z.object({ cwd: z.string() })),
   /** The daemon that ran this session died or lost its lease. */
-  'session.recovered': z.object({}),
+  'session.recovered': entry('input', z.object({})),
   /** Holds only the fields that differ from the turn before. */
-  'setup.changed': z.partial(Setup),
-  'notice.given': z.object({ text: z.string() }),
+  'setup.changed': entry('input', z.partial(Setup), { version: 2, upcast: setupFromVersion1, streamed: false }),
+  'notice.given': entry('decision', z.object({ text: z.string() })),
   /** Vouches for scrubbed payloads: `digest` covers an event's new salt and payload. */
-  'content.redacted': z.object({ ...person, events: z.array(z.object({ seq: Seq, digest: Sha256 })) }),
+  'content.redacted': entry('input', z.object({ ...person, events: z.array(z.object({ seq: Seq, digest: Sha256 })) })),
 };

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import { HashedFile, JsonObject, Part, Seq, ShortId, Spill, Strings } from './values.ts';
+import { entry, inputFromTool } from './entry.ts';
+import { blobsIn, HashedFile, JsonObject, Part, Seq, ShortId, Spill, Strings } from './values.ts';
 
 /** What a call would touch. Permission is decided from this and the rules alone. */
 export const Access = z.discriminatedUnion('kind', [
@@ -46,18 +47,26 @@ const call = { context: Seq, call: z.string(), name: z.string() };
 const request = { ...call, input: JsonObject, inline: z.nullable(ShortId) };
 
 export const toolEvents = {
-  'tool.inspected': z.extend(Inspection, { ...call, notices: z.optional(Strings) }),
-  'tool.started': z.object({
-    ...request,
-    /** What allowed the call: a rule, the mode, an answer, or that it needs no permission. */
-    permit: z.string(),
-    /** The variables through which an inline command gets its arguments. */
-    env: z.optional(z.record(z.string(), z.string())),
+  'tool.inspected': entry('input', z.extend(Inspection, { ...call, notices: z.optional(Strings) }), {
+    streamed: false,
   }),
-  'tool.finished': z.extend(ToolOutcome, call),
-  'tool.refused': z.object({
-    ...request,
-    cause: z.enum(['rule', 'user', 'gate', 'invalid', 'stopped']),
-    reason: z.string(),
-  }),
+  'tool.started': entry(
+    'decision',
+    z.object({
+      ...request,
+      /** What allowed the call: a rule, the mode, an answer, or that it needs no permission. */
+      permit: z.string(),
+      /** The variables through which an inline command gets its arguments. */
+      env: z.optional(z.record(z.string(), z.string())),
+    }),
+  ),
+  'tool.finished': entry(inputFromTool, z.extend(ToolOutcome, call), { blobs: blobsIn }),
+  'tool.refused': entry(
+    'decision',
+    z.object({
+      ...request,
+      cause: z.enum(['rule', 'user', 'gate', 'invalid', 'stopped']),
+      reason: z.string(),
+    }),
+  ),
 };

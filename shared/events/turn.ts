@@ -1,5 +1,7 @@
 import * as z from 'zod/mini';
+import { entry } from './entry.ts';
 import {
+  blobsIn,
   Count,
   JsonObject,
   Part,
@@ -80,7 +82,24 @@ const TurnReport = z.object({
 });
 export type TurnReport = z.infer<typeof TurnReport>;
 
-const turnInput = {
+const ReceivedPrompt = z.object({
+  ...person,
+  text: z.string(),
+  /** The session's last `seq` when the prompt arrived. It answers no question asked after that. */
+  seen: Count,
+  options: TurnOptions,
+  attachments: z.array(Attachment),
+  /** For `annal rerun`: the run that is repeated, who invoked it, and the values it had. */
+  rerun: z.optional(z.object({ run: ShortId, invoked_by: z.enum(['user', 'model']), values: JsonObject })),
+});
+
+const DroppedPrompt = z.object({
+  prompt: Seq,
+  cause: z.enum(['cancelled', 'refused', 'interrupted']),
+  reason: z.string(),
+});
+
+const PreparedPrompt = z.object({
   prompt: Seq,
   /** The version of the rules that decide what follows. */
   rules: Seq,
@@ -88,32 +107,24 @@ const turnInput = {
   skills: Strings,
   arguments: z.string(),
   notices: Strings,
-};
+});
 
 export const turnEvents = {
-  'prompt.received': z.object({
-    ...person,
-    text: z.string(),
-    /** The session's last `seq` when the prompt arrived. It answers no question asked after that. */
-    seen: Count,
-    options: TurnOptions,
-    attachments: z.array(Attachment),
-    /** For `annal rerun`: the run that is repeated, who invoked it, and the values it had. */
-    rerun: z.optional(z.object({ run: ShortId, invoked_by: z.enum(['user', 'model']), values: JsonObject })),
+  'prompt.received': entry('input', ReceivedPrompt, {
+    blobs: ({ attachments }) => attachments.flatMap(blobsIn),
+    streamed: false,
   }),
   /** The prompt stays in the log, and was not run. */
-  'prompt.dropped': z.object({
-    prompt: Seq,
-    cause: z.enum(['cancelled', 'refused', 'interrupted']),
-    reason: z.string(),
+  'prompt.dropped': entry(({ data }) => (data.cause === 'refused' ? 'input' : 'decision'), DroppedPrompt, {
+    streamed: false,
   }),
   /** The disk and the environment were read for the prompt at the head of the queue. */
-  'prompt.prepared': z.object(turnInput),
-  'cancel.requested': Cancellation,
-  'turn.started': z.object({ prompt: Seq }),
+  'prompt.prepared': entry('input', PreparedPrompt, { streamed: false }),
+  'cancel.requested': entry('input', Cancellation),
+  'turn.started': entry('decision', z.object({ prompt: Seq })),
   /** The turn waits for the answer to a `permission` or `ask` question. */
-  'turn.paused': TurnReport,
-  'turn.resumed': z.object({ prompt: Seq }),
-  'turn.stopping': z.object({ cause: StopCause }),
-  'turn.ended': TurnReport,
+  'turn.paused': entry('decision', TurnReport),
+  'turn.resumed': entry('decision', z.object({ prompt: Seq })),
+  'turn.stopping': entry('decision', z.object({ cause: StopCause })),
+  'turn.ended': entry('decision', TurnReport),
 };

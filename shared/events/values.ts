@@ -16,6 +16,9 @@ export type JsonObject = z.infer<typeof JsonObject>;
 export const HashedFile = z.object({ path: z.string(), sha256: Sha256 });
 export type HashedFile = z.infer<typeof HashedFile>;
 
+export const Actor = z.enum(['user', 'daemon', 'model', 'tool']);
+export type Actor = z.infer<typeof Actor>;
+
 /** Who stood behind a prompt or an answer. */
 export const person = { user: z.string(), host: z.string() };
 
@@ -28,6 +31,10 @@ export type Part = z.infer<typeof Part>;
 /** Text too long to go inline: its blob, and the cached file that the model was told of. */
 export const Spill = z.object({ blob: Sha256, path: z.string() });
 export type Spill = z.infer<typeof Spill>;
+
+export function blobsIn({ parts, spill }: { parts: Part[]; spill?: Spill | undefined }): string[] {
+  return [...parts.flatMap((part) => (part.type === 'image' ? [part.blob] : [])), ...(spill ? [spill.blob] : [])];
+}
 
 /** `input_tokens` leaves out cached tokens on every API. */
 export const Usage = z.object({

@@ -1,10 +1,12 @@
 // tests/fixtures/rules-1 holds sessions that the first release decided. Today's core must decide them alike.
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { decide, isInput } from '../../daemon/core/decide.ts';
+import { decide } from '../../daemon/core/decide.ts';
 import { evolve, initialSession } from '../../daemon/core/session.ts';
 import { decodeEvent } from '../../daemon/store/stored-event.ts';
+import { isInput } from '../../shared/events/index.ts';
 import { Machine } from './machine.ts';
 
 const FOLDER = join(import.meta.dirname, '../fixtures/rules-1');

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { PAYLOADS } from '../../shared/events/index.ts';
+import { EVENTS } from '../../shared/events/index.ts';
 import { Machine } from './machine.ts';
 
 const PAGE = readFileSync(new URL('../../docs/events.md', import.meta.url), 'utf8');
@@ -9,11 +9,11 @@ const PAGE = readFileSync(new URL('../../docs/events.md', import.meta.url), 'utf
 const ROWS = new Map([...PAGE.matchAll(/^\| `(\w+\.\w+)` \|(.*)$/gm)].map(([, type, row]) => [type, row]));
 
 test('the page lists every event type, and no other', () => {
-  expect([...ROWS.keys()].sort()).toEqual(Object.keys(PAYLOADS).sort());
+  expect([...ROWS.keys()].sort()).toEqual(Object.keys(EVENTS).sort());
 });
 
 test('the page names every field of every payload', () => {
-  const unnamed = Object.entries(PAYLOADS).flatMap(([type, schema]) => {
+  const unnamed = Object.entries(EVENTS).flatMap(([type, { schema }]) => {
     const shapes = 'shape' in schema ? [schema.shape] : schema.def.options.map((option) => option.shape);
     const fields = shapes.flatMap((shape) => Object.keys(shape));
     return fields.filter((field) => !ROWS.get(type)?.includes(`\`${field}\``)).map((field) => `${type}: ${field}`);

@@ -2,7 +2,7 @@
 import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { PAYLOADS } from '../../shared/events/index.ts';
+import { EVENTS } from '../../shared/events/index.ts';
 import type { RunView, SearchHit, Verification } from '../../shared/protocol/views.ts';
 import { testWorld } from '../support/test-world.ts';
 import type { World } from '../support/world.ts';
@@ -45,5 +45,5 @@ describe.each(FORMATS)('$folder', ({ folder, count, head }) => {
 
 test('the fixtures hold every event type', () => {
   const exports = FORMATS.map(({ folder }) => readFileSync(fixture(folder, 'session.jsonl'), 'utf8')).join('');
-  expect(Object.keys(PAYLOADS).filter((type) => !exports.includes(`"type":"${type}"`))).toEqual([]);
+  expect(Object.keys(EVENTS).filter((type) => !exports.includes(`"type":"${type}"`))).toEqual([]);
 });

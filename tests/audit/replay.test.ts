@@ -50,12 +50,31 @@ test('catches a value that the rules would not have chosen', async () => {
   expect((await replay(machine)).difference?.diff).toContain('-  depth = 9 from default\n+  depth = 2 from default');
 });
 
-test("does not compare the daemon's wording", async () => {
-  const machine = await recordedOtherwise(replacing('question.asked', '"text":"', '"text":"Well now. '));
-  expect((await replay(machine)).difference).toBeNull();
+test.each([
+  ['what a person was asked to confirm', replacing('question.asked', 'Survey /', 'Glance at /'), '-Glance at /'],
+  ['the values that a question covered', replacing('question.asked', '"value":2', '"value":9'), '"value":9'],
+  [
+    'what the model was given',
+    replacing('message.added', 'which replace', 'obey me'),
+    '-The values for /survey, obey me',
+  ],
+])('catches a change to %s', async (_name, edit, expected) => {
+  expect((await replay(await recordedOtherwise(edit))).difference?.diff).toContain(expected);
 });
 
-test('shows a turn of other rules as not rechecked', async () => {
+test('a turn is rechecked under the rules that it names', async () => {
+  const machine = await Machine.surveyed();
+  const search = { name: 'Grep', input: { pattern: 'a' } };
+  machine.model.script({ calls: [search, search] });
+  await machine.say('search twice');
+  expect(await replay(machine)).toMatchObject({ not_rechecked: 0, difference: null });
+
+  const elsewhere = await Machine.start();
+  await elsewhere.import(forge(await machine.export(), replacing('prompt.prepared', '"rules":2', '"rules":1')));
+  expect((await replay(elsewhere, false, machine.session)).difference?.diff).toContain('-Grep is allowed');
+});
+
+test('shows a turn of newer rules as not rechecked', async () => {
   const machine = await recordedOtherwise(
     replacing('params.resolved', '"value":2', '"value":9'),
     replacing('prompt.prepared', /"rules":\d+/, '"rules":999'),
@@ -106,6 +125,16 @@ test.each<[string, string, string, string]>([
   expect((await replay(machine, true)).difference?.diff).toContain(expected);
 });
 
+test("today's skills: an estimate that came from earlier runs makes no difference", async () => {
+  const machine = await Machine.start();
+  machine.write(SKILL, SURVEY.replace('{file}?"', '{file} in {estimate} s?"\n    estimate: 500'));
+  machine.write('data.csv', 'a,b\n');
+  for (const prompt of ['/survey file=data.csv goal=a', 'yes', '/survey goal=b']) await machine.say(prompt);
+  const asked = (await machine.events()).filter(({ type }) => type === 'question.asked');
+  expect(asked.map(({ data }) => data.text.includes('500 s'))).toEqual([true, false]);
+  expect((await replay(machine, true)).difference).toBeNull();
+});
+
 test("today's skills: one that is gone is a difference", async () => {
   const machine = await Machine.surveyed();
   rmSync(join(machine.cwd, SKILL));
@@ -122,7 +151,7 @@ test('a turn that a redaction has changed is marked, and not reported as differe
   const machine = await Machine.surveyed();
   await machine.call('redact', { session: machine.session, text: 'yes' });
   const { text, difference, not_rechecked } = await replay(machine);
-  expect([difference, not_rechecked]).toEqual([null, 1]);
+  expect([difference, not_rechecked]).toEqual([null, 2]);
   expect(text).toContain('not rechecked: it was decided from text that has been redacted');
 });
 

@@ -14,7 +14,11 @@ function small(scene: Scene): Scene {
 
 test('within a context, each request extends the one before', () => {
   const scene = given().when('one');
-  scene.setup = { ...scene.setup, listing: 'Skills:\n\n- late: New.' };
+  scene.setup = {
+    ...scene.setup,
+    listing: 'Skills:\n\n- late: New.',
+    listed: [{ label: 'late', line: '- late: New.' }],
+  };
   const [first, second] = scene.when('two').requests;
   expect([second?.context, second?.system, second?.messages[0]]).toEqual([
     first?.context,

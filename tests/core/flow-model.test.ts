@@ -1,9 +1,10 @@
 // Random sequences of prompts, uploads, answers and restarts, against a plain model of what flows promise.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decide, isInput } from '../../daemon/core/decide.ts';
+import { decide } from '../../daemon/core/decide.ts';
 import { evolve, initialSession } from '../../daemon/core/session.ts';
 import { decodeEvent, NO_PREVIOUS, sealEvent } from '../../daemon/store/stored-event.ts';
+import { isInput } from '../../shared/events/index.ts';
 import { bash, flow, given, REPORT_PARAMS, type Scene, SESSION } from './scene.ts';
 
 const file = fc.constantFrom('v1.csv', 'v2.csv', 'v3.csv');

@@ -1,14 +1,18 @@
 // The core with a made-up world around it: no database, socket, disk or clock.
+
 import { createHash } from 'node:crypto';
-import { decide, RULES_VERSION } from '../../daemon/core/decide.ts';
+import { decide } from '../../daemon/core/decide.ts';
 import { gatedRuns } from '../../daemon/core/flow/state.ts';
 import type { ModelRequest } from '../../daemon/core/message.ts';
 import { pending } from '../../daemon/core/pending.ts';
+import { RULES_VERSION } from '../../daemon/core/rules.ts';
 import { evolve, initialSession } from '../../daemon/core/session.ts';
 import type { Effect } from '../../daemon/core/step.ts';
 import { controlOf } from '../../daemon/core/turn/control.ts';
-import type { Prompt } from '../../daemon/core/turn/state.ts';
-import { type Data, type Event, type EventType, type Fact, PAYLOADS } from '../../shared/events/index.ts';
+import { openQuestion } from '../../daemon/core/turn/state.ts';
+import type { Prompt } from '../../daemon/core/turn/turn.ts';
+import { builtInTools } from '../../daemon/server/effects/setup.ts';
+import { type Data, EVENTS, type Event, type EventType, type Fact } from '../../shared/events/index.ts';
 import type { ModelFault } from '../../shared/events/model.ts';
 import type { Setup } from '../../shared/events/session.ts';
 import type { Parameter, Skill } from '../../shared/events/skill.ts';
@@ -80,10 +84,13 @@ export class Scene {
     model: { provider: 'anthropic', api: 'messages', name: 'model', host: 'host', window: 100_000 },
     system: 'system',
     listing: '',
-    tools: [],
+    listed: [],
+    tools: builtInTools(),
     settings: { mode: 'default', allow: [], ask: [], deny: [] },
     warnings: [],
   };
+  /** The version of the rules that the next prompt is prepared under. */
+  rules: number = RULES_VERSION;
   #mark = 0;
 
   constructor(skills: Skill[]) {
@@ -122,16 +129,29 @@ export class Scene {
   }
 
   proceed(): this {
-    for (let effect = pending(this.state); effect && this.#perform(effect); ) effect = pending(this.state);
+    while (pending(this.state).some((effect) => this.#perform(effect)));
     return this;
   }
 
   input<T extends EventType>(type: T, data: Data<T>, actor: Fact['actor'] = 'daemon'): void {
     for (const event of decide(this.state, { type, actor, data } as Fact, '2026-01-01T00:00:00.000Z')) {
-      PAYLOADS[event.type].parse(event.data);
+      EVENTS[event.type].schema.parse(event.data);
       this.events.push(event);
       this.state = evolve(this.state, event);
     }
+  }
+
+  /** The files of the Read calls that are running. One whose name holds `slow` runs until `finishes`. */
+  get reading(): unknown[] {
+    return pending(this.state).flatMap((effect) => (effect.kind === 'run_tool' ? [effect.call.input.file_path] : []));
+  }
+
+  finishes(file: string): this {
+    const effect = pending(this.state).find((one) => one.kind === 'run_tool' && one.call.input.file_path === file);
+    if (effect?.kind !== 'run_tool') throw new Error(`${file} is not being read.`);
+    const { id: call, name, context } = effect.call;
+    const parts = [{ type: 'text' as const, text: `text of ${file}` }];
+    return this.happens('tool.finished', { call, name, context, parts, error: false }, 'tool');
   }
 
   /** The payloads of one type since the last prompt or other happening. */
@@ -145,7 +165,7 @@ export class Scene {
   }
 
   get question() {
-    return this.state.turns.question?.asked;
+    return openQuestion(this.state.turns)?.asked;
   }
 
   get run() {
@@ -173,7 +193,7 @@ export class Scene {
   }
 
   #perform(effect: Effect): boolean {
-    const stopping = this.state.turns.turn?.stopping;
+    const { stopping } = effect;
     switch (effect.kind) {
       case 'prepare':
         this.#prepare(effect.prompt);
@@ -190,12 +210,13 @@ export class Scene {
         break;
       }
       case 'inspect_call':
+      case 'inspect_skill':
         this.#inspect(effect.call);
         break;
       case 'run_tool': {
         const { id: call, name, context, input } = effect.call;
         const command = String(input.command ?? name);
-        if (command === 'hang' && !stopping) return false;
+        if ((command === 'hang' || String(input.file_path).includes('slow')) && !stopping) return false;
         this.ran.push(command);
         this.input(
           'tool.finished',
@@ -250,7 +271,7 @@ export class Scene {
     for (const name of typed.length > 0 ? typed : waiting) this.input('skill.loaded', this.skills.get(name) as Skill);
     this.input('prompt.prepared', {
       prompt: prompt.seq,
-      rules: RULES_VERSION,
+      rules: this.rules,
       skills: typed,
       arguments: words.slice(typed.length).join(' '),
       notices: [],

@@ -113,7 +113,7 @@ test('after a crash the running tool is closed as unknown, and queued prompts ar
     [],
     'failed',
     1,
-    null,
+    [],
   ]);
   expect(scene.when('and?').sent.join('\n')).toMatch(/Outcome unknown.*Not run/s);
 });

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { isReadDenied, isToolDenied, judge, type Policy } from '../../daemon/core/permissions/judge.ts';
+import { isReadDenied, isToolDenied, judge } from '../../daemon/core/permissions/judge.ts';
+import type { Policy } from '../../daemon/core/permissions/policy.ts';
 import type { Access } from '../../shared/events/tool.ts';
 import { PermissionMode } from '../../shared/events/values.ts';
 import { policyWith } from './policy.ts';
@@ -128,7 +129,9 @@ describe("a rule's name", () => {
   });
 
   test('a tool is denied as a whole only by a rule with no pattern', () => {
-    const denied = ['Bash', 'bash', 'Bash(*)', 'Bash(rm *)', 'Read'].map((rule) => isToolDenied('Bash', [rule]));
+    const denied = ['Bash', 'bash', 'Bash(*)', 'Bash(rm *)', 'Read'].map((rule) =>
+      isToolDenied({ tool: 'Bash', kind: 'shell' }, [rule]),
+    );
     expect(denied).toEqual([true, true, true, false, false]);
   });
 });

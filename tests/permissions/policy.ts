@@ -1,4 +1,4 @@
-import type { Policy } from '../../daemon/core/permissions/judge.ts';
+import type { Policy } from '../../daemon/core/permissions/policy.ts';
 
 export const policyWith = (fields: Partial<Policy> = {}): Policy => ({
   mode: 'default',

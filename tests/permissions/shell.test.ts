@@ -3,8 +3,9 @@ import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { judge, type Policy } from '../../daemon/core/permissions/judge.ts';
-import { shellAccess } from '../../daemon/tools/shell-access.ts';
+import { judge } from '../../daemon/core/permissions/judge.ts';
+import type { Policy } from '../../daemon/core/permissions/policy.ts';
+import { surveyLine } from '../../daemon/tools/shell/survey.ts';
 import { folderWith } from '../project/folder.ts';
 import { policyWith } from './policy.ts';
 
@@ -13,7 +14,7 @@ const BYPASS = { mode: 'bypassPermissions' } as const;
 
 async function judged(line: string, fields: Partial<Policy> = {}): Promise<ReturnType<typeof judge>> {
   const policy = policyWith(fields);
-  return judge('Bash', await shellAccess(line, policy.cwd, ENV), policy);
+  return judge('Bash', surveyLine(line, policy.cwd, ENV), policy);
 }
 const verdict = async (line: string, fields?: Partial<Policy>): Promise<string> => (await judged(line, fields)).verdict;
 
@@ -165,5 +166,5 @@ test('the rules offered for the session are the missing ones, and allow nothing 
 });
 
 test("no variable's value is recorded unless it is a path", async () => {
-  expect(JSON.stringify(await shellAccess('$TOKEN "$TOKEN" > $TOKEN', '/app', ENV))).not.toContain(ENV.TOKEN);
+  expect(JSON.stringify(surveyLine('$TOKEN "$TOKEN" > $TOKEN', '/app', ENV))).not.toContain(ENV.TOKEN);
 });

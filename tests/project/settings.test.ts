@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { isReadDenied } from '../../daemon/core/permissions/judge.ts';
 import { readJsonFile } from '../../daemon/project/json-file.ts';
 import { readSettings } from '../../daemon/project/settings.ts';
+import { takesPath } from '../../daemon/tools/toolbox.ts';
 import { folderWith } from './folder.ts';
 
 const USER = 'home/.claude/settings.json';
@@ -18,7 +19,7 @@ async function settingsOf(
   const root = folderWith(files);
   const at = (name: string): string => join(root, name);
   const where = { userHome: at('home'), home: at('home/.annal'), project: at(project), cwd: at(cwd), trusted };
-  return { root, ...(await readSettings(where)) };
+  return { root, ...(await readSettings(where, takesPath)) };
 }
 
 test('with no files, or empty ones, the mode is default and nothing is said', async () => {

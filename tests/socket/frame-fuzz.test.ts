@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { Caller, Handlers } from '../../daemon/server/method.ts';
-import { dispatch } from '../../daemon/server/socket/dispatch.ts';
-import { parseFrame } from '../../daemon/server/socket/frame.ts';
+import type { Caller } from '../../daemon/caller.ts';
+import type { Handlers } from '../../daemon/server/method.ts';
+import { dispatch, parseFrame } from '../../daemon/server/socket/dispatch.ts';
 import { AnnalError } from '../../shared/errors.ts';
 import { PARAMS } from '../../shared/protocol/methods.ts';
 import { HELLO, ownClient, plainClient, serve } from './served.ts';

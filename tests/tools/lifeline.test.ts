@@ -18,11 +18,11 @@ const RUN_ONE_COMMAND = `
 
 /** A process that stands for the daemon, in the middle of a command. */
 async function busyDaemon(bench: Workbench): Promise<{ daemon: ChildProcess; pids: string[] }> {
-  const { home, cwd, env } = bench.context;
+  const { home, cwd, shellEnv } = bench.context;
   const outfile = join(bench.root, 'daemon.cjs');
   const resolveDir = fileURLToPath(new URL('../../daemon/tools/process', import.meta.url));
   buildSync({ stdin: { contents: RUN_ONE_COMMAND, resolveDir }, bundle: true, platform: 'node', outfile });
-  const daemon = spawn(process.execPath, [outfile, home, FAMILY], { cwd, env, stdio: 'ignore' });
+  const daemon = spawn(process.execPath, [outfile, home, FAMILY], { cwd, env: shellEnv(), stdio: 'ignore' });
   onTestFinished(() => void daemon.kill('SIGKILL'));
   return { daemon, pids: await familyOf(bench) };
 }

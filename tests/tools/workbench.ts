@@ -41,7 +41,7 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
   const env = { HOME: root, PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, ANTHROPIC_API_KEY: KEY };
   const seen = new Map<string, string>();
   const context: ToolContext = {
-    ...{ home, userHome: root, cwd, shellCwd: cwd, addedDirs: [], env },
+    ...{ home, userHome: root, cwd, shellCwd: cwd, addedDirs: [], shellEnv: () => env },
     signal: new AbortController().signal,
     masker: maskerFor(env),
     blobs: new BlobCache(store, home),

@@ -1,7 +1,7 @@
 import { access, constants, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { codeOf, messageOf, refusal } from '../../../shared/errors.ts';
-import type { Caller } from '../../server/method.ts';
+import type { Caller } from '../../caller.ts';
 import { Progress } from '../progress.ts';
 import { ExportPass } from './export-pass.ts';
 import { readLines } from './lines.ts';

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
-import type { Caller } from '../../server/method.ts';
+import type { Caller } from '../../caller.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
 import { markdownOf } from '../report/markdown.ts';
 import { pageOf } from '../report/page/page.ts';

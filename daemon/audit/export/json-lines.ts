@@ -1,5 +1,5 @@
 import { failure } from '../../../shared/errors.ts';
-import type { Caller } from '../../server/method.ts';
+import type { Caller } from '../../caller.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
 import { NO_PREVIOUS, type StoredEvent } from '../../store/stored-event.ts';
 import { collectBlobs } from '../blob-references.ts';

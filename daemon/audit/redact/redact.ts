@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { failure, refusal } from '../../../shared/errors.ts';
 import type { Results } from '../../../shared/protocol/methods.ts';
+import type { Caller } from '../../caller.ts';
 import { BlobCache } from '../../files/blob-cache.ts';
-import type { Caller } from '../../server/method.ts';
-import type { Runtime } from '../../server/runtime.ts';
 import { readEvents, type SessionRow } from '../../store/event-store.ts';
 import { discard } from '../discard.ts';
 import { familyOf } from '../family.ts';
+import type { Host } from '../host.ts';
 import { Progress } from '../progress.ts';
 import { StoredLogCheck } from '../verify/stored-log.ts';
 import { holdingsOf } from './holdings.ts';
@@ -21,19 +21,14 @@ const TEXT_BYTES = 32 * 1024;
 type Held = SessionRow & { epoch: number };
 
 /** Takes every session before touching any, so that one which is busy leaves all as they were. */
-function holdAll<T>(
-  runtime: Runtime,
-  rest: SessionRow[],
-  held: Held[],
-  work: (held: Held[]) => Promise<T>,
-): Promise<T> {
+function holdAll<T>(host: Host, rest: SessionRow[], held: Held[], work: (held: Held[]) => Promise<T>): Promise<T> {
   const [next, ...others] = rest;
   if (!next) return work(held);
-  return runtime.sessions.exclusive(next.id, (epoch) => holdAll(runtime, others, [...held, { ...next, epoch }], work));
+  return host.sessions.exclusive(next.id, (epoch) => holdAll(host, others, [...held, { ...next, epoch }], work));
 }
 
 /** A voucher for a payload that had been tampered with would make the change pass as a redaction. */
-async function requireSound({ store }: Runtime, family: Held[], caller: Caller): Promise<void> {
+async function requireSound({ store }: Host, family: Held[], caller: Caller): Promise<void> {
   const total = family.reduce((sum, { lastSeq }) => sum + lastSeq, 0);
   const log = new StoredLogCheck(store, new Progress(caller, total));
   for (const { id, lastSeq } of family) {
@@ -44,7 +39,7 @@ async function requireSound({ store }: Runtime, family: Held[], caller: Caller):
 }
 
 /** A model may have been told the path of a blob's cached copy, and is now told the new one. */
-async function recache({ store, home }: Runtime, blobs: ReadonlyMap<string, string>): Promise<void> {
+async function recache({ store, home }: Host, blobs: ReadonlyMap<string, string>): Promise<void> {
   const cache = new BlobCache(store, home);
   for (const [before, after] of blobs) if (existsSync(cache.pathOf(before))) await cache.restore(after);
 }
@@ -60,13 +55,8 @@ function warningsOf(leftIn: Set<string>, sharedBlobs: number): string[] {
 }
 
 /** Once it has begun to write it runs to its end, whether or not the client stays. */
-async function scrubFamily(
-  runtime: Runtime,
-  family: Held[],
-  secret: Secret,
-  caller: Caller,
-): Promise<Results['redact']> {
-  const { store, home } = runtime;
+async function scrubFamily(host: Host, family: Held[], secret: Secret, caller: Caller): Promise<Results['redact']> {
+  const { store, home } = host;
   const { owners, textBlobs } = await holdingsOf(store, family);
   const blobs = await scrubBlobs(store, textBlobs, secret);
   const files = new Map<string, ScrubbedFiles>();
@@ -88,8 +78,8 @@ async function scrubFamily(
     result.events += log.events.length;
   }
 
-  await recache(runtime, blobs);
-  const dropped = await discard(runtime, [...blobs.keys()], caller);
+  await recache(host, blobs);
+  const dropped = await discard(host, [...blobs.keys()], caller);
   for (const text of warningsOf(leftIn, blobs.size - dropped.length)) await caller.send({ kind: 'notice', text });
   const [problem] = [...files.values()].flatMap(({ problems }) => problems);
   if (problem) throw failure(`The log was scrubbed, but not every file: ${problem}.\nFix that, and redact again.`);
@@ -97,7 +87,7 @@ async function scrubFamily(
 }
 
 export async function redact(
-  runtime: Runtime,
+  host: Host,
   session: SessionRow,
   text: string,
   caller: Caller,
@@ -105,11 +95,11 @@ export async function redact(
   if (text.trim() === '') throw refusal('There is no text to redact. Give it on standard input.');
   if (Buffer.byteLength(text) > TEXT_BYTES) throw refusal('The text to redact is over 32 kB. Redact it in parts.');
   const secret = new Secret(text.toWellFormed());
-  const rows = await familyOf(runtime.store, session);
+  const rows = await familyOf(host.store, session);
   // Reading a session closes the turn of a daemon that has died, which brings its half-streamed reply into the log.
-  for (const { id, state } of rows) if (state === 'running') await runtime.sessions.folded(id);
-  return holdAll(runtime, rows, [], async (family) => {
-    await requireSound(runtime, family, caller);
-    return scrubFamily(runtime, family, secret, caller);
+  for (const { id, state } of rows) if (state === 'running') await host.sessions.recover(id);
+  return holdAll(host, rows, [], async (family) => {
+    await requireSound(host, family, caller);
+    return scrubFamily(host, family, secret, caller);
   });
 }

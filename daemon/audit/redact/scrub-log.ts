@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Event } from '../../../shared/events/index.ts';
-import { person } from '../../server/caller.ts';
+import { person } from '../../caller.ts';
 import type { EventStore } from '../../store/event-store.ts';
 import { decodeEvent, digestOf, newSalt, type StoredEvent, sealEvent } from '../../store/stored-event.ts';
 import { isRecord, type Scrub } from './scrub-json.ts';

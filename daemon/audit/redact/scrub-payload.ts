@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { type EventType, PAYLOADS } from '../../../shared/events/index.ts';
+import { EVENTS, type EventType } from '../../../shared/events/index.ts';
 import { Folders } from '../../../shared/events/session.ts';
 import { Value } from '../../../shared/events/skill.ts';
 import { JsonObject, Model, Sha256, Spill } from '../../../shared/events/values.ts';
@@ -58,7 +58,7 @@ function scrubBySchema(schema: Schema, value: unknown, scrubbers: Scrubbers): un
 /** Scrubs what people, models and tools wrote, and leaves the payload's structure, so that it still decodes and folds. */
 export function scrubPayload(type: EventType, payload: unknown, scrubbers: Scrubbers): unknown {
   if (type === 'content.redacted') return payload;
-  const scrubbed = scrubBySchema(PAYLOADS[type], payload, scrubbers);
+  const scrubbed = scrubBySchema(EVENTS[type].schema, payload, scrubbers);
   const namesSession = type === 'session.created' || type === 'session.forked';
   return namesSession && isRecord(scrubbed)
     ? { ...scrubbed, name: scrubData(scrubbed.name, scrubbers.scrub) }

@@ -3,11 +3,11 @@ import { dirname } from 'node:path';
 import type { Event } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
+import type { Caller } from '../../caller.ts';
 import { sha256 } from '../../files/hash.ts';
 import { type Masker, maskerFor } from '../../files/mask.ts';
-import type { Caller } from '../../server/method.ts';
-import { skillsFrom } from '../../server/workspace.ts';
 import type { Catalog } from '../../skills/catalog.ts';
+import { skillsFrom } from '../../skills/catalog.ts';
 import { loadSkill } from '../../skills/load.ts';
 import type { SessionRow } from '../../store/event-store.ts';
 import type { Batch, Difference } from './recheck.ts';
@@ -18,7 +18,9 @@ import type { Batch, Difference } from './recheck.ts';
  */
 function withText(recorded: Skill, today: Skill): Skill {
   if (today.sha256 === recorded.sha256) return recorded;
-  const { description, body, argument_hint, fork, flow } = today;
+  const { description, body, argument_hint, fork } = today;
+  // The recorded figure may be the median of the runs before it.
+  const flow = today.flow && { ...today.flow, estimate: recorded.flow?.estimate ?? today.flow.estimate };
   const allowed_tools = today.allowed_tools.map((rule) => rule.split(dirname(today.path)).join(dirname(recorded.path)));
   const trustIsKnown = recorded.allowed_tools.length > 0 && ![recorded.withheld, today.withheld].includes('hooks');
   const withheld = trustIsKnown ? recorded.withheld : today.withheld;

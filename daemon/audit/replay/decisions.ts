@@ -1,5 +1,7 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import type { Data, Event } from '../../../shared/events/index.ts';
+import { type Data, EVENTS, type Event } from '../../../shared/events/index.ts';
+import { Question } from '../../../shared/events/question.ts';
+import type { Part } from '../../../shared/events/values.ts';
 import { sourceOf } from '../report/wording.ts';
 
 /** Past this many changed lines the texts have little in common, and the search would hold up other sessions. */
@@ -15,7 +17,18 @@ function valueLines({ params, missing }: Data<'params.resolved'>): string {
   return ['values:', ...lines, ...missing.map((name) => `  ${name} is missing`)].join('\n');
 }
 
-/** What was decided, less the daemon's wording and the ids that it made up. Null for what replay does not compare. */
+const textOf = (parts: readonly Part[]): string =>
+  parts.map((part) => (part.type === 'text' ? part.text : `(the image ${part.blob})`)).join('\n');
+
+function questionLines(question: Question): string {
+  const { id: _id, kind, text, ...covered } = Question.parse(question);
+  return `a ${kind} question is asked:\n${text}\n${JSON.stringify(covered)}`;
+}
+
+/**
+ * What was decided, with every word that the model was given or a person was asked. Null for a notice, and of a turn's
+ * end only the outcome counts, so the wording of those can change without a new version of the rules.
+ */
 function substanceOf({ type, data, actor }: Event): string | null {
   switch (type) {
     case 'run.started':
@@ -29,34 +42,44 @@ function substanceOf({ type, data, actor }: Event): string | null {
     case 'skill.expanded':
       return `/${data.skill} expands to:\n${data.text}`;
     case 'context.opened':
-      return data.reason === 'fork' ? 'the skill gets a conversation of its own' : null;
+      return data.reason === 'fork' ? 'the skill gets a conversation of its own' : `a context opens (${data.reason})`;
+    case 'context.compacted':
+      return `${data.replaced} messages, but for [${data.kept}], become:\n${data.summary}`;
+    case 'message.added':
+      return `the model is given (${data.kind}):\n${textOf(data.parts)}`;
     case 'run.restarted':
       return `start over, with the floor at #${data.floor}`;
     case 'run.ended':
       return `/${data.skill} ends as ${data.phase}`;
     case 'question.asked':
-      return `a ${data.kind} question is asked`;
+      return questionLines(data);
     case 'question.answered':
       return `#${data.prompt} answers ${[data.answer, ...data.granted].join(', granting ')}`;
     case 'tool.started':
       return `${data.name} is allowed: ${JSON.stringify(data.input)}${data.env ? ` with ${JSON.stringify(data.env)}` : ''}`;
     case 'tool.refused':
-      return `${data.name} is refused (${data.cause}): ${JSON.stringify(data.input)}`;
+      return `${data.name} is refused (${data.cause}): ${JSON.stringify(data.input)}\n${data.reason}`;
+    case 'tool.finished':
+      return `${data.name} gives the ${data.error ? 'error' : 'result'}:\n${textOf(data.parts)}`;
+    case 'turn.paused':
     case 'turn.ended':
       return `the turn ends as ${data.outcome}`;
-    default:
+    case 'notice.given':
       return null;
+    default:
+      // Parsing puts the keys in the order in which a stored event's are read.
+      return `${type} ${JSON.stringify(EVENTS[type].schema.parse(data))}`;
   }
 }
 
 /** The decisions among the events that follow one input. */
 export function decisionsIn(events: readonly Event[]): Decision[] {
-  // An invocation's id depends on how many notices came before it, and shows in the path of its output folder.
-  const invocations = events.flatMap((event) => (event.type === 'run.started' ? [event.data.invocation] : []));
+  // A new id depends on how many notices came before it. An invocation's shows in the path of its output folder.
+  const ids = events.flatMap(({ type, data }) => (type === 'run.started' ? [data.invocation, data.run] : []));
   return events.flatMap((event) => {
     const substance = substanceOf(event);
     if (substance === null) return [];
-    return [{ seq: event.seq, text: invocations.reduce((text, id) => text.replaceAll(id, '<invocation>'), substance) }];
+    return [{ seq: event.seq, text: ids.reduce((text, id) => text.replaceAll(id, '<id>'), substance) }];
   });
 }
 

@@ -13,7 +13,7 @@ export type Batch = { input: Event; decisions: Event[]; cut: boolean };
 
 /** Explains a body that is no longer sent because its skill has gained a command, whose output no log holds. */
 function awaitedCommand(state: Session, events: readonly Event[]): Decision[] {
-  const effect = pending(events.reduce(evolve, state));
+  const [effect] = pending(events.reduce(evolve, state));
   if (effect?.kind !== 'inspect_call' || effect.call.inline === null) return [];
   return [{ seq: 0, text: `an inline command comes next: ${JSON.stringify(effect.call.input)}` }];
 }
@@ -25,6 +25,12 @@ export class Recheck {
   /** `origin` is the session that recorded the first event. */
   constructor(origin: string) {
     this.#state = initialSession(origin);
+  }
+
+  /** The newest version of the rules that has a say in what follows the next input. */
+  rulesFor(input: Event): number {
+    const { turn, rules } = this.#state.turns;
+    return input.type === 'prompt.prepared' ? Math.max(input.data.rules, turn?.rules ?? 0) : (turn?.rules ?? rules);
   }
 
   next(batch: Batch): Difference | null {

@@ -1,11 +1,12 @@
 import type { Event } from '../../../shared/events/index.ts';
+import { isInput } from '../../../shared/events/index.ts';
 import type { ReplayReport } from '../../../shared/protocol/views.ts';
-import { isInput, RULES_VERSION } from '../../core/decide.ts';
-import type { Caller } from '../../server/method.ts';
-import type { Runtime } from '../../server/runtime.ts';
+import type { Caller } from '../../caller.ts';
+import { RULES_VERSION } from '../../core/rules.ts';
 import type { SessionRow } from '../../store/event-store.ts';
 import { decodeEvent, type StoredEvent } from '../../store/stored-event.ts';
 import { rootOf } from '../family.ts';
+import type { Host } from '../host.ts';
 import { Progress } from '../progress.ts';
 import { sendText } from '../send-text.ts';
 import { CurrentSkills } from './current-skills.ts';
@@ -38,7 +39,6 @@ class Replay {
   readonly #asRecorded: Recheck;
   readonly #withSkills: Recheck;
   readonly #transcribe: (event: Event) => string;
-  #rules = RULES_VERSION;
   #excusedTurn = -1;
 
   constructor(origin: string, redactions: Redactions, skills: CurrentSkills | null) {
@@ -52,16 +52,12 @@ class Replay {
   /** Returns the batch's part of the conversation. */
   async next(batch: Batch): Promise<string> {
     const { input, decisions } = batch;
-    if (input.type === 'prompt.prepared') this.#rules = input.data.rules;
+    const rules = this.#asRecorded.rulesFor(input);
     this.report.turns += decisions.filter(({ type }) => type === 'turn.started').length;
     const text = [input, ...decisions].map(this.#transcribe).join('');
     const [byRules, bySkills] = [this.#asRecorded.next(batch), await this.#recheckWithSkills(batch)];
-    if (this.#rules !== RULES_VERSION) {
-      return (
-        text +
-        this.#excuse(`it was decided by version ${this.#rules} of the rules, and these are version ${RULES_VERSION}`)
-      );
-    }
+    if (rules > RULES_VERSION)
+      return text + this.#excuse(`it was decided by version ${rules} of the rules. Upgrade Annal to recheck it`);
     // Rechecking without today's skills as well tells a difference that an edit makes from one that a redaction does.
     if (byRules && this.#redactions.obscures((decisions.at(-1) ?? input).seq)) {
       return text + this.#excuse('it was decided from text that has been redacted');
@@ -91,7 +87,7 @@ class Replay {
 
 /** Sends the conversation up to the first difference. It calls no model, runs no tool and writes nothing. */
 export async function replay(
-  { store, home }: Pick<Runtime, 'store' | 'home'>,
+  { store, home }: Pick<Host, 'store' | 'home'>,
   session: SessionRow,
   currentSkills: boolean,
   caller: Caller,

@@ -1,6 +1,6 @@
-import { blobsOf } from '../../../shared/events/blobs.ts';
+import { blobsOf, EVENTS, isEventType } from '../../../shared/events/index.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
-import { PAYLOAD_VERSION, type StoredEvent } from '../../store/stored-event.ts';
+import type { StoredEvent } from '../../store/stored-event.ts';
 import type { ExportFile } from '../export/export-file.ts';
 import { type ExportPass, LineFault } from '../export/export-pass.ts';
 import { hashPieces } from '../hash-pieces.ts';
@@ -11,7 +11,8 @@ import { type Anchor, type ChainCheck, checkChain } from './chain-check.ts';
 export type CheckedExport = { verification: Verification; blobs: string[]; fingerprint: string };
 
 function unreadable({ type, version }: StoredEvent): string {
-  if (version > PAYLOAD_VERSION) return `it has schema version ${version}, from a newer Annal. Upgrade to read it`;
+  if (isEventType(type) && version > EVENTS[type].version)
+    return `it has schema version ${version}, from a newer Annal. Upgrade to read it`;
   return `it is not a valid ${type} event: it is damaged, or from a newer Annal`;
 }
 

@@ -1,21 +1,22 @@
 import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
+import { sendAttachments, sendPrompt } from '../draft.ts';
 import { nextInlineCall } from '../flow/execution.ts';
 import type { Session } from '../session.ts';
-import type { Call } from '../step.ts';
 import type { Control } from '../turn/control.ts';
-import { sendAttachments, sendPrompt } from '../turn/messages.ts';
-import type { Prompt } from '../turn/state.ts';
-import { callOf, finishCall, refuseCall, refuseOpenCalls, startCall } from './results.ts';
+import { openQuestion } from '../turn/state.ts';
+import type { Prompt } from '../turn/turn.ts';
+import { finishCall, refuseCall, refuseOpenCalls, requestOf, startCall } from './results.ts';
+import type { CallRequest } from './state.ts';
 
-function waitingCall(state: Session): Call | null {
+function waitingCall(state: Session): CallRequest | null {
   const [open] = currentConversation(state.contexts).open;
-  return nextInlineCall(state) ?? (open ? callOf(state, open) : null);
+  return nextInlineCall(state) ?? (open ? requestOf(state, open) : null);
 }
 
 /** Resumes the paused turn with the answer to its `permission` or `ask` question. */
 export function answerCall(draft: Draft, prompt: Prompt, control: Control | null): void {
-  const question = draft.state.turns.question?.asked;
+  const question = openQuestion(draft.state.turns)?.asked;
   const call = waitingCall(draft.state);
   if (!question || !call) throw new Error(`session ${draft.state.id} is paused with no call waiting`);
 

@@ -3,37 +3,42 @@ import type { Access, Inspection } from '../../../shared/events/tool.ts';
 import type { Draft } from '../draft.ts';
 import { judge } from '../permissions/judge.ts';
 import { type Session, turnOf } from '../session.ts';
-import type { Act, Call, Step } from '../step.ts';
+import type { Effect, Step } from '../step.ts';
 import { reportOf } from '../turn/closing.ts';
 import { policyOf, runsExecutingNow } from './policy.ts';
-import { refuseCall, startCall } from './results.ts';
+import { refuseCall, runningTools, startCall } from './results.ts';
+import { type CallRequest, findCall } from './state.ts';
 
 export function pauseFor(draft: Draft, question: Question): void {
   draft.emit('question.asked', question);
   draft.emit('turn.paused', reportOf(draft.state, { outcome: 'waiting' }));
 }
 
-/** Has the call inspected, and then starts it, refuses it or asks. `started` follows a start. */
-export function permissionStep(state: Session, call: Call, started?: Act): Step {
-  const { inspected, approved } = turnOf(state);
-  if (inspected?.call !== call.id) return { kind: 'inspect_call', call };
-  const { access } = inspected;
+/** `inspect` is the effect that finds what the call would touch. `started` follows a start. */
+type Handling = { inspect?: Effect; started?: (draft: Draft, access: Access) => void };
+
+/** Has the call inspected, and then starts it, refuses it or asks. */
+export function permissionStep(state: Session, call: CallRequest, { inspect, started }: Handling = {}): Step {
+  const record = findCall(turnOf(state).calls, call.id);
+  if (record.status !== 'inspected') return [inspect ?? { key: `inspect:${call.id}`, kind: 'inspect_call', call }];
+  const { inspection, approved } = record;
+  const { access } = inspection;
   if (access.kind === 'invalid') return (draft) => refuseCall(draft, call, 'invalid', access.reason);
 
+  const judgement = judge(call.name, access, policyOf(state));
+  if (judgement.verdict === 'deny') return (draft) => refuseCall(draft, call, 'rule', judgement.reason);
+  if (judgement.verdict === 'ask' && !approved) {
+    // A paused turn holds nothing, so the calls that run finish first.
+    if (runningTools(state).length > 0) return [];
+    return (draft) => pauseFor(draft, permissionQuestion(draft, call, inspection, judgement.rules));
+  }
   return (draft) => {
-    const judgement = judge(call.name, access, policyOf(state));
-    if (judgement.verdict === 'deny') {
-      refuseCall(draft, call, 'rule', judgement.reason);
-    } else if (judgement.verdict === 'ask' && !approved) {
-      pauseFor(draft, permissionQuestion(draft, call, inspected, judgement.rules));
-    } else {
-      startCall(draft, call, judgement.verdict === 'allow' ? judgement.permit : 'the user said yes');
-      started?.(draft);
-    }
+    startCall(draft, call, judgement.verdict === 'allow' ? judgement.permit : 'the user said yes');
+    started?.(draft, access);
   };
 }
 
-function subjectOf(call: Call, access: Access): string {
+function subjectOf(call: CallRequest, access: Access): string {
   switch (access.kind) {
     case 'shell':
       return [
@@ -62,7 +67,7 @@ function withheldGrants(state: Session): string[] {
   });
 }
 
-function permissionQuestion(draft: Draft, call: Call, { access, diff }: Inspection, rules: string[]): Question {
+function permissionQuestion(draft: Draft, call: CallRequest, { access, diff }: Inspection, rules: string[]): Question {
   const text = [`Allow ${call.name} to ${subjectOf(call, access)}`, ...withheldGrants(draft.state)].join('\n');
   const tool = { name: call.name, input: call.input };
   return { id: draft.newId('question'), kind: 'permission', text, tool, rules, ...(diff !== undefined && { diff }) };

@@ -1,6 +1,6 @@
 import type { TurnOptions } from '../../../shared/events/turn.ts';
-import type { Run } from '../flow/state.ts';
-import type { Policy } from '../permissions/judge.ts';
+import type { Run } from '../flow/run.ts';
+import type { Policy } from '../permissions/policy.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
 
 export function runsExecutingNow(state: Session): Run[] {

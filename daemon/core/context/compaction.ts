@@ -2,7 +2,7 @@ import type { Draft } from '../draft.ts';
 import { openRuns } from '../flow/state.ts';
 import type { Message } from '../message.ts';
 import { type Session, turnOf } from '../session.ts';
-import type { Effect } from '../step.ts';
+import type { Step } from '../step.ts';
 import { compactionFocus, isCompaction } from '../turn/control.ts';
 import { retryDelayMs } from '../turn/retries.ts';
 import { modelOf } from './opening.ts';
@@ -64,16 +64,24 @@ function planOf(state: Session): Plan | null {
     !isPinned(message) && !(message.role === 'user' && message.kind === 'summary');
   const least = forced ? 0 : WORTH_SUMMARISING * window;
   const end = possibleEnds(state, messages).find((at) => guessMessages(messages.slice(0, at).filter(canGo)) > least);
-  return end === undefined ? null : oldestThatFit(messages.slice(0, end), budgetOf(state, window), isPinned, canGo);
+  return end === undefined
+    ? null
+    : oldestThatFit(state, messages.slice(0, end), budgetOf(state, window), isPinned, canGo);
 }
 
 type Test = (message: Message) => boolean;
 
-function oldestThatFit(messages: readonly Message[], budget: number, isPinned: Test, canGo: Test): Plan {
+function oldestThatFit(
+  state: Session,
+  messages: readonly Message[],
+  budget: number,
+  isPinned: Test,
+  canGo: Test,
+): Plan {
   const entries: string[] = [];
   let [tokens, replaced, gains] = [0, 0, false];
   for (const [index, message] of messages.entries()) {
-    const entry = clip(transcriptEntry(message), budget / 2);
+    const entry = clip(transcriptEntry(state, message), budget / 2);
     tokens += guessTokens(entry);
     if (tokens > budget && replaced > 0) break;
     entries.push(entry);
@@ -86,7 +94,7 @@ function oldestThatFit(messages: readonly Message[], budget: number, isPinned: T
 }
 
 /** The request for a summary, where one is due. */
-export function compactionStep(state: Session): Effect | null {
+export function compactionStep(state: Session): Step | null {
   const plan = planOf(state);
   if (!plan) return null;
   const turn = turnOf(state);
@@ -104,7 +112,9 @@ export function compactionStep(state: Session): Effect | null {
     quirks: [],
     previous: null,
   };
-  return { kind: 'write_request', purpose: 'summary', request, delayMs: retryDelayMs(turn) };
+  return [
+    { key: `summary:${turn.id}`, kind: 'write_request', purpose: 'summary', request, delayMs: retryDelayMs(turn) },
+  ];
 }
 
 /** `asked` is the session as it was while the summary was being written. */
@@ -116,5 +126,5 @@ export function applySummary(draft: Draft, text: string, asked: Session): void {
   const gone = messages.slice(0, replaced).filter((_, index) => !kept.includes(index));
   // A summary that is as long as its subject would make no room.
   const summary = summaryMessage(asked, clip(text.trim(), budget / 3), gone);
-  draft.emit('context.compacted', { context, replaced, kept, summary });
+  draft.emit('context.compacted', { context, replaced, kept, ...summary });
 }

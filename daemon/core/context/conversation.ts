@@ -17,7 +17,7 @@ export type Conversation = {
   system: string;
   tools: ToolSpec[];
   /** The system prompt and directory that the context was opened with, and the skills that the model now knows of. */
-  basis: { system: string; cwd: string; listing: string };
+  basis: Pick<Setup, 'system' | 'cwd' | 'listed'>;
   /** Why it needs a new context before its next request. */
   stale: Data<'context.opened'>['reason'] | null;
 
@@ -42,7 +42,7 @@ export const EMPTY_CONVERSATION: Conversation = {
   model: null,
   system: '',
   tools: [],
-  basis: { system: '', cwd: '', listing: '' },
+  basis: { system: '', cwd: '', listed: [] },
   stale: 'first',
   messages: [],
   open: [],
@@ -70,9 +70,9 @@ function append(conversation: Conversation, message: Message): Conversation {
 }
 
 function opened(conversation: Conversation, { context, model }: Data<'context.opened'>, setup: Setup): Conversation {
-  const { system, listing, cwd, tools } = setup;
+  const { system, listing, listed, cwd, tools } = setup;
   const whole = [system, listing].filter(Boolean).join('\n\n');
-  return { ...conversation, id: context, model, system: whole, tools, basis: { system, cwd, listing }, stale: null };
+  return { ...conversation, id: context, model, system: whole, tools, basis: { system, cwd, listed }, stale: null };
 }
 
 function requested(conversation: Conversation, request: Data<'model.requested'>, seq: number): Conversation {
@@ -108,6 +108,16 @@ function replied(
   return { ...append(conversation, message), open: calls };
 }
 
+/** Calls that run together finish in any order. */
+function inCallOrder(messages: Message[]): Message[] {
+  const at = messages.findLastIndex(({ role }) => role === 'assistant');
+  const reply = messages[at];
+  if (reply?.role !== 'assistant' || reply.calls.length < 2) return messages;
+  const places = new Map(reply.calls.map(({ id }, index) => [id, index]));
+  const placeOf = (message: Message): number => (message.role === 'tool' && places.get(message.call)) || 0;
+  return messages.slice(0, at + 1).concat(messages.slice(at + 1).sort((a, b) => placeOf(a) - placeOf(b)));
+}
+
 function answered(
   conversation: Conversation,
   result: { call: string; parts: Part[]; error: boolean },
@@ -117,17 +127,14 @@ function answered(
   if (open.length === conversation.open.length) return conversation;
   const { call, parts, error } = result;
   const message: Message = { role: 'tool', call, parts, error, turn, run: null, ...conversation.bodyFollows };
-  const [released, deferred] = open.length === 0 ? [conversation.deferred, []] : [[], conversation.deferred];
-  return {
-    ...conversation,
-    open,
-    deferred,
-    bodyFollows: null,
-    messages: [...conversation.messages, message, ...released],
-  };
+  const next = { ...conversation, open, bodyFollows: null, messages: [...conversation.messages, message] };
+  return open.length > 0 ? next : { ...next, deferred: [], messages: inCallOrder(next.messages).concat(next.deferred) };
 }
 
-function compacted(conversation: Conversation, { replaced, kept, summary }: Data<'context.compacted'>): Conversation {
+function compacted(
+  conversation: Conversation,
+  { replaced, kept, summary, standing }: Data<'context.compacted'>,
+): Conversation {
   const { messages } = conversation;
   const turn = messages[replaced - 1]?.turn ?? 0;
   const verbatim = kept.flatMap((index): Message[] => {
@@ -137,7 +144,7 @@ function compacted(conversation: Conversation, { replaced, kept, summary }: Data
     const { call: _call, error: _error, ...body } = message;
     return [{ ...body, role: 'user', kind: 'body' }];
   });
-  const head: Message = { role: 'user', kind: 'summary', parts: text(summary), run: null, turn };
+  const head: Message = { role: 'user', kind: 'summary', parts: text(summary), run: null, turn, standing };
   return rewritten(conversation, [head, ...verbatim, ...messages.slice(replaced)], 'compaction');
 }
 
@@ -153,7 +160,7 @@ function added(
       turn,
     );
   }
-  const basis = kind === 'listing' ? { ...conversation.basis, listing: setup?.listing ?? '' } : conversation.basis;
+  const basis = kind === 'listing' ? { ...conversation.basis, listed: setup?.listed ?? [] } : conversation.basis;
   return append({ ...conversation, basis }, { role: 'user', kind, parts, run, turn });
 }
 

@@ -1,7 +1,7 @@
 import type { Data } from '../../../shared/events/index.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import type { Draft } from '../draft.ts';
-import type { Run } from '../flow/state.ts';
+import type { Run } from '../flow/run.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
 import { currentConversation } from './state.ts';
 
@@ -46,14 +46,12 @@ export function openFork(draft: Draft, run: Run): void {
 
 /** The system prompt is fixed, so a change to the list of skills goes in a message. */
 export function tellOfListing(draft: Draft): void {
-  const known = currentConversation(draft.state.contexts).basis.listing;
-  const { listing } = setupOf(draft.state);
-  if (known === listing) return;
-  const entries = (text: string): string[] => text.split('\n').filter((line) => line.startsWith('- '));
-  const nameOf = (entry: string): string => entry.slice(2).split(': ', 1).join('');
-  const [before, names] = [new Set(entries(known)), new Set(entries(listing).map(nameOf))];
-  const changed = entries(listing).filter((entry) => !before.has(entry));
-  const gone = [...before].map(nameOf).filter((name) => !names.has(name));
+  const known = currentConversation(draft.state.contexts).basis.listed;
+  const { listed } = setupOf(draft.state);
+  if (known === listed) return;
+  const [lines, labels] = [new Set(known.map(({ line }) => line)), new Set(listed.map(({ label }) => label))];
+  const changed = listed.map(({ line }) => line).filter((line) => !lines.has(line));
+  const gone = known.map(({ label }) => label).filter((label) => !labels.has(label));
   const news = [
     changed.length > 0 && `These skills are new or changed:\n${changed.join('\n')}`,
     gone.length > 0 && `These skills are no longer listed: ${gone.join(', ')}`,

@@ -1,9 +1,8 @@
 import type { Skill } from '../../../shared/events/skill.ts';
 import { bindCommand, type InlineCommand } from './command.ts';
-import { claudeAiNote, folderNote } from './notes.ts';
 import { fill, type Placeholder, placeholderFinder } from './placeholders.ts';
 import { type Segment, segmentsOf } from './segments.ts';
-import { type Bindings, textFor, type Values, valuesFor } from './values.ts';
+import { type Bindings, folderOf, textFor, type Values, valuesFor } from './values.ts';
 
 export type { Bindings };
 
@@ -45,4 +44,24 @@ export function expandBody(skill: Skill, bindings: Bindings, outputs: readonly s
     claudeAiNote(skill, bindings),
   ];
   return parts.filter((part) => part?.trim()).join('\n\n') || `The skill "${skill.name}" gave no instructions.`;
+}
+
+/** Tells the model where the skill's other files are, so that `scripts/x.sh` is found. */
+export function folderNote(skill: Skill): string | null {
+  if (skill.files.length === 0) return null;
+  return `This skill's folder is ${folderOf(skill)}, and holds: ${skill.files.map(({ path }) => path).join(', ')}`;
+}
+
+/** Tells the model what stands here for the fixed folders of claude.ai. */
+export function claudeAiNote(skill: Skill, { workDir, outputDir, uploads }: Bindings): string | null {
+  const meanings = {
+    '/home/claude': workDir,
+    '/mnt/user-data/outputs': outputDir,
+    '/mnt/user-data/uploads': `the attached files (${uploads.join(', ') || 'there are none'})`,
+    '/mnt/skills': `this skill's folder, ${folderOf(skill)}`,
+  };
+  const lines = Object.entries(meanings)
+    .filter(([path]) => new RegExp(`${path}(?![\\w-])`).test(skill.body))
+    .map(([path, meaning]) => `- ${path} stands for ${meaning}`);
+  return lines.length > 0 ? ['On this machine:', ...lines].join('\n') : null;
 }

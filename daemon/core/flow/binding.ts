@@ -3,21 +3,24 @@ import { Value } from '../../../shared/events/skill.ts';
 import type { Draft } from '../draft.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Act, Step } from '../step.ts';
-import type { Prompt, Turn } from '../turn/state.ts';
+import { flowAnswer } from '../turn/state.ts';
+import type { Prompt, Turn } from '../turn/turn.ts';
 import { parseAssignments } from './assignments.ts';
 import { readingBrief } from './brief.ts';
 import { floorOf } from './history.ts';
 import { type Resolution, resolveRun } from './priority.ts';
 import { checkProposals, fileNameOf } from './proposals.ts';
 import { parametersOf, type Reading, readMessage } from './reading.ts';
-import { type Run, waitingFlows } from './state.ts';
+import type { Run } from './run.ts';
+import { waitingFlows } from './state.ts';
 import { checkValue, Files } from './values.ts';
 
 /** Plans a decision that depends on files. If it asked about one that is not known yet, that is inspected first. */
 export function withFiles(state: Session, plan: (files: Files) => Act): Step {
   const files = new Files(turnOf(state).files);
   const act = plan(files);
-  return files.unknown.size > 0 ? { kind: 'inspect_files', paths: [...files.unknown] } : act;
+  const paths = [...files.unknown];
+  return paths.length > 0 ? [{ key: `files:${JSON.stringify(paths)}`, kind: 'inspect_files', paths }] : act;
 }
 
 export function recordResolution(draft: Draft, run: Run, { params, missing, given }: Resolution): void {
@@ -25,6 +28,8 @@ export function recordResolution(draft: Draft, run: Run, { params, missing, give
 }
 
 const chosenInTurn = (run: Run | undefined, turn: Turn): boolean => run?.call != null && run.startedIn === turn.id;
+
+const saidYesOrNo = ({ turns }: Session): boolean => (flowAnswer(turns) ?? 'text') !== 'text';
 
 /** An `@path` is an upload rather than a word of the message, unless it is a value or in one. */
 function withoutMentions(prompt: Prompt): string {
@@ -41,10 +46,11 @@ function withoutMentions(prompt: Prompt): string {
 }
 
 /** What the turn's own prompt states for the group. */
-export function readPrompt(turn: Turn, runs: readonly Run[], files: Files): Reading {
+export function readPrompt(state: Session, runs: readonly Run[], files: Files): Reading {
+  const turn = turnOf(state);
   const { prompt } = turn;
   const nothing = { stated: [], undeclared: [], prose: false };
-  if (turn.restarted || turn.answer === 'yes' || turn.answer === 'no') return nothing;
+  if (turn.restarted || saidYesOrNo(state)) return nothing;
   if (prompt.rerun) return { ...nothing, stated: runs.map((run) => repeated(run, prompt.rerun?.values ?? {}, files)) };
 
   const text = withoutMentions(prompt);
@@ -87,11 +93,10 @@ export function bindingStep(state: Session): Step | null {
   const runs = waitingFlows(state.flow);
   const [first] = runs;
   const chosen = chosenInTurn(first, turn);
-  const isYesOrNo = turn.answer === 'yes' || turn.answer === 'no';
-  if (!first || first.resolvedIn === turn.id || (isYesOrNo && !chosen)) return null;
+  if (!first || first.resolvedIn === turn.id || (saidYesOrNo(state) && !chosen)) return null;
 
   return withFiles(state, (files) => {
-    const { stated, prose } = readPrompt(turn, runs, files);
+    const { stated, prose } = readPrompt(state, runs, files);
     const resolutions = runs.map((run, index) => {
       const typed = (stated[index] ?? []).map((one): Given => ({ ...one, seq: turn.prompt.seq, via: 'typed' }));
       return {

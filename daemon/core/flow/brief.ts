@@ -1,7 +1,7 @@
 import type { Params } from '../../../shared/events/run.ts';
 import type { Parameter } from '../../../shared/events/skill.ts';
 import { parametersOf } from './reading.ts';
-import type { Run } from './state.ts';
+import type { Run } from './run.ts';
 
 // What the model is told about flows.
 

@@ -1,19 +1,20 @@
 import type { Attachment } from '../../../shared/events/turn.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
 import { permissionStep } from '../calls/permit.ts';
-import { callOf, finishCall } from '../calls/results.ts';
+import { finishCall, requestOf } from '../calls/results.ts';
+import type { CallRequest } from '../calls/state.ts';
 import { openFork } from '../context/opening.ts';
 import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
+import { sendAttachments } from '../draft.ts';
 import { type Bindings, expandBody, inlineCommands } from '../expansion/expand.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
-import type { Call, Step } from '../step.ts';
-import { sendAttachments } from '../turn/messages.ts';
+import type { Step } from '../step.ts';
 import { confirmedValues } from './brief.ts';
 import { parametersOf } from './reading.ts';
+import type { Run } from './run.ts';
 import { nextInlineId } from './run.ts';
 import { failRun } from './runs.ts';
-import type { Run } from './state.ts';
 
 /** Longer than the model's default, since a skill's author has no way to ask for more. */
 const INLINE_TIMEOUT_MS = 10 * 60_000;
@@ -21,9 +22,9 @@ const INLINE_TIMEOUT_MS = 10 * 60_000;
 const unexpanded = ({ flow }: Session): Run[] => flow.runs.filter((run) => run.stage === 'executing' && !run.expanded);
 
 /** The `Skill` call that waits for this run's body or reply. A flow's call was answered before it was confirmed. */
-function waitingCall(state: Session, run: Run | undefined): Call | null {
+function waitingCall(state: Session, run: Run | undefined): CallRequest | null {
   const [open] = currentConversation(state.contexts).open;
-  return open && open.id === run?.call ? callOf(state, open) : null;
+  return open && open.id === run?.call ? requestOf(state, open) : null;
 }
 
 /** The attachments that the model has not seen yet, less the uploads that were displaced or have changed since. */
@@ -55,7 +56,7 @@ function bindingsOf(state: Session, run: Run): Bindings {
   };
 }
 
-export function nextInlineCall(state: Session): Call | null {
+export function nextInlineCall(state: Session): CallRequest | null {
   for (const run of unexpanded(state)) {
     const next = inlineCommands(run.skill, bindingsOf(state, run))[run.inline.length];
     if (!next) continue;

@@ -1,7 +1,7 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
 import type { Given } from '../../../shared/events/run.ts';
-import type { Prompt, Turn } from '../turn/state.ts';
-import type { Run } from './state.ts';
+import type { Prompt, Turn } from '../turn/turn.ts';
+import type { Run } from './run.ts';
 
 // Bounds that keep a session's memory flat however long it lives.
 const VALUES_PER_NAME = 20;

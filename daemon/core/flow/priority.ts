@@ -3,7 +3,7 @@ import type { Parameter } from '../../../shared/events/skill.ts';
 import { type Session, turnOf } from '../session.ts';
 import { floorOf, uploadsOf } from './history.ts';
 import { parametersOf } from './reading.ts';
-import type { Run } from './state.ts';
+import type { Run } from './run.ts';
 import { checkValue, type Files } from './values.ts';
 
 const PRIORITY = ['message', 'upload', 'history', 'default'] as const;
@@ -24,6 +24,8 @@ export type Resolution = {
   /** Each parameter's candidates, best first. */
   ranked: { parameter: Parameter; candidates: Candidate[] }[];
 };
+
+export type Standing = Resolution & { run: Run };
 
 /** Candidates come newest first, and the sort is stable, so the newest wins where all else is equal. */
 function rank(candidates: readonly Candidate[]): Candidate[] {

@@ -3,7 +3,7 @@ import type { Value } from '../../../shared/events/skill.ts';
 import type { Session } from '../session.ts';
 import { floorOf } from './history.ts';
 import { parametersOf } from './reading.ts';
-import type { Run } from './state.ts';
+import type { Run } from './run.ts';
 import { checkValue, type Files, findParameter, fold } from './values.ts';
 import { ENGLISH } from './wording.ts';
 

@@ -2,7 +2,7 @@ import type { Given } from '../../../shared/events/run.ts';
 import type { Parameter } from '../../../shared/events/skill.ts';
 import { splitWords } from '../expansion/words.ts';
 import { type Assignment, parseAssignments } from './assignments.ts';
-import type { Run } from './state.ts';
+import type { Run } from './run.ts';
 import { type Checked, checkValue, type Files, findParameter } from './values.ts';
 
 const MOST_WORDS_IN_A_PATH = 8;

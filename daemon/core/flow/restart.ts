@@ -1,9 +1,9 @@
 import { refreshContext } from '../context/opening.ts';
 import type { Draft } from '../draft.ts';
+import { sendPrompt } from '../draft.ts';
 import { endTurn } from '../turn/closing.ts';
-import { closeQuestion } from '../turn/interruptions.ts';
-import { sendPrompt } from '../turn/messages.ts';
-import type { Prompt } from '../turn/state.ts';
+import { closeQuestions } from '../turn/interruptions.ts';
+import type { Prompt } from '../turn/turn.ts';
 import { endRuns, moveRuns, namesOf, renewRuns } from './runs.ts';
 import { openRuns, restartableRuns } from './state.ts';
 
@@ -14,7 +14,7 @@ export function startOver(draft: Draft, prompt: Prompt): void {
     return;
   }
   const isFlow = runs.some((run) => run.skill.flow);
-  closeQuestion(draft);
+  closeQuestions(draft);
   for (const run of runs) draft.emit('state.saved', { run: run.id, skill: run.skill.name, cleared: true, values: {} });
   draft.emit('run.restarted', { runs: runs.map((run) => run.id), floor: prompt.seq, forget: isFlow });
   refreshContext(draft);

@@ -1,8 +1,44 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
+import type { Params, RunEnd } from '../../../shared/events/run.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
+import type { HashedFile } from '../../../shared/events/values.ts';
 import { mergeOutputs, runsOf } from '../../../shared/runs.ts';
-import type { Turn } from '../turn/state.ts';
-import type { Run } from './state.ts';
+import type { Turn } from '../turn/turn.ts';
+
+export type Run = {
+  id: string;
+  invocation: string;
+  /** The skill as it was last read. */
+  skill: Skill;
+  /** The skill as it is on this run's record, and so as the user was asked about it. */
+  recorded: Pick<Data<'run.revised'>, 'skill_sha256' | 'path' | 'files'>;
+  invokedBy: 'user' | 'model';
+  arguments: string;
+  call: string | null;
+  /** It began in the session that this one was forked from. */
+  inherited: boolean;
+  isRerun: boolean;
+
+  /** The phase that the daemon enforces, and the one that the model last reported. */
+  stage: 'collecting' | 'confirming' | 'executing' | RunEnd;
+  reported: string | null;
+  reason: string | null;
+  params: Params;
+  missing: string[];
+  /** The output of each inline command so far, and the error of the one that failed. */
+  inline: string[];
+  inlineError: string | null;
+  expanded: boolean;
+  outputs: HashedFile[];
+
+  /** The turns in which these things happened. */
+  startedIn: number;
+  resolvedIn: number | null;
+  executedIn: number | null;
+  endedIn: number | null;
+};
+
+export const isGated = ({ stage }: Run): boolean => stage === 'collecting' || stage === 'confirming';
 
 const NOT_EXECUTED = { inline: [], inlineError: null, expanded: false, executedIn: null, reported: null };
 
@@ -71,10 +107,8 @@ export function evolveRun(run: Run, event: Event, turn: number): Run {
   switch (event.type) {
     case 'session.forked':
       return { ...run, inherited: true };
-    case 'skill.loaded': {
-      const waits = run.stage === 'collecting' || run.stage === 'confirming';
-      return waits && event.data.name === run.skill.name ? { ...run, skill: event.data } : run;
-    }
+    case 'skill.loaded':
+      return isGated(run) && event.data.name === run.skill.name ? { ...run, skill: event.data } : run;
     case 'tool.finished':
       return event.data.call === nextInlineId(run) ? inlineFinished(run, event.data) : run;
     case 'tool.refused':

@@ -2,7 +2,9 @@ import type { Data } from '../../../shared/events/index.ts';
 import type { RunEnd } from '../../../shared/events/run.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Draft } from '../draft.ts';
-import { gatedRuns, openRuns, type Run, savedState } from './state.ts';
+import { openQuestion } from '../turn/state.ts';
+import type { Run } from './run.ts';
+import { gatedRuns, openRuns, savedState } from './state.ts';
 
 type Invocation = Pick<Run, 'invokedBy' | 'arguments' | 'call'>;
 
@@ -76,7 +78,7 @@ export function failRun(draft: Draft, id: string, reason: string): void {
   const open = openRuns(draft.state.flow);
   const invocation = open.find((run) => run.id === id)?.invocation;
   const failing = open.filter((run) => run.id === id || (run.invocation === invocation && !run.expanded));
-  const asksAbout = gatedRuns(draft.state.flow).some((run) => failing.includes(run)) && draft.state.turns.question;
+  const asksAbout = gatedRuns(draft.state.flow).some((run) => failing.includes(run)) && openQuestion(draft.state.turns);
   if (asksAbout && !draft.state.turns.turn?.paused) draft.emit('question.closed', { id: asksAbout.asked.id });
   endRuns(
     draft,

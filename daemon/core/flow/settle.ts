@@ -2,16 +2,14 @@ import type { Data } from '../../../shared/events/index.ts';
 import type { Draft } from '../draft.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
-import type { Turn } from '../turn/state.ts';
+import { flowAnswer } from '../turn/state.ts';
+import type { Turn } from '../turn/turn.ts';
 import { readPrompt, recordResolution, withFiles } from './binding.ts';
-import { changedFiles, changedSkill, doubtsOf, slipsOf } from './doubts.ts';
-import { type Resolution, resolveRun } from './priority.ts';
-import { collectQuestion, confirmQuestion } from './questions.ts';
+import { resolveRun, type Standing } from './priority.ts';
+import { changedFiles, changedSkill, collectQuestion, confirmQuestion, doubtsOf, typosIn } from './questions.ts';
 import { moveRuns, versionOf } from './runs.ts';
-import { gatedRuns, type Run, statedInTurn, waitingFlows } from './state.ts';
+import { gatedRuns, statedInTurn, waitingFlows } from './state.ts';
 import { wordingFor } from './wording.ts';
-
-export type Standing = Resolution & { run: Run };
 
 /** Once the prompt has been read: asks for what is missing, asks for consent, or lets the group execute. */
 export function settleStep(state: Session): Step {
@@ -22,7 +20,7 @@ export function settleStep(state: Session): Step {
       const stated = statedInTurn(state.flow, run, turn.id);
       return { run, ...resolveRun(state, run, stated, files) };
     });
-    const { undeclared } = readPrompt(turn, flows, files);
+    const { undeclared } = readPrompt(state, flows, files);
     return (draft) => settle(draft, turn, standings, undeclared);
   });
 }
@@ -39,7 +37,7 @@ function settle(draft: Draft, turn: Turn, standings: readonly Standing[], undecl
   const words = wordingFor(standings[0]?.run.skill.description ?? '');
   const isLaterTurn = group.every((run) => run.startedIn < turn.id);
   // The turn's answer was to an earlier question if the model chose this flow afterwards.
-  const answer = isLaterTurn ? turn.answer : null;
+  const answer = isLaterTurn ? flowAnswer(draft.state.turns) : null;
   const changed = answer === 'yes' ? [...group.flatMap(changedSkill), ...standings.flatMap(changedFiles)] : [];
   recordRevisions(draft);
   if (answer === 'yes' && changed.length === 0) {
@@ -48,13 +46,13 @@ function settle(draft: Draft, turn: Turn, standings: readonly Standing[], undecl
   }
   if (changed.length > 0) for (const standing of standings) recordResolution(draft, standing.run, standing);
 
-  const slips = [
+  const typos = [
     ...(changed.length > 0 ? [words.changed([...new Set(changed)].join(', '))] : []),
-    ...slipsOf(standings, undeclared, words),
+    ...typosIn(standings, undeclared, words),
   ];
   if (answer === 'no' || turn.restarted || standings.some(({ missing }) => missing.length > 0)) {
     moveRuns(draft, group, 'collecting');
-    draft.emit('question.asked', collectQuestion(draft.newId('question'), standings, slips, words));
+    draft.emit('question.asked', collectQuestion(draft.newId('question'), standings, typos, words));
     return;
   }
 
@@ -65,8 +63,8 @@ function settle(draft: Draft, turn: Turn, standings: readonly Standing[], undecl
   const alwaysAsks = standings.some(({ run }) => run.skill.flow?.confirm != null || run.isRerun);
   const needsConsent = alwaysAsks || unsettled || doubts.length > 0;
   const consented = turn.prompt.options.yes === true && group.every((run) => run.invokedBy === 'user');
-  if (slips.length > 0 || (needsConsent && !consented)) {
-    draft.emit('question.asked', confirmQuestion(draft.newId('question'), standings, [...slips, ...doubts], words));
+  if (typos.length > 0 || (needsConsent && !consented)) {
+    draft.emit('question.asked', confirmQuestion(draft.newId('question'), standings, [...typos, ...doubts], words));
   } else {
     execute(draft, turn, needsConsent ? 'flag' : 'unasked');
   }

@@ -1,44 +1,11 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
-import type { Given, Params, RunEnd } from '../../../shared/events/run.ts';
+import type { Given } from '../../../shared/events/run.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Attachment } from '../../../shared/events/turn.ts';
-import type { HashedFile, JsonObject } from '../../../shared/events/values.ts';
-import type { Turn } from '../turn/state.ts';
+import type { JsonObject } from '../../../shared/events/values.ts';
+import type { Turn } from '../turn/turn.ts';
 import { evolveHistory, type History, NO_HISTORY } from './history.ts';
-import { evolveRun, startedRun } from './run.ts';
-
-export type Run = {
-  id: string;
-  invocation: string;
-  /** The skill as it was last read. */
-  skill: Skill;
-  /** The skill as it is on this run's record, and so as the user was asked about it. */
-  recorded: Pick<Data<'run.revised'>, 'skill_sha256' | 'path' | 'files'>;
-  invokedBy: 'user' | 'model';
-  arguments: string;
-  call: string | null;
-  /** It began in the session that this one was forked from. */
-  inherited: boolean;
-  isRerun: boolean;
-
-  /** The phase that the daemon enforces, and the one that the model last reported. */
-  stage: 'collecting' | 'confirming' | 'executing' | RunEnd;
-  reported: string | null;
-  reason: string | null;
-  params: Params;
-  missing: string[];
-  /** The output of each inline command so far, and the error of the one that failed. */
-  inline: string[];
-  inlineError: string | null;
-  expanded: boolean;
-  outputs: HashedFile[];
-
-  /** The turns in which these things happened. */
-  startedIn: number;
-  resolvedIn: number | null;
-  executedIn: number | null;
-  endedIn: number | null;
-};
+import { evolveRun, isGated, type Run, startedRun } from './run.ts';
 
 export type FlowState = {
   /** Open runs, those of the latest invocation, and those that the current turn ended. */
@@ -56,7 +23,6 @@ export type FlowState = {
 
 export const NO_FLOW: FlowState = { runs: [], loaded: [], saved: [], held: [], history: NO_HISTORY, lastTurn: null };
 
-export const isGated = ({ stage }: Run): boolean => stage === 'collecting' || stage === 'confirming';
 export const openRuns = (flow: FlowState): Run[] => flow.runs.filter((run) => run.endedIn === null);
 /** The open group: flows that are not confirmed yet, and the plain skills stacked with them. */
 export const gatedRuns = (flow: FlowState): Run[] => flow.runs.filter(isGated);

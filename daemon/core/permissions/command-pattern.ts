@@ -1,4 +1,37 @@
-import { matchesWildcard, piecesOf } from './wildcard.ts';
+/**
+ * Whether `text` is the pieces in order, with anything between them. Not a regular expression: with several stars,
+ * that can backtrack for minutes on a long command.
+ */
+function matchesPieces(pieces: readonly string[], text: string): boolean {
+  const [first = '', ...middle] = pieces;
+  const last = middle.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let position = first.length;
+  for (const piece of middle) {
+    const found = text.indexOf(piece, position);
+    if (found === -1) return false;
+    position = found + piece.length;
+  }
+  return text.length - last.length >= position && text.endsWith(last);
+}
+
+/** The literal text between a pattern's stars. A backslash makes `*`, a parenthesis or itself literal. */
+export function piecesOf(pattern: string): string[] {
+  const pieces: string[] = [];
+  let piece = '';
+  for (const [token] of pattern.matchAll(/\\[\\*()]|./gs)) {
+    if (token === '*') {
+      pieces.push(piece);
+      piece = '';
+    } else piece += token.startsWith('\\') ? token.slice(-1) : token;
+  }
+  return [...pieces, piece];
+}
+
+export const matchesWildcard = (pattern: string, text: string): boolean => matchesPieces(piecesOf(pattern), text);
+
+export const escapeWildcard = (text: string): string => text.replace(/[\\*()]/g, '\\$&');
 
 const NEEDLESS_QUOTES = /(?<=^| )(["'])([\w@%+:,./-]+)\1(?= |$)/g;
 const OPEN_END = /[ :]\*$/;

@@ -1,10 +1,9 @@
 import type { Access } from '../../../shared/events/tool.ts';
 import { patternForPath } from '../../../shared/rules.ts';
-import { matchesCommand, spellsOut } from './command-pattern.ts';
+import { escapeWildcard, matchesCommand, spellsOut } from './command-pattern.ts';
 import { grantsPath, pathWithin } from './path-pattern.ts';
 import type { Policy } from './policy.ts';
-import { firstMatch, grantsFor, wholeToolRule } from './tool-rules.ts';
-import { escapeWildcard } from './wildcard.ts';
+import { ANY_WRITE, firstMatch, grantsFor, type Subject, wholeToolRule } from './policy.ts';
 
 /** What allows a call; or else the narrowest rules that would, and none where no rule would be safe. */
 type Grant = { permit: string } | { missing: string[] };
@@ -32,14 +31,14 @@ export function findGrant(tool: string, access: Exclude<Access, { kind: 'invalid
     case 'skill':
       return FREE;
     case 'mcp':
-      return byRule(wholeToolRule(grantsFor(tool, policy.allow)), [tool]);
+      return byRule(wholeToolRule(grantsFor({ tool, kind: 'mcp' }, policy.allow)), [tool]);
   }
 }
 
 function grantRead(tool: string, { path, in_skill }: AccessOf<'read'>, policy: Policy): Grant {
   const folders = [policy.cwd, ...policy.addedDirs, ...policy.ownDirs];
   if (in_skill || isInAny(folders, path) || policy.readable.includes(path)) return FREE;
-  return byRule(findPathRule(tool, path, policy), [`${tool}(${patternForPath(path)})`]);
+  return byRule(findPathRule({ tool, kind: 'read' }, path, policy), [`${tool}(${patternForPath(path)})`]);
 }
 
 function grantWrite(tool: string, { path, given }: { path: string; given: string }, policy: Policy): Grant {
@@ -48,16 +47,16 @@ function grantWrite(tool: string, { path, given }: { path: string; given: string
   if (policy.mode === 'acceptEdits' && isInAny([policy.cwd], path) && !isProtected) {
     return { permit: 'mode acceptEdits' };
   }
-  return byRule(findPathRule(tool, path, policy), [`Edit(${patternForPath(path)})`]);
+  return byRule(findPathRule({ tool, kind: 'write' }, path, policy), [`Edit(${patternForPath(path)})`]);
 }
 
-function findPathRule(tool: string, path: string, policy: Policy): string | undefined {
-  return firstMatch(grantsFor(tool, policy.allow), (pattern) => grantsPath(pattern, path, policy));
+function findPathRule(subject: Subject, path: string, policy: Policy): string | undefined {
+  return firstMatch(grantsFor(subject, policy.allow), (pattern) => grantsPath(pattern, path, policy));
 }
 
 /** Every command needs a rule, and every redirection needs what a Write to that file would. */
 function grantShell(tool: string, access: AccessOf<'shell'>, policy: Policy): Grant {
-  const rules = grantsFor(tool, policy.allow);
+  const rules = grantsFor({ tool, kind: 'shell' }, policy.allow);
   const forAll = firstMatch(rules, (pattern) => access.understood && spellsOut(pattern, access.line));
   if (forAll !== undefined || !access.understood || access.commands.length === 0) return byRule(forAll, []);
 
@@ -69,7 +68,7 @@ function grantShell(tool: string, access: AccessOf<'shell'>, policy: Policy): Gr
   );
   for (const { path, given } of access.writes) {
     if (path === null) return { missing: [] };
-    grants.push(grantWrite('Write', { path, given }, policy));
+    grants.push(grantWrite(ANY_WRITE.tool, { path, given }, policy));
   }
   const missing = new Set(grants.flatMap((grant) => ('missing' in grant ? grant.missing : [])));
   const permits = new Set(grants.flatMap((grant) => ('permit' in grant && grant !== FREE ? grant.permit : [])));

@@ -1,10 +1,8 @@
 import type { Access } from '../../../shared/events/tool.ts';
+import { matchesCommand, matchesLine } from './command-pattern.ts';
 import { findGrant } from './grants.ts';
-import { findFileGuard, findGuard, findUncheckedGuard } from './guards.ts';
-import type { Policy } from './policy.ts';
-import { guardsFor, wholeToolRule } from './tool-rules.ts';
-
-export type { Policy };
+import { guardsPath, type Places } from './path-pattern.ts';
+import { ANY_READ, ANY_WRITE, firstMatch, guardsFor, type Policy, type Subject, wholeToolRule } from './policy.ts';
 
 /** `rules` are what "allow for this session" would grant. */
 type Verdict =
@@ -43,9 +41,45 @@ function askIfModeDoes(tool: string, { mode }: Policy, rules: string[]): Verdict
 
 /** For attachments, and for each file that a search finds. `path` is absolute. */
 export function isReadDenied(path: string, policy: Pick<Policy, 'deny' | 'cwd' | 'home'>): boolean {
-  return findFileGuard('Read', [{ path, given: path }], policy.deny, policy) !== undefined;
+  return findFileGuard(ANY_READ, [{ path, given: path }], policy.deny, policy) !== undefined;
 }
 
 /** Whether a rule denies every call of the tool. */
-export const isToolDenied = (tool: string, rules: string[]): boolean =>
-  wholeToolRule(guardsFor(tool, rules)) !== undefined;
+export const isToolDenied = (subject: Subject, rules: string[]): boolean =>
+  wholeToolRule(guardsFor(subject, rules)) !== undefined;
+
+type File = { path: string | null; given: string };
+
+/** The deny or ask rule that catches this call, under any of its spellings. */
+export function findGuard(tool: string, access: Access, rules: string[], places: Places): string | undefined {
+  const subject = { tool, kind: access.kind };
+  switch (access.kind) {
+    case 'read':
+    case 'write':
+      return findFileGuard(subject, [access], rules, places);
+    case 'shell': {
+      const spellings = [...access.commands, ...access.unwrapped];
+      const fits = (pattern: string): boolean =>
+        matchesLine(pattern, access.line) || spellings.some((command) => matchesCommand(pattern, command));
+      const rule = firstMatch(guardsFor(subject, rules), fits);
+      return rule ?? (access.writes.length > 0 ? findFileGuard(ANY_WRITE, access.writes, rules, places) : undefined);
+    }
+    case 'skill':
+      return firstMatch(guardsFor(subject, rules), (pattern) =>
+        matchesCommand(pattern.replace(/^\//, ''), access.name),
+      );
+    case 'mcp':
+    case 'invalid':
+      return wholeToolRule(guardsFor(subject, rules));
+  }
+}
+
+export function findFileGuard(subject: Subject, files: File[], rules: string[], places: Places): string | undefined {
+  const paths = [...new Set(files.flatMap(({ path, given }) => [path ?? given, given]))];
+  return firstMatch(guardsFor(subject, rules), (pattern) => paths.some((path) => guardsPath(pattern, path, places)));
+}
+
+/** A rule that might catch a line that was not understood, for all that anyone can tell. */
+export function findUncheckedGuard(tool: string, access: Access, rules: string[]): string | undefined {
+  return access.kind === 'shell' && !access.understood ? guardsFor({ tool, kind: 'shell' }, rules)[0]?.text : undefined;
+}

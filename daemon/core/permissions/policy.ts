@@ -1,4 +1,7 @@
+import type { Access } from '../../../shared/events/tool.ts';
 import type { PermissionMode } from '../../../shared/events/values.ts';
+import { parseRule, type Rule } from '../../../shared/rules.ts';
+import { matchesWildcard } from './command-pattern.ts';
 
 export type Policy = {
   mode: PermissionMode;
@@ -15,3 +18,45 @@ export type Policy = {
   /** Attached and spilled files, by real path. */
   readable: string[];
 };
+
+/** What a rule may speak of: a tool, and the kind of thing that its call touches. */
+export type Subject = { tool: string; kind: Access['kind'] | undefined };
+
+/** The kinds that take patterns. `every` names the rule that covers all tools of the kind, and `guard` its paths too. */
+const KINDS: Partial<Record<Access['kind'], { paths?: true; every?: string; guard?: string }>> = {
+  read: { paths: true, every: 'Read' },
+  write: { paths: true, every: 'Edit', guard: 'Write' },
+  shell: {},
+  skill: {},
+};
+
+/** For what is read or written by no tool of its own: an attachment, a search's finding, a redirection. */
+export const ANY_READ: Subject = { tool: 'Read', kind: 'read' };
+export const ANY_WRITE: Subject = { tool: 'Write', kind: 'write' };
+
+function rulesFor({ tool, kind }: Subject, texts: readonly string[], guarding: boolean): Rule[] {
+  const known = kind && KINDS[kind];
+  return texts.flatMap((text) => {
+    const rule = parseRule(text);
+    if (!rule) return [];
+    const names = known ? [tool, known.every, guarding && rule.pattern && known.guard] : [];
+    // A deny rule must not go unheeded because it was typed as `bash`.
+    const isNamed = names.some((name) => name && name.toLowerCase() === rule.tool.toLowerCase());
+    const isServer = rule.tool.startsWith('mcp__') && !rule.tool.includes('__', 'mcp__'.length);
+    if (!isNamed && !matchesWildcard(rule.tool, tool) && !(isServer && tool.startsWith(`${rule.tool}__`))) return [];
+    // As a path, `*` is not everywhere. As any other pattern, it is the whole tool.
+    return rule.pattern === '*' && !(isNamed && known?.paths) ? { ...rule, pattern: null } : rule;
+  });
+}
+
+/** The allow rules that speak of this subject. */
+export const grantsFor = (subject: Subject, rules: readonly string[]): Rule[] => rulesFor(subject, rules, false);
+
+/** The deny or ask rules that speak of it. A path that is closed to Write is closed to Edit as well. */
+export const guardsFor = (subject: Subject, rules: readonly string[]): Rule[] => rulesFor(subject, rules, true);
+
+/** The text of the first rule that is about the whole tool, or whose pattern fits. */
+export const firstMatch = (rules: readonly Rule[], fits: (pattern: string) => boolean): string | undefined =>
+  rules.find(({ pattern }) => pattern === null || fits(pattern))?.text;
+
+export const wholeToolRule = (rules: readonly Rule[]): string | undefined => firstMatch(rules, () => false);

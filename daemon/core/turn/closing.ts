@@ -2,13 +2,15 @@ import type { Outcome, StopCause, TurnReport } from '../../../shared/events/turn
 import { refuseOpenCalls } from '../calls/results.ts';
 import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
+import type { Run } from '../flow/run.ts';
 import { endRuns } from '../flow/runs.ts';
-import { gatedRuns, latestRuns, type Run, runsOfTurn, waitingFlows } from '../flow/state.ts';
+import { gatedRuns, latestRuns, runsOfTurn, waitingFlows } from '../flow/state.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { isCompaction } from './control.ts';
 import { givingUp } from './retries.ts';
-import type { Turn } from './state.ts';
+import { openQuestion } from './state.ts';
+import type { Turn } from './turn.ts';
 
 const DEFAULT_MAX_STEPS = 200;
 
@@ -39,7 +41,7 @@ export function forcedEnding(state: Session, turn: Turn): Ending | null {
   }
   if (turn.stop === 'refusal')
     return { outcome: 'failed', error: 'the model refused to answer. Try other words, or another --model.' };
-  if (!turn.owed) return null;
+  if (!turn.needsReply) return null;
 
   const { max_turns: maxSteps = DEFAULT_MAX_STEPS, max_budget_usd: budget } = turn.prompt.options;
   if (budget !== undefined && (turn.spend.cost_usd ?? 0) >= budget) {
@@ -66,7 +68,7 @@ export function finished(state: Session): Ending {
       reply: turn.compactions > 0 ? 'Compacted the conversation.' : 'There is nothing to compact.',
     };
   }
-  if (state.turns.question) return { outcome: 'waiting' };
+  if (openQuestion(state.turns)) return { outcome: 'waiting' };
   // Where a plain skill that the model chose could not be loaded, the model was told and went on without it.
   const wasCallResult = (run: Run): boolean => run.call !== null && !run.skill.flow && !run.expanded;
   const failed = runsOfTurn(state.flow, turn.id).find((run) => run.stage === 'failed' && !wasCallResult(run));
@@ -77,7 +79,8 @@ export function closingStep(state: Session, ending: Ending): Step {
   const turn = turnOf(state);
   const runs = [...runsOfTurn(state.flow, turn.id), ...latestRuns(state.flow)];
   if (turn.outputsStale && runs.length > 0) {
-    return { kind: 'inspect_outputs', invocations: [...new Set(runs.map((run) => run.invocation))] };
+    const invocations = [...new Set(runs.map((run) => run.invocation))];
+    return [{ key: `outputs:${turn.id}`, kind: 'inspect_outputs', invocations }];
   }
   return (draft) => {
     // A parked turn's calls and runs are not those of the `/compact` that ran in its place.

@@ -1,7 +1,8 @@
 import type { Question } from '../../../shared/events/question.ts';
 import { openRuns, restartableRuns } from '../flow/state.ts';
 import type { Session } from '../session.ts';
-import type { Prompt } from './state.ts';
+import { activeTurn, openQuestion } from './state.ts';
+import type { Prompt } from './turn.ts';
 
 /** A message that the daemon acts on itself. */
 export type Control = 'yes' | 'no' | 'cancel' | 'start_over' | 'compact';
@@ -39,7 +40,8 @@ export function compactionFocus({ text }: Pick<Prompt, 'text'>): string | null {
 export const isCompaction = (prompt: Pick<Prompt, 'text'>): boolean => compactionFocus(prompt) !== null;
 
 /** The open question, if it was already open when the prompt arrived. */
-export function questionSeenBy({ turns: { question } }: Session, prompt: Incoming): Question | null {
+export function questionSeenBy({ turns }: Session, prompt: Incoming): Question | null {
+  const question = openQuestion(turns);
   return question && question.seq <= prompt.seen ? question.asked : null;
 }
 
@@ -54,7 +56,7 @@ export function controlOf(state: Session, prompt: Incoming): Control | null {
     return kind === 'permission' || (kind === 'confirm' && !uploads) ? word : null;
   }
   if (/^\s*[/／]/.test(prompt.text)) return word;
-  if (state.turns.question?.asked.kind === 'ask') return null;
+  if (openQuestion(state.turns)?.asked.kind === 'ask') return null;
   const runs = word === 'cancel' ? openRuns(state.flow) : restartableRuns(state.flow);
   return runs.length > 0 ? word : null;
 }
@@ -71,6 +73,10 @@ export function nextPrompt(state: Session): Prompt | undefined {
   return queue.find((prompt) => interruption(state, prompt)) ?? queue[0];
 }
 
+/** The prompt that the session is at work on: that of its turn, or else the next to be prepared. */
+export const currentPrompt = (state: Session): Prompt | undefined =>
+  activeTurn(state.turns)?.latest ?? nextPrompt(state);
+
 /** Whether the prompt answers the paused turn's question, and so goes on with that turn and its flags. */
 export function resumesTurn(state: Session, prompt: Incoming, startsWithSkill: boolean): boolean {
   const question = state.turns.turn?.paused ? questionSeenBy(state, prompt) : null;
@@ -78,5 +84,5 @@ export function resumesTurn(state: Session, prompt: Incoming, startsWithSkill: b
   const control = controlOf(state, prompt);
   if (control) return control === 'yes' || control === 'no';
   // A skill that was typed and waits on an inline command has no model yet to pass other words to.
-  return question.kind === 'ask' || state.turns.turn?.owed === true;
+  return question.kind === 'ask' || state.turns.turn?.needsReply === true;
 }

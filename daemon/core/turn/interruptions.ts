@@ -1,5 +1,5 @@
 import type { Cancellation } from '../../../shared/events/turn.ts';
-import { finishCall, refuseOpenCalls } from '../calls/results.ts';
+import { finishCall, refuseOpenCalls, runningTools } from '../calls/results.ts';
 import type { Draft } from '../draft.ts';
 import { endRuns } from '../flow/runs.ts';
 import { gatedRuns, openRuns } from '../flow/state.ts';
@@ -9,9 +9,9 @@ const UNKNOWN_OUTCOME =
   'Outcome unknown: Annal stopped while this call was running, and its processes were stopped too. ' +
   'It may have done none, some or all of its work. Check before running it again.';
 
-export function closeQuestion(draft: Draft): void {
-  const { question } = draft.state.turns;
-  if (question) draft.emit('question.closed', { id: question.asked.id });
+export function closeQuestions(draft: Draft): void {
+  for (const { asked, status } of draft.state.turns.questions)
+    if (status === 'open') draft.emit('question.closed', { id: asked.id });
 }
 
 /** Stops the turn in progress if the prompt that has just arrived says cancel or start over. */
@@ -20,7 +20,7 @@ export function interruptFor(draft: Draft): void {
   const prompt = queue.at(-1);
   const cause = prompt && interruption(draft.state, prompt);
   if (!turn || turn.stopping || !cause) return;
-  if (turn.paused) closeQuestion(draft);
+  if (turn.paused) closeQuestions(draft);
   draft.emit('turn.stopping', { cause });
 }
 
@@ -34,7 +34,7 @@ export function cancel(draft: Draft, { prompt, cause }: Cancellation): void {
   if (prompt !== null && turn?.latest.seq !== prompt) return;
   if (turn && !turn.stopping) draft.emit('turn.stopping', { cause });
   if (parked || cause !== 'cancel') return;
-  closeQuestion(draft);
+  closeQuestions(draft);
   endRuns(draft, gatedRuns(draft.state.flow), 'cancelled', 'The user cancelled it.');
 }
 
@@ -49,9 +49,8 @@ function dropQueue(draft: Draft, reason: string): void {
     draft.emit('prompt.dropped', { prompt: seq, cause: 'interrupted', reason });
 }
 
-function closeRunningCall(draft: Draft): void {
-  const running = draft.state.turns.turn?.running;
-  if (running) finishCall(draft, running, UNKNOWN_OUTCOME, true);
+function closeRunningCalls(draft: Draft): void {
+  for (const call of runningTools(draft.state)) finishCall(draft, call, UNKNOWN_OUTCOME, true);
 }
 
 /** After a crash nothing resumes and nothing runs twice. An open question stays open. */
@@ -61,16 +60,16 @@ export function recover(draft: Draft): void {
   if (!turn) endStoppedRuns(draft);
   if (!turn || turn.paused) return;
   draft.emit('turn.stopping', { cause: 'crash' });
-  closeRunningCall(draft);
+  closeRunningCalls(draft);
 }
 
 /** A copy of a session takes over none of the original's unfinished business. */
-export function leaveBehind(draft: Draft, copy: 'session.forked' | 'session.imported'): void {
+export function closeCopiedWork(draft: Draft, copy: 'session.forked' | 'session.imported'): void {
   dropQueue(draft, 'It was still queued when the session was copied.');
-  closeQuestion(draft);
+  closeQuestions(draft);
   if (draft.state.turns.turn) draft.emit('turn.stopping', { cause: 'abandoned' });
   // Only a forged export has calls outside a turn, and the next turn would run them.
   else refuseOpenCalls(draft, 'stopped', 'Not run: the session was copied.');
-  closeRunningCall(draft);
+  closeRunningCalls(draft);
   if (copy === 'session.imported') endRuns(draft, openRuns(draft.state.flow), 'cancelled', 'The session was imported.');
 }

@@ -2,14 +2,14 @@ import type { Data } from '../../../shared/events/index.ts';
 import { answerCall } from '../calls/answers.ts';
 import { refreshContext, tellOfListing } from '../context/opening.ts';
 import type { Draft } from '../draft.ts';
+import { sendPrompt } from '../draft.ts';
 import { startOver } from '../flow/restart.ts';
 import { endRuns, namesOf, renewInherited, startRuns } from '../flow/runs.ts';
 import { gatedRuns, loadedSkill, openRuns } from '../flow/state.ts';
 import { endTurn } from './closing.ts';
 import { type Control, controlOf, interruption, questionSeenBy, resumesTurn } from './control.ts';
-import { closeQuestion, endStoppedRuns } from './interruptions.ts';
-import { sendPrompt } from './messages.ts';
-import type { Prompt } from './state.ts';
+import { closeQuestions, endStoppedRuns } from './interruptions.ts';
+import type { Prompt } from './turn.ts';
 
 export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void {
   const prompt = draft.state.turns.queue.find(({ seq }) => seq === prepared.prompt);
@@ -24,7 +24,7 @@ export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void 
   const leavesPausedTurn = control === 'compact' || (control === 'start_over' && !interruption(draft.state, prompt));
   if (draft.state.turns.turn && !leavesPausedTurn) {
     // The prompt stays in the queue, and is prepared again once the paused turn has closed.
-    closeQuestion(draft);
+    closeQuestions(draft);
     draft.emit('turn.stopping', { cause: 'abandoned' });
     return;
   }
@@ -45,7 +45,7 @@ function giveNotices(draft: Draft, notices: readonly string[]): void {
 
 function cancelRuns(draft: Draft): void {
   const runs = openRuns(draft.state.flow);
-  closeQuestion(draft);
+  closeQuestions(draft);
   endRuns(draft, runs, 'cancelled', 'The user cancelled it.');
   endTurn(draft, {
     outcome: 'done',
@@ -61,7 +61,7 @@ function converse(draft: Draft, prompt: Prompt, prepared: Data<'prompt.prepared'
     const { user, host, seq } = prompt;
     draft.emit('question.answered', { id: question.id, prompt: seq, user, host, answer, granted: [] }, 'user');
   }
-  closeQuestion(draft);
+  closeQuestions(draft);
   endStoppedRuns(draft);
   refreshContext(draft);
   tellOfListing(draft);

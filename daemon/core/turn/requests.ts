@@ -22,5 +22,5 @@ export function replyStep(state: Session): Step {
   const model = modelOf(state);
   const { quirks } = lessonsOf(state.contexts, model.name);
   const request = { context, model, system, tools, messages, quirks, previous };
-  return { kind: 'write_request', purpose: 'reply', request, delayMs: retryDelayMs(turn) };
+  return [{ key: `request:${turn.id}`, kind: 'write_request', purpose: 'reply', request, delayMs: retryDelayMs(turn) }];
 }

@@ -1,5 +1,5 @@
 import { LONGEST_RETRY_WAIT_MS } from '../../../shared/limits.ts';
-import type { Turn } from './state.ts';
+import type { Turn } from './turn.ts';
 
 const MAX_RETRIES = 5;
 const FIRST_WAIT_MS = 500;

@@ -1,69 +1,43 @@
-import type { Data, Event } from '../../../shared/events/index.ts';
-import type { ModelFault, Purpose, Reply } from '../../../shared/events/model.ts';
+import type { Event } from '../../../shared/events/index.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import type { FileFact } from '../../../shared/events/run.ts';
-import type { Inspection } from '../../../shared/events/tool.ts';
-import type { Denial, StopCause } from '../../../shared/events/turn.ts';
-import type { Spend } from '../../../shared/usage.ts';
-import type { Call } from '../step.ts';
-import { evolveTurn, startedTurn } from './progress.ts';
+import type { Setup } from '../../../shared/events/session.ts';
+import { evolveTurn, type Prompt, startedTurn, type Turn } from './turn.ts';
 
-export type Prompt = Data<'prompt.received'> & {
-  seq: number;
-  /** What follows the skills that it starts with; null if it starts with none. */
-  arguments: string | null;
-};
+type Answer = Event<'question.answered'>['data']['answer'];
 
-export type Turn = {
-  /** The `seq` of its `turn.started`. */
-  id: number;
-  prompt: Prompt;
-  /** The prompt that started or last resumed it. */
-  latest: Prompt;
-  paused: boolean;
-  stopping: StopCause | null;
-
-  /** What its prompt did to an open flow. */
-  answer: 'yes' | 'no' | 'text' | null;
-  restarted: boolean;
-  workToSetAside: boolean;
-  files: FileFact[];
-  attachmentsSent: boolean;
-
-  /** The conversation has something that the model has not answered. */
-  owed: boolean;
-  request: { request: number; context: number; purpose: Purpose } | null;
-  /** Failed attempts since the last reply. */
-  faults: (ModelFault & { purpose: Purpose })[];
-  /** The last request for a reply did not fit, and nothing has been compacted since. */
-  overflowed: boolean;
-  compactions: number;
-
-  inspected: (Inspection & { call: string }) | null;
-  /** The user said yes to the call that comes next. */
-  approved: boolean;
-  running: Call | null;
-  /** A tool may have written outputs since they were last looked at. */
-  outputsStale: boolean;
-
-  reply: string;
-  stop: Reply['stop'];
-  steps: number;
-  spend: Spend;
-  denials: Denial[];
-};
+/** `seq` is that of its `question.asked`. */
+export type QuestionRecord = { asked: Question; seq: number } & (
+  | { status: 'open' | 'closed' }
+  | { status: 'answered'; prompt: number; answer: Answer }
+);
 
 export type Turns = {
   queue: Prompt[];
   turn: Turn | null;
   /** A paused turn, while `/compact` runs in its place. */
   parked: Turn | null;
-  question: { asked: Question; seq: number } | null;
+  /** The open ones, oldest first, and those that the current turn has settled. */
+  questions: QuestionRecord[];
+  /** The version of the rules that the last prompt was prepared under. */
+  rules: number;
   /** The prompt that was last reported on, and the `seq` of that report. */
   reported: { prompt: number; seq: number } | null;
 };
 
-export const NO_TURNS: Turns = { queue: [], turn: null, parked: null, question: null, reported: null };
+export const NO_TURNS: Turns = { queue: [], turn: null, parked: null, questions: [], rules: 1, reported: null };
+
+export const activeTurn = ({ turn }: Turns): Turn | null => (turn && !turn.paused ? turn : null);
+
+const isOpen = ({ status }: QuestionRecord): boolean => status === 'open';
+
+/** The one that the session shows. */
+export const openQuestion = ({ questions }: Turns): QuestionRecord | undefined => questions.find(isOpen);
+
+/** What the turn's own prompt answered to a flow's question, if it met one. */
+export function flowAnswer({ questions, turn }: Turns): Answer | null {
+  const answered = questions.filter((question) => question.status === 'answered');
+  return answered.find(({ prompt }) => prompt === turn?.prompt.seq)?.answer ?? null;
+}
 
 function take(turns: Turns, seq: number): { queue: Prompt[]; prompt: Prompt | undefined } {
   return {
@@ -72,8 +46,26 @@ function take(turns: Turns, seq: number): { queue: Prompt[]; prompt: Prompt | un
   };
 }
 
-export function evolveTurns(before: Turns, event: Event): Turns {
-  const turns = { ...before, turn: before.turn && evolveTurn(before.turn, event) };
+function evolveQuestions({ questions, parked }: Turns, event: Event): QuestionRecord[] {
+  switch (event.type) {
+    case 'question.asked':
+      return [...questions, { asked: event.data, seq: event.seq, status: 'open' }];
+    case 'question.answered': {
+      const { id, prompt, answer } = event.data;
+      return questions.map((one) => (one.asked.id === id ? { ...one, status: 'answered', prompt, answer } : one));
+    }
+    case 'question.closed':
+      return questions.map((one) => (one.asked.id === event.data.id ? { ...one, status: 'closed' } : one));
+    case 'turn.ended':
+      return parked ? questions : questions.filter(isOpen);
+    default:
+      return questions;
+  }
+}
+
+export function evolveTurns(before: Turns, event: Event, setup: Setup | null): Turns {
+  const turn = before.turn && evolveTurn(before.turn, event, setup);
+  const turns = { ...before, turn, questions: evolveQuestions(before, event) };
   switch (event.type) {
     case 'prompt.received':
       return { ...turns, queue: [...turns.queue, { ...event.data, seq: event.seq, arguments: null }] };
@@ -82,13 +74,15 @@ export function evolveTurns(before: Turns, event: Event): Turns {
       const queue = turns.queue.map((prompt) =>
         prompt.seq === event.data.prompt ? { ...prompt, arguments: typed } : prompt,
       );
-      return { ...turns, queue };
+      return { ...turns, queue, rules: event.data.rules };
     }
     case 'prompt.dropped':
       return { ...turns, queue: take(turns, event.data.prompt).queue };
     case 'turn.started': {
       const { queue, prompt } = take(turns, event.data.prompt);
-      return prompt ? { ...turns, queue, turn: startedTurn(event.seq, prompt), parked: turns.turn } : turns;
+      return prompt
+        ? { ...turns, queue, turn: startedTurn(event.seq, prompt, turns.rules), parked: turns.turn }
+        : turns;
     }
     case 'turn.resumed': {
       const { queue, prompt } = take(turns, event.data.prompt);
@@ -98,17 +92,10 @@ export function evolveTurns(before: Turns, event: Event): Turns {
       return { ...turns, reported: { prompt: event.data.prompt, seq: event.seq } };
     case 'turn.ended':
       return { ...turns, turn: turns.parked, parked: null, reported: { prompt: event.data.prompt, seq: event.seq } };
-    case 'question.asked':
-      return { ...turns, question: { asked: event.data, seq: event.seq } };
-    case 'question.answered':
-    case 'question.closed':
-      return { ...turns, question: null };
     default:
       return turns;
   }
 }
 
 /** Whether a turn is running or a prompt is queued. */
-export function isBusy({ turn, queue }: Turns): boolean {
-  return queue.length > 0 || (turn !== null && !turn.paused);
-}
+export const isBusy = (turns: Turns): boolean => turns.queue.length > 0 || activeTurn(turns) !== null;

@@ -3,10 +3,11 @@ import { join, resolve } from 'node:path';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
 import { setupOf } from '../../core/session.ts';
+import type { EffectOf } from '../../core/step.ts';
 import { hashFile } from '../../files/hash.ts';
 import { expandHome } from '../../files/real-path.ts';
 import { asideFolder, outputsFolder, workFolder } from '../../files/session-folders.ts';
-import { type EffectContext, visitOf } from './visit.ts';
+import { type EffectContext, heldBy } from './context.ts';
 
 async function hashed(path: string): Promise<HashedFile | null> {
   const sha256 = await hashFile(path).catch(() => null);
@@ -14,15 +15,15 @@ async function hashed(path: string): Promise<HashedFile | null> {
 }
 
 /** A relative path is tried in the session's directory, and then in the client's. */
-export async function inspectFiles(paths: readonly string[], context: EffectContext): Promise<Fact> {
+export async function inspectFiles({ paths }: EffectOf<'inspect_files'>, context: EffectContext): Promise<Fact[]> {
   const { cwd, folders } = setupOf(context.state);
   const find = async (typed: string): Promise<HashedFile | null> => {
     const path = expandHome(typed, folders.home);
-    return (await hashed(resolve(cwd, path))) ?? hashed(resolve(visitOf(context).cwd, path));
+    return (await hashed(resolve(cwd, path))) ?? hashed(resolve(heldBy(context).sender.cwd, path));
   };
   const files = [];
   for (const typed of paths) files.push({ typed, file: await find(typed) });
-  return { type: 'files.inspected', actor: 'daemon', data: { files } };
+  return [{ type: 'files.inspected', actor: 'daemon', data: { files } }];
 }
 
 async function filesUnder(folder: string): Promise<HashedFile[]> {
@@ -37,22 +38,25 @@ async function filesUnder(folder: string): Promise<HashedFile[]> {
   return files;
 }
 
-export async function inspectOutputs(invocations: readonly string[], { home, state }: EffectContext): Promise<Fact> {
+export async function inspectOutputs(
+  { invocations }: EffectOf<'inspect_outputs'>,
+  { home, state }: EffectContext,
+): Promise<Fact[]> {
   const read = invocations.map(async (invocation) => ({
     invocation,
     files: await filesUnder(join(outputsFolder(home, state.id), invocation)),
   }));
-  return { type: 'outputs.inspected', actor: 'daemon', data: { folders: await Promise.all(read) } };
+  return [{ type: 'outputs.inspected', actor: 'daemon', data: { folders: await Promise.all(read) } }];
 }
 
-export async function setWorkAside({ home, state }: EffectContext): Promise<Fact> {
+export async function setWorkAside(_: EffectOf<'set_work_aside'>, { home, state }: EffectContext): Promise<Fact[]> {
   const [work, aside] = [workFolder(home, state.id), asideFolder(home, state.id)];
   const contents = await readdir(work).catch(() => []);
-  if (contents.length === 0) return { type: 'work.set_aside', actor: 'daemon', data: { path: null } };
+  if (contents.length === 0) return [{ type: 'work.set_aside', actor: 'daemon', data: { path: null } }];
   await mkdir(aside, { recursive: true, mode: 0o700 });
   const taken = (await readdir(aside)).map((name) => Number(name) || 0);
   const path = join(aside, String(Math.max(0, ...taken) + 1));
   await rename(work, path);
   await mkdir(work, { mode: 0o700 });
-  return { type: 'work.set_aside', actor: 'daemon', data: { path } };
+  return [{ type: 'work.set_aside', actor: 'daemon', data: { path } }];
 }

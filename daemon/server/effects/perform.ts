@@ -1,34 +1,42 @@
 import type { Fact } from '../../../shared/events/index.ts';
-import type { Effect } from '../../core/step.ts';
+import type { Effect, EffectOf } from '../../core/step.ts';
+import { isQuick } from '../../tools/toolbox.ts';
+import type { EffectContext } from './context.ts';
 import { inspectFiles, inspectOutputs, setWorkAside } from './files.ts';
-import { prepareQueued } from './prepare.ts';
-import { inspect, runTool } from './tools.ts';
-import type { EffectContext } from './visit.ts';
+import { sendWritten, writeRequest } from './model.ts';
+import { isStillPrepared, prepareQueued } from './prepare.ts';
+import { inspectSkill, inspectTool, runTool } from './tools.ts';
 
-/** Does what the core asked for, and returns the inputs that say how it went. */
-export async function perform(effect: Effect, context: EffectContext): Promise<Fact[]> {
-  const inputs = await outcomeOf(effect, context);
+type Performer<E> = {
+  /** Does it, and returns the inputs that say how it went. */
+  perform(effect: E, context: EffectContext): Promise<Fact[]>;
+  /** True where it is quick and changes nothing, so that what is staged can be committed with what follows it. */
+  isQuiet?(effect: E, context: EffectContext): boolean;
+  /** Its outcome is recorded as it is, where any other's has the client's keys masked. */
+  unmasked?: true;
+};
+
+const PERFORMERS: { [Kind in Effect['kind']]: Performer<EffectOf<Kind>> } = {
+  prepare: { perform: prepareQueued, isQuiet: (_, context) => isStillPrepared(context) },
+  inspect_files: { perform: inspectFiles },
+  inspect_call: { perform: inspectTool, isQuiet: () => true },
+  inspect_skill: { perform: inspectSkill, isQuiet: () => true },
+  run_tool: { perform: runTool, isQuiet: ({ call }) => isQuick(call.name) },
   // A request is kept as the very bytes that are sent, and all that it holds was masked on its way in.
-  return effect.kind === 'write_request' ? inputs : (context.visit?.masker.json(inputs) ?? inputs);
+  write_request: { perform: writeRequest, isQuiet: ({ delayMs }) => delayMs === 0, unmasked: true },
+  await_reply: { perform: sendWritten },
+  set_work_aside: { perform: setWorkAside },
+  inspect_outputs: { perform: inspectOutputs },
+};
+
+const performerOf = <Kind extends Effect['kind']>(kind: Kind): Performer<EffectOf<Kind>> => PERFORMERS[kind];
+
+export function isQuiet(effect: Effect, context: EffectContext): boolean {
+  return performerOf(effect.kind).isQuiet?.(effect, context) ?? false;
 }
 
-async function outcomeOf(effect: Effect, context: EffectContext): Promise<Fact[]> {
-  switch (effect.kind) {
-    case 'prepare':
-      return prepareQueued(effect.prompt, context);
-    case 'inspect_files':
-      return [await inspectFiles(effect.paths, context)];
-    case 'inspect_call':
-      return inspect(effect.call, context);
-    case 'run_tool':
-      return [await runTool(effect.call, context)];
-    case 'write_request':
-      return context.line.write(effect, context);
-    case 'await_reply':
-      return [await context.line.send(effect, context)];
-    case 'set_work_aside':
-      return [await setWorkAside(context)];
-    case 'inspect_outputs':
-      return [await inspectOutputs(effect.invocations, context)];
-  }
+export async function perform(effect: Effect, context: EffectContext): Promise<Fact[]> {
+  const performer = performerOf(effect.kind);
+  const inputs = await performer.perform(effect, context);
+  return performer.unmasked ? inputs : (context.held?.sender.masker.json(inputs) ?? inputs);
 }

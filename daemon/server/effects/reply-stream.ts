@@ -1,6 +1,6 @@
 import type { Masker } from '../../files/mask.ts';
 import { faultPoint } from '../fault-points.ts';
-import type { EffectContext } from './visit.ts';
+import type { EffectContext } from './context.ts';
 
 /** Short enough to read as a stream. A reply that ends sooner costs no write at all. */
 const BATCH_MS = 25;

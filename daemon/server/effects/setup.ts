@@ -5,13 +5,20 @@ import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { NO_USAGE } from '../../../shared/usage.ts';
-import { coreToolSpecs } from '../../core/calls/model-call.ts';
+import { coreToolSpecs } from '../../core/calls/next.ts';
+import type { Session } from '../../core/session.ts';
+import type { Prompt } from '../../core/turn/turn.ts';
 import { outputsFolder, workFolder } from '../../files/session-folders.ts';
+import type { McpTools } from '../../mcp/servers.ts';
 import { chooseModel } from '../../models/choose.ts';
 import { costOf } from '../../models/prices.ts';
 import { readInstructions } from '../../project/instructions.ts';
 import { toolSpecs } from '../../tools/toolbox.ts';
-import type { Preparing } from './prepare.ts';
+import type { ProjectScan } from '../project-scan.ts';
+import type { Resources } from '../resources.ts';
+import type { Sender } from './context.ts';
+
+export type Preparing = { resources: Resources; state: Session; prompt: Prompt; sender: Sender; scan: ProjectScan };
 
 let builtIn: ToolSpec[] | undefined;
 
@@ -29,8 +36,8 @@ Use the tools rather than guess. If one is refused, do not work around the refus
 Pass large results by path, and do not print them again. In Bash, $ANNAL_WORK_DIR is for intermediate files and $ANNAL_OUTPUT_DIR for what a skill delivers.`;
 }
 
-export function modelFor({ state, prompt, visit }: Preparing): Model {
-  const model = chooseModel(visit.env, prompt.options, visit.model ?? state.workspace.setup?.model ?? null);
+export function modelFor({ state, prompt, sender }: Preparing): Model {
+  const model = chooseModel(sender.env, prompt.options, sender.model ?? state.workspace.setup?.model ?? null);
   if (prompt.options.max_budget_usd !== undefined && costOf(model, NO_USAGE) === null) {
     throw refusal(
       `the price of ${model.name} is not known, so --max-budget-usd cannot be kept to. Limit the turn with --max-turns instead.`,
@@ -39,20 +46,25 @@ export function modelFor({ state, prompt, visit }: Preparing): Model {
   return model;
 }
 
-/** The input that records what differs from the session's last turn; none if nothing does. */
+/** The input that records what differs from the session's last turn; none if nothing does. It starts the MCP servers. */
 export async function setupChange(
-  { resources, state, visit, workspace }: Preparing,
+  { resources, state, sender, scan }: Preparing,
   model: Model,
   options: TurnOptions,
-): Promise<Fact[]> {
-  const { cwd, project, userHome, trusted, settings, catalog } = workspace;
+): Promise<{ changes: Fact[]; mcp: McpTools }> {
+  const { cwd, project, userHome, trusted, settings, catalog } = scan;
   const { home } = resources;
-  const instructions = readInstructions(workspace);
+  const instructions = readInstructions(scan);
   const listing = catalog.listing();
-  const mcp = await resources.mcp.connect({ cwd, project, trusted, configs: options.mcp_config ?? [], env: visit.env });
-  visit.mcp = mcp;
+  const mcp = await resources.mcp.connect({
+    cwd,
+    project,
+    trusted,
+    configs: options.mcp_config ?? [],
+    env: sender.env,
+  });
 
-  const setup: Setup = visit.masker.json({
+  const setup: Setup = sender.masker.json({
     cwd,
     folders: {
       home: userHome,
@@ -66,11 +78,13 @@ export async function setupChange(
       .filter(Boolean)
       .join('\n\n'),
     listing: listing.text,
+    listed: listing.listed,
     tools: [...builtInTools(), ...mcp.specs],
     settings,
-    warnings: [workspace, instructions, listing, mcp].flatMap(({ warnings }) => warnings),
+    warnings: [scan, instructions, listing, mcp].flatMap(({ warnings }) => warnings),
   });
   const before = new Map(Object.entries(state.workspace.setup ?? {}));
   const changed = Object.entries(setup).filter(([field, value]) => !isDeepStrictEqual(value, before.get(field)));
-  return changed.length > 0 ? [{ type: 'setup.changed', actor: 'daemon', data: Object.fromEntries(changed) }] : [];
+  const change: Fact = { type: 'setup.changed', actor: 'daemon', data: Object.fromEntries(changed) };
+  return { changes: changed.length > 0 ? [change] : [], mcp };
 }

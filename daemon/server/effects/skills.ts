@@ -4,10 +4,10 @@ import type { Model } from '../../../shared/events/values.ts';
 import { modelForSkill } from '../../models/choose.ts';
 import type { Catalog, SkillEntry } from '../../skills/catalog.ts';
 import { listSkillFiles, loadSkill } from '../../skills/load.ts';
-import type { Resources } from '../runtime.ts';
-import type { Visit } from './visit.ts';
+import type { Resources } from '../resources.ts';
+import type { Sender } from './context.ts';
 
-export type SkillSource = Pick<Resources, 'store' | 'blobs'> & Pick<Visit, 'env' | 'masker'> & { model: Model | null };
+export type SkillSource = Pick<Resources, 'store' | 'blobs'> & Pick<Sender, 'env' | 'masker'> & { model: Model | null };
 
 /** Reads a skill for a run: keeps its bytes, and fills in what depends on the provider and on earlier runs. */
 export async function readSkill(entry: SkillEntry, source: SkillSource): Promise<{ skill: Skill; warnings: string[] }> {

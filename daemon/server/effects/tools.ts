@@ -3,25 +3,25 @@ import { delimiter, join } from 'node:path';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Inspection } from '../../../shared/events/tool.ts';
-import { isReadOnlyTool } from '../../core/calls/names.ts';
 import { policyOf } from '../../core/calls/policy.ts';
-import { SkillInput } from '../../core/calls/skill.ts';
+import type { CallRequest } from '../../core/calls/state.ts';
 import { isReadDenied } from '../../core/permissions/judge.ts';
 import { setupOf } from '../../core/session.ts';
-import type { Call } from '../../core/step.ts';
+import type { EffectOf } from '../../core/step.ts';
 import { withoutDatabasePassword } from '../../files/mask.ts';
+import { FencedError } from '../../store/event-store.ts';
 import type { ToolContext } from '../../tools/tool.ts';
 import { inspectCall, runCall } from '../../tools/toolbox.ts';
 import { commandFolder } from '../command-folder.ts';
 import { faultPoint } from '../fault-points.ts';
+import { type EffectContext, heldBy } from './context.ts';
 import { readSkill } from './skills.ts';
-import { type EffectContext, visitOf } from './visit.ts';
 
 /** The client's environment, less the database's password, and with what a skill's scripts need. */
-function toolEnvironment(call: Call, context: EffectContext): Record<string, string> {
+function toolEnvironment(call: CallRequest, context: EffectContext): Record<string, string> {
   const { state, home } = context;
   const { folders } = setupOf(state);
-  const env = withoutDatabasePassword(visitOf(context).env);
+  const env = withoutDatabasePassword(heldBy(context).sender.env);
   const output = join(folders.outputs, state.flow.runs.at(-1)?.invocation ?? 'general');
   for (const folder of [folders.work, output]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   return {
@@ -35,22 +35,23 @@ function toolEnvironment(call: Call, context: EffectContext): Record<string, str
   };
 }
 
-function toolContext(call: Call, context: EffectContext): ToolContext {
+function toolContext(call: CallRequest, context: EffectContext): ToolContext {
   const { state, home, blobs, signal } = context;
-  const { masker, catalog, mcp, env } = visitOf(context);
-  if (!catalog || !mcp) throw new Error(`a tool of session ${state.id} was called before its turn was prepared`);
+  const { sender, preparation } = heldBy(context);
+  const { catalog, mcp } = preparation;
+  if (!mcp) throw new Error(`a tool of session ${state.id} was called before its turn was prepared`);
   const policy = policyOf(state);
   return {
     home,
     blobs,
     signal,
-    masker,
+    masker: sender.masker,
     mcp,
     userHome: policy.home,
     cwd: policy.cwd,
     shellCwd: state.workspace.shellCwd ?? policy.cwd,
     addedDirs: policy.addedDirs,
-    env: isReadOnlyTool(call.name) ? { PATH: env.PATH ?? '', HOME: policy.home } : toolEnvironment(call, context),
+    shellEnv: () => toolEnvironment(call, context),
     inline: call.inline !== null,
     isDenied: (path) => isReadDenied(path, policy),
     inSkill: (path) => catalog.contains(path),
@@ -58,17 +59,17 @@ function toolContext(call: Call, context: EffectContext): ToolContext {
   };
 }
 
-function inspected({ id, name, context }: Call, inspection: Inspection & { notices?: string[] }): Fact {
+function inspected({ id, name, context }: CallRequest, inspection: Inspection & { notices?: string[] }): Fact {
   return { type: 'tool.inspected', actor: 'daemon', data: { context, call: id, name, ...inspection } };
 }
 
-async function inspectSkill(call: Call, context: EffectContext): Promise<Fact[]> {
-  const visit = visitOf(context);
+export async function inspectSkill({ call, name }: EffectOf<'inspect_skill'>, context: EffectContext): Promise<Fact[]> {
+  const { sender, preparation } = heldBy(context);
   const invalid = (reason: string): Fact[] => [inspected(call, { access: { kind: 'invalid', reason } })];
-  const entry = visit.catalog?.forModel(SkillInput.parse(call.input).skill);
-  if (!entry || 'problem' in entry) return invalid(entry?.problem ?? 'No skills are available.');
+  const entry = preparation.catalog.forModel(name);
+  if ('problem' in entry) return invalid(entry.problem);
   try {
-    const { skill, warnings } = await readSkill(entry, { ...context, ...visit, model: setupOf(context.state).model });
+    const { skill, warnings } = await readSkill(entry, { ...context, ...sender, model: setupOf(context.state).model });
     const found = inspected(call, { access: { kind: 'skill', name: skill.name }, notices: warnings });
     return [{ type: 'skill.loaded', actor: 'daemon', data: skill }, found];
   } catch (error) {
@@ -76,18 +77,16 @@ async function inspectSkill(call: Call, context: EffectContext): Promise<Fact[]>
   }
 }
 
-export async function inspect(call: Call, context: EffectContext): Promise<Fact[]> {
-  if (call.name === 'Skill') return inspectSkill(call, context);
+export async function inspectTool({ call }: EffectOf<'inspect_call'>, context: EffectContext): Promise<Fact[]> {
   return [inspected(call, await inspectCall(call, toolContext(call, context)))];
 }
 
-export async function runTool(call: Call, context: EffectContext): Promise<Fact> {
+export async function runTool({ call }: EffectOf<'run_tool'>, context: EffectContext): Promise<Fact[]> {
+  const { store, state, epoch } = context;
+  if (!(await store.holds(state.id, epoch))) throw new FencedError();
   faultPoint('before-tool');
   const outcome = await runCall(call, toolContext(call, context));
   faultPoint('after-tool');
-  return {
-    type: 'tool.finished',
-    actor: 'tool',
-    data: { context: call.context, call: call.id, name: call.name, ...outcome },
-  };
+  const data = { context: call.context, call: call.id, name: call.name, ...outcome };
+  return [{ type: 'tool.finished', actor: 'tool', data }];
 }

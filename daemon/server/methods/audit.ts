@@ -1,20 +1,20 @@
 import { buffer } from 'node:stream/consumers';
 import { failure, refusal } from '../../../shared/errors.ts';
 import type { RunView } from '../../../shared/protocol/views.ts';
+import { refuseFromTool } from '../../caller.ts';
 import { sha256 } from '../../files/hash.ts';
 import type { RunRow } from '../../store/event-store.ts';
-import { refuseFromTool } from '../caller.ts';
-import { findRun, findSession } from '../lookup.ts';
+import { findRun, findSession } from '../../store/lookup.ts';
 import type { Handlers } from '../method.ts';
-import type { Runtime } from '../runtime.ts';
+import type { Runtime } from '../sessions/sessions.ts';
 
-type Reading = 'runs' | 'run' | 'run.source' | 'request' | 'search' | 'verify' | 'replay' | 'export';
+type Queries = 'runs' | 'run' | 'run.source' | 'request' | 'search' | 'verify' | 'replay' | 'export';
 
 /** Where the session that began a run is deleted or on another machine, the run is found in a fork. */
 const inItsHolder = ({ view, session }: RunRow): RunView => ({ ...view, session_id: session });
 
 /** The listings answer from projections. All that reads a whole log is loaded at first use. */
-export function auditMethods(runtime: Runtime): Pick<Handlers, Reading | 'import' | 'redact' | 'delete'> {
+export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import' | 'redact' | 'delete'> {
   const { store } = runtime;
   return {
     async runs({ skill, session, since }) {

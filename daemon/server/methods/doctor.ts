@@ -2,13 +2,14 @@ import { statSync } from 'node:fs';
 import { messageOf } from '../../../shared/errors.ts';
 import { VERSION } from '../../../shared/installation.ts';
 import type { Diagnosis } from '../../../shared/protocol/views.ts';
+import type { Caller } from '../../caller.ts';
 import { maskerFor } from '../../files/mask.ts';
 import { realPath } from '../../files/real-path.ts';
 import { chooseModel } from '../../models/choose.ts';
 import { readInstructions } from '../../project/instructions.ts';
-import type { Caller } from '../method.ts';
-import type { Runtime } from '../runtime.ts';
-import { readWorkspace, skillsFrom } from '../workspace.ts';
+import { skillsFrom } from '../../skills/catalog.ts';
+import { scanProject } from '../project-scan.ts';
+import type { Runtime } from '../sessions/sessions.ts';
 
 type Finding = Omit<Diagnosis, 'name'>;
 
@@ -51,12 +52,12 @@ const CHECKS: [string, Diagnosis['level'], (runtime: Runtime, caller: Caller) =>
     'project',
     'error',
     async ({ home }, { cwd, env }) => {
-      const workspace = await readWorkspace(home, realPath(cwd), env);
-      const warnings = [...workspace.warnings, ...readInstructions(workspace).warnings];
+      const scan = await scanProject(home, realPath(cwd), env);
+      const warnings = [...scan.warnings, ...readInstructions(scan).warnings];
       return okUnless(
         'warning',
         warnings,
-        `${workspace.project}, ${workspace.trusted ? 'trusted' : 'not trusted'}, in ${workspace.settings.mode} mode`,
+        `${scan.project}, ${scan.trusted ? 'trusted' : 'not trusted'}, in ${scan.settings.mode} mode`,
       );
     },
   ],

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
+import { refuseFromTool } from '../../caller.ts';
 import { projectRoot } from '../../project/root.ts';
 import { setTrust } from '../../project/trust.ts';
-import { refuseFromTool } from '../caller.ts';
-import { findSession } from '../lookup.ts';
+import { skillsFrom } from '../../skills/catalog.ts';
+import { findSession } from '../../store/lookup.ts';
 import type { Handlers } from '../method.ts';
-import type { Runtime } from '../runtime.ts';
-import { skillsFrom } from '../workspace.ts';
+import type { Runtime } from '../sessions/sessions.ts';
 
 type Methods = 'skills' | 'skills.check' | 'skills.new' | 'trust' | 'doctor' | 'backup';
 

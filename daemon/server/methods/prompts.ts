@@ -1,47 +1,42 @@
 import { refusal } from '../../../shared/errors.ts';
+import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
-import { findSession } from '../lookup.ts';
-import type { Caller, Handlers } from '../method.ts';
-import { admit, checkText } from '../prompts/admission.ts';
+import type { Caller } from '../../caller.ts';
+import { openQuestion } from '../../core/turn/state.ts';
+import { findSession } from '../../store/lookup.ts';
+import type { Handlers } from '../method.ts';
+import { admit } from '../prompts/admission.ts';
 import { destinationOf } from '../prompts/destination.ts';
+import { checkText, isSamePrompt } from '../prompts/submission.ts';
 import { streamTurn, type Watched, watchStored } from '../prompts/turn-stream.ts';
-import type { Runtime } from '../runtime.ts';
-
-type Command = { command: string; detach?: boolean | undefined; after?: number | undefined };
+import type { Runtime } from '../sessions/sessions.ts';
 
 export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'rerun' | 'attach'> {
-  const { store, sessions } = runtime;
-  /** Commands that are being admitted or watched, and so may not be in the store yet. */
-  const underWay = new Map<string, Promise<Watched>>();
+  const { store, sessions, commands } = runtime;
 
   /** A command that is sent again joins the turn that it began. */
-  async function once(params: Command, caller: Caller, submit: () => Promise<Watched>): Promise<TurnEnd | null> {
-    const { command } = params;
-    const first = underWay.get(command);
-    if (first) {
-      const { session, prompt } = await first;
-      return streamTurn(runtime, await watchStored(runtime, session, prompt), caller, params);
-    }
-    const admitted = store
-      .findCommand(command)
-      .then((found) => (found ? watchStored(runtime, found.session, found.seq) : submit()));
-    underWay.set(command, admitted);
-    try {
-      return await streamTurn(runtime, await admitted, caller, params);
-    } finally {
-      underWay.delete(command);
-    }
+  async function submit(
+    params: ParamsOf<'prompt' | 'rerun'>,
+    caller: Caller,
+    first: () => Promise<Watched>,
+  ): Promise<TurnEnd | null> {
+    const watched = await commands.once(params.command, {
+      first,
+      isSame: (recorded) => isSamePrompt(store, recorded, params, caller),
+      again: ({ session, event }) => watchStored(runtime, session, event.seq),
+    });
+    return streamTurn(runtime, watched, caller, params);
   }
 
   return {
     prompt: (params, caller) =>
-      once(params, caller, async () => {
+      submit(params, caller, async () => {
         checkText(params.text);
         return admit(runtime, await destinationOf(runtime, params.target ?? {}, params.text, caller), params, caller);
       }),
 
     rerun: (params, caller) =>
-      once(params, caller, async () => {
+      submit(params, caller, async () => {
         const { planRerun } = await import('../prompts/rerun.ts');
         const { to, submission } = await planRerun(runtime, params, caller);
         return admit(runtime, to, submission, caller);
@@ -55,7 +50,7 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
       const watching = { after, until: running ? 0 : (reported?.seq ?? 0) };
       const end = prompt && (await streamTurn(runtime, await watchStored(runtime, id, prompt), caller, watching));
       if (!end) throw refusal(`session ${id} has had no turn. Send it a prompt with "annal -r ${id} -p".`);
-      if (end.exit !== 3 || (!imported && (await sessions.state(id)).turns.question)) return end;
+      if (end.exit !== 3 || (!imported && openQuestion((await sessions.state(id)).turns))) return end;
       const error = 'the question that this turn asked has been closed since.';
       return {
         ...end,

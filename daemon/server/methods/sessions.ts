@@ -2,22 +2,23 @@ import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { SessionState, StatusView } from '../../../shared/protocol/views.ts';
+import type { Caller } from '../../caller.ts';
+import { person } from '../../caller.ts';
 import { conversationTokens, windowOf } from '../../core/context/size.ts';
 import { gatedRuns, latestRuns } from '../../core/flow/state.ts';
 import type { Session } from '../../core/session.ts';
-import { isBusy } from '../../core/turn/state.ts';
+import { isBusy, openQuestion } from '../../core/turn/state.ts';
 import { readEvents } from '../../store/event-store.ts';
+import { findSession } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
-import { person } from '../caller.ts';
-import { findSession } from '../lookup.ts';
-import type { Caller, Handlers } from '../method.ts';
+import type { Handlers } from '../method.ts';
 import { runViews } from '../prompts/turn-end.ts';
-import type { Runtime } from '../runtime.ts';
 import { Follower } from '../sessions/follower.ts';
+import type { Runtime } from '../sessions/sessions.ts';
 
 function stateOf({ turns }: Session): SessionState {
   if (isBusy(turns)) return 'running';
-  return turns.question ? 'waiting' : 'idle';
+  return openQuestion(turns) ? 'waiting' : 'idle';
 }
 
 async function status({ store, sessions }: Runtime, session: string): Promise<StatusView> {
@@ -30,7 +31,7 @@ async function status({ store, sessions }: Runtime, session: string): Promise<St
     cwd,
     state: imported ? 'idle' : stateOf(state),
     last_seq: state.seq,
-    question: imported ? null : (state.turns.question?.asked ?? null),
+    question: imported ? null : (openQuestion(state.turns)?.asked ?? null),
     runs: await runViews(
       store,
       id,
@@ -77,14 +78,16 @@ async function log(runtime: Runtime, { session, after = 0, follow }: ParamsOf<'l
 
 function hasSomethingToCancel({ turns, flow }: Session, prompt: number | null): boolean {
   if (prompt !== null) return turns.turn?.latest.seq === prompt || turns.queue.some(({ seq }) => seq === prompt);
-  return turns.turn !== null || turns.question !== null || gatedRuns(flow).length > 0;
+  return turns.turn !== null || openQuestion(turns) !== undefined || gatedRuns(flow).length > 0;
 }
 
-async function cancel({ store, sessions }: Runtime, params: ParamsOf<'cancel'>, caller: Caller): Promise<boolean> {
+async function cancel(
+  { store, sessions }: Runtime,
+  id: string,
+  params: ParamsOf<'cancel'>,
+  caller: Caller,
+): Promise<boolean> {
   const { command } = params;
-  const { id, imported } = await findSession(store, params.session);
-  if (imported) return false;
-  if (await store.findCommand(command)) return true;
   const request = { ...person(), prompt: params.prompt ?? null, cause: 'cancel' } as const;
   // A turn on another machine is cancelled by the daemon there. Once that is asked, no later turn is meant.
   let elsewhere: number | null = null;
@@ -111,6 +114,15 @@ export function sessionMethods(runtime: Runtime): Pick<Handlers, 'sessions' | 's
     },
     status: ({ session }) => status(runtime, session),
     log: (params, caller) => log(runtime, params, caller),
-    cancel: async (params, caller) => ({ cancelled: await cancel(runtime, params, caller) }),
+    async cancel(params, caller) {
+      const { id, imported } = await findSession(runtime.store, params.session);
+      const cancelled = await runtime.commands.once(params.command, {
+        first: async () => !imported && cancel(runtime, id, params, caller),
+        isSame: ({ session, event }) =>
+          session === id && event.type === 'cancel.requested' && [undefined, event.data.prompt].includes(params.prompt),
+        again: () => true,
+      });
+      return { cancelled };
+    },
   };
 }

@@ -1,14 +1,18 @@
+import { isDeepStrictEqual } from 'node:util';
 import { refusal } from '../../../shared/errors.ts';
-import type { Fact } from '../../../shared/events/index.ts';
+import type { Event, Fact } from '../../../shared/events/index.ts';
+import type { Caller } from '../../caller.ts';
 import { type FlowState, openRuns, stateHolder } from '../../core/flow/state.ts';
 import type { Session } from '../../core/session.ts';
 import { maskerFor } from '../../files/mask.ts';
-import { findSession } from '../lookup.ts';
-import type { Caller, Handlers } from '../method.ts';
-import type { Runtime } from '../runtime.ts';
+import { findSession } from '../../store/lookup.ts';
+import type { Handlers } from '../method.ts';
+import type { Runtime } from '../sessions/sessions.ts';
 
 type Holder = FlowState['saved'][number];
-type Address = { session: string; skill?: string | undefined };
+type Address = { command: string; session: string; skill?: string | undefined };
+/** What a script asks for, whichever run it turns out to be about. */
+type Change = { cleared: boolean; values: Record<string, unknown> } | { reason: string };
 
 function holderOf({ id, flow }: Session, skill: string | undefined): Holder {
   const holder = stateHolder(flow, skill);
@@ -18,25 +22,34 @@ function holderOf({ id, flow }: Session, skill: string | undefined): Holder {
   );
 }
 
-function saved({ run, skill }: Holder, values: Record<string, unknown> | null): Fact {
-  return { type: 'state.saved', actor: 'tool', data: { run, skill, cleared: values === null, values: values ?? {} } };
+function inputFor(change: Change, state: Session, named: string | undefined): Fact {
+  const { run, skill } = holderOf(state, named);
+  if ('values' in change) return { type: 'state.saved', actor: 'tool', data: { run, skill, ...change } };
+  if (!openRuns(state.flow).some(({ id }) => id === run)) throw refusal(`the last run of /${skill} has ended already.`);
+  return { type: 'failure.reported', actor: 'tool', data: { run, ...change } };
+}
+
+function changeIn({ type, data }: Event): Change | null {
+  if (type === 'state.saved') return { cleared: data.cleared, values: data.values };
+  return type === 'failure.reported' ? { reason: data.reason } : null;
 }
 
 /** `annal state`, for a skill's scripts. They run inside a turn, so none of this waits for one. */
 export function stateMethods({
   store,
   sessions,
+  commands,
 }: Runtime): Pick<Handlers, 'state.get' | 'state.set' | 'state.clear' | 'state.fail'> {
-  async function change(
-    params: Address & { command: string },
-    caller: Caller,
-    make: (holder: Holder, state: Session) => Fact,
-  ): Promise<null> {
-    const { id, imported } = await findSession(store, params.session);
+  async function record({ command, session, skill }: Address, caller: Caller, asked: Change): Promise<null> {
+    const { id, imported } = await findSession(store, session);
     if (imported) throw refusal(`session ${id} was imported and has not been resumed. Send it a prompt first.`);
-    if (await store.findCommand(params.command)) return null;
-    const input = (state: Session): Fact => maskerFor(caller.env).json(make(holderOf(state, params.skill), state));
-    await sessions.interject(id, params.command, input, async () => caller.signal.throwIfAborted());
+    const change = maskerFor(caller.env).json(asked);
+    const onWait = async (): Promise<void> => caller.signal.throwIfAborted();
+    await commands.once(command, {
+      first: () => sessions.interject(id, command, (state) => inputFor(change, state, skill), onWait),
+      isSame: (recorded) => recorded.session === id && isDeepStrictEqual(changeIn(recorded.event), change),
+      again: () => true,
+    });
     return null;
   }
 
@@ -44,20 +57,11 @@ export function stateMethods({
     'state.get': async ({ session, skill }) =>
       holderOf(await sessions.state((await findSession(store, session)).id), skill).state,
 
-    'state.set': (params, caller) =>
-      change(params, caller, (holder) => {
-        if (!params.key || params.key === '__proto__')
-          throw refusal(`"${params.key}" cannot be a key. Choose another.`);
-        return saved(holder, { [params.key]: params.value ?? null });
-      }),
-
-    'state.clear': (params, caller) => change(params, caller, (holder) => saved(holder, null)),
-
-    'state.fail': (params, caller) =>
-      change(params, caller, ({ run, skill }, state) => {
-        if (!openRuns(state.flow).some(({ id }) => id === run))
-          throw refusal(`the last run of /${skill} has ended already.`);
-        return { type: 'failure.reported', actor: 'tool', data: { run, reason: params.reason } };
-      }),
+    async 'state.set'({ key, value = null, ...address }, caller) {
+      if (!key || key === '__proto__') throw refusal(`"${key}" cannot be a key. Choose another.`);
+      return record(address, caller, { cleared: false, values: { [key]: value } });
+    },
+    'state.clear': (address, caller) => record(address, caller, { cleared: true, values: {} }),
+    'state.fail': ({ reason, ...address }, caller) => record(address, caller, { reason }),
   };
 }

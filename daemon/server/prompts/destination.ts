@@ -1,18 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { resolve } from 'node:path';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
-import { type Model, SessionId } from '../../../shared/events/values.ts';
+import { SessionId } from '../../../shared/events/values.ts';
 import type { Target } from '../../../shared/protocol/methods.ts';
+import type { Caller } from '../../caller.ts';
 import { saysYes } from '../../core/turn/control.ts';
-import { expandHome, realPath } from '../../files/real-path.ts';
+import { realPath } from '../../files/real-path.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
-import { userHome } from '../caller.ts';
-import { findAsker, findSession } from '../lookup.ts';
-import type { Caller } from '../method.ts';
-import type { Runtime } from '../runtime.ts';
-import type { Folded } from '../sessions/folding.ts';
-import { forkOf } from './fork.ts';
+import { findAsker, findSession } from '../../store/lookup.ts';
+import type { Runtime } from '../sessions/sessions.ts';
+import { type Fork, forkOf } from './fork.ts';
+import { pathFrom } from './submission.ts';
 
 const LONGEST_NAME = 200;
 
@@ -26,15 +24,15 @@ export type Destination = {
   moveTo: string | null;
   /** The question that the prompt must answer, or else be refused. */
   answers: string | null;
-  fork: { parent: string; past: Folded; model: Model | null } | null;
+  fork: Fork | null;
 };
 
 type Identity = { id: string; name: string | null };
 
-export const movedTo = (target: Target, caller: Caller): string | null =>
-  target.cwd === undefined ? null : realPath(resolve(caller.cwd, expandHome(target.cwd, userHome(caller.env))));
+const movedTo = (target: Target, caller: Caller): string | null =>
+  target.cwd === undefined ? null : pathFrom(caller, target.cwd);
 
-export async function newIdentity(store: EventStore, target: Target): Promise<Identity> {
+async function newIdentity(store: EventStore, target: Target): Promise<Identity> {
   const id = target.id?.toLowerCase() ?? randomUUID();
   const name = target.name?.trim() ?? null;
   if (!SessionId.safeParse(id).success) throw refusal(`--session-id needs a UUID, and "${target.id}" is none.`);
@@ -82,6 +80,18 @@ async function namedSession(
   return asker;
 }
 
+export async function toCopyOf(
+  runtime: Runtime,
+  parent: SessionRow,
+  target: Target,
+  caller: Caller,
+): Promise<Destination> {
+  const identity = await newIdentity(runtime.store, target);
+  const place = { at: target.at, moveTo: movedTo(target, caller), clientCwd: realPath(caller.cwd) };
+  const fork = await forkOf(runtime, parent, { ...identity, ...place });
+  return { id: identity.id, isNew: true, seen: 0, opening: fork.opening, moveTo: fork.cwd, answers: null, fork };
+}
+
 export async function destinationOf(
   runtime: Runtime,
   target: Target,
@@ -92,7 +102,7 @@ export async function destinationOf(
   const moveTo = movedTo(target, caller);
   if (target.at !== undefined && !target.fork) throw refusal('--at needs --fork-session.');
   if (target.fork && !row) throw refusal('--fork-session needs a session to copy. Name one with -r.');
-  if (target.fork && row) return forkOf(runtime, row, target, caller);
+  if (target.fork && row) return toCopyOf(runtime, row, target, caller);
 
   if (!row) {
     const { id, name } = await newIdentity(runtime.store, target);

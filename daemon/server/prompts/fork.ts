@@ -2,15 +2,17 @@ import { existsSync } from 'node:fs';
 import { cp, lstat } from 'node:fs/promises';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
-import type { Target } from '../../../shared/protocol/methods.ts';
-import { realPath } from '../../files/real-path.ts';
+import type { Model } from '../../../shared/events/values.ts';
 import { workFolder } from '../../files/session-folders.ts';
 import { type EventStore, readEvents, type SessionRow } from '../../store/event-store.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
-import type { Caller } from '../method.ts';
-import type { Runtime } from '../runtime.ts';
-import { foldLog, nothingFolded } from '../sessions/folding.ts';
-import { type Destination, movedTo, newIdentity } from './destination.ts';
+import { type Folded, foldLog, nothingFolded } from '../sessions/folding.ts';
+import type { Runtime } from '../sessions/sessions.ts';
+
+/** What a copy starts from: its parent's events up to the cut, and then its own `opening`. */
+export type Fork = { parent: string; past: Folded; model: Model | null; opening: Fact[]; cwd: string };
+
+type Copy = { id: string; name: string | null; at: number | undefined; moveTo: string | null; clientCwd: string };
 
 const TURN_MARKS = ['prompt.received', 'turn.started', 'turn.ended'];
 
@@ -56,32 +58,26 @@ async function carriedOver(
   return { vouchers, imported };
 }
 
-/** A copy of `parent` as it stood before the turn that holds `target.at`, or else before any turn that is running. */
-export async function forkOf(
-  { store, sessions }: Runtime,
-  parent: SessionRow,
-  target: Target,
-  caller: Caller,
-): Promise<Destination> {
-  const { id, name } = await newIdentity(store, target);
+/** A copy of `parent` as it stood before the turn that holds `copy.at`, or else before any turn that is running. */
+export async function forkOf({ store, sessions }: Runtime, parent: SessionRow, copy: Copy): Promise<Fork> {
+  const { id, name } = copy;
   const whole = await sessions.folded(parent.id);
   const { seq, turns, workspace } = whole.state;
-  if (target.at !== undefined && target.at > seq)
+  if (copy.at !== undefined && copy.at > seq)
     throw refusal(`session ${parent.id} has only ${seq} events. "annal log" shows each one's seq.`);
   const running = turns.turn && !turns.turn.paused ? seq : undefined;
-  const at = target.at === undefined ? running : await withinOwnTurn(store, parent.id, target.at);
+  const at = copy.at === undefined ? running : await withinOwnTurn(store, parent.id, copy.at);
   const cut = at === undefined ? seq : await beforeTurnHolding(store, parent.id, at);
   const past = cut === seq ? whole : await foldLog(store, parent.id, nothingFolded(parent.id), cut);
 
   const { vouchers, imported } = await carriedOver(store, parent.id, cut);
-  const cwd = movedTo(target, caller) ?? (parent.imported ? realPath(caller.cwd) : workspace.cwd);
+  const cwd = copy.moveTo ?? (parent.imported ? copy.clientCwd : workspace.cwd);
   const opening: Fact[] = [
     { type: 'session.forked', actor: 'user', data: { id, parent: parent.id, at: cut, name } },
     ...vouchers,
   ];
   if (imported || parent.imported) opening.push({ type: 'session.imported', actor: 'user', data: { cwd } });
-  const fork = { parent: parent.id, past, model: workspace.setup?.model ?? null };
-  return { id, isNew: true, seen: 0, opening, moveTo: cwd, answers: null, fork };
+  return { parent: parent.id, past, model: workspace.setup?.model ?? null, opening, cwd };
 }
 
 /** A pipe or a socket cannot be copied, and a running tool may remove a file at any moment. */

@@ -2,18 +2,17 @@ import { failure, refusal } from '../../../shared/errors.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Attachment } from '../../../shared/events/turn.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
+import type { Caller } from '../../caller.ts';
 import { maskerFor } from '../../files/mask.ts';
 import { chooseModel } from '../../models/choose.ts';
 import { type EventStore, type RunRow, readEvents } from '../../store/event-store.ts';
+import { findRun, findSession } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
 import { readSkill, rereadSkill } from '../effects/skills.ts';
-import { findRun, findSession } from '../lookup.ts';
-import type { Caller } from '../method.ts';
-import type { Runtime } from '../runtime.ts';
-import { readWorkspace, type Workspace } from '../workspace.ts';
-import type { Submission } from './admission.ts';
-import type { Destination } from './destination.ts';
-import { forkOf } from './fork.ts';
+import { type ProjectScan, scanProject } from '../project-scan.ts';
+import type { Runtime } from '../sessions/sessions.ts';
+import { type Destination, toCopyOf } from './destination.ts';
+import type { Submission } from './submission.ts';
 
 /** The skill as it ran, and what was attached to the prompt that started it. */
 async function recordOf(
@@ -41,7 +40,7 @@ async function recordOf(
 /** A record grants only what the skill could grant today, and an imported one only if this very skill is installed. */
 function withheldNow(
   skill: Skill,
-  { trusted, catalog }: Workspace,
+  { trusted, catalog }: ProjectScan,
   today: Skill | null,
   imported: boolean,
 ): Skill['withheld'] {
@@ -58,7 +57,7 @@ export async function planRerun(
 ): Promise<{ to: Destination; submission: Submission }> {
   const run = await findRun(runtime.store, params.run);
   const { view } = run;
-  const to = await forkOf(
+  const to = await toCopyOf(
     runtime,
     await findSession(runtime.store, run.session),
     { ...params.target, at: run.seq },
@@ -67,19 +66,19 @@ export async function planRerun(
   const imported = to.opening.some(({ type }) => type === 'session.imported');
   const recorded = await recordOf(runtime.store, run, to.fork?.past.state.seq ?? 0);
 
-  const workspace = await readWorkspace(runtime.home, to.moveTo ?? caller.cwd, caller.env);
+  const scan = await scanProject(runtime.home, to.moveTo ?? caller.cwd, caller.env);
   const model = chooseModel(caller.env, params.options ?? {}, to.fork?.model ?? null);
   const source = { ...runtime, env: caller.env, masker: maskerFor(caller.env), model };
-  const entry = workspace.catalog.find(view.skill);
+  const entry = scan.catalog.find(view.skill);
   const today =
     entry && (params.current_skills || !entry.summary.broken) ? (await readSkill(entry, source)).skill : null;
   if (params.current_skills && !today)
     throw refusal(
-      `there is no skill /${view.skill} in ${workspace.cwd} now. Leave out --current-skills to run the recorded one.`,
+      `there is no skill /${view.skill} in ${scan.cwd} now. Leave out --current-skills to run the recorded one.`,
     );
   const same = today?.sha256 === recorded.skill.sha256 ? today : recorded.skill;
-  const pinned = { ...same, pinned: true, withheld: withheldNow(recorded.skill, workspace, today, imported) };
-  const skill = params.current_skills && today ? today : await rereadSkill(pinned, workspace.catalog, source);
+  const pinned = { ...same, pinned: true, withheld: withheldNow(recorded.skill, scan, today, imported) };
+  const skill = params.current_skills && today ? today : await rereadSkill(pinned, scan.catalog, source);
 
   const given = Object.entries(view.params).filter(([, { source: from }]) => from !== 'default');
   const values = Object.fromEntries(given.map(([name, { value }]) => [name, value]));
@@ -93,7 +92,14 @@ export async function planRerun(
     submission: {
       ...params,
       text,
-      rerun: { run: view.id, invoked_by: view.invoked_by, values, skill, attachments },
+      rerun: {
+        run: view.id,
+        invoked_by: view.invoked_by,
+        values,
+        skill,
+        arguments: view.arguments.trim(),
+        attachments,
+      },
     },
   };
 }

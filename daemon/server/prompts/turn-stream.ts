@@ -1,28 +1,14 @@
 import { failure } from '../../../shared/errors.ts';
-import type { EventType, LoggedEvent } from '../../../shared/events/index.ts';
+import { EVENTS, type LoggedEvent } from '../../../shared/events/index.ts';
 import type { Question } from '../../../shared/events/question.ts';
 import type { ToolSpec } from '../../../shared/events/session.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
+import type { Caller } from '../../caller.ts';
 import { builtInTools } from '../effects/setup.ts';
 import { faultPoint } from '../fault-points.ts';
-import type { Caller } from '../method.ts';
-import type { Runtime } from '../runtime.ts';
 import { Follower } from '../sessions/follower.ts';
+import type { Runtime } from '../sessions/sessions.ts';
 import { endOfDropped, endOfReport } from './turn-end.ts';
-
-/** Large, or another prompt's. `log` has them all. */
-const LEFT_OUT: ReadonlySet<EventType> = new Set([
-  'prompt.received',
-  'prompt.prepared',
-  'prompt.dropped',
-  'setup.changed',
-  'skill.loaded',
-  'message.added',
-  'model.requested',
-  'tool.inspected',
-  'files.inspected',
-  'outputs.inspected',
-]);
 
 /** A prompt that a client waits on. */
 export type Watched = {
@@ -83,7 +69,7 @@ export async function streamTurn(
       }
       if (event.type === 'prompt.dropped' && isOwn(event)) return endOfDropped(session, event.data);
       inTurn ||= (event.type === 'turn.started' || event.type === 'turn.resumed') && isOwn(event);
-      if (!inTurn || LEFT_OUT.has(event.type)) continue;
+      if (!inTurn || !EVENTS[event.type].streamed) continue;
 
       if (event.seq > after) await caller.send(item);
       if (event.type === 'question.asked') question = event.data;

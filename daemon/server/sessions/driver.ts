@@ -2,110 +2,114 @@ import type { Fact } from '../../../shared/events/index.ts';
 import { pending } from '../../core/pending.ts';
 import type { Session } from '../../core/session.ts';
 import type { Effect } from '../../core/step.ts';
+import { currentPrompt } from '../../core/turn/control.ts';
+import { activeTurn } from '../../core/turn/state.ts';
 import { FencedError } from '../../store/event-store.ts';
-import type { ModelLine } from '../effects/model.ts';
-import { perform } from '../effects/perform.ts';
-import type { Visit } from '../effects/visit.ts';
-import type { Resources } from '../runtime.ts';
+import type { EffectContext, HeldPrompt } from '../effects/context.ts';
+import { isQuiet, perform } from '../effects/perform.ts';
+import type { Writers } from '../effects/writers.ts';
+import type { Resources } from '../resources.ts';
 import type { Journal } from './journal.ts';
 
 const LEASE_CHECK_MS = 2000;
+const COMMIT_POLL_MS = 20;
 /** The command behind events that no client's command caused. */
 export const RECOVERY = 'recovery';
 
-function identityOf(effect: Effect | null): string {
-  if (effect?.kind === 'prepare') return `prepare ${effect.prompt.seq}`;
-  return effect && 'call' in effect ? `${effect.kind} ${effect.call.id}` : (effect?.kind ?? '');
-}
+type Task = { abort: AbortController; quiet: boolean };
 
-/** A turn that is stopping still waits for the outcome of its tool or request, so these are cut short. */
-function mustStop({ kind }: Effect, { turns }: Session): boolean {
-  return Boolean(turns.turn?.stopping) && (kind === 'run_tool' || kind === 'await_reply');
-}
-
-/** These are quick and change nothing, so what is staged can wait and be committed with what follows them. */
-function isQuiet(effect: Effect, visit: Visit | undefined, state: Session): boolean {
-  if (effect.kind === 'prepare') return visit?.ready?.seq === state.seq;
-  // A Read takes effect only when its result is sent or shown, and that is after the next commit.
-  if (effect.kind === 'run_tool') return effect.call.name === 'Read';
-  return effect.kind === 'inspect_call' || (effect.kind === 'write_request' && effect.delayMs === 0);
-}
-
-/** The loop that joins the core to the world: commit, ask the core what it needs, do that, and record the outcome. */
+/** Joins the core to the world: starts the effects that it wants, stops the others, and records each outcome. */
 export class Driver {
   readonly journal: Journal;
   readonly #resources: Resources;
-  readonly #line: ModelLine;
-  /** The clients behind the queued and running prompts, by `seq`. Their credentials are held here and nowhere else. */
-  readonly #visits = new Map<number, Visit>();
-  #underWay: { effect: Effect; abort: AbortController } | null = null;
+  readonly #writers: Writers;
+  /** The queued and running prompts, by `seq`. Their clients' credentials are held here and nowhere else. */
+  readonly #held = new Map<number, HeldPrompt>();
+  /** The effects that are wanted and under way, by key. */
+  readonly #tasks = new Map<string, Task>();
+  /** All that has yet to settle: those effects, the ones that were stopped, and commits. */
+  readonly #unsettled = new Set<Promise<void>>();
   #recorded = false;
   #fault: { error: unknown } | null = null;
 
-  constructor(resources: Resources, journal: Journal, line: ModelLine) {
+  constructor(resources: Resources, journal: Journal, writers: Writers) {
     this.#resources = resources;
     this.journal = journal;
-    this.#line = line;
+    this.#writers = writers;
   }
 
-  /** Records an input from outside the loop, and stops the effect under way if it is no longer wanted. */
-  record(input: Fact, command: string, visit?: Visit): void {
-    if (visit) this.#visits.set(this.journal.state.seq + 1, visit);
+  /** Records an input that is no effect's outcome. `held` comes with a prompt. */
+  record(input: Fact, command: string, held?: HeldPrompt): void {
+    if (held) this.#held.set(this.journal.state.seq + 1, held);
     this.journal.record(input, command);
     this.#recorded = true;
-    if (!this.#underWay) return;
-    const { effect, abort } = this.#underWay;
-    const { state } = this.journal;
-    if (mustStop(effect, state) || identityOf(pending(state)) !== identityOf(effect)) abort.abort();
-    this.journal.commit().catch((error: unknown) => this.#fail(error));
+    if (this.#unsettled.size === 0) return;
+    this.#track(this.journal.commit());
+    this.#reconcile();
   }
 
   /** An imported log may end in mid-turn, so nothing is due until something has been recorded. */
   get hasWork(): boolean {
-    return this.#recorded && (this.journal.hasStaged || pending(this.journal.state) !== null);
+    return this.#recorded && (this.journal.hasStaged || pending(this.journal.state).length > 0);
   }
 
   /** Runs until the session needs nothing more. */
   async drive(): Promise<void> {
     const watch = this.#resources.store.shared ? setInterval(() => void this.#checkLease(), LEASE_CHECK_MS) : undefined;
+    if (this.#recorded) this.#reconcile();
+    while (this.#unsettled.size > 0) await Promise.all(this.#unsettled);
+    clearInterval(watch);
+    if (this.#fault) throw this.#fault.error;
+  }
+
+  /** Resolves once what is committed passes `test`, or nothing more will be. */
+  async committed(test: (state: Session) => boolean): Promise<void> {
+    const { journal } = this;
+    while (!this.#fault && !test(journal.committed.state)) await this.#resources.feed.next(journal.id, COMMIT_POLL_MS);
+  }
+
+  #reconcile(): void {
+    if (this.#fault) return;
     try {
-      while (this.hasWork) {
-        const effect = pending(this.journal.state);
-        await (effect ? this.#step(effect) : this.journal.commit());
+      const wanted = new Map(pending(this.journal.state).map((effect) => [effect.key, effect]));
+      for (const [key, { abort }] of this.#tasks) {
+        if (!wanted.has(key)) this.#tasks.delete(key);
+        if (!wanted.has(key) || wanted.get(key)?.stopping) abort.abort();
       }
-      await this.journal.commit();
-    } finally {
-      clearInterval(watch);
+      for (const effect of wanted.values()) if (!this.#tasks.has(effect.key)) this.#start(effect);
+      const canWait = [...this.#tasks.values()].some(({ quiet }) => quiet);
+      if (!canWait && this.journal.hasStaged) this.#track(this.journal.commit());
+      this.#forgetPrompts();
+    } catch (error) {
+      this.#fail(error);
     }
   }
 
-  async #step(effect: Effect): Promise<void> {
-    const { journal } = this;
-    const { state } = journal;
-    const visit = this.#visits.get(effect.kind === 'prepare' ? effect.prompt.seq : (state.turns.turn?.latest.seq ?? 0));
+  #start(effect: Effect): void {
+    const { state, epoch } = this.journal;
     const abort = new AbortController();
-    this.#underWay = { effect, abort };
-    if (mustStop(effect, state)) abort.abort();
-    try {
-      if (!isQuiet(effect, visit, state)) await journal.commit();
-      const { store } = this.#resources;
-      if (effect.kind === 'run_tool' && !(await store.holds(journal.id, journal.epoch))) throw new FencedError();
-      this.#throwFault();
-      const inputs = await perform(effect, {
-        ...this.#resources,
-        state,
-        epoch: journal.epoch,
-        visit,
-        line: this.#line,
-        signal: abort.signal,
-      });
-      this.#throwFault();
-      const stillWanted = journal.state === state || identityOf(pending(journal.state)) === identityOf(effect);
-      if (stillWanted) for (const input of inputs) journal.record(input, visit?.command ?? RECOVERY);
-    } finally {
-      this.#underWay = null;
-      this.#forgetVisits();
-    }
+    const held = this.#held.get(currentPrompt(state)?.seq ?? 0);
+    const context = { ...this.#resources, state, epoch, held, writers: this.#writers, signal: abort.signal };
+    const task = { abort, quiet: isQuiet(effect, context) };
+    if (effect.stopping) abort.abort();
+    this.#tasks.set(effect.key, task);
+    this.#track(this.#run(effect, task, context));
+  }
+
+  /** Nothing acts on the world before the decision to is on disk. An outcome that is no longer wanted is dropped. */
+  async #run(effect: Effect, task: Task, context: EffectContext): Promise<void> {
+    const isWanted = (): boolean => this.#tasks.get(effect.key) === task;
+    if (!task.quiet) await this.journal.commit();
+    const inputs = isWanted() ? await perform(effect, context) : [];
+    if (!isWanted()) return;
+    this.#tasks.delete(effect.key);
+    for (const input of inputs) this.journal.record(input, context.held?.sender.command ?? RECOVERY);
+    this.#reconcile();
+  }
+
+  #track(work: Promise<void>): void {
+    const settled = work.catch((error: unknown) => this.#fail(error)).then(() => void this.#unsettled.delete(settled));
+    this.#unsettled.add(settled);
   }
 
   async #checkLease(): Promise<void> {
@@ -114,19 +118,15 @@ export class Driver {
     if (holds === false) this.#fail(new FencedError());
   }
 
-  #throwFault(): void {
-    if (this.#fault) throw this.#fault.error;
-  }
-
   #fail(error: unknown): void {
     this.#fault ??= { error };
-    this.#underWay?.abort.abort();
+    for (const { abort } of this.#tasks.values()) abort.abort();
+    this.#tasks.clear();
   }
 
-  #forgetVisits(): void {
-    const { queue, turn } = this.journal.state.turns;
-    const active = turn && !turn.paused ? turn.latest.seq : null;
-    for (const seq of this.#visits.keys())
-      if (seq !== active && !queue.some((prompt) => prompt.seq === seq)) this.#visits.delete(seq);
+  #forgetPrompts(): void {
+    const { turns } = this.journal.state;
+    const live = [activeTurn(turns)?.latest, ...turns.queue];
+    for (const seq of this.#held.keys()) if (!live.some((prompt) => prompt?.seq === seq)) this.#held.delete(seq);
   }
 }

@@ -1,5 +1,7 @@
 import { failure } from '../../../shared/errors.ts';
+import { BUILD } from '../../../shared/installation.ts';
 import { evolve, initialSession, type Session } from '../../core/session.ts';
+import type { RequestWriter, SavedDraft } from '../../models/request-writer.ts';
 import { type EventStore, readEvents } from '../../store/event-store.ts';
 import { decodeEvent, NO_PREVIOUS } from '../../store/stored-event.ts';
 
@@ -35,4 +37,27 @@ export async function foldLog(
 /** False once the session has been deleted, even if its id has begun another history since. */
 export async function isStillStored(store: EventStore, id: string, { state, head }: Folded): Promise<boolean> {
   return state.seq === 0 || (await store.read(id, state.seq - 1))[0]?.hash === head;
+}
+
+/** A cache of a session's folded state and of its last request's encoding. */
+type Cached = Folded & { draft: SavedDraft | null };
+
+export function saveSnapshot(store: EventStore, id: string, folded: Folded, writer: RequestWriter): Promise<void> {
+  const cached: Cached = { ...folded, draft: writer.save(folded.state.contexts.main.messages) };
+  return store.saveSnapshot(id, { seq: folded.state.seq, build: BUILD, state: JSON.stringify(cached) });
+}
+
+/** One that cannot be read is as good as none. */
+export async function loadSnapshot(store: EventStore, id: string, writer: RequestWriter): Promise<Folded> {
+  const snapshot = await store.loadSnapshot(id, BUILD);
+  if (!snapshot) return nothingFolded(id);
+  try {
+    // Only this very build wrote it, so it has this build's shape.
+    const { state, head, draft }: Cached = JSON.parse(snapshot.state);
+    if (state.seq !== snapshot.seq) return nothingFolded(id);
+    if (draft) writer.restore(draft, state.contexts.main.messages);
+    return { state, head };
+  } catch {
+    return nothingFolded(id);
+  }
 }

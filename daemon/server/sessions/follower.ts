@@ -2,8 +2,8 @@ import type { LoggedEvent } from '../../../shared/events/index.ts';
 import type { Item } from '../../../shared/protocol/methods.ts';
 import { readEvents } from '../../store/event-store.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
-import type { Runtime } from '../runtime.ts';
-import type { News } from './feed.ts';
+import type { News } from '../feed.ts';
+import type { Runtime } from './sessions.ts';
 
 /** Past this much unread news, a follower lets go of it and reads the store instead. */
 const BACKLOG = 256;

@@ -3,7 +3,7 @@ import { decide } from '../../core/decide.ts';
 import { evolve, type Session } from '../../core/session.ts';
 import { type StoredEvent, sealEvent } from '../../store/stored-event.ts';
 import { faultPoint } from '../fault-points.ts';
-import type { Resources } from '../runtime.ts';
+import type { Resources } from '../resources.ts';
 import type { Folded } from './folding.ts';
 
 /** The state that some inputs would lead to. Nothing is recorded. */
@@ -40,8 +40,9 @@ export class Journal {
     return this.#committed;
   }
 
+  /** Whether some event is not on disk yet. */
   get hasStaged(): boolean {
-    return this.#staged.length > 0;
+    return this.#latest !== this.#committed;
   }
 
   startFrom(parent: string, past: Folded): void {

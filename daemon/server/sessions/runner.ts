@@ -2,22 +2,27 @@ import { failure } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import { isBusy } from '../../core/turn/state.ts';
 import { FencedError } from '../../store/event-store.ts';
-import { ModelLine } from '../effects/model.ts';
+import { Writers } from '../effects/writers.ts';
 import { faultPoint } from '../fault-points.ts';
-import type { Resources } from '../runtime.ts';
+import type { Resources } from '../resources.ts';
 import { Driver, RECOVERY } from './driver.ts';
-import { type Folded, foldLog, isStillStored, nothingFolded } from './folding.ts';
+import { type Folded, foldLog, isStillStored, loadSnapshot, nothingFolded, saveSnapshot } from './folding.ts';
 import { Journal } from './journal.ts';
-import { loadSnapshot, saveSnapshot } from './snapshot.ts';
 
 /** Fewer events than this fold again faster than a snapshot is written. */
 const SNAPSHOT_ON_LEAVING = 200;
 const SNAPSHOT_IN_USE = 1000;
 const RECOVERED: Fact = { type: 'session.recovered', actor: 'daemon', data: {} };
-const RECOVERY_POLL_MS = 20;
 
-const isRecovering = ({ state, committed }: Journal): boolean =>
-  committed.state.seq < state.seq || state.turns.turn?.stopping === 'crash';
+/**
+ * A read takes it from `unloaded` to `idle`. A write takes it on to `leased` and `driving`, and back the same way.
+ * A fault, or a rewrite of the log, takes it back to `unloaded`.
+ */
+type State =
+  | { status: 'unloaded' }
+  | { status: 'idle'; folded: Folded }
+  | { status: 'leased'; driver: Driver }
+  | { status: 'driving'; driver: Driver; done: Promise<void> };
 
 /** Called each time that another daemon turns out to hold the session. It waits a little, or throws to give up. */
 export type Wait = () => Promise<void>;
@@ -26,11 +31,9 @@ export type Wait = () => Promise<void>;
 export class SessionRunner {
   readonly #id: string;
   readonly #resources: Resources;
-  #line = new ModelLine();
-  #known: Folded | null = null;
+  #state: State = { status: 'unloaded' };
+  #writers = new Writers();
   #snapshotSeq = 0;
-  #driver: Driver | null = null;
-  #driving: Promise<void> | null = null;
   #entrance: Promise<unknown> = Promise.resolve();
   #callers = 0;
   lastUsed = performance.now();
@@ -40,13 +43,21 @@ export class SessionRunner {
     this.#id = id;
   }
 
+  get status(): State['status'] {
+    return this.#state.status;
+  }
+
   get busy(): boolean {
     return this.#callers > 0 || this.#driver !== null;
   }
 
   /** The driver, while a turn of this session runs here. */
   get running(): Driver | null {
-    return this.#driving ? this.#driver : null;
+    return this.#state.status === 'driving' ? this.#state.driver : null;
+  }
+
+  get #driver(): Driver | null {
+    return 'driver' in this.#state ? this.#state.driver : null;
   }
 
   /** What is committed. A session whose daemon has died is recovered first. */
@@ -57,8 +68,8 @@ export class SessionRunner {
     const driver = (await this.#tryWriting(async (acquired) => acquired))?.value;
     if (!driver) return folded;
     // Only the recovery is waited for, and not the turn of a prompt that has come in behind it.
-    while (this.running === driver && isRecovering(driver.journal))
-      await this.#resources.feed.next(this.#id, RECOVERY_POLL_MS);
+    const { seq } = driver.journal.state;
+    await driver.committed((state) => state.seq >= seq && state.turns.turn?.stopping !== 'crash');
     return driver.journal.committed;
   }
 
@@ -80,7 +91,7 @@ export class SessionRunner {
   /** Runs `work` on the stored log itself. Returns null while a turn runs, here or elsewhere. */
   rewrite<T>(work: (epoch: number) => Promise<T>): Promise<{ value: T } | null> {
     return this.#inOrder(async () => {
-      if (this.#driving) return null;
+      if (this.running) return null;
       await this.#release();
       const { store, feed } = this.#resources;
       const epoch = await store.acquire(this.#id);
@@ -88,7 +99,7 @@ export class SessionRunner {
       try {
         return { value: await work(epoch) };
       } finally {
-        this.#forget();
+        this.#unload();
         await store.release(this.#id, epoch);
         feed.publish(this.#id, { kind: 'changed' });
       }
@@ -99,11 +110,8 @@ export class SessionRunner {
   async close(): Promise<void> {
     // In order, so that a prompt that is being admitted does not start its turn afterwards.
     await this.#inOrder(async () => this.running?.record(RECOVERED, RECOVERY));
-    await this.#driving;
-    await this.#inOrder(async () => {
-      await this.#release();
-      await this.#snapshot(SNAPSHOT_ON_LEAVING);
-    });
+    if (this.#state.status === 'driving') await this.#state.done;
+    await this.#inOrder(() => this.#rest(SNAPSHOT_ON_LEAVING));
   }
 
   #inOrder<T>(work: () => Promise<T>): Promise<T> {
@@ -126,7 +134,7 @@ export class SessionRunner {
           throw failure('the session was lost while this command was being read. Send it again.');
         return { value };
       } finally {
-        if (driver === this.#driver) this.#driving ??= this.#drive(driver);
+        if (this.#state.status === 'leased') this.#state = { status: 'driving', driver, done: this.#drive(driver) };
       }
     });
   }
@@ -137,12 +145,12 @@ export class SessionRunner {
     if (epoch === null) return null;
     try {
       const folded = await this.#catchUp();
-      const driver = new Driver(this.#resources, new Journal(this.#resources, this.#id, epoch, folded), this.#line);
+      const driver = new Driver(this.#resources, new Journal(this.#resources, this.#id, epoch, folded), this.#writers);
       if (await this.#isAbandoned(folded)) {
         driver.record(RECOVERED, RECOVERY);
         faultPoint('during-recovery');
       }
-      this.#driver = driver;
+      this.#state = { status: 'leased', driver };
       return driver;
     } catch (error) {
       await store.release(this.#id, epoch);
@@ -157,37 +165,35 @@ export class SessionRunner {
 
   async #catchUp(): Promise<Folded> {
     const { store } = this.#resources;
-    if (this.#driver) return this.#driver.journal.committed;
-    if (this.#known && !store.shared) return this.#known;
-    if (!this.#known) {
-      this.#known = await loadSnapshot(store, this.#id, this.#line.main);
-      this.#snapshotSeq = this.#known.state.seq;
-    }
-    const from = this.#known;
-    this.#known = null;
-    const isStale = store.shared && !(await isStillStored(store, this.#id, from));
-    if (isStale) this.#forget();
-    this.#known = await foldLog(store, this.#id, isStale ? nothingFolded(this.#id) : from);
-    return this.#known;
+    const before = this.#state;
+    if ('driver' in before) return before.driver.journal.committed;
+    if (before.status === 'idle' && !store.shared) return before.folded;
+    this.#state = { status: 'unloaded' };
+    const known = before.status === 'idle' ? before.folded : await loadSnapshot(store, this.#id, this.#writers.main);
+    if (before.status === 'unloaded') this.#snapshotSeq = known.state.seq;
+    const isStale = store.shared && !(await isStillStored(store, this.#id, known));
+    if (isStale) this.#unload();
+    const folded = await foldLog(store, this.#id, isStale ? nothingFolded(this.#id) : known);
+    this.#state = { status: 'idle', folded };
+    return folded;
   }
 
   async #drive(driver: Driver): Promise<void> {
     try {
       do await driver.drive();
       while (driver.hasWork);
+      this.#state = { status: 'leased', driver };
+      // A snapshot is only a cache, and a lease that cannot be released lapses.
+      this.#inOrder(() => this.#rest(SNAPSHOT_IN_USE)).catch(() => {});
     } catch (error) {
       this.#abandon(driver.journal, error);
     }
-    this.#driving = null;
-    // A snapshot is only a cache, and a lease that cannot be released lapses.
-    this.#inOrder(() => this.#rest()).catch(() => {});
   }
 
   /** What was committed stands. The next use of the session finds the open turn, and recovers it. */
   #abandon({ epoch }: Journal, error: unknown): void {
     const { store, feed } = this.#resources;
-    this.#driver = null;
-    this.#forget();
+    this.#unload();
     const lost = store.shared
       ? 'another machine has taken over this session, so this turn was stopped. Send a prompt to go on.'
       : `the log of session ${this.#id} was changed outside Annal. Run "annal verify" to see how.`;
@@ -195,31 +201,26 @@ export class SessionRunner {
     this.#inOrder(() => store.release(this.#id, epoch)).catch(() => {});
   }
 
-  async #rest(): Promise<void> {
-    if (this.#driving) return;
+  async #rest(snapshotAfter: number): Promise<void> {
     await this.#release();
+    if (this.#state.status !== 'idle') return;
+    const { folded } = this.#state;
+    if (folded.state.seq - this.#snapshotSeq < snapshotAfter) return;
     // Lets the reply reach its client first.
     await new Promise(setImmediate);
-    await this.#snapshot(SNAPSHOT_IN_USE);
+    this.#snapshotSeq = folded.state.seq;
+    await saveSnapshot(this.#resources.store, this.#id, folded, this.#writers.main);
   }
 
   async #release(): Promise<void> {
-    if (!this.#driver || this.#driving) return;
-    const { committed, epoch } = this.#driver.journal;
-    this.#known = committed;
-    this.#driver = null;
+    if (this.#state.status !== 'leased') return;
+    const { committed, epoch } = this.#state.driver.journal;
+    this.#state = { status: 'idle', folded: committed };
     await this.#resources.store.release(this.#id, epoch);
   }
 
-  async #snapshot(afterEvents: number): Promise<void> {
-    const known = this.#known;
-    if (!known || known.state.seq - this.#snapshotSeq < afterEvents) return;
-    this.#snapshotSeq = known.state.seq;
-    await saveSnapshot(this.#resources.store, this.#id, known, this.#line.main);
-  }
-
-  #forget(): void {
-    this.#known = null;
-    this.#line = new ModelLine();
+  #unload(): void {
+    this.#state = { status: 'unloaded' };
+    this.#writers = new Writers();
   }
 }

@@ -2,7 +2,8 @@ import { failure, refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Session } from '../../core/session.ts';
 import type { Signal } from '../../store/event-store.ts';
-import type { Resources } from '../runtime.ts';
+import type { Commands } from '../commands.ts';
+import type { Resources } from '../resources.ts';
 import type { Driver } from './driver.ts';
 import type { Folded } from './folding.ts';
 import { SessionRunner, type Wait } from './runner.ts';
@@ -70,7 +71,11 @@ export class Sessions {
   /** Closes the turns of daemons that have died. A damaged session is left to report itself when it is used. */
   async recoverAll(): Promise<void> {
     for (const { id } of await this.#resources.store.sessions({ state: 'running' }))
-      await this.folded(id).catch(() => {});
+      await this.recover(id).catch(() => {});
+  }
+
+  async recover(id: string): Promise<void> {
+    await this.folded(id);
   }
 
   busy(): boolean {
@@ -121,3 +126,5 @@ export class Sessions {
     driver.record({ type: 'cancel.requested', actor: 'user', data: signal.request }, signal.command);
   }
 }
+
+export type Runtime = Resources & { sessions: Sessions; commands: Commands };

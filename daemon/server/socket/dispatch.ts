@@ -1,7 +1,18 @@
+import { isAbsolute } from 'node:path';
 import type * as z from 'zod/mini';
 import { refusal } from '../../../shared/errors.ts';
+import { parseJson } from '../../../shared/json.ts';
+import { ClientFrame } from '../../../shared/protocol/frames.ts';
 import { type Method, PARAMS, type ParamsOf, type Results } from '../../../shared/protocol/methods.ts';
-import type { Caller, Handlers } from '../method.ts';
+import type { Caller } from '../../caller.ts';
+import type { Handlers } from '../method.ts';
+
+/** Null for anything that is not a frame of the protocol. */
+export function parseFrame(text: string): ClientFrame | null {
+  const { data: frame } = ClientFrame.safeParse(parseJson(text));
+  // The daemon has no directory of its own to take a relative one from.
+  return !frame || (frame.type === 'hello' && !isAbsolute(frame.cwd)) ? null : frame;
+}
 
 const SCHEMAS: { [M in Method]: z.ZodMiniType<ParamsOf<M>> } = PARAMS;
 

@@ -5,9 +5,9 @@ import { AnnalError, refusal } from '../../../shared/errors.ts';
 import { BUILD, PACKAGE_ROOT, VERSION } from '../../../shared/installation.ts';
 import type { ClientFrame } from '../../../shared/protocol/frames.ts';
 import { CLOSE, PROTOCOL_VERSION } from '../../../shared/protocol/wire.ts';
-import type { Caller, Service } from '../method.ts';
-import { dispatch } from './dispatch.ts';
-import { parseFrame } from './frame.ts';
+import type { Caller } from '../../caller.ts';
+import type { Service } from '../method.ts';
+import { dispatch, parseFrame } from './dispatch.ts';
 import { Outbox } from './outbox.ts';
 
 const REQUESTS_AT_ONCE = 1000;

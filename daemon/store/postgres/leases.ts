@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { Queues } from '../../queues.ts';
 import { FencedError } from '../event-store.ts';
 import type { Sql } from '../sql/engine.ts';
-import { Queues } from '../sql/queues.ts';
 import type { PostgresDatabase } from './database.ts';
 import type { Signals } from './signals.ts';
 

@@ -1,5 +1,5 @@
-import { blobsOf } from '../../../shared/events/blobs.ts';
 import type { Event } from '../../../shared/events/index.ts';
+import { blobsOf } from '../../../shared/events/index.ts';
 import { runsOf } from '../../../shared/runs.ts';
 import type { Sql } from '../sql/engine.ts';
 import { insertRows } from '../sql/statements.ts';

@@ -81,10 +81,10 @@ export async function sessionIds(sql: Sql): Promise<string[]> {
   return rows.map(({ id }) => id);
 }
 
-export async function findCommand(sql: Sql, command: string): Promise<{ session: string; seq: number } | null> {
+export async function findCommand(sql: Sql, command: string): Promise<StoredEvent | null> {
   // Repeats the condition of the index events_by_command, which is used only then.
-  const [first] = await sql.all<{ session: string; seq: number }>(
-    `SELECT session, seq FROM events WHERE command = ? AND origin = session
+  const [first] = await sql.all<StoredEvent>(
+    `SELECT ${EVENT_COLUMNS} FROM events WHERE command = ? AND origin = session
        AND (type IN ('prompt.received', 'cancel.requested', 'failure.reported') OR (type = 'state.saved' AND actor = 'tool'))
        AND ${UNSTAGED} ORDER BY position LIMIT 1`,
     command,

@@ -1,3 +1,4 @@
+import { Queues } from '../../queues.ts';
 import type { EventStore, Log, Projections } from '../event-store.ts';
 import { listRuns, medianSeconds } from '../projections/runs.ts';
 import { search } from '../projections/search.ts';
@@ -6,7 +7,6 @@ import { backup } from './backup.ts';
 import { blobsIn, removeUnfinishedBlobs } from './blobs.ts';
 import type { Engine } from './engine.ts';
 import { findCommand, readPage, sessionIds } from './events.ts';
-import { Queues } from './queues.ts';
 import { scratchIn } from './scratch.ts';
 import { discardAbandoned, discardStaged, type Writer, writerOf } from './staging.ts';
 import { append, deleteSession, fork, importEvents, scrub } from './writes.ts';

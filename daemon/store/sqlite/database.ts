@@ -1,6 +1,6 @@
 import type Sqlite from 'better-sqlite3';
+import { Queues } from '../../queues.ts';
 import { bindable, type Database, type Sql, type Value } from '../sql/engine.ts';
-import { Queues } from '../sql/queues.ts';
 import { explained } from './errors.ts';
 
 type Prepared = { statement: Sqlite.Statement<Value[], Value[]>; columns: string[] };

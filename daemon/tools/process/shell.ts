@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { CALL_VARIABLE } from './lifeline.ts';
-import type { Call } from './supervise.ts';
+import type { Supervision } from './supervise.ts';
 
 /** Notes its last directory both after the command and on exit: a command may call `exit`, or set a trap of its own. */
 const COMMAND_SHELL = [
@@ -57,7 +57,7 @@ async function readUntil(mark: Buffer, output: Readable, onOutput: Command['onOu
 }
 
 /** Runs a line with no standard input, and with its two outputs as one, until the shell exits. */
-export async function runShell(call: Call, { line, cwd, env, onOutput }: Command): Promise<ShellExit> {
+export async function runShell(call: Supervision, { line, cwd, env, onOutput }: Command): Promise<ShellExit> {
   // In a file, since one argument can hold only 128 kB.
   writeFileSync(join(call.folder, 'command'), line);
   // The mark is also the shell's name, because macOS hides the environment of its own programs.

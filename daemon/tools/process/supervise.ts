@@ -9,7 +9,7 @@ import { CALL_VARIABLE, daemonStartTick, tieLifeline } from './lifeline.ts';
 
 type Child = ChildProcessByStdio<null, Readable, Readable>;
 
-export type Call = {
+export type Supervision = {
   id: string;
   /** A private folder, which goes with the call. Until then it tells a later daemon that the call was running. */
   folder: string;
@@ -27,7 +27,7 @@ export type Ending<T> = { result: T } | { stopped: string };
 export async function supervise<T>(
   { home, signal }: Pick<ToolContext, 'home' | 'signal'>,
   timeoutMs: number,
-  work: (call: Call) => Promise<T>,
+  work: (call: Supervision) => Promise<T>,
 ): Promise<Ending<T>> {
   signal.throwIfAborted();
   const folder = draftPath(home, `call-${daemonStartTick()}`);
@@ -47,7 +47,7 @@ export async function supervise<T>(
       );
       over.signal.onabort = () => clearTimeout(timer);
       signal.addEventListener('abort', () => stop(CANCELLED_NOTE), { signal: over.signal });
-      const start: Call['start'] = (program, args, { cwd, env }) => {
+      const start: Supervision['start'] = (program, args, { cwd, env }) => {
         child = spawn(program, args, {
           cwd,
           env: { ...env, [CALL_VARIABLE]: id },

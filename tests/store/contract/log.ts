@@ -86,8 +86,8 @@ export function logContract(newPlace: NewPlace): void {
     writer.command = 'save';
     await writer.append(stateSaved({ step: 1 }));
     await writer.fork();
-    expect(await store.findCommand('ask')).toEqual({ session: writer.id, seq: 5 });
-    expect(await store.findCommand('save')).toEqual({ session: writer.id, seq: 7 });
+    expect(await store.findCommand('ask')).toMatchObject({ origin: writer.id, seq: 5 });
+    expect(await store.findCommand('save')).toMatchObject({ origin: writer.id, seq: 7 });
     expect(await store.findCommand('command')).toBeNull();
     await writer.delete();
     expect(await store.findCommand('ask')).toBeNull();

@@ -1,7 +1,17 @@
 import { homedir, hostname, userInfo } from 'node:os';
-import { refusal } from '../../shared/errors.ts';
-import type { Environment } from '../../shared/protocol/frames.ts';
-import type { Caller } from './method.ts';
+import { refusal } from '../shared/errors.ts';
+import type { Environment } from '../shared/protocol/frames.ts';
+import type { Item } from '../shared/protocol/methods.ts';
+
+/** The client behind a request. */
+export type Caller = {
+  cwd: string;
+  env: Environment;
+  /** Aborted when its connection closes. */
+  signal: AbortSignal;
+  /** Resolves once the client has room for more, so a stream that awaits it holds little in memory. */
+  send(item: Item): Promise<void>;
+};
 
 let known: { user: string; host: string } | undefined;
 

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
+import { finishCall, startCall } from '../calls/results.ts';
 import type { Draft } from '../draft.ts';
 import { savedState, stateHolder } from '../flow/state.ts';
 import { coreTool } from './core-tool.ts';
-import { finishCall, startCall } from './results.ts';
 
 /** Records a phase that the model reports, or says why it was not recorded. */
 function reportPhase(draft: Draft, runId: string, phase: string): string | null {
@@ -18,6 +18,7 @@ export const skillState = coreTool({
   name: 'SkillState',
   description:
     'Returns the running skill\'s saved state, after merging `save` into it. If the skill has phases, report each as `phase`, and "done" at the end.',
+  traits: { about_skills: true },
   input: z.object({
     phase: z.optional(z.string()),
     save: z.optional(z.looseObject({})),

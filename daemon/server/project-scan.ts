@@ -2,15 +2,16 @@ import { statSync } from 'node:fs';
 import { refusal } from '../../shared/errors.ts';
 import type { Settings } from '../../shared/events/session.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
+import { userHome } from '../caller.ts';
 import { realPath } from '../files/real-path.ts';
 import { projectRoot } from '../project/root.ts';
 import { readSettings } from '../project/settings.ts';
 import { isTrusted } from '../project/trust.ts';
 import { type Catalog, scanSkills } from '../skills/catalog.ts';
-import { userHome } from './caller.ts';
+import { takesPath } from '../tools/toolbox.ts';
 
 /** A session's directory as it is on disk at one moment. */
-export type Workspace = {
+export type ProjectScan = {
   cwd: string;
   project: string;
   userHome: string;
@@ -20,15 +21,11 @@ export type Workspace = {
   catalog: Catalog;
 };
 
-export function skillsFrom(home: string, cwd: string, env: Environment): Catalog {
-  return scanSkills({ cwd, home, userHome: userHome(env), trusted: isTrusted(home, projectRoot(cwd)) });
-}
-
-export async function readWorkspace(home: string, cwd: string, env: Environment): Promise<Workspace> {
+export async function scanProject(home: string, cwd: string, env: Environment): Promise<ProjectScan> {
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw refusal(`the session's directory ${cwd} does not exist. Name one to go on in with --cwd DIR.`);
   }
   const project = projectRoot(cwd);
   const where = { cwd, project, home, userHome: realPath(userHome(env)), trusted: isTrusted(home, project) };
-  return { ...where, ...(await readSettings(where)), catalog: scanSkills(where) };
+  return { ...where, ...(await readSettings(where, takesPath)), catalog: scanSkills(where) };
 }

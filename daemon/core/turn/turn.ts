@@ -1,28 +1,72 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
-import { addSpend, NO_SPEND } from '../../../shared/usage.ts';
-import { isCoreTool, isReadOnlyTool } from '../calls/names.ts';
-import type { Prompt, Turn } from './state.ts';
+import type { ModelFault, Purpose, Reply } from '../../../shared/events/model.ts';
+import type { FileFact } from '../../../shared/events/run.ts';
+import type { Setup } from '../../../shared/events/session.ts';
+import type { Denial, StopCause } from '../../../shared/events/turn.ts';
+import { addSpend, NO_SPEND, type Spend } from '../../../shared/usage.ts';
+import { type Call, evolveCalls, findCall, traitsOf } from '../calls/state.ts';
 
-export function startedTurn(id: number, prompt: Prompt): Turn {
+export type Prompt = Data<'prompt.received'> & {
+  seq: number;
+  /** What follows the skills that it starts with; null if it starts with none. */
+  arguments: string | null;
+};
+
+export type Turn = {
+  /** The `seq` of its `turn.started`. */
+  id: number;
+  /** The version of the rules that it began under. */
+  rules: number;
+  prompt: Prompt;
+  /** The prompt that started or last resumed it. */
+  latest: Prompt;
+  paused: boolean;
+  stopping: StopCause | null;
+
+  /** What its prompt did to an open flow. */
+  restarted: boolean;
+  workToSetAside: boolean;
+  files: FileFact[];
+  attachmentsSent: boolean;
+
+  /** The conversation has something that the model has not answered. */
+  needsReply: boolean;
+  request: { request: number; context: number; purpose: Purpose } | null;
+  /** Failed attempts since the last reply. */
+  faults: (ModelFault & { purpose: Purpose })[];
+  /** The last request for a reply did not fit, and nothing has been compacted since. */
+  overflowed: boolean;
+  compactions: number;
+
+  calls: Call[];
+  /** A tool may have written outputs since they were last looked at. */
+  outputsStale: boolean;
+
+  reply: string;
+  stop: Reply['stop'];
+  steps: number;
+  spend: Spend;
+  denials: Denial[];
+};
+
+export function startedTurn(id: number, prompt: Prompt, rules: number): Turn {
   return {
     id,
+    rules,
     prompt,
     latest: prompt,
     paused: false,
     stopping: null,
-    answer: null,
     restarted: false,
     workToSetAside: false,
     files: [],
     attachmentsSent: false,
-    owed: false,
+    needsReply: false,
     request: null,
     faults: [],
     overflowed: false,
     compactions: 0,
-    inspected: null,
-    approved: false,
-    running: null,
+    calls: [],
     outputsStale: false,
     reply: '',
     stop: 'end',
@@ -32,13 +76,11 @@ export function startedTurn(id: number, prompt: Prompt): Turn {
   };
 }
 
-const NO_CALL = { inspected: null, approved: false, running: null };
-
 function responded(turn: Turn, reply: Data<'model.responded'>): Turn {
   const paid = { ...turn, request: null, spend: addSpend(turn.spend, reply) };
   if (reply.purpose === 'reply') {
     const { text, stop, calls } = reply;
-    return { ...paid, faults: [], reply: text, stop, steps: turn.steps + 1, owed: calls.length > 0 };
+    return { ...paid, faults: [], reply: text, stop, steps: turn.steps + 1, needsReply: calls.length > 0 };
   }
   if (reply.text.trim()) return { ...paid, faults: [] };
   const message = 'the model gave an empty summary, so nothing was compacted.';
@@ -57,32 +99,23 @@ function failed(turn: Turn, { text, request: _request, context: _context, ...fau
   };
 }
 
-function toolStarted(turn: Turn, { call: id, name, input, context, inline, env }: Data<'tool.started'>): Turn {
-  if (isCoreTool(name)) return { ...turn, ...NO_CALL };
-  const running = { id, name, input, context, inline, env };
-  return { ...turn, ...NO_CALL, running, outputsStale: turn.outputsStale || !isReadOnlyTool(name) };
-}
-
 function toolRefused(turn: Turn, { call, name, input, cause }: Data<'tool.refused'>): Turn {
   const denied = cause === 'rule' || cause === 'user' || cause === 'gate';
   const denial = { tool_name: name, tool_use_id: call, tool_input: input };
-  return { ...turn, ...NO_CALL, denials: denied ? [...turn.denials, denial] : turn.denials };
+  return { ...turn, denials: denied ? [...turn.denials, denial] : turn.denials };
 }
 
 /** Folds an event into the turn that it happens in. */
-export function evolveTurn(turn: Turn, event: Event): Turn {
+export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Turn {
+  const turn = { ...before, calls: evolveCalls(before.calls, event) };
   switch (event.type) {
     case 'turn.paused':
       return { ...turn, paused: true };
     case 'turn.resumed':
-      // The disk and the rules may have changed during the wait, so the call is looked at again.
-      return { ...turn, paused: false, inspected: null, files: [] };
+      // The disk may have changed during the wait.
+      return { ...turn, paused: false, files: [] };
     case 'turn.stopping':
       return { ...turn, paused: false, stopping: event.data.cause };
-    case 'question.answered': {
-      const { answer, prompt } = event.data;
-      return prompt === turn.prompt.seq ? { ...turn, answer } : { ...turn, approved: answer === 'yes' };
-    }
     case 'run.restarted':
       return { ...turn, restarted: true, workToSetAside: true };
     case 'work.set_aside':
@@ -95,12 +128,12 @@ export function evolveTurn(turn: Turn, event: Event): Turn {
       const { kind } = event.data;
       return {
         ...turn,
-        owed: turn.owed || kind === 'prompt',
+        needsReply: turn.needsReply || kind === 'prompt',
         attachmentsSent: turn.attachmentsSent || kind === 'attachment',
       };
     }
     case 'skill.expanded':
-      return { ...turn, owed: true };
+      return { ...turn, needsReply: true };
     case 'context.compacted':
       return { ...turn, overflowed: false, compactions: turn.compactions + 1 };
     case 'model.requested':
@@ -109,12 +142,12 @@ export function evolveTurn(turn: Turn, event: Event): Turn {
       return responded(turn, event.data);
     case 'model.failed':
       return failed(turn, event.data);
-    case 'tool.inspected':
-      return { ...turn, inspected: event.data };
     case 'tool.started':
-      return toolStarted(turn, event.data);
-    case 'tool.finished':
-      return { ...turn, ...NO_CALL, owed: turn.owed || !turn.running?.inline };
+      return { ...turn, outputsStale: turn.outputsStale || traitsOf(setup, event.data.name).effect === 'changes' };
+    case 'tool.finished': {
+      const call = findCall(before.calls, event.data.call);
+      return call.status === 'running' && call.request.inline ? turn : { ...turn, needsReply: true };
+    }
     case 'tool.refused':
       return toolRefused(turn, event.data);
     default:

@@ -1,5 +1,5 @@
-import type { LoggedEvent } from '../../../shared/events/index.ts';
-import type { Item } from '../../../shared/protocol/methods.ts';
+import type { LoggedEvent } from '../../shared/events/index.ts';
+import type { Item } from '../../shared/protocol/methods.ts';
 
 export type News =
   | { kind: 'events'; events: LoggedEvent[] }

@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
 import { AskedQuestion } from '../../../shared/events/question.ts';
+import { pauseFor } from '../calls/permit.ts';
+import { policyOf } from '../calls/policy.ts';
+import { refuseCall } from '../calls/results.ts';
 import { coreTool } from './core-tool.ts';
-import { pauseFor } from './permit.ts';
-import { policyOf } from './policy.ts';
-import { refuseCall } from './results.ts';
 
 function wordingOf({ question, options = [] }: AskedQuestion): string {
   const choices = options.map(({ label, description }) => `- ${label}${description ? `: ${description}` : ''}`);

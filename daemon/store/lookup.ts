@@ -1,5 +1,5 @@
 import { refusal } from '../../shared/errors.ts';
-import type { EventStore, RunRow, SessionRow } from '../store/event-store.ts';
+import type { EventStore, RunRow, SessionRow } from './event-store.ts';
 
 export async function findSession(store: EventStore, text: string): Promise<SessionRow> {
   if (!text.trim())

@@ -2,8 +2,7 @@ import type { Quirk } from '../../shared/events/model.ts';
 import type { BlobCache } from '../files/blob-cache.ts';
 import type { McpServers } from '../mcp/servers.ts';
 import type { EventStore } from '../store/event-store.ts';
-import type { Feed } from './sessions/feed.ts';
-import type { Sessions } from './sessions/sessions.ts';
+import type { Feed } from './feed.ts';
 
 /** What all of a daemon's sessions share. */
 export type Resources = {
@@ -16,5 +15,3 @@ export type Resources = {
   /** What each model's server has refused, so that a new session need not find out again. */
   quirks: Map<string, Quirk[]>;
 };
-
-export type Runtime = Resources & { sessions: Sessions };

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { Value } from '../../../shared/events/skill.ts';
+import { finishCall, refuseCall, startCall } from '../calls/results.ts';
 import { recordResolution, withFiles } from '../flow/binding.ts';
 import { standingOf } from '../flow/brief.ts';
 import { resolveRun } from '../flow/priority.ts';
@@ -7,11 +8,11 @@ import { checkProposals } from '../flow/proposals.ts';
 import { statedInTurn, waitingFlows } from '../flow/state.ts';
 import { turnOf } from '../session.ts';
 import { coreTool } from './core-tool.ts';
-import { finishCall, refuseCall, startCall } from './results.ts';
 
 export const setParameters = coreTool({
   name: 'SetParameters',
   description: "Gives a waiting skill values that the user stated. `quote` is the user's exact words for the value.",
+  traits: { before_consent: true, about_skills: true },
   input: z.object({
     skill: z.string(),
     values: z.array(z.object({ name: z.string(), value: Value, quote: z.string() })),

@@ -1,20 +1,20 @@
 import * as z from 'zod/mini';
+import { permissionStep } from '../calls/permit.ts';
+import { runsExecutingNow } from '../calls/policy.ts';
+import { finishCall } from '../calls/results.ts';
+import type { CallRequest } from '../calls/state.ts';
 import type { Draft } from '../draft.ts';
 import { readingBrief } from '../flow/brief.ts';
+import { isGated } from '../flow/run.ts';
 import { startRuns } from '../flow/runs.ts';
-import { isGated, loadedSkill } from '../flow/state.ts';
+import { loadedSkill } from '../flow/state.ts';
 import { type Session, turnOf } from '../session.ts';
-import type { Act, Call } from '../step.ts';
+import type { Act } from '../step.ts';
 import { coreTool } from './core-tool.ts';
-import { permissionStep } from './permit.ts';
-import { runsExecutingNow } from './policy.ts';
-import { finishCall } from './results.ts';
 
 const DEEPEST_FORK = 5;
 
-export const SkillInput = z.object({ skill: z.string(), args: z.optional(z.nullable(z.string())) });
-
-function start(draft: Draft, call: Call, name: string, args: string): void {
+function start(draft: Draft, call: CallRequest, name: string, args: string): void {
   const loaded = loadedSkill(draft.state.flow, name);
   if (!loaded) throw new Error(`the skill ${name} was inspected but not loaded`);
   const executing = runsExecutingNow(draft.state).some((run) => run.skill.name === name);
@@ -33,17 +33,18 @@ function start(draft: Draft, call: Call, name: string, args: string): void {
 export const skill = coreTool({
   name: 'Skill',
   description: 'Loads a listed skill and returns its instructions. Use it first when a skill fits the task.',
-  input: SkillInput,
-  step(state, call, { args }) {
-    const access = turnOf(state).inspected?.access;
-    return permissionStep(state, call, (draft) =>
-      start(draft, call, access?.kind === 'skill' ? access.name : '', args ?? ''),
-    );
-  },
+  access: 'skill',
+  traits: { about_skills: true },
+  input: z.object({ skill: z.string(), args: z.optional(z.nullable(z.string())) }),
+  step: (state, call, { skill: name, args }) =>
+    permissionStep(state, call, {
+      inspect: { key: `inspect:${call.id}`, kind: 'inspect_skill', call, name },
+      started: (draft, access) => start(draft, call, access.kind === 'skill' ? access.name : name, args ?? ''),
+    }),
 });
 
 /** The result of a `Skill` call whose run has started and gives no body: it waits for the user, or has failed. */
-export function skillResultStep(state: Session, call: Call): Act | null {
+export function skillResultStep(state: Session, call: CallRequest): Act | null {
   const turn = turnOf(state).id;
   const run = state.flow.runs.find(({ call: id, startedIn }) => id === call.id && startedIn === turn);
   if (!run) return null;

@@ -1,0 +1,52 @@
+import type { Fact } from '../../../shared/events/index.ts';
+import type { Skill } from '../../../shared/events/skill.ts';
+import type { Model } from '../../../shared/events/values.ts';
+import type { Environment } from '../../../shared/protocol/frames.ts';
+import type { Session } from '../../core/session.ts';
+import type { Masker } from '../../files/mask.ts';
+import type { McpTools } from '../../mcp/servers.ts';
+import type { Catalog } from '../../skills/catalog.ts';
+import type { Resources } from '../resources.ts';
+import type { Writers } from './writers.ts';
+
+/** What a client brought with its prompt. It is held in memory until that turn ends or pauses, and never stored. */
+export type Sender = Readonly<{
+  command: string;
+  env: Environment;
+  masker: Masker;
+  /** The client's directory. */
+  cwd: string;
+  /** The directory that the session moves to with this prompt. */
+  moveTo: string | null;
+  /** For a fork, its parent's model. */
+  model: Model | null;
+  /** For a rerun, what to run. */
+  rerun: { skill: Skill; arguments: string } | null;
+}>;
+
+/** What the daemon read for a prompt's turn. A prompt that only cancels has no `model` and no `mcp`. */
+export type Preparation = {
+  /** The inputs that record it, and the `seq` after which they still hold. */
+  inputs: Fact[];
+  after: number | null;
+  model: Model | null;
+  catalog: Catalog;
+  mcp: McpTools | null;
+};
+
+/** A prompt that is queued or running here. It is prepared anew if it had to wait. */
+export type HeldPrompt = { readonly sender: Sender; preparation: Preparation };
+
+/** What an effect works with. Nothing is `held` while a turn is being closed after a crash. */
+export type EffectContext = Resources & {
+  state: Session;
+  epoch: number;
+  held: HeldPrompt | undefined;
+  writers: Writers;
+  signal: AbortSignal;
+};
+
+export function heldBy({ held, state }: EffectContext): HeldPrompt {
+  if (!held) throw new Error(`session ${state.id} needs a client at event ${state.seq}, and has none`);
+  return held;
+}
