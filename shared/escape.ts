@@ -11,3 +11,22 @@ function escapeOf(character: string): string {
 export function escapeControls(text: string): string {
   return text.replace(CONTROLS, escapeOf);
 }
+
+/** Most cells of a long listing are such, and need no closer look. */
+export const isPlainAscii = (text: string): boolean => !/[^ -~]/.test(text);
+
+/** Recorded text on one line, escaped. */
+export function oneLine(text: string): string {
+  return isPlainAscii(text) ? text : escapeControls(text).replaceAll('\n', '\\n').replaceAll('\t', ' ');
+}
+
+const CLIP_LENGTH = 160;
+
+/** The start of a text, on one line and to the letter. */
+export function clip(text: string): string {
+  const start = Array.from(text.trim().slice(0, CLIP_LENGTH * 2 + 1));
+  return oneLine(start.slice(0, CLIP_LENGTH).join('')) + (start.length > CLIP_LENGTH ? '…' : '');
+}
+
+/** The start of a text whose line breaks and indents do not matter. */
+export const glimpse = (text: string): string => clip(text.slice(0, CLIP_LENGTH * 20).replace(/\s+/g, ' '));

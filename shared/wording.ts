@@ -1,4 +1,13 @@
-import type { Usage } from './events/values.ts';
+// The phrases that the commands, the conversation and the exports have in common.
+import { clip } from './escape.ts';
+import type { Event } from './events/index.ts';
+import type { Confirmation, Param, Params } from './events/run.ts';
+import type { JsonObject, Part, Usage } from './events/values.ts';
+
+/** The pieces that are there, on one line. */
+export const joined = (...pieces: (string | false | null | undefined)[]): string => pieces.filter(Boolean).join(' · ');
+
+export const shortId = (id: string): string => id.slice(0, 8);
 
 export const who = ({ user, host }: { user: string; host: string }): string => `${user}@${host}`;
 
@@ -18,4 +27,44 @@ export function spend(usage: Usage, dollars: number | null): string {
   const input = grouped(tokensIn(usage));
   const tokens = `${input} tokens in${cached > 0 ? ` (${grouped(cached)} cached)` : ''}, ${grouped(usage.output_tokens)} out`;
   return dollars === null ? tokens : `${tokens}, ${cost(dollars)}`;
+}
+
+/** Scripts read this wording of an image, in `stream-json`. */
+export const textOf = (parts: readonly Part[]): string =>
+  parts.map((part) => (part.type === 'text' ? part.text : `[${part.media_type} ${part.blob}]`)).join('\n');
+
+/** A tool, and what a call gave it. */
+export type ToolUse = { name: string; input: JsonObject };
+
+/** The input that says most about a call, for the tools that have one. */
+const SUBJECTS = ['command', 'file_path', 'pattern', 'skill'];
+
+/** `Bash(git status)` */
+export function describeCall({ name, input }: ToolUse): string {
+  const subject = SUBJECTS.map((key) => input[key]).find((value) => typeof value === 'string');
+  return `${clip(name)}(${clip(subject ?? JSON.stringify(input))})`;
+}
+
+/** A model's own phases gate nothing, and must not read as if they did. */
+export const describePhase = ({ actor, data: { skill, from, to } }: Event<'phase.changed'>): string =>
+  `${skill}: ${from} → ${to}${actor === 'model' ? ' (reported by the model)' : ''}`;
+
+export function consent(confirmation: Omit<Confirmation, 'time' | 'seq'>): string {
+  if (confirmation.how === 'unasked') return `no confirmation needed; started by ${who(confirmation)}`;
+  return `confirmed by ${who(confirmation)}${confirmation.how === 'flag' ? ', in advance with --yes' : ''}`;
+}
+
+export const sourceOf = ({ source, seq }: Param['overrode'][number]): string =>
+  seq === null ? source : `${source} #${seq}`;
+
+export const overridden = ({ overrode }: Param): string =>
+  overrode.map((candidate) => `${candidate.value} (${sourceOf(candidate)})`).join(', ');
+
+/** A head and a row for each value, or no rows if there are no values. */
+export function paramRows(params: Params, missing: readonly string[] = []): string[][] {
+  const rows = [
+    ...Object.entries(params).map(([name, param]) => [name, String(param.value), sourceOf(param), overridden(param)]),
+    ...missing.map((name) => [name, '', 'missing', '']),
+  ];
+  return rows.length === 0 ? [] : [['NAME', 'VALUE', 'SOURCE', 'OVERRODE'], ...rows];
 }

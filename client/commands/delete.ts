@@ -2,10 +2,10 @@ import { createInterface } from 'node:readline';
 import { isatty } from 'node:tty';
 import type { Command } from 'commander';
 import { refusal } from '../../shared/errors.ts';
+import { oneLine } from '../../shared/escape.ts';
 import { count } from '../../shared/wording.ts';
 import { printAside, printLines, STDERR, STDIN } from '../io/output.ts';
 import { section } from '../render/table.ts';
-import { oneLine } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { sessionArgument } from './parts.ts';
 

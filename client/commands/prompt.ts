@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import { refusal } from '../../shared/errors.ts';
+import { clip } from '../../shared/escape.ts';
 import { addSessionFlags, type SessionFlags, targetOf } from '../arguments/session-flags.ts';
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
-import { clip } from '../render/words.ts';
 import { converse } from '../turn/converse.ts';
 import { promptOnce } from '../turn/prompt.ts';
 import { atTerminal, interact } from './interactive.ts';

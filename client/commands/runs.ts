@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
+import { clip } from '../../shared/escape.ts';
 import type { RunView } from '../../shared/protocol/views.ts';
 import { cost } from '../../shared/wording.ts';
 import { parseSince } from '../arguments/since.ts';
 import { nonEmpty } from '../arguments/values.ts';
 import { phaseOf } from '../render/run.ts';
-import { listedId, listing } from '../render/table.ts';
-import { clip, localTime } from '../render/words.ts';
+import { listedId, listing, localTime } from '../render/table.ts';
 import { ask } from '../requests/ask.ts';
 import { examples, type JsonFlag, jsonOption, show } from './parts.ts';
 

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import type { SessionView } from '../../shared/protocol/views.ts';
-import { listedId, listing } from '../render/table.ts';
-import { localTime } from '../render/words.ts';
+import { listedId, listing, localTime } from '../render/table.ts';
 import { ask } from '../requests/ask.ts';
 import { type JsonFlag, jsonOption, show } from './parts.ts';
 

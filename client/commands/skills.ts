@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { refusal } from '../../shared/errors.ts';
+import { oneLine } from '../../shared/escape.ts';
 import type { Results } from '../../shared/protocol/methods.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
 import { count } from '../../shared/wording.ts';
 import { absolutePath } from '../arguments/values.ts';
 import { printLines } from '../io/output.ts';
 import { listing, section } from '../render/table.ts';
-import { oneLine } from '../render/words.ts';
 import { ask } from '../requests/ask.ts';
 import { examples, type JsonFlag, jsonOption, show } from './parts.ts';
 

@@ -1,9 +1,9 @@
+import { clip } from '../../shared/escape.ts';
 import type { Event } from '../../shared/events/index.ts';
 import type { TurnEnd } from '../../shared/protocol/views.ts';
+import { describeCall } from '../../shared/wording.ts';
 import { note, warn } from '../io/output.ts';
-import { describeCall } from '../render/call.ts';
 import { answeringCommand } from '../render/question.ts';
-import { clip } from '../render/words.ts';
 import type { Printer } from './index.ts';
 
 const RUN_ENDS = ['done', 'failed', 'cancelled'];

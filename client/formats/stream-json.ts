@@ -1,5 +1,5 @@
 import type { Data, LoggedEvent } from '../../shared/events/index.ts';
-import type { Part } from '../../shared/events/values.ts';
+import { textOf } from '../../shared/wording.ts';
 import { printJson } from '../io/output.ts';
 import type { Printer } from './index.ts';
 
@@ -23,10 +23,6 @@ function assistantMessage({ request, text, calls, stop, usage }: Data<'model.res
 
 function resultMessage(call: string, content: string, isError: boolean): object {
   return { role: 'user', content: [{ type: 'tool_result', tool_use_id: call, content, is_error: isError }] };
-}
-
-function textOf(parts: readonly Part[]): string {
-  return parts.map((part) => (part.type === 'text' ? part.text : `[${part.media_type} ${part.blob}]`)).join('\n');
 }
 
 export function streamJson(partial: boolean): Printer {

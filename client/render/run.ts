@@ -1,15 +1,7 @@
-import type { Confirmation } from '../../shared/events/run.ts';
 import type { HashedFile } from '../../shared/events/values.ts';
 import type { RunView } from '../../shared/protocol/views.ts';
-import { spend, who } from '../../shared/wording.ts';
-import { paramRows } from './params.ts';
-import { fields, section, table } from './table.ts';
-import { localTime } from './words.ts';
-
-const CONSENTS = { answer: 'who answered yes', flag: 'with --yes', unasked: 'with no question needed' };
-
-const consent = (confirmed: Confirmation): string =>
-  `by ${who(confirmed)}, ${CONSENTS[confirmed.how]} (#${confirmed.seq}, ${localTime(confirmed.time)})`;
+import { consent, paramRows, spend } from '../../shared/wording.ts';
+import { fields, localTime, section, table } from './table.ts';
 
 const hashes = (files: readonly HashedFile[]): string[] => table(files.map(({ sha256, path }) => [sha256, path]));
 
@@ -22,6 +14,7 @@ export function phaseOf({ phase }: RunView): string {
 export const valueLines = ({ params, missing }: RunView): string[] => table(paramRows(params, missing));
 
 export function runLines(run: RunView): string[] {
+  const { confirmed } = run;
   const valueFiles = Object.values(run.params).flatMap(({ value, sha256 }) =>
     sha256 ? [{ path: String(value), sha256 }] : [],
   );
@@ -34,7 +27,7 @@ export function runLines(run: RunView): string[] {
       ['Invoked by', run.invoked_by],
       ['Arguments', run.arguments],
       ['Phase', phaseOf(run)],
-      ['Confirmed', run.confirmed && consent(run.confirmed)],
+      ['Consent', confirmed && `${consent(confirmed)} (#${confirmed.seq}, ${localTime(confirmed.time)})`],
       ['Started', localTime(run.started)],
       ['Ended', run.ended && localTime(run.ended)],
       ['Spent', spend(run.usage, run.total_cost_usd)],

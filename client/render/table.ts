@@ -1,7 +1,8 @@
 import { isatty } from 'node:tty';
 import { eastAsianWidth } from 'get-east-asian-width';
+import { isPlainAscii, oneLine } from '../../shared/escape.ts';
+import { shortId } from '../../shared/wording.ts';
 import { STDOUT } from '../io/output.ts';
-import { isPlainAscii, oneLine, shortId } from './words.ts';
 
 const GAP = '  ';
 /** A last column is never cut to less than this: wrapping is better than saying nothing. */
@@ -60,4 +61,11 @@ export function fields(pairs: readonly [string, string | null | undefined][]): s
 /** Indented lines under a title, or nothing if there are none. */
 export function section(title: string, lines: readonly string[]): string[] {
   return lines.length === 0 ? [] : ['', title, ...lines.map((line) => `  ${line}`)];
+}
+
+/** `2026-03-01 14:05:09`, in the local zone. */
+export function localTime(iso: string): string {
+  const time = new Date(iso);
+  const shifted = new Date(time.getTime() - time.getTimezoneOffset() * 60_000);
+  return Number.isNaN(shifted.getTime()) ? iso : shifted.toISOString().slice(0, 19).replace('T', ' ');
 }

@@ -1,7 +1,9 @@
 import { homedir } from 'node:os';
 import { type Component, Input, matchesKey, SelectList } from '@mariozechner/pi-tui';
+import { oneLine } from '../../shared/escape.ts';
 import type { SessionView } from '../../shared/protocol/views.ts';
-import { localTime, oneLine, shortId } from '../render/words.ts';
+import { shortId } from '../../shared/wording.ts';
+import { localTime } from '../render/table.ts';
 import type { Screen } from './screen.ts';
 import { bold, dim, LIST_THEME } from './view/style.ts';
 import { fit, shortenPaths } from './view/text.ts';

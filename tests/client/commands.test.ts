@@ -25,7 +25,7 @@ test('a run shows its values with their sources, and who prompted and confirmed 
   const id = (await world.say('yes')).runs[0]?.id ?? '';
   const { out } = await world.run(['run', id]);
   expect(out).toMatch(/who +Grace +message #\d+ +Ada \(history #\d+\)/);
-  expect(out).toMatch(/Confirmed +by \S+@\S+, who answered yes/);
+  expect(out).toMatch(/Consent +confirmed by \S+@\S+ \(#\d+/);
   expect(out).toMatch(/\S+@\S+: \/greet who=Ada[\s\S]*\S+@\S+: yes/);
   expect((await world.run(['run', id, '--source'])).out).toBe(world.read(path));
 });

@@ -1,5 +1,5 @@
 import type { AutocompleteItem, AutocompleteProvider, AutocompleteSuggestions } from '@mariozechner/pi-tui';
-import { oneLine } from '../../render/words.ts';
+import { oneLine } from '../../../shared/escape.ts';
 import { commandsBeside, type Named } from './commands.ts';
 import { pathsFor } from './paths.ts';
 

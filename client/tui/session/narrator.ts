@@ -1,8 +1,7 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
 import type { Params } from '../../../shared/events/run.ts';
 import type { TurnReport } from '../../../shared/events/turn.ts';
-import { describeEvent } from '../../render/event.ts';
-import { paramRows } from '../../render/params.ts';
+import { describePhase, paramRows, textOf } from '../../../shared/wording.ts';
 import { type Block, note } from './block.ts';
 import type { Present } from './present.ts';
 
@@ -53,7 +52,7 @@ export class Narrator {
       case 'context.compacted':
         return [note('quiet', 'Earlier messages were summarised for the model. The log keeps them all.')];
       case 'session.forked':
-        return [note('quiet', `Forked ${describeEvent(event)}.`)];
+        return [note('quiet', `Forked from ${event.data.parent} at #${event.data.at}.`)];
       default:
         return this.#ofRun(event);
     }
@@ -87,9 +86,9 @@ export class Narrator {
   }
 
   #phase(event: Event<'phase.changed'>): Block[] {
-    if (event.actor === 'model') return [note('phase', `${describeEvent(event)} (reported by the model)`)];
+    if (event.actor === 'model') return [note('phase', describePhase(event))];
     const isNews = this.#flows.has(event.data.run) || event.data.from !== 'executing';
-    return isNews ? [note('phase', describeEvent(event))] : [];
+    return isNews ? [note('phase', describePhase(event))] : [];
   }
 
   #prompt(seq: number): Block[] {
@@ -114,7 +113,7 @@ export class Narrator {
   #result({ call: id, name, parts, error, diff }: Data<'tool.finished'>): Block[] {
     if (name === 'AskUserQuestion' && !error) return [];
     const call = this.#present.calls.get(id) ?? { name, input: {} };
-    const output = parts.map((part) => (part.type === 'text' ? part.text : `[${part.media_type}]`)).join('\n');
+    const output = textOf(parts);
     const unseen = diff === this.#askedDiff ? undefined : diff;
     this.#askedDiff = undefined;
     return [{ kind: 'call', call, outcome: error ? 'failed' : 'done', output, diff: unseen }];

@@ -1,4 +1,4 @@
-import { clip } from '../../render/words.ts';
+import { clip } from '../../../shared/escape.ts';
 import type { Present } from '../session/present.ts';
 import { callLabel, type Layout } from './blocks.ts';
 import { cyan, dim } from './style.ts';

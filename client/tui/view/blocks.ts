@@ -1,8 +1,7 @@
+import { clip } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import { count } from '../../../shared/wording.ts';
-import { describeCall } from '../../render/call.ts';
+import { count, describeCall } from '../../../shared/wording.ts';
 import { table } from '../../render/table.ts';
-import { clip } from '../../render/words.ts';
 import type { Block, Call, Tone } from '../session/block.ts';
 import { MarkdownView } from './markdown.ts';
 import { bold, cyan, dim, green, magenta, plain, red, type Style, yellow } from './style.ts';

@@ -1,5 +1,5 @@
+import { oneLine } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import { oneLine } from '../../render/words.ts';
 import type { Answering } from '../input/answering.ts';
 import { bold, cyan, dim, plain } from './style.ts';
 import { hang, paragraph } from './text.ts';

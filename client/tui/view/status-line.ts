@@ -1,9 +1,9 @@
 import { visibleWidth } from '@mariozechner/pi-tui';
+import { oneLine } from '../../../shared/escape.ts';
 import type { PermissionMode } from '../../../shared/events/values.ts';
 import type { RunView, StatusView } from '../../../shared/protocol/views.ts';
-import { cost } from '../../../shared/wording.ts';
+import { cost, shortId } from '../../../shared/wording.ts';
 import { phaseOf } from '../../render/run.ts';
-import { oneLine, shortId } from '../../render/words.ts';
 import type { Layout } from './blocks.ts';
 import { dim } from './style.ts';
 import { fit, shortenPaths } from './text.ts';

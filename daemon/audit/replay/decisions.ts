@@ -2,7 +2,7 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { type Data, EVENTS, type Event } from '../../../shared/events/index.ts';
 import { Question } from '../../../shared/events/question.ts';
 import type { Part } from '../../../shared/events/values.ts';
-import { sourceOf } from '../report/wording.ts';
+import { sourceOf } from '../../../shared/wording.ts';
 
 /** Past this many changed lines the texts have little in common, and the search would hold up other sessions. */
 const MAX_EDITS = 1000;

@@ -1,18 +1,19 @@
+import { describer } from '../../../shared/descriptions.ts';
 import type { Event } from '../../../shared/events/index.ts';
-import { narrator } from '../report/entries.ts';
-import { joined } from '../report/wording.ts';
+import { joined } from '../../../shared/wording.ts';
 
 const INDENT = '    ';
 
 /** The conversation as plain text. Someone's words are indented, so that they cannot pass for an event. */
 export function transcriber(scrubbed: ReadonlySet<number>): (event: Event) => string {
-  const narrate = narrator();
+  const describe = describer();
   return (event) => {
-    const entry = narrate(event);
-    if (!entry || event.type === 'setup.changed') return '';
-    const { detail, text } = event.type === 'skill.expanded' ? { detail: '', text: event.data.text } : entry;
-    const head = joined(entry.title, detail, scrubbed.has(event.seq) && 'redacted');
+    const { type, data, seq } = event;
+    const description = describe(event);
+    if (description.kind === 'bookkeeping' || type === 'setup.changed') return '';
+    const { detail, text } = type === 'skill.expanded' ? { detail: data.skill, text: data.text } : description;
+    const head = joined(description.title, detail, scrubbed.has(seq) && 'redacted');
     const lines = [...head.split('\n'), ...(text ? text.trimEnd().split(/\r?\n/) : [])];
-    return `${entry.kind === 'prompt' ? '\n' : ''}#${event.seq} ${lines.join(`\n${INDENT}`)}\n`;
+    return `${description.kind === 'prompt' ? '\n' : ''}#${seq} ${lines.join(`\n${INDENT}`)}\n`;
   };
 }

@@ -1,9 +1,9 @@
+import type { Fold } from '../../../shared/descriptions.ts';
 import { escapeControls } from '../../../shared/escape.ts';
-import { spend } from '../../../shared/wording.ts';
-import type { Fold } from './entries.ts';
+import { consent, joined, paramRows, spend } from '../../../shared/wording.ts';
 import type { RunRecord } from './overview.ts';
 import type { Moment, Report, SkillText } from './report.ts';
-import { consent, joined, sourceOf, utc } from './wording.ts';
+import { utc } from './report.ts';
 
 const longestRun = (text: string): number =>
   (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
@@ -30,18 +30,15 @@ function valuesTable({ view }: RunRecord): string | false {
   // Renderers disagree on whether a bar after two backslashes ends the cell, so a bar only ever has one.
   const row = (cells: string[]): string =>
     `| ${cells.map((cell) => code(cell).replace(/\\*\|/g, '\\|')).join(' | ')} |`;
-  const rows = Object.entries(view.params).map(([name, param]) => {
-    const overrode = param.overrode.map((candidate) => `${candidate.value} (${sourceOf(candidate)})`).join(', ');
-    return row([name, String(param.value), sourceOf(param), overrode]);
-  });
-  return rows.length > 0 && ['| Name | Value | Source | Overrode |', '|---|---|---|---|', ...rows].join('\n');
+  const [head, ...rows] = paramRows(view.params);
+  return head !== undefined && [`| ${head.join(' | ')} |`, '|---|---|---|---|', ...rows.map(row)].join('\n');
 }
 
 function runSection(run: RunRecord): string {
-  const { view, steps } = run;
+  const { view, phases } = run;
   const facts: [string, string][] = [
     ['Started', `${utc(view.started)} by the ${view.invoked_by}, at #${run.seq}`],
-    ['Phases', steps.map(({ phase, reported }) => (reported ? `${phase} (reported)` : phase)).join(' → ')],
+    ['Phases', phases.map(({ phase, reported }) => (reported ? `${phase} (reported)` : phase)).join(' → ')],
     ['Arguments', view.arguments],
     ['Consent', view.confirmed ? `${consent(view.confirmed)}, at #${view.confirmed.seq}` : ''],
     ['Skill SHA-256', view.skill_sha256],
@@ -60,8 +57,8 @@ const skillSection = ({ run: { view }, text }: SkillText): string =>
 
 const foldBlock = ({ label, text, diff }: Fold): string => `${code(label)}\n\n${fenced(text, diff && 'diff')}`;
 
-function momentSection({ event, entry, redacted }: Moment): string {
-  const { kind, title, detail = '', text, folds = [] } = entry;
+function momentSection({ event, description, redacted }: Moment): string {
+  const { kind, title, detail, text, folds = [] } = description;
   const line = joined(`${code(title)} ${code(detail)}`.trim(), redacted && 'redacted');
   const head = kind === 'prompt' ? `### #${event.seq} ${line} · ${code(utc(event.time))}` : `**#${event.seq}** ${line}`;
   return blocks(head, text && fenced(text), ...(kind === 'note' ? [] : folds.map(foldBlock)));

@@ -5,9 +5,9 @@ import { addSpend, NO_SPEND, type Spend } from '../../../shared/usage.ts';
 import { who } from '../../../shared/wording.ts';
 
 /** A phase that a run entered. `reported`: the model said so, and nothing enforced it. */
-export type Step = { phase: string; time: string; reported: boolean };
+export type PhaseRecord = { phase: string; time: string; reported: boolean };
 
-export type RunRecord = { view: RunView; seq: number; blob: string; steps: Step[] };
+export type RunRecord = { view: RunView; seq: number; blob: string; phases: PhaseRecord[] };
 
 const isByPerson = (event: Event): event is Event<'prompt.received' | 'cancel.requested' | 'content.redacted'> =>
   ['prompt.received', 'cancel.requested', 'content.redacted'].includes(event.type);
@@ -15,8 +15,8 @@ const isByPerson = (event: Event): event is Event<'prompt.received' | 'cancel.re
 function evolveRecord(run: RunRecord, event: Event): void {
   run.view = evolveRun(run.view, event);
   if (event.type === 'run.revised') run.blob = event.data.blob;
-  if (run.view.phase !== run.steps.at(-1)?.phase) {
-    run.steps.push({ phase: run.view.phase, time: event.time, reported: event.actor === 'model' });
+  if (run.view.phase !== run.phases.at(-1)?.phase) {
+    run.phases.push({ phase: run.view.phase, time: event.time, reported: event.actor === 'model' });
   }
 }
 
@@ -41,7 +41,7 @@ export class Overview {
     if (event.type === 'model.responded') this.spend = addSpend(this.spend, event.data);
     if (event.type === 'run.started') {
       const { seq, data } = event;
-      this.runs.set(data.run, { view: startedRun(event, origin), seq, blob: data.blob, steps: [] });
+      this.runs.set(data.run, { view: startedRun(event, origin), seq, blob: data.blob, phases: [] });
     }
     for (const id of runsOf(event)) {
       const run = this.runs.get(id);

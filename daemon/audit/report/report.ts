@@ -1,4 +1,5 @@
 import { buffer } from 'node:stream/consumers';
+import { type Description, describer } from '../../../shared/descriptions.ts';
 import type { Event } from '../../../shared/events/index.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
 import { cost, count, grouped, tokensIn } from '../../../shared/wording.ts';
@@ -9,11 +10,9 @@ import type { StoredEvent } from '../../store/stored-event.ts';
 import { Progress } from '../progress.ts';
 import { tryDecode } from '../try-decode.ts';
 import { StoredLogCheck } from '../verify/stored-log.ts';
-import { type Entry, narrator } from './entries.ts';
 import { Overview, type RunRecord } from './overview.ts';
-import { utc } from './wording.ts';
 
-export type Moment = { event: Pick<Event, 'seq' | 'time'>; entry: Entry; redacted: boolean };
+export type Moment = { event: Pick<Event, 'seq' | 'time'>; description: Description; redacted: boolean };
 
 export type SkillText = { run: RunRecord; text: string };
 
@@ -31,7 +30,14 @@ export type Report = {
   timeline(): AsyncGenerator<Moment[]>;
 };
 
-const DAMAGED: Entry = { kind: 'fault', title: 'Unreadable', detail: 'this event is damaged, or from a newer Annal' };
+/** A document is read in other time zones, so it stays in UTC. */
+export const utc = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
+
+const DAMAGED: Description = {
+  kind: 'fault',
+  title: 'Unreadable',
+  detail: 'this event is damaged, or from a newer Annal',
+};
 
 function verdictOf({ ok, count: events, faults, redacted }: Verification): string {
   if (!ok) return `The chain does not verify: ${count(faults.length, 'fault')}`;
@@ -72,12 +78,13 @@ async function* skillTexts(store: EventStore, runs: RunRecord[]): AsyncGenerator
 }
 
 async function* moments(pages: AsyncIterable<StoredEvent[]>, redacted: Set<number>): AsyncGenerator<Moment[]> {
-  const narrate = narrator();
+  const describe = describer();
   for await (const page of pages) {
     yield page.flatMap((stored) => {
       const event = tryDecode(stored);
-      const entry = event ? narrate(event) : DAMAGED;
-      return entry ? [{ event: stored, entry, redacted: redacted.has(stored.seq) }] : [];
+      const description = event ? describe(event) : DAMAGED;
+      if (description.kind === 'bookkeeping') return [];
+      return [{ event: stored, description, redacted: redacted.has(stored.seq) }];
     });
   }
 }

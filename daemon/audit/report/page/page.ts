@@ -1,9 +1,41 @@
 import { createHash } from 'node:crypto';
-import type { Report } from '../report.ts';
+import type { Fold } from '../../../../shared/descriptions.ts';
+import type { Moment, Report } from '../report.ts';
 import { html, type Markup } from './markup.ts';
 import { fact, runCard, skillCard } from './runs.ts';
 import { STYLE } from './style.ts';
-import { dayRow, filters, momentRow } from './timeline.ts';
+
+const DIFF_SIGNS: Record<string, string> = { '+': 'good', '-': 'bad', '@': 'plain' };
+
+function diffLine(line: string): Markup {
+  const tone = DIFF_SIGNS[line.charAt(0)];
+  return tone ? html`<span class="${tone}">${line}</span>` : html`${line}`;
+}
+
+function foldBlock({ label, text, diff }: Fold): Markup {
+  return html`<h4>${label}</h4><pre>${diff ? text.split(/(?<=\n)/).map(diffLine) : text}</pre>`;
+}
+
+function momentRow({ event, description, redacted }: Moment): Markup {
+  const { kind, title, detail, text, folds = [] } = description;
+  const head = html`<b>${title}</b> ${redacted && html`<span class="pill bad">redacted</span> `}<span>${detail}</span>`;
+  return html`<div class="row ${kind}" id="e${event.seq}">
+    <a href="#e${event.seq}" title="${event.time}">#${event.seq}<time>${event.time.slice(11, 19)}</time></a>
+    <div>
+      ${folds.length > 0 ? html`<details><summary>${head}</summary>${folds.map(foldBlock)}</details>` : head}
+      ${text && html`<p dir="auto">${text}</p>`}
+    </div>
+  </div>`;
+}
+
+const dayRow = (day: string): Markup => html`<h3 class="day">${day} (UTC)</h3>`;
+
+const FILTERS = { tool: 'Tools', run: 'Runs', note: 'Notes' };
+
+/** The style sheet does the filtering, so the page needs no script. */
+const filters = Object.entries(FILTERS).map(
+  ([kind, label]) => html`<label><input type="checkbox" id="show-${kind}" checked>${label}</label>`,
+);
 
 /** With more runs than this, their cards start closed, so that the timeline stays within reach. */
 const OPEN_RUNS = 5;

@@ -1,10 +1,11 @@
+import { glimpse } from '../../../../shared/escape.ts';
 import type { Param } from '../../../../shared/events/run.ts';
 import type { HashedFile } from '../../../../shared/events/values.ts';
 import type { RunView } from '../../../../shared/protocol/views.ts';
-import { count, spend } from '../../../../shared/wording.ts';
-import type { RunRecord, Step } from '../overview.ts';
+import { consent, count, joined, spend } from '../../../../shared/wording.ts';
+import type { PhaseRecord, RunRecord } from '../overview.ts';
 import type { SkillText } from '../report.ts';
-import { consent, glimpse, joined, utc } from '../wording.ts';
+import { utc } from '../report.ts';
 import { html, type Markup } from './markup.ts';
 
 const TONES: Record<string, string> = { done: 'good', failed: 'bad', cancelled: 'plain' };
@@ -13,7 +14,7 @@ const toneOf = (phase: string): string => (Object.hasOwn(TONES, phase) && TONES[
 
 const eventLink = (seq: number | null): Markup | false => seq !== null && html` <a href="#e${seq}">#${seq}</a>`;
 
-function stepItem({ phase, time, reported }: Step, last: boolean): Markup {
+function phaseItem({ phase, time, reported }: PhaseRecord, last: boolean): Markup {
   return html`<li class="${last ? toneOf(phase) : ''}${reported && ' reported'}">
     <b>${phase}</b><time title="${time}">${joined(time.slice(11, 19), reported && 'reported')}</time></li>`;
 }
@@ -60,11 +61,11 @@ function runFacts({ view, seq, blob }: RunRecord): Markup {
 }
 
 export function runCard(run: RunRecord, open: boolean): Markup {
-  const { view, steps } = run;
+  const { view, phases } = run;
   return html`<details class="card" id="r${view.id}"${open && ' open'}>
     <summary><b>/${view.skill}</b><span class="pill ${toneOf(view.phase)}">${view.phase}</span>
       <span class="aside">${glimpse(view.arguments)}</span><code>${view.id}</code></summary>
-    <ol class="phases">${steps.map((step, index) => stepItem(step, index === steps.length - 1))}</ol>
+    <ol class="phases">${phases.map((phase, index) => phaseItem(phase, index === phases.length - 1))}</ol>
     ${valuesTable(view)}${runFacts(run)}
   </details>`;
 }
