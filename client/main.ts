@@ -1,19 +1,31 @@
-import { commandIn, formatAskedFor, sortArguments, unambiguous } from './arguments/sort.ts';
-import { endOfError } from './formats/ends.ts';
-import { reportEnd } from './formats/index.ts';
-import { onInterrupt } from './io/interrupt.ts';
-import { execute, HELP_FLAGS, promptProgram } from './program.ts';
+import { isAbsolute } from 'node:path';
+import { commandIn, formatAskedFor, sortArguments, unambiguous } from './cli/arguments/sort.ts';
+import { reportEnd } from './cli/print/printer.ts';
+import { endOfError, onInterrupt } from './cli/print/turn.ts';
+import { execute, HELP_FLAGS, promptProgram } from './cli/program.ts';
+import { Client } from './connection/client.ts';
+
+/** A deleted directory gets a name that leads nowhere: commands that need none still work, and no turn runs elsewhere. */
+function workingDirectory(): string {
+  try {
+    return process.cwd();
+  } catch {
+    const { PWD = '' } = process.env;
+    return `${isAbsolute(PWD) ? PWD : '/this directory'} (deleted)`;
+  }
+}
 
 async function main(argv: string[]): Promise<void> {
-  const program = promptProgram();
+  const client = new Client({ cwd: workingDirectory(), env: process.env });
+  const program = promptProgram(client);
   const sorted = sortArguments(argv, program.options);
   const name = commandIn(sorted);
   if (name === undefined && !sorted.flags.some((flag) => HELP_FLAGS.includes(flag))) {
     return execute(program, unambiguous(sorted, program.options), 'annal');
   }
   // A prompt loads no command.
-  const { runCommand } = await import('./commands/index.ts');
-  return name === undefined ? runCommand('help', []) : runCommand(name, argv.toSpliced(argv.indexOf(name), 1));
+  const { runCommand } = await import('./cli/commands/index.ts');
+  return runCommand(client, name ?? 'help', name === undefined ? [] : argv.toSpliced(argv.indexOf(name), 1));
 }
 
 const argv = process.argv.slice(2);

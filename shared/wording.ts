@@ -1,6 +1,7 @@
 // The phrases that the commands, the conversation and the exports have in common.
 import { clip } from './escape.ts';
 import type { Event } from './events/index.ts';
+import type { Question } from './events/question.ts';
 import type { Confirmation, Param, Params } from './events/run.ts';
 import type { JsonObject, Part, Usage } from './events/values.ts';
 
@@ -67,4 +68,21 @@ export function paramRows(params: Params, missing: readonly string[] = []): stri
     ...missing.map((name) => [name, '', 'missing', '']),
   ];
   return rows.length === 0 ? [] : [['NAME', 'VALUE', 'SOURCE', 'OVERRODE'], ...rows];
+}
+
+function exampleAnswer(question: Question): string {
+  switch (question.kind) {
+    case 'permission':
+    case 'confirm':
+      return 'yes';
+    case 'collect':
+      return `"${question.missing.map((name) => `${name}=VALUE`).join(' ') || 'NAME=VALUE'}"`;
+    case 'ask':
+      return '"YOUR ANSWER"';
+  }
+}
+
+export function answeringCommand(question: Question): string {
+  const answer = exampleAnswer(question);
+  return `To answer${answer === 'yes' ? ' (yes or no)' : ''}: annal -p ${answer} --answer ${question.id}`;
 }

@@ -9,9 +9,12 @@ const WAY_OUT = 'Set ANNAL_HOME to a folder of your own.';
 
 export type Address = { home: string; socket: string };
 
-export function daemonAddress(): Address {
-  const home = annalHome(process.env);
-  return { home, socket: socketPath(home, process.env) };
+/** Where a client's requests run. Its variables also say which daemon it uses. */
+export type Place = { cwd: string; env: Readonly<Record<string, string | undefined>> };
+
+export function daemonAddress(env: Place['env']): Address {
+  const home = annalHome(env);
+  return { home, socket: socketPath(home, env) };
 }
 
 /** Whoever owns the socket's folder would be handed this client's keys. False if there is no such folder yet. */

@@ -23,16 +23,17 @@ export class ConnectionLost extends AnnalError {
 type OnItem = (item: Item) => void | Promise<void>;
 type Pending = { onItem: OnItem | undefined; resolve(result: unknown): void; reject(error: unknown): void };
 
-/** Requests to the daemon, any number at once. */
+/** Requests to one daemon over one link, any number at once. */
 export class Connection {
   readonly #link: Link;
   readonly #pending = new Map<number, Pending>();
   #lastId = 0;
   #lost: ConnectionLost | null = null;
 
-  constructor(link: Link) {
+  /** `onLost` is called before the open requests fail. */
+  constructor(link: Link, onLost = (): void => {}) {
     this.#link = link;
-    void this.#read();
+    void this.#read(onLost);
   }
 
   /** While a promise from `onItem` is pending, nothing more is read, for this request or any other. */
@@ -53,9 +54,10 @@ export class Connection {
     this.#link.close();
   }
 
-  async #read(): Promise<void> {
+  async #read(onLost: () => void): Promise<void> {
     for (let frame = await this.#link.next(); frame; frame = await this.#link.next()) await this.#deliver(frame);
     this.#lost = new ConnectionLost(this.#link.closeCode === CLOSE.tooSlow);
+    onLost();
     for (const { reject } of this.#pending.values()) reject(this.#lost);
   }
 

@@ -1,10 +1,10 @@
 import { connect, type Socket } from 'node:net';
-import { dirname, isAbsolute } from 'node:path';
+import { dirname } from 'node:path';
 import { codeOf, failure, messageOf } from '../../shared/errors.ts';
 import { BUILD } from '../../shared/installation.ts';
 import type { DaemonFrame } from '../../shared/protocol/frames.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/wire.ts';
-import { isOwnFolder } from './address.ts';
+import { isOwnFolder, type Place } from './address.ts';
 import { Link } from './link.ts';
 
 const PATIENCE_SECONDS = 60;
@@ -13,7 +13,7 @@ const NOBODY_LISTENS = ['ENOENT', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN'];
 export type Daemon = { link: Link; hello: Extract<DaemonFrame, { type: 'hello' }> };
 
 /** Says hello to the daemon at `path`. Null if none is there, or it is on its way out. */
-export async function greet(path: string): Promise<Daemon | null> {
+export async function greet(path: string, place: Place): Promise<Daemon | null> {
   const socket = isOwnFolder(dirname(path)) ? await openSocket(path) : null;
   if (!socket) return null;
   const link = new Link(socket);
@@ -22,7 +22,7 @@ export async function greet(path: string): Promise<Daemon | null> {
     silent = true;
     link.close();
   }, PATIENCE_SECONDS * 1000);
-  if (await link.opened) link.send(helloFrame());
+  if (await link.opened) link.send(helloFrame(place));
   const answer = await link.next();
   clearTimeout(timer);
   if (answer?.type === 'hello') return { link, hello: answer };
@@ -41,17 +41,6 @@ function openSocket(path: string): Promise<Socket | null> {
   });
 }
 
-function helloFrame(): string {
-  const { env } = process;
-  return JSON.stringify({ type: 'hello', protocol: PROTOCOL_VERSION, build: BUILD, cwd: workingDirectory(), env });
-}
-
-/** A deleted directory gets a name that leads nowhere: commands that need none still work, and no turn runs elsewhere. */
-export function workingDirectory(): string {
-  try {
-    return process.cwd();
-  } catch {
-    const { PWD = '' } = process.env;
-    return `${isAbsolute(PWD) ? PWD : '/this directory'} (deleted)`;
-  }
+function helloFrame({ cwd, env }: Place): string {
+  return JSON.stringify({ type: 'hello', protocol: PROTOCOL_VERSION, build: BUILD, cwd, env });
 }

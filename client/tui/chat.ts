@@ -5,27 +5,28 @@ import type { TurnOptions } from '../../shared/events/turn.ts';
 import { VERSION } from '../../shared/installation.ts';
 import type { Target } from '../../shared/protocol/methods.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
+import type { Client } from '../connection/client.ts';
+import { type Block, note } from '../conversation/conversation.ts';
 import { Answering } from './input/answering.ts';
 import { commandIn } from './input/commands.ts';
 import { Completion } from './input/completion.ts';
 import { PromptEditor } from './input/prompt-editor.ts';
+import { type OutgoingPrompt, PromptSender } from './prompt-sender.ts';
 import type { Screen } from './screen.ts';
-import { type Block, note } from './session/block.ts';
-import { Conversation, type Message } from './session/conversation.ts';
-import type { Line } from './session/line.ts';
-import type { Opening } from './session/opening.ts';
-import { FRAME_MS } from './view/activity.ts';
-import { footerLines } from './view/footer.ts';
+import { FRAME_MS, footerLines } from './view/footer.ts';
 import { Transcript } from './view/transcript.ts';
 
-const GREETING = note('quiet', `Annal ${VERSION} · / for skills, @ for files, /help for the rest`);
+const GREETING = note('aside', `Annal ${VERSION} · / for skills, @ for files, /help for the rest`);
 const AGAIN_TO_LEAVE = 'Press Ctrl-C again to leave.';
 
-type Setting = { screen: Screen; line: Line; cwd: string; options: TurnOptions; files: string[] };
+/** `session` is shown at once. `target` is where the first prompt goes. */
+export type Opening = { session: string | null; target: Target; remark?: string };
+
+type Setting = { screen: Screen; client: Client; cwd: string; options: TurnOptions; files: string[] };
 
 /** The conversation on screen: it joins the keys, the session and the view. */
 export class Chat implements Component {
-  conversation: Conversation;
+  sender: PromptSender;
   /** Resolves when the user leaves. */
   readonly left: Promise<void>;
   readonly #setting: Setting;
@@ -53,36 +54,36 @@ export class Chat implements Component {
     this.#editor.focused = true;
     this.#editor.onChange = () => this.#answering.edit(this.#editor.getExpandedText(), performance.now());
     this.#editor.setAutocompleteProvider(new Completion({ skills: () => this.#skills, cwd: () => this.#cwd }));
-    this.conversation = this.#converse(target, setting.options, setting.files);
-    if (session) this.conversation.follow(session);
-    this.#show([GREETING, ...(remark ? [note('warning', remark)] : [])]);
+    this.sender = this.#newSender(target, setting.options, setting.files);
+    if (session) this.sender.follow(session);
+    this.#show([GREETING, ...(remark ? [note('notice', remark)] : [])]);
     this.#skills = this.#readSkills();
-    setInterval(() => this.conversation.isRunning && this.#show([]), FRAME_MS).unref();
+    setInterval(() => this.sender.isRunning && this.#show([]), FRAME_MS).unref();
   }
 
   get #cwd(): string {
-    return this.conversation.watch?.status?.cwd ?? this.#setting.cwd;
+    return this.sender.session?.status?.cwd ?? this.#setting.cwd;
   }
 
   /** Runs a command, or sends a prompt. */
-  submit(message: Message): void {
+  submit(prompt: OutgoingPrompt): void {
     this.#entered = this.#entered
-      .then(() => this.#handle(message))
+      .then(() => this.#handle(prompt))
       .catch((error: unknown) => this.#show([note('error', messageOf(error))]));
   }
 
   /** Resolves once all that was entered has been sent. */
   async close(): Promise<void> {
     await this.#entered;
-    await this.conversation.close();
+    await this.sender.close();
   }
 
   render(width: number): string[] {
-    const { conversation } = this;
+    const { sender } = this;
     const layout = { width, expanded: this.#expanded, cwd: this.#cwd, home: homedir() };
-    const lines = this.#transcript.lines(layout, conversation.watch?.present.reply ?? '');
+    const lines = this.#transcript.lines(layout, sender.session?.conversation.reply ?? '');
     if (this.#leaving) return lines;
-    const parts = { conversation, answering: this.#answering, editor: this.#editor, hint: this.#hint };
+    const parts = { sender, answering: this.#answering, editor: this.#editor, hint: this.#hint };
     return lines.concat(footerLines(parts, Date.now(), layout));
   }
 
@@ -100,14 +101,14 @@ export class Chat implements Component {
 
   /** A key, whether it applies now, and what it does. The first that applies wins, and the editor gets the rest. */
   #bindings(hint: string): [KeyId, boolean, () => void][] {
-    const { conversation } = this;
+    const { sender } = this;
     const { screen } = this.#setting;
     const empty = this.#editor.getText() === '';
     const choosing = empty && this.#answering.choices.length > 0;
-    const cancellable = conversation.isRunning || this.#answering.question !== null;
+    const cancellable = sender.isRunning || this.#answering.question !== null;
     return [
-      ['escape', cancellable && !this.#editor.isShowingAutocomplete(), () => conversation.cancel()],
-      ['ctrl+c', conversation.isRunning && !conversation.watch?.trouble, () => conversation.cancel()],
+      ['escape', cancellable && !this.#editor.isShowingAutocomplete(), () => sender.cancel()],
+      ['ctrl+c', sender.isRunning && !sender.session?.trouble, () => sender.cancel()],
       ['ctrl+c', !empty, () => this.#editor.setText('')],
       ['ctrl+c', hint === AGAIN_TO_LEAVE, this.#leave],
       ['ctrl+c', true, () => (this.#hint = AGAIN_TO_LEAVE)],
@@ -124,30 +125,30 @@ export class Chat implements Component {
     const verdict = this.#answering.enter(performance.now());
     if (verdict?.kind === 'hold') this.#hint = verdict.why;
     else this.#editor.setText('');
-    if (verdict?.kind === 'send') this.submit(verdict.message);
+    if (verdict?.kind === 'send') this.submit(verdict.prompt);
   }
 
-  async #handle(message: Message): Promise<void> {
-    const { text } = message;
+  async #handle(prompt: OutgoingPrompt): Promise<void> {
+    const { text } = prompt;
     this.#editor.remember(text);
     const skills = text.startsWith('/') ? await this.#skills : [];
     const command = commandIn(text, skills);
-    if (!command) return this.conversation.send(message);
-    const { line } = this.#setting;
-    const context = { line, conversation: this.conversation, skills };
+    if (!command) return this.sender.send(prompt);
+    const { client } = this.#setting;
+    const context = { client, sender: this.sender, skills };
     const blocks = await command({ ...context, clear: () => this.#clear(), leave: this.#leave });
     if (blocks.length > 0) this.#show([{ kind: 'prompt', text, attached: [] }, ...blocks]);
   }
 
   async #clear(): Promise<void> {
-    await this.conversation.close();
-    const { watch, options } = this.conversation;
-    this.conversation = this.#converse({ cwd: this.#cwd }, options, []);
+    await this.sender.close();
+    const { session, options } = this.sender;
+    this.sender = this.#newSender({ cwd: this.#cwd }, options, []);
     this.#transcript = new Transcript();
-    this.#show([GREETING, ...(watch ? [note('quiet', `To resume the last session: annal -r ${watch.id}`)] : [])]);
+    this.#show([GREETING, ...(session ? [note('aside', `To resume the last session: annal -r ${session.id}`)] : [])]);
   }
 
-  #converse(target: Target, options: TurnOptions, files: string[]): Conversation {
+  #newSender(target: Target, options: TurnOptions, files: string[]): PromptSender {
     const listener = {
       show: (blocks: Block[]) => this.#show(blocks),
       heard: (text: string) => this.#editor.remember(text),
@@ -156,18 +157,18 @@ export class Chat implements Component {
         this.#answering.pause(performance.now());
       },
     };
-    return new Conversation(this.#setting.line, listener, { target, options, files });
+    return new PromptSender(this.#setting.client, listener, { target, options, files });
   }
 
   #show(blocks: Block[]): void {
-    const { watch } = this.conversation;
+    const { session } = this.sender;
     this.#transcript.add(blocks);
-    this.#answering.show(watch?.status ? watch.present.question : null, performance.now());
+    this.#answering.show(session?.status ? session.conversation.question : null, performance.now());
     this.#setting.screen.tui.requestRender();
   }
 
   /** The list is a convenience: without it, a skill can still be typed. */
   #readSkills(): Promise<SkillView[]> {
-    return this.#setting.line.insist('skills', { session: this.conversation.watch?.id }).catch(() => []);
+    return this.#setting.client.request('skills', { session: this.sender.session?.id }).catch(() => []);
   }
 }

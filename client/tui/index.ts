@@ -2,57 +2,75 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { refusal } from '../../shared/errors.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { Target } from '../../shared/protocol/methods.ts';
-import { startDaemon } from '../connection/daemon-control.ts';
-import { workingDirectory } from '../connection/handshake.ts';
-import { printLines } from '../io/output.ts';
-import { Chat } from './chat.ts';
+import type { Client } from '../connection/client.ts';
+import { printLines } from '../terminal/output.ts';
+import { Chat, type Opening } from './chat.ts';
 import { pickSession } from './picker.ts';
+import type { PromptSender } from './prompt-sender.ts';
 import { Screen } from './screen.ts';
-import type { Conversation } from './session/conversation.ts';
-import { Line } from './session/line.ts';
-import { openingOf } from './session/opening.ts';
 
-type Start = { target: Target; options: TurnOptions; prompt?: string; files: string[]; pick: boolean };
+export type Start = { target: Target; options: TurnOptions; prompt?: string; files: string[]; pick: boolean };
 
 /** How long leaving waits for a prompt that is still on its way. */
 const SENDING_MS = 5000;
 
 /** The terminal UI. Returns the exit code. */
-export async function runInteractive(start: Start): Promise<number> {
+export async function runInteractive(client: Client, start: Start): Promise<number> {
   if (process.env.TERM === 'dumb') throw refusal('this terminal cannot move its cursor (TERM=dumb). Use -p PROMPT.');
   if (start.target.answer !== undefined && !start.prompt) throw refusal('--answer needs the answer, as the prompt.');
-  // Only now does this build replace another's daemon.
-  await startDaemon();
+  // Before the terminal is taken over, since starting a daemon may take a while.
+  await client.connect();
   const screen = new Screen();
-  const conversation = await converse(screen, start).finally(() => screen.close());
-  if (conversation) printLines(farewell(conversation));
-  return conversation ? 0 : 130;
+  const sender = await chatUntilLeft(client, screen, start).finally(() => screen.close());
+  if (sender) printLines(farewell(sender));
+  return sender ? 0 : 130;
 }
 
 /** Null if the user was to pick a session, and picked none. */
-async function converse(screen: Screen, { prompt, pick, ...start }: Start): Promise<Conversation | null> {
-  const line = new Line('always');
-  const cwd = workingDirectory();
-  const resume = pick ? await picked(screen, line, cwd) : start.target.resume;
+async function chatUntilLeft(
+  client: Client,
+  screen: Screen,
+  { prompt, pick, ...start }: Start,
+): Promise<PromptSender | null> {
+  const resume = pick ? await picked(client, screen) : start.target.resume;
   if (resume === null) return null;
   const target = { ...start.target, resume };
-  const chat = new Chat({ ...start, screen, line, cwd: target.cwd ?? cwd }, await openingOf(line, target, cwd));
+  const chat = new Chat(
+    { ...start, screen, client, cwd: target.cwd ?? client.place.cwd },
+    await openingOf(client, target),
+  );
   screen.show(chat);
   if (prompt?.trim()) chat.submit({ text: prompt.trim(), target });
   await chat.left;
   await Promise.race([chat.close(), sleep(SENDING_MS)]);
-  return chat.conversation;
+  return chat.sender;
 }
 
-async function picked(screen: Screen, line: Line, cwd: string): Promise<string | null> {
-  const sessions = await line.insist('sessions', {});
+async function picked(client: Client, screen: Screen): Promise<string | null> {
+  const sessions = await client.request('sessions', {});
   if (sessions.length === 0) throw refusal('there is no session to resume yet. Start one with annal.');
-  return pickSession(screen, sessions, cwd);
+  return pickSession(screen, sessions, client.place.cwd);
 }
 
-function farewell({ watch }: Conversation): string[] {
-  if (!watch) return [];
-  const { turn, question } = watch.present;
+function farewell({ session }: PromptSender): string[] {
+  if (!session) return [];
+  const { turn, question } = session.conversation;
   const standing = turn ? 'The turn goes on. ' : question ? 'The question stays open. ' : '';
-  return [`${standing}To resume: annal -r ${watch.id}`];
+  return [`${standing}To resume: annal -r ${session.id}`];
+}
+
+async function existing(client: Client, target: Target): Promise<string | undefined> {
+  if (target.resume !== undefined) return (await client.request('status', { session: target.resume })).id;
+  if (!target.continue) return undefined;
+  return (await client.request('sessions', {})).find(({ cwd }) => cwd === client.place.cwd)?.id;
+}
+
+/** Settles which session the flags mean. A new one, or a copy, exists only once it has a prompt. */
+async function openingOf(client: Client, flags: Target): Promise<Opening> {
+  const id = await existing(client, flags);
+  const target = { ...flags, resume: id, continue: undefined, answer: undefined };
+  if (flags.fork && id === undefined) throw refusal('--fork-session needs a session to copy. Name one with -r.');
+  if (flags.fork) return { session: null, target, remark: `Your first prompt goes to a copy of ${id}.` };
+  if (id !== undefined || !flags.continue) return { session: id ?? null, target };
+  return { session: null, target, remark: 'This directory has no session yet, so a new one begins.' };
 }

@@ -3,7 +3,7 @@ import { type Component, Input, matchesKey, SelectList } from '@mariozechner/pi-
 import { oneLine } from '../../shared/escape.ts';
 import type { SessionView } from '../../shared/protocol/views.ts';
 import { shortId } from '../../shared/wording.ts';
-import { localTime } from '../render/table.ts';
+import { localTime } from '../terminal/table.ts';
 import type { Screen } from './screen.ts';
 import { bold, dim, LIST_THEME } from './view/style.ts';
 import { fit, shortenPaths } from './view/text.ts';

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
-import { promptsIn } from '../../client/io/input-lines.ts';
+import { promptsIn } from '../../client/cli/print/input-lines.ts';
 
 const line = (content: unknown): string => JSON.stringify({ type: 'user', message: { role: 'user', content } });
 

@@ -45,6 +45,33 @@ test("each of a flow's phases is announced", async () => {
   expect(err).toBe('greet: collecting → confirming\ngreet: confirming → executing\ngreet: executing → done\n');
 });
 
+test("a flow's end is announced by the prompt that answers its tool's question", async () => {
+  const world = await testWorld();
+  world.skill('greet', 'Greet.', 'metadata:\n  annal.flow: |\n    params: {}\n    confirm: Sure?');
+  world.model.script({ calls: [{ name: 'Bash', input: { command: 'touch file' } }] }, 'done');
+  await world.run(['-p', '/greet', '--yes'], { code: 3 });
+  expect((await world.run(['-c', '-p', 'yes'])).err).toBe('greet: executing → done\n');
+});
+
+test('with --verbose, a call that fails beside others is named', async () => {
+  const world = await testWorld();
+  world.write('here', 'text');
+  world.model.script({ calls: ['gone', 'here'].map((file_path) => ({ name: 'Read', input: { file_path } })) }, 'done');
+  const { err } = await world.run(['-p', 'go', '--verbose']);
+  expect(err.trimEnd().split('\n').sort()).toEqual(['  Read(gone) failed', '• Read(gone)', '• Read(here)']);
+});
+
+test('a daemon that is lost between two lines of stream-json is started again', async () => {
+  const world = await testWorld();
+  const line = '{"type":"user","message":{"role":"user","content":"hi"}}\n';
+  const run = world.start(['-p', '--input-format', 'stream-json'], { stdin: null });
+  run.child.stdin.write(line);
+  await until('the first reply', () => run.out);
+  await world.killDaemon();
+  run.child.stdin.end(line);
+  expect(await run.done).toMatchObject({ code: 0, out: 'ok\nok\n' });
+});
+
 test('a prompt on stdin may be UTF-16', async () => {
   const world = await testWorld();
   const run = world.start(['-p'], { stdin: null });

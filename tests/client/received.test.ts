@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Received } from '../../client/requests/received.ts';
+import { Received } from '../../client/connection/received.ts';
 import type { Item } from '../../shared/protocol/methods.ts';
 
 const event = (seq: number): Item => ({

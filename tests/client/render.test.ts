@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { table } from '../../client/render/table.ts';
-import { timeline } from '../../client/render/timeline.ts';
+import { timeline } from '../../client/cli/commands/log.ts';
+import { table } from '../../client/terminal/table.ts';
 import { describer } from '../../shared/descriptions.ts';
 import { escapeControls } from '../../shared/escape.ts';
 

@@ -28,7 +28,7 @@ test('Enter alone answers nothing, however late', () => {
 });
 
 test('the word yes answers the question on screen at once', () => {
-  expect(typed(asked(permission('q')), 'yes', 1001)).toMatchObject({ message: { text: 'yes', answers: 'q' } });
+  expect(typed(asked(permission('q')), 'yes', 1001)).toMatchObject({ prompt: { text: 'yes', answers: 'q' } });
 });
 
 test.each(['y', 'ok', '1', 'a', '是'])('"%s" is held back just after the question appears', (text) => {
@@ -50,7 +50,7 @@ test('a yes begun before the question is held, and a repeating Enter does not ge
   answering.edit('yes', 5000);
   const repeats = Array.from({ length: 50 }, (_, i) => answering.enter(5000 + 40 * i)?.kind);
   expect(new Set(repeats)).toEqual(new Set(['hold']));
-  expect(answering.enter(9000)).toMatchObject({ message: { text: 'yes', answers: 'q' } });
+  expect(answering.enter(9000)).toMatchObject({ prompt: { text: 'yes', answers: 'q' } });
 });
 
 test.each([permission('next'), null])('a yes typed for one question does not outlive it', (next) => {
@@ -76,21 +76,21 @@ test('a refused yes that is given back is not sent again by a second Enter', () 
 
 test('"allow for this session" is offered only where there is a rule to grant', () => {
   const remembered = typed(asked(permission('q', ['Bash(ls)'])), '2', 3000);
-  expect(remembered).toMatchObject({ message: { text: 'yes', remember: true } });
-  expect(typed(asked(permission('q')), '2', 3000)).toMatchObject({ message: { text: 'no', remember: undefined } });
-  expect(typed(asked(permission('q')), 'a', 3000)).toMatchObject({ message: { text: 'a', remember: undefined } });
+  expect(remembered).toMatchObject({ prompt: { text: 'yes', remember: true } });
+  expect(typed(asked(permission('q')), '2', 3000)).toMatchObject({ prompt: { text: 'no', remember: undefined } });
+  expect(typed(asked(permission('q')), 'a', 3000)).toMatchObject({ prompt: { text: 'a', remember: undefined } });
 });
 
 test('the parts of an ask are answered in turn, and sent as one', () => {
   const answering = asked(ask(['Red', 'Blue'], []));
   expect(typed(answering, '2', 3000)).toEqual({ kind: 'next' });
-  expect(typed(answering, 'large', 4000)).toMatchObject({ message: { text: '1. Blue\n2. large', answers: 'q' } });
+  expect(typed(answering, 'large', 4000)).toMatchObject({ prompt: { text: '1. Blue\n2. large', answers: 'q' } });
 });
 
 test('a number that is a label means that label', () => {
-  expect(typed(asked(ask(['2', '4', '8'])), '2', 3000)).toMatchObject({ message: { text: '2' } });
+  expect(typed(asked(ask(['2', '4', '8'])), '2', 3000)).toMatchObject({ prompt: { text: '2' } });
 });
 
 test.each(['/deploy', 'see @notes.txt'])('the label "%s" is not sent as if the user had typed it', (label) => {
-  expect(typed(asked(ask([label])), '1', 3000)).toMatchObject({ message: { text: 'Option 1' } });
+  expect(typed(asked(ask([label])), '1', 3000)).toMatchObject({ prompt: { text: 'Option 1' } });
 });

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { until } from '../support/program.ts';
+import { look, READING_SERVER } from '../support/reading-server.ts';
 import { terminalTest } from './terminal.ts';
 
 const FOR_EVER = new Promise(() => {});
@@ -15,6 +16,15 @@ terminalTest('a reply streams, Esc cancels it, and the prompt queued behind it r
   expect(screen).toMatch(/Half a reply\s+! The turn was cancelled.\s+› second prompt/);
   expect(screen.match(/Half a reply/g)).toHaveLength(1);
   await terminal.sees(/[0-9a-f]{8} · claude\S+ · context \d+%/);
+});
+
+terminalTest('each call that runs has a line, until its result takes its place', async (world, open) => {
+  const HOUR = 3_600_000;
+  world.model.script({ calls: [look('one', HOUR), look('two', 0), look('three', HOUR)] });
+  const terminal = await open(['look around', '--mcp-config', READING_SERVER, '--allowedTools', 'mcp__shelf']);
+  await terminal.sees(/✓ \S+"two".*saw two\n+. \S+"one".*Esc cancels\n. \S+"three".*\n─/);
+  terminal.press('Escape');
+  expect((await terminal.sees('The turn was cancelled')).match(/mcp__shelf__look/g)).toHaveLength(3);
 });
 
 terminalTest('a prompt can have several lines, be pasted, and come back from history', async (world, open) => {

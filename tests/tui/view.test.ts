@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { setCapabilities, visibleWidth } from '@mariozechner/pi-tui';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { type Block, note } from '../../client/tui/session/block.ts';
+import { type Block, note } from '../../client/conversation/conversation.ts';
 import { MarkdownView } from '../../client/tui/view/markdown.ts';
 import { withoutColor } from '../../client/tui/view/style.ts';
 import { shortenPaths } from '../../client/tui/view/text.ts';
@@ -25,7 +25,7 @@ function everyKindWith(text: string): Block[] {
   return [
     { kind: 'prompt', text, attached: [text] },
     { kind: 'reply', text },
-    { kind: 'call', call, outcome: 'failed', output: text, diff: text },
+    { kind: 'result', tool: call, outcome: 'failed', output: text, diff: text },
     { kind: 'question', question: { id: 'q', kind: 'permission', text, tool: call, rules: [], diff: text } },
     { kind: 'question', question: { id: 'q', kind: 'ask', text, questions: [{ question: text }] } },
     { kind: 'output', path: text },
@@ -75,7 +75,7 @@ test("a link's address is shown", () => {
 test('a long diff is folded after the edit, and never in the question', () => {
   const diff = `--- a\n+++ a\n${Array.from({ length: 80 }, (_, i) => `+line ${i}`).join('\n')}\n`;
   const call = { name: 'Write', input: { file_path: '/home/ada/shop/a' } };
-  const edit: Block = { kind: 'call', call, outcome: 'done', output: '', diff };
+  const edit: Block = { kind: 'result', tool: call, outcome: 'done', output: '', diff };
   const question = { id: 'q', kind: 'permission' as const, text: 'Allow?', tool: call, rules: [], diff };
   expect(bare(drawn([edit]))).toMatch(/^✓ Write\(a\).*\+line 29\n {2}… Ctrl-O shows all 80 lines$/s);
   expect(bare(drawn([edit], 60, true))).toContain('+line 79');
@@ -83,7 +83,7 @@ test('a long diff is folded after the edit, and never in the question', () => {
 });
 
 test('the oldest blocks are let go', () => {
-  const lines = drawn(Array.from({ length: 5000 }, (_, i) => note('quiet', `note ${i}`)));
+  const lines = drawn(Array.from({ length: 5000 }, (_, i) => note('aside', `note ${i}`)));
   expect(lines.length).toBeLessThan(2000);
   expect(bare(lines)).toMatch(/no longer shown.*note 4999$/s);
 });

@@ -1,6 +1,43 @@
 import type { Question } from '../../../shared/events/question.ts';
-import type { Message } from '../session/conversation.ts';
-import { type Choice, choiceNamed, choicesOf } from './choices.ts';
+import type { OutgoingPrompt } from '../prompt-sender.ts';
+
+/** `text` is what it sends. Typing its number or one of its `keys` picks it. */
+type Choice = { label: string; detail?: string | undefined; text: string; keys: string[]; remember?: true };
+
+const YES: Choice = { label: 'Yes', text: 'yes', keys: ['y', 'yes'] };
+const NO: Choice = { label: 'No', text: 'no', keys: ['n', 'no'] };
+
+/** A label is the model's text. Sent as the user's, it must not run a skill or attach a file. */
+const isInert = (label: string): boolean => label.trim() !== '' && !/^\s*[/／]|@/.test(label);
+
+/** `step` counts the parts of an `ask` that have been answered. */
+function choicesOf(question: Question, step: number): Choice[] {
+  switch (question.kind) {
+    case 'collect':
+      return [];
+    case 'confirm':
+      return [YES, NO];
+    case 'permission': {
+      const detail = question.rules.join(', ');
+      const always: Choice = { ...YES, label: 'Yes, and allow for this session', detail, keys: ['a'], remember: true };
+      return question.rules.length > 0 ? [YES, always, NO] : [YES, NO];
+    }
+    case 'ask':
+      return (question.questions[step]?.options ?? []).map(({ label, description }, i) => ({
+        label,
+        detail: description,
+        text: isInert(label) ? label : `Option ${i + 1}`,
+        keys: [],
+      }));
+  }
+}
+
+/** The index of the choice that a draft names, or -1. A label that is itself a number comes before the numbering. */
+function choiceNamed(draft: string, choices: readonly Choice[]): number {
+  const word = draft.trim().toLowerCase();
+  const named = choices.findIndex(({ label, keys }) => keys.includes(word) || label.toLowerCase() === word);
+  return named >= 0 && word !== '' ? named : choices.findIndex((_, i) => word === String(i + 1));
+}
 
 /** A key that comes this soon after something appears was on its way already. */
 const REACTION_MS = 500;
@@ -8,7 +45,7 @@ const REACTION_MS = 500;
 const FEW_KEYS = 2;
 
 /** `hold`: nothing is sent, and the draft stays. `next`: one part of an `ask` is answered, and more follow. */
-type Verdict = { kind: 'send'; message: Message } | { kind: 'hold'; why: string } | { kind: 'next' };
+type Verdict = { kind: 'send'; prompt: OutgoingPrompt } | { kind: 'hold'; why: string } | { kind: 'next' };
 
 const seeksConsent = (question: Question | null): boolean =>
   question?.kind === 'permission' || question?.kind === 'confirm';
@@ -77,7 +114,7 @@ export class Answering {
     this.#cursor = -1;
     if (question?.kind === 'ask' && question.questions.length > 1 && !isCommand)
       return this.#answerPart(question, text);
-    return { kind: 'send', message: { text, typed: this.#draft, answers: question?.id, remember: choice?.remember } };
+    return { kind: 'send', prompt: { text, typed: this.#draft, answers: question?.id, remember: choice?.remember } };
   }
 
   /** Why the user may not mean this question. Enter counts again once they have had time to read that. */
@@ -100,6 +137,6 @@ export class Answering {
     const parts = [...this.#parts, text];
     this.#parts = parts.length < questions.length ? parts : [];
     if (this.step > 0) return { kind: 'next' };
-    return { kind: 'send', message: { text: parts.map((part, i) => `${i + 1}. ${part}`).join('\n'), answers: id } };
+    return { kind: 'send', prompt: { text: parts.map((part, i) => `${i + 1}. ${part}`).join('\n'), answers: id } };
   }
 }

@@ -1,14 +1,14 @@
 import type { SkillView } from '../../../shared/protocol/views.ts';
-import { statusLines } from '../../commands/status.ts';
-import { type Block, note } from '../session/block.ts';
-import type { Conversation } from '../session/conversation.ts';
-import type { Line } from '../session/line.ts';
+import type { Client } from '../../connection/client.ts';
+import { type Block, note } from '../../conversation/conversation.ts';
+import { statusLines } from '../../terminal/views.ts';
+import type { PromptSender } from '../prompt-sender.ts';
 
 export type Named = { name: string; description: string };
 
 type CommandContext = {
-  line: Line;
-  conversation: Conversation;
+  client: Client;
+  sender: PromptSender;
   skills: readonly SkillView[];
   clear(): Promise<void>;
   leave(): void;
@@ -34,25 +34,25 @@ function help({ skills }: CommandContext): Block[] {
   return [{ kind: 'table', rows }];
 }
 
-function model({ conversation }: CommandContext, name: string): Block[] {
+function model({ sender }: CommandContext, name: string): Block[] {
   if (name !== '') {
-    conversation.useModel(name);
-    return [note('plain', `The next prompt goes to ${name}.`)];
+    sender.useModel(name);
+    return [note('info', `The next prompt goes to ${name}.`)];
   }
-  const current = conversation.nextModel ?? conversation.watch?.status?.model ?? "your provider's default";
-  return [note('plain', `The model is ${current}. To change it: /model NAME, such as sonnet, opus, haiku or echo.`)];
+  const current = sender.nextModel ?? sender.session?.status?.model ?? "your provider's default";
+  return [note('info', `The model is ${current}. To change it: /model NAME, such as sonnet, opus, haiku or echo.`)];
 }
 
-async function status({ line, conversation: { watch } }: CommandContext): Promise<Block[]> {
-  if (!watch) return [note('plain', 'The session begins with your first prompt.')];
-  const view = await line.insist('status', { session: watch.id });
-  return [note('plain', statusLines({ ...view, question: null }).join('\n'))];
+async function status({ client, sender: { session } }: CommandContext): Promise<Block[]> {
+  if (!session) return [note('info', 'The session begins with your first prompt.')];
+  const view = await client.request('status', { session: session.id });
+  return [note('info', statusLines({ ...view, question: null }).join('\n'))];
 }
 
 function listSkills({ skills }: CommandContext): Block[] {
   const rows = skills.map(({ name, scope, description }) => [`/${name}`, scope, description.replace(/\s+/g, ' ')]);
   const troubled = skills.filter(({ problems }) => problems.length > 0).map(({ name }) => `/${name}`);
-  const warning = note('warning', `"annal skills" names problems with ${troubled.join(' ')}`);
+  const warning = note('notice', `"annal skills" names problems with ${troubled.join(' ')}`);
   return [{ kind: 'table', rows }, ...(troubled.length > 0 ? [warning] : [])];
 }
 

@@ -1,24 +1,31 @@
 import { clip } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import { count, describeCall } from '../../../shared/wording.ts';
-import { table } from '../../render/table.ts';
-import type { Block, Call, Tone } from '../session/block.ts';
+import { count, describeCall, type ToolUse } from '../../../shared/wording.ts';
+import type { Block, Topic } from '../../conversation/conversation.ts';
+import { table } from '../../terminal/table.ts';
 import { MarkdownView } from './markdown.ts';
 import { bold, cyan, dim, green, magenta, plain, red, type Style, yellow } from './style.ts';
-import { fit, type Places, paragraph, shortenPaths } from './text.ts';
+import { fit, type PathRoots, paragraph, shortenPaths } from './text.ts';
 
 /** `expanded` shows what is otherwise folded: tools' output, and the rest of long diffs and prompts. */
-export type Layout = Places & { width: number; expanded: boolean };
+export type Layout = PathRoots & { width: number; expanded: boolean };
+
+/** A call is in the footer while it runs, and only its result stays on screen. */
+export type LastingBlock = Exclude<Block, { kind: 'call' }>;
 
 const MARGIN = '  ';
 const FOLDED_LINES = 30;
 
-/** Each has a mark of its own, so that none depends on colour. */
-const TONES: Record<Tone, [string, Style]> = {
-  quiet: [MARGIN, dim],
-  plain: [MARGIN, plain],
+/** The marks tell the styles apart, so that nothing depends on colour. */
+const TOPICS: Record<Topic, [string, Style]> = {
+  aside: [MARGIN, dim],
+  compaction: [MARGIN, dim],
+  info: [MARGIN, plain],
   phase: ['◆ ', magenta],
-  warning: ['! ', yellow],
+  skill: ['◆ ', magenta],
+  notice: ['! ', yellow],
+  retry: ['! ', yellow],
+  stop: ['! ', yellow],
   error: ['✗ ', red],
 };
 const OUTCOMES = { done: green('✓ '), failed: red('✗ '), refused: yellow('⊘ ') };
@@ -45,18 +52,18 @@ function diffLines(diff: string, width: number): string[] {
   });
 }
 
-export function callLabel({ name, input }: Call, places: Places): string {
+export function callLabel({ name, input }: ToolUse, roots: PathRoots): string {
   const { file_path: path } = input;
-  return describeCall({ name, input: typeof path === 'string' ? { file_path: shortenPaths(path, places) } : input });
+  return describeCall({ name, input: typeof path === 'string' ? { file_path: shortenPaths(path, roots) } : input });
 }
 
-function callLines({ call, outcome, output, diff }: Extract<Block, { kind: 'call' }>, layout: Layout): string[] {
+function resultLines({ tool, outcome, output, diff }: Extract<Block, { kind: 'result' }>, layout: Layout): string[] {
   const { width, expanded } = layout;
   const lines = output.trim().split('\n');
   // A command's last line has its exit code. Of any other failure, the first says most.
-  const gist = clip((call.name === 'Bash' ? lines.at(-1) : lines[0]) ?? '');
+  const gist = clip((tool.name === 'Bash' ? lines.at(-1) : lines[0]) ?? '');
   const summary = outcome === 'done' && lines.length > 1 ? count(lines.length, 'line') : shortenPaths(gist, layout);
-  const head = OUTCOMES[outcome] + fit(callLabel(call, layout), Math.max(width - 22, Math.ceil(width / 2)));
+  const head = OUTCOMES[outcome] + fit(callLabel(tool, layout), Math.max(width - 22, Math.ceil(width / 2)));
   return [
     fit(`${head}  ${dim(summary)}`.trimEnd(), width),
     ...(diff ? folded(withoutFileNames(diff), layout, (text) => diffLines(text, width)) : []),
@@ -84,7 +91,7 @@ export function replyLines(text: string, width: number, view = new MarkdownView(
   return view.lines(text, width - MARGIN.length).map((line) => line && MARGIN + line);
 }
 
-export function blockLines(block: Block, layout: Layout): string[] {
+export function blockLines(block: LastingBlock, layout: Layout): string[] {
   const { width } = layout;
   switch (block.kind) {
     case 'prompt':
@@ -94,8 +101,8 @@ export function blockLines(block: Block, layout: Layout): string[] {
       ];
     case 'reply':
       return replyLines(block.text, width);
-    case 'call':
-      return callLines(block, layout);
+    case 'result':
+      return resultLines(block, layout);
     case 'question':
       return questionLines(block.question, layout);
     case 'output':
@@ -105,7 +112,7 @@ export function blockLines(block: Block, layout: Layout): string[] {
       return table(rows, width - MARGIN.length).flatMap((line) => paragraph(MARGIN, line, width));
     }
     case 'note': {
-      const [mark, style] = TONES[block.tone];
+      const [mark, style] = TOPICS[block.topic];
       return paragraph(style(mark), block.text, width, style);
     }
   }

@@ -3,7 +3,7 @@ import { oneLine } from '../../../shared/escape.ts';
 import type { PermissionMode } from '../../../shared/events/values.ts';
 import type { RunView, StatusView } from '../../../shared/protocol/views.ts';
 import { cost, shortId } from '../../../shared/wording.ts';
-import { phaseOf } from '../../render/run.ts';
+import { phaseOf } from '../../terminal/views.ts';
 import type { Layout } from './blocks.ts';
 import { dim } from './style.ts';
 import { fit, shortenPaths } from './text.ts';

@@ -6,7 +6,7 @@ import { plain, type Style } from './style.ts';
 const PIECE = /.{1,2000}$|.{1000,2000} |.{1,2000}/gu;
 
 /** The folders by which paths are shortened. */
-export type Places = { cwd: string; home: string };
+export type PathRoots = { cwd: string; home: string };
 
 /** Recorded text that a terminal shows and does not obey, and whose width can be measured. */
 export function shown(text: string): string {
@@ -38,7 +38,7 @@ export function paragraph(mark: string, text: string, width: number, style: Styl
 }
 
 /** Writes the paths in a text as people would type them. */
-export function shortenPaths(text: string, { cwd, home }: Places): string {
+export function shortenPaths(text: string, { cwd, home }: PathRoots): string {
   return text.replace(/(?<=^|[\s=(])\/[^\n]*?(?=[\s=(]\/|$)/gm, (rest) => {
     if (rest.startsWith(`${cwd}/`)) return rest.slice(cwd.length + 1);
     return rest.startsWith(`${home}/`) ? `~${rest.slice(home.length)}` : rest;

@@ -1,5 +1,5 @@
-import { type Block, note } from '../session/block.ts';
-import { blockLines, type Layout, replyLines } from './blocks.ts';
+import { type Block, note } from '../../conversation/conversation.ts';
+import { blockLines, type LastingBlock, type Layout, replyLines } from './blocks.ts';
 import { MarkdownView } from './markdown.ts';
 import { fit } from './text.ts';
 
@@ -11,13 +11,13 @@ const NOTHING_STREAMING: Streaming = { text: '', lines: [], restsUntil: 0 };
 
 /** These follow one another with no blank line between. */
 function isOneLiner(block: Block): boolean {
-  if (block.kind === 'note') return block.tone !== 'plain' && block.tone !== 'error';
-  return block.kind === 'output' || (block.kind === 'call' && !block.diff);
+  if (block.kind === 'note') return block.topic !== 'info' && block.topic !== 'error';
+  return block.kind === 'output' || (block.kind === 'result' && !block.diff);
 }
 
 /** The conversation as lines. It only grows at its end, since a change higher up makes pi-tui draw it all again. */
 export class Transcript {
-  #blocks: Block[] = [];
+  #blocks: LastingBlock[] = [];
   #layout = '';
   #lines: string[] = [];
   #drawn = 0;
@@ -25,9 +25,9 @@ export class Transcript {
   #streaming = NOTHING_STREAMING;
 
   add(blocks: readonly Block[]): void {
-    for (const block of blocks) this.#blocks.push(block);
+    for (const block of blocks) if (block.kind !== 'call') this.#blocks.push(block);
     if (this.#blocks.length <= MOST_BLOCKS) return;
-    const remark = note('quiet', 'Earlier messages are no longer shown. "annal log" has them all.');
+    const remark = note('aside', 'Earlier messages are no longer shown. "annal log" has them all.');
     this.#blocks = [remark, ...this.#blocks.slice(-MOST_BLOCKS / 2)];
     this.#layout = '';
   }
@@ -58,7 +58,7 @@ export class Transcript {
     this.#streaming = NOTHING_STREAMING;
   }
 
-  #draw(block: Block, layout: Layout): void {
+  #draw(block: LastingBlock, layout: Layout): void {
     const previous = this.#blocks[this.#drawn - 1];
     if (previous && !(isOneLiner(previous) && isOneLiner(block))) this.#lines.push('');
     for (const line of blockLines(block, layout)) this.#lines.push(fit(line, layout.width));

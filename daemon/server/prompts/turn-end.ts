@@ -1,8 +1,8 @@
 import type { Data } from '../../../shared/events/index.ts';
 import type { Question } from '../../../shared/events/question.ts';
 import type { Outcome, TurnReport } from '../../../shared/events/turn.ts';
+import { emptyEnd } from '../../../shared/protocol/empty-end.ts';
 import type { RunView, TurnEnd, TurnResult } from '../../../shared/protocol/views.ts';
-import { NO_USAGE } from '../../../shared/usage.ts';
 import type { EventStore } from '../../store/event-store.ts';
 
 const ENDINGS: Record<Outcome, { exit: TurnEnd['exit']; subtype: TurnResult['subtype'] }> = {
@@ -48,19 +48,5 @@ export async function endOfReport(
 }
 
 export function endOfDropped(session: string, { cause, reason }: Data<'prompt.dropped'>): TurnEnd {
-  const result: TurnResult = {
-    type: 'result',
-    subtype: 'error_during_execution',
-    is_error: true,
-    result: reason,
-    session_id: session,
-    num_turns: 0,
-    duration_ms: 0,
-    total_cost_usd: 0,
-    usage: NO_USAGE,
-    permission_denials: [],
-    runs: [],
-    question: null,
-  };
-  return { exit: DROPPED_EXITS[cause], reply: '', error: reason, result };
+  return emptyEnd(DROPPED_EXITS[cause], reason, { session_id: session });
 }

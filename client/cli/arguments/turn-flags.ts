@@ -1,0 +1,97 @@
+import { type Command, Option } from 'commander';
+import { refusal } from '../../../shared/errors.ts';
+import type { TurnOptions } from '../../../shared/events/turn.ts';
+import type { PermissionMode, Provider } from '../../../shared/events/values.ts';
+import { FORMATS, type OutputFlags } from '../print/printer.ts';
+import { absolutePath, dollars, folder, mcpConfig, nonEmpty, repeated, rules, wholeNumber } from './values.ts';
+
+const PROVIDERS: Provider[] = ['anthropic', 'openrouter', 'openai', 'echo'];
+const MODES: PermissionMode[] = ['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions'];
+
+export type TurnFlags = OutputFlags & {
+  file?: string[];
+  stdin?: true;
+  model?: string;
+  provider?: Provider;
+  yes?: true;
+  permissionMode?: PermissionMode;
+  dangerouslySkipPermissions?: true;
+  allowedTools?: string[];
+  disallowedTools?: string[];
+  addDir?: string[];
+  maxTurns?: number;
+  maxBudgetUsd?: number;
+  systemPrompt?: string;
+  appendSystemPrompt?: string;
+  mcpConfig?: string[];
+  requireSkill?: true;
+  detach?: true;
+};
+
+/** commander stores both spellings of a rule flag under one name, so they add up. */
+const otherSpelling = (flags: string): Option => new Option(flags).argParser(repeated(rules)).hideHelp();
+
+/** The flags that a prompt and `rerun` share. */
+export function addTurnFlags(command: Command): Command {
+  return command
+    .optionsGroup('Input:')
+    .option('--file <path>', 'attach a file; may be repeated', repeated(absolutePath))
+    .option('--stdin', 'wait for standard input however long it takes')
+    .optionsGroup('Model:')
+    .option('--model <name>', 'a model, or sonnet, opus, haiku; echo needs no key', nonEmpty)
+    .addOption(new Option('--provider <name>', 'the service to call').choices(PROVIDERS))
+    .option('--system-prompt <text>', 'replace the system prompt')
+    .option('--append-system-prompt <text>', 'add to the system prompt')
+    .option('--max-turns <n>', 'the most model steps in a turn (default: 200)', wholeNumber(1))
+    .option('--max-budget-usd <amount>', 'stop the turn once it has cost this much', dollars)
+    .optionsGroup('Permissions and tools:')
+    .addOption(new Option('--permission-mode <mode>', 'what tools may do unasked').choices(MODES))
+    .option('--allowedTools <rules...>', 'allow these, such as "Bash(git *)" Edit', repeated(rules))
+    .addOption(otherSpelling('--allowed-tools <rules...>'))
+    .option('--disallowedTools <rules...>', 'deny these, in every mode', repeated(rules))
+    .addOption(otherSpelling('--disallowed-tools <rules...>'))
+    .option('--add-dir <dirs...>', 'more directories that tools may read', repeated(folder))
+    .option('--dangerously-skip-permissions', 'the same as --permission-mode bypassPermissions')
+    .option('--mcp-config <configs...>', 'MCP servers, from JSON files or inline JSON', repeated(mcpConfig))
+    .option('--yes', 'confirm in advance a flow that you typed or reran')
+    .option('--require-skill', 'exit 2 if the prompt expands no skill')
+    .option('--detach', "print the session's id and exit, while the turn goes on");
+}
+
+export function addOutputFlags(command: Command): Command {
+  return command
+    .optionsGroup('Output:')
+    .addOption(new Option('--output-format <format>', 'what stdout gets').choices(FORMATS).default('text'))
+    .option('--include-partial-messages', 'with stream-json, also text as it streams')
+    .option('--verbose', 'show tool calls and retries on stderr')
+    .hook('preAction', () => {
+      const { includePartialMessages, outputFormat } = command.opts<OutputFlags>();
+      if (includePartialMessages && outputFormat !== 'stream-json') {
+        throw refusal('--include-partial-messages needs --output-format stream-json.');
+      }
+    });
+}
+
+function permissionMode({ permissionMode: mode, dangerouslySkipPermissions }: TurnFlags): PermissionMode | undefined {
+  if (!dangerouslySkipPermissions) return mode;
+  if (mode === undefined || mode === 'bypassPermissions') return 'bypassPermissions';
+  throw refusal(`--dangerously-skip-permissions contradicts --permission-mode ${mode}. Give one of them.`);
+}
+
+export function turnOptions(flags: TurnFlags): TurnOptions {
+  return {
+    model: flags.model,
+    provider: flags.provider,
+    yes: flags.yes,
+    permission_mode: permissionMode(flags),
+    allowed_tools: flags.allowedTools,
+    disallowed_tools: flags.disallowedTools,
+    add_dirs: flags.addDir,
+    max_turns: flags.maxTurns,
+    max_budget_usd: flags.maxBudgetUsd,
+    system_prompt: flags.systemPrompt,
+    append_system_prompt: flags.appendSystemPrompt,
+    mcp_config: flags.mcpConfig,
+    require_skill: flags.requireSkill,
+  };
+}

@@ -1,0 +1,22 @@
+import { Argument, Option } from 'commander';
+import { printJson, printLines } from '../../terminal/output.ts';
+import { nonEmpty } from '../arguments/values.ts';
+
+export type JsonFlag = { json?: true };
+
+export const jsonOption = (): Option => new Option('--json', 'print JSON, for scripts');
+
+export const sessionArgument = (name = '<session>'): Argument =>
+  new Argument(name, "a session's id, a unique prefix of it, or its name").argParser(nonEmpty);
+
+export const runArgument = (): Argument =>
+  new Argument('<run>', "a run's id, or a unique prefix of it").argParser(nonEmpty);
+
+/** For `addHelpText('after', …)`. */
+export const examples = (...lines: string[]): string => `\nExamples:\n  ${lines.join('\n  ')}`;
+
+/** Prints a result as JSON for scripts, or as lines for people. */
+export function show<T>(value: T, { json }: JsonFlag, render: (value: T) => string[]): void {
+  if (json) printJson(value);
+  else printLines(render(value));
+}

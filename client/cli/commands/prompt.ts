@@ -1,0 +1,73 @@
+import { isatty } from 'node:tty';
+import { type Command, Option } from 'commander';
+import { refusal } from '../../../shared/errors.ts';
+import { clip } from '../../../shared/escape.ts';
+import type { Client } from '../../connection/client.ts';
+import { STDIN, STDOUT } from '../../terminal/output.ts';
+import type { Start } from '../../tui/index.ts';
+import { addSessionFlags, type SessionFlags, targetOf } from '../arguments/session-flags.ts';
+import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
+import { promptEachLine, promptOnce } from '../print/prompts.ts';
+
+type Flags = SessionFlags & TurnFlags & { print?: true; inputFormat: string };
+
+const EXAMPLES = `
+Examples:
+  annal                                        start a conversation
+  annal --model echo -p "/apple /grape 4127"   try two stacked skills, with no key
+  git diff | annal -p "review this"            send data beside a prompt
+  annal -p "/analyze goal=trend" --file a.csv  start a flow with an upload
+  annal -c -p yes                              answer this directory's open question
+  annal runs --since 7d                        see which skills ran this week
+
+Exit codes: 0 finished, 1 failed, 2 refused, 3 waiting for an answer, 130 cancelled.
+Each command has help of its own: annal COMMAND --help`;
+
+/** What `annal` does when it is given no command. */
+export function definePrompt(program: Command, client: Client): void {
+  program
+    .description('Runs Agent Skills, and keeps a verifiable log of everything that it does.')
+    .usage('[options] [prompt]\n       annal <command> [arguments]')
+    .argument('[prompt]', 'what to ask; start it with /NAME to run a skill')
+    .allowExcessArguments()
+    .addHelpText('after', EXAMPLES)
+    .option('-p, --print', 'run one turn, print its reply and exit')
+    .addOption(
+      new Option('--input-format <format>', 'with stream-json, a turn for each line of stdin')
+        .choices(['text', 'stream-json'])
+        .default('text'),
+    );
+  addOutputFlags(addTurnFlags(addSessionFlags(program))).action(() =>
+    prompt(client, program.args, program.opts<Flags>()),
+  );
+}
+
+/** Flags that only make sense for a script stand for `-p`, and so does a missing terminal. */
+function isInteractive({ print, detach, stdin, outputFormat, inputFormat }: Flags): boolean {
+  return !print && !detach && !stdin && outputFormat === 'text' && inputFormat === 'text' && atTerminal();
+}
+
+async function prompt(client: Client, [text, extra]: string[], flags: Flags): Promise<void> {
+  if (extra !== undefined) {
+    throw refusal(`the prompt must be one argument, but "${clip(extra)}" follows it. Put it in quotes.`);
+  }
+  const start = { target: targetOf(flags), options: turnOptions(flags), files: flags.file ?? [] };
+  const pick = flags.resume === true;
+  if (isInteractive(flags)) return openTerminalUi(client, { ...start, prompt: text, pick });
+  if (pick) throw refusal('--resume needs a session here. annal sessions lists them.');
+  if (flags.inputFormat === 'text') return promptOnce(client, text, { ...start, detach: flags.detach }, flags);
+  if (text !== undefined || flags.detach) {
+    throw refusal(
+      `--input-format stream-json runs the prompts on standard input. Leave out ${flags.detach ? '--detach' : 'the prompt'}.`,
+    );
+  }
+  return promptEachLine(client, start, flags);
+}
+
+export const atTerminal = (): boolean => isatty(STDIN) && isatty(STDOUT);
+
+/** The only way into the terminal UI, so that nothing else pays for loading it. */
+export async function openTerminalUi(client: Client, start: Start): Promise<void> {
+  const tui = await import('../../tui/index.ts');
+  process.exitCode = await tui.runInteractive(client, start);
+}

@@ -1,0 +1,57 @@
+import { createInterface } from 'node:readline';
+import { isatty } from 'node:tty';
+import type { Command } from 'commander';
+import { refusal } from '../../../shared/errors.ts';
+import { oneLine } from '../../../shared/escape.ts';
+import { count } from '../../../shared/wording.ts';
+import type { Client } from '../../connection/client.ts';
+import { printAside, printLines, printNote, STDERR, STDIN } from '../../terminal/output.ts';
+import { section } from '../../terminal/table.ts';
+import { readText } from '../stdin.ts';
+import { ask } from './ask.ts';
+import { examples, sessionArgument } from './parts.ts';
+
+export function defineRedact(command: Command, client: Client): void {
+  command
+    .description('scrub the text on stdin from a session, its parents and its forks')
+    .addArgument(sessionArgument())
+    .addHelpText('after', examples('annal redact research < secret.txt'))
+    .action((session: string) => redact(client, session));
+}
+
+async function redact(client: Client, session: string): Promise<void> {
+  if (isatty(STDIN)) printNote('Type the text to scrub, then Enter and Ctrl-D.');
+  const text = await readText({ wait: true, tooLarge: 'the text to redact is over 32 kB. Redact it in parts.' });
+  if (text.trim() === '') throw refusal('there is no text to redact. Give it on standard input.');
+  const { sessions, events, files } = await ask(client, 'redact', { session, text });
+  if (events + files.length + sessions.length === 0) return printLines(['That text was not found. Nothing changed.']);
+  printLines([
+    `Scrubbed it from ${count(events, 'event')} and ${count(files.length, 'file')}.`,
+    ...section('Sessions', sessions),
+    ...section('Files', files),
+  ]);
+}
+
+export function defineDelete(command: Command, client: Client): void {
+  command
+    .description('remove a session for good; its outputs and forks stay')
+    .addArgument(sessionArgument())
+    .option('-y, --yes', 'do not ask')
+    .action(async (typed: string, { yes }: { yes?: true }) => {
+      const { session_id, forks } = await ask(client, 'delete', {
+        session: yes ? typed : await confirmed(client, typed),
+      });
+      printLines([`Deleted session ${session_id}.`, ...section('These forks still hold its past:', forks)]);
+    });
+}
+
+/** The id of the session that the user agreed to delete. */
+async function confirmed(client: Client, session: string): Promise<string> {
+  if (!isatty(STDIN) || !isatty(STDERR))
+    throw refusal('there is no terminal to ask on. Add --yes to delete the session.');
+  const { id, name, last_seq } = await ask(client, 'status', { session });
+  printAside(`Delete session ${id}${name ? ` (${oneLine(name)})` : ''} and its ${count(last_seq, 'event')}? [y/N] `);
+  const { value: answer = '' } = await createInterface({ input: process.stdin })[Symbol.asyncIterator]().next();
+  if (/^y(es)?$/i.test(answer.trim())) return id;
+  throw refusal('nothing was deleted.');
+}

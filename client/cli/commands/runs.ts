@@ -1,0 +1,127 @@
+import { type Command, Option } from 'commander';
+import { clip } from '../../../shared/escape.ts';
+import type { Event, EventType } from '../../../shared/events/index.ts';
+import type { RunView } from '../../../shared/protocol/views.ts';
+import { runsOf } from '../../../shared/runs.ts';
+import { cost } from '../../../shared/wording.ts';
+import type { Client } from '../../connection/client.ts';
+import { newCommandId } from '../../connection/client.ts';
+import { printLines, printRecorded } from '../../terminal/output.ts';
+import { listedId, listing, localTime, section } from '../../terminal/table.ts';
+import { phaseOf, runLines } from '../../terminal/views.ts';
+import { addNewSessionFlags, type NewSessionFlags, targetOf } from '../arguments/session-flags.ts';
+import { parseSince } from '../arguments/since.ts';
+import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
+import { nonEmpty } from '../arguments/values.ts';
+import { printerFor } from '../print/printer.ts';
+import { watchTurn } from '../print/turn.ts';
+import { readData } from '../stdin.ts';
+import { ask } from './ask.ts';
+import { timeline } from './log.ts';
+import { examples, type JsonFlag, jsonOption, runArgument, show } from './parts.ts';
+
+type RunsFlags = JsonFlag & { skill?: string; session?: string; since?: string };
+
+export function defineRuns(command: Command, client: Client): void {
+  command
+    .description('list skill runs, newest first')
+    .option('--skill <skill>', 'only the runs of this skill', (name) => nonEmpty(name.replace(/^\//, '')))
+    .option('--session <session>', 'only the runs in this session', nonEmpty)
+    .option('--since <when>', 'a date, or a span such as 2h or 7d', (when) => parseSince(when, new Date()))
+    .addOption(jsonOption())
+    .addHelpText('after', examples('annal runs --skill analyze --since 7d', 'annal runs --since 2026-03-01 --json'))
+    .action(async ({ json, ...filter }: RunsFlags) => show(await ask(client, 'runs', filter), { json }, runListing));
+}
+
+function runRow(run: RunView): string[] {
+  const values = Object.entries(run.params).map(([name, { value }]) => `${name}=${value}`);
+  const given = clip(values.join(' ') || run.arguments);
+  return [
+    run.id,
+    localTime(run.started),
+    run.skill,
+    phaseOf(run),
+    run.invoked_by,
+    listedId(run.session_id),
+    cost(run.total_cost_usd),
+    given,
+  ];
+}
+
+function runListing(runs: RunView[]): string[] {
+  return listing(
+    ['RUN', 'STARTED', 'SKILL', 'PHASE', 'BY', 'SESSION', 'COST', 'ARGUMENTS'],
+    runs.map(runRow),
+    'No runs.',
+  );
+}
+
+export function defineRun(command: Command, client: Client): void {
+  command
+    .description('show one run in full')
+    .addArgument(runArgument())
+    .addOption(new Option('--source', 'print only the SKILL.md that ran, byte for byte').conflicts('json'))
+    .addOption(jsonOption())
+    .addHelpText('after', examples('annal run 3f2a', 'annal run 3f2a --source | diff - skills/analyze/SKILL.md'))
+    .action(async (run: string, flags: JsonFlag & { source?: true }) => {
+      if (flags.source) return printRecorded(Buffer.from((await ask(client, 'run.source', { run })).base64, 'base64'));
+      const view = await ask(client, 'run', { run });
+      show(view, flags, runLines);
+      if (!flags.json) printLines(section('Timeline', (await eventsOf(client, view)).flatMap(timeline())));
+    });
+}
+
+/** These name no run, and belong to whichever is open. */
+const DURING_A_RUN: EventType[] = [
+  'question.asked',
+  'question.answered',
+  'tool.started',
+  'tool.finished',
+  'tool.refused',
+];
+
+/** The events about a run and its questions and tool calls, each after the prompt that led to it. */
+async function eventsOf(client: Client, { id, session_id: session }: RunView): Promise<Event[]> {
+  const events: Event[] = [];
+  const queued = new Map<number, Event>();
+  let cause: Event | undefined;
+  let isOpen = false;
+  await client.request('log', { session }, (item) => {
+    if (item.kind !== 'event') return;
+    const { event } = item;
+    if (event.type === 'prompt.received') queued.set(event.seq, event);
+    if (event.type === 'turn.started' || event.type === 'turn.resumed') {
+      cause = queued.get(event.data.prompt);
+      queued.delete(event.data.prompt);
+    }
+    if (!runsOf(event).includes(id) && !(isOpen && DURING_A_RUN.includes(event.type))) return;
+    if (event.type === 'run.started' || event.type === 'run.ended') isOpen = event.type === 'run.started';
+    events.push(...(cause ? [cause] : []), event);
+    cause = undefined;
+  });
+  return events;
+}
+
+type RerunFlags = NewSessionFlags & TurnFlags & { currentSkills?: true };
+
+export function defineRerun(command: Command, client: Client): void {
+  command
+    .description('run a skill again, live, in a fork made just before that run')
+    .addArgument(runArgument())
+    .option('--current-skills', "use today's skill file instead of the recorded one")
+    .addOption(new Option('-p, --print').hideHelp())
+    .addHelpText('after', examples('annal rerun 3f2a --yes --model opus'));
+  addOutputFlags(addTurnFlags(addNewSessionFlags(command))).action(async (run: string, flags: RerunFlags) => {
+    const params = {
+      command: newCommandId(),
+      run,
+      current_skills: flags.currentSkills,
+      target: targetOf(flags),
+      options: turnOptions(flags),
+      files: flags.file,
+      stdin: flags.stdin && (await readData(true)),
+      detach: flags.detach,
+    };
+    await watchTurn(client, (onItem) => client.request('rerun', params, onItem), printerFor(flags));
+  });
+}

@@ -1,0 +1,69 @@
+import type { Command } from 'commander';
+import { refusal } from '../../../shared/errors.ts';
+import { oneLine } from '../../../shared/escape.ts';
+import type { Results } from '../../../shared/protocol/methods.ts';
+import type { SkillView } from '../../../shared/protocol/views.ts';
+import { count } from '../../../shared/wording.ts';
+import type { Client } from '../../connection/client.ts';
+import { printLines } from '../../terminal/output.ts';
+import { listing, section } from '../../terminal/table.ts';
+import { absolutePath } from '../arguments/values.ts';
+import { ask } from './ask.ts';
+import { examples, type JsonFlag, jsonOption, show } from './parts.ts';
+
+export function defineSkills(command: Command, client: Client): void {
+  command
+    .description('list the skills seen from here; check them, or start a new one')
+    .addOption(jsonOption())
+    .addHelpText(
+      'after',
+      examples('annal skills new release-notes', 'annal skills check .claude/skills/release-notes'),
+    );
+  command
+    .command('check')
+    .description('lint skills; exit 1 on an error')
+    .argument('[path]', 'a SKILL.md, or a folder of skills (default: those seen from here)', absolutePath)
+    .action(async (path: string | undefined) => {
+      const report = await ask(client, 'skills.check', { path });
+      if (report.findings.some(({ level }) => level === 'error')) process.exitCode = 1;
+      show(report, command.opts<JsonFlag>(), renderFindings);
+    });
+  command
+    .command('new')
+    .description('write a skill to start from')
+    .argument('<name>', 'lower-case letters, digits and hyphens')
+    .action(async (name: string) => {
+      const { path } = await ask(client, 'skills.new', { name });
+      printLines([`Wrote ${path}`, `Try it: annal --model echo -p /${name}`]);
+    });
+  // Set last, since subcommands inherit it.
+  command.allowExcessArguments().action(async (flags: JsonFlag) => {
+    const [word] = command.args;
+    if (word !== undefined) throw refusal(`unknown command "skills ${word}". Use skills, skills check or skills new.`);
+    show(await ask(client, 'skills', {}), flags, renderSkills);
+  });
+}
+
+function renderSkills(skills: SkillView[]): string[] {
+  const rows = skills.map(({ name, scope, description }) => [name, scope, description.replace(/\s+/g, ' ')]);
+  const problems = skills.flatMap(({ name, problems }) => problems.map((problem) => oneLine(`${name}: ${problem}`)));
+  return [...listing(['NAME', 'SCOPE', 'DESCRIPTION'], rows, 'No skills.'), ...section('Problems', problems)];
+}
+
+function renderFindings({ checked, findings }: Results['skills.check']): string[] {
+  const errors = findings.filter(({ level }) => level === 'error').length;
+  return [
+    ...findings.flatMap(({ path, line, level, message, fix }) => [`${path}:${line}: ${level}: ${message}`, `  ${fix}`]),
+    `Checked ${count(checked, 'skill')}: ${count(errors, 'error')}, ${count(findings.length - errors, 'warning')}.`,
+  ];
+}
+
+export function defineTrust(command: Command, client: Client): void {
+  command
+    .description("let this project's settings and skills grant tools, and its MCP servers start")
+    .option('--revoke', 'take that back')
+    .action(async ({ revoke }: { revoke?: true }) => {
+      const { project, trusted } = await ask(client, 'trust', { revoke });
+      printLines([`${project} is ${trusted ? 'now' : 'no longer'} trusted.`]);
+    });
+}

@@ -1,0 +1,82 @@
+import { refusal } from '../../../shared/errors.ts';
+import { PROMPT_BYTES } from '../../../shared/limits.ts';
+import type { ParamsOf } from '../../../shared/protocol/methods.ts';
+import type { TurnEnd } from '../../../shared/protocol/views.ts';
+import { type Client, newCommandId } from '../../connection/client.ts';
+import { printJson } from '../../terminal/output.ts';
+import { readData, readText } from '../stdin.ts';
+import { promptsIn } from './input-lines.ts';
+import { type OutputFlags, type Printer, printerFor, reportEnd } from './printer.ts';
+import { endOfError, endOfInterrupt, onInterrupt, watchTurn } from './turn.ts';
+
+/** All of a prompt's request but its text. */
+type PromptParams = Omit<ParamsOf<'prompt'>, 'command' | 'text'>;
+
+const TOO_LARGE =
+  'the prompt is over the limit of 1 MB. Give a short prompt, and pipe the rest or attach it with --file.';
+
+function checked(text: string): string {
+  if (text.trim() === '') throw refusal('the prompt is empty. Give it as an argument, or on standard input.');
+  if (Buffer.byteLength(text) > PROMPT_BYTES) throw refusal(TOO_LARGE);
+  return text;
+}
+
+function sendPrompt(client: Client, text: string, params: PromptParams, printer: Printer): Promise<TurnEnd> {
+  return watchTurn(
+    client,
+    async (onItem) => client.request('prompt', { ...params, command: newCommandId(), text: checked(text) }, onItem),
+    printer,
+  );
+}
+
+/** One turn. Standard input is the prompt if there is none, and otherwise data beside it. */
+export async function promptOnce(
+  client: Client,
+  prompt: string | undefined,
+  params: PromptParams,
+  flags: OutputFlags & { stdin?: true },
+): Promise<void> {
+  onInterrupt(() => {
+    reportEnd(flags.outputFormat, endOfInterrupt(null));
+    process.exit();
+  });
+  const wait = flags.stdin ?? false;
+  const text = checked(prompt ?? (await readText({ wait, tooLarge: TOO_LARGE })));
+  const stdin = prompt === undefined ? undefined : await readData(wait);
+  await sendPrompt(client, text, { ...params, stdin }, printerFor(flags));
+}
+
+/** `--input-format stream-json`: a turn for each line, in one session. It exits as its first failed turn, else its last. */
+export async function promptEachLine(client: Client, first: PromptParams, flags: OutputFlags): Promise<void> {
+  // `json` is one object however many turns there are, so it is held back until the end.
+  const holdsBack = flags.outputFormat === 'json';
+  const printer = (): Printer => printerFor(flags, holdsBack ? {} : undefined);
+  let session: string | null = null;
+  let outcome: TurnEnd | undefined;
+
+  function finish(end: TurnEnd): never {
+    process.exitCode = end.exit;
+    if (holdsBack) printJson(end.result);
+    process.exit();
+  }
+
+  function abort(end: TurnEnd): never {
+    printer().end(end);
+    finish(end);
+  }
+
+  onInterrupt(() => abort(endOfInterrupt(session)));
+  try {
+    for await (const text of promptsIn(process.stdin)) {
+      const params: PromptParams = session === null ? first : { target: { resume: session }, options: first.options };
+      const end = await sendPrompt(client, text, params, printer());
+      if (end.exit === 130) finish(end);
+      session ??= end.result.session_id;
+      if (outcome?.exit !== 1 && outcome?.exit !== 2) outcome = end;
+    }
+    if (!outcome) throw refusal('standard input held no prompt. Write one JSON message a line.');
+    finish(outcome);
+  } catch (error) {
+    abort(endOfError(error, session));
+  }
+}

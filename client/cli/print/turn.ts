@@ -1,0 +1,78 @@
+import { AnnalError, messageOf } from '../../../shared/errors.ts';
+import { emptyEnd } from '../../../shared/protocol/empty-end.ts';
+import type { Item } from '../../../shared/protocol/methods.ts';
+import type { TurnEnd } from '../../../shared/protocol/views.ts';
+import { type Client, newCommandId } from '../../connection/client.ts';
+import type { Printer } from './printer.ts';
+
+let interruptHandler: (() => void) | undefined;
+
+/** Makes `handler` the one thing that Ctrl-C does. Returns a function that puts the handler before it back. */
+export function onInterrupt(handler: () => void): () => void {
+  const previous = interruptHandler;
+  if (!previous) process.on('SIGINT', () => interruptHandler?.());
+  interruptHandler = handler;
+  return () => {
+    interruptHandler = previous;
+  };
+}
+
+/** An end that the daemon did not report. Once a prompt is stored, what its turn has spent is not known here. */
+function ownEnd(exit: TurnEnd['exit'], text: string, session_id: string | null): TurnEnd {
+  const duration_ms = Math.round(process.uptime() * 1000);
+  return emptyEnd(exit, text, { session_id, duration_ms, total_cost_usd: session_id === null ? 0 : null });
+}
+
+export function endOfError(error: unknown, sessionId: string | null): TurnEnd {
+  return ownEnd(error instanceof AnnalError && error.code === 'refused' ? 2 : 1, messageOf(error), sessionId);
+}
+
+export const endOfInterrupt = (sessionId: string | null): TurnEnd => ownEnd(130, 'cancelled.', sessionId);
+
+const endOfDetach = (sessionId: string | null): TurnEnd => ownEnd(0, sessionId ?? '', sessionId);
+
+type Accepted = Extract<Item, { kind: 'accepted' }>;
+
+/** Sends a prompt, a rerun or an attach. */
+type Send = (onItem: (item: Item) => void) => Promise<TurnEnd | null>;
+
+/** Shows a turn to its end, whatever that is. Ctrl-C cancels this prompt alone; a second one leaves without waiting. */
+export async function watchTurn(client: Client, send: Send, printer: Printer): Promise<TurnEnd> {
+  let accepted: Accepted | undefined;
+  let interrupted = false;
+  let cancelling: Promise<boolean> | undefined;
+  const sessionId = (): string | null => accepted?.session_id ?? null;
+
+  function cancelOnceStored(): void {
+    if (interrupted && accepted) cancelling ??= cancel(client, accepted);
+  }
+
+  const restore = onInterrupt(() => {
+    if (interrupted) {
+      printer.end(endOfInterrupt(sessionId()));
+      process.exit();
+    }
+    interrupted = true;
+    cancelOnceStored();
+  });
+  const reported = await send((item) => {
+    if (item.kind === 'accepted') accepted = item;
+    cancelOnceStored();
+    printer.item(item);
+  }).catch((error: unknown) => endOfError(error, sessionId()));
+
+  // The turn may have stopped for a question, or been detached from, just before the cancel reached it.
+  const overtaken = (await cancelling) && reported?.exit !== 130;
+  const end = overtaken ? endOfInterrupt(sessionId()) : (reported ?? endOfDetach(sessionId()));
+  restore();
+  printer.end(end);
+  return end;
+}
+
+function cancel(client: Client, { session_id: session, seq: prompt }: Accepted): Promise<boolean> {
+  return client.request('cancel', { command: newCommandId(), session, prompt }).then(
+    ({ cancelled }) => cancelled,
+    // The turn's own request fails for the same cause, and reports it.
+    () => false,
+  );
+}

@@ -1,0 +1,88 @@
+import { spawn } from 'node:child_process';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { failure, messageOf, refusal } from '../../shared/errors.ts';
+import { programPath } from '../../shared/installation.ts';
+import { READY, REPORT_FD } from '../../shared/protocol/wire.ts';
+import { type Address, createPrivateFolders, type Place } from './address.ts';
+import type { Daemon } from './handshake.ts';
+
+const DEFAULT_IDLE_SECONDS = '900';
+const STOP_SECONDS = 30;
+/** What Node needs in order to start, and the switch for crash tests. */
+const ALWAYS_PASSED = /^(LD_LIBRARY_PATH|DYLD_LIBRARY_PATH|ANNAL_FAULT_POINT)$/;
+/** What completes a PostgreSQL URL: the default user, `~/.pgpass` and certificates. */
+const PASSED_FOR_POSTGRES = /^(PG[A-Z_]+|USER|HOME|NODE_EXTRA_CA_CERTS)$/;
+
+/**
+ * Starts a daemon, and waits until it, or a rival that won the lock, is ready. False if it died without a word.
+ * It gets none of this client's pipes, directory or credentials.
+ */
+export async function launchDaemon(address: Address, clientEnv: Place['env']): Promise<boolean> {
+  const env = daemonEnvironment(address, clientEnv);
+  createPrivateFolders(address);
+  const log = openLog(address);
+  const child = spawn(process.execPath, [programPath('daemon')], {
+    cwd: '/',
+    env,
+    detached: true,
+    stdio: ['pipe', 'ignore', log, 'pipe'],
+  });
+  closeSync(log);
+  child.unref();
+  const report = await new Promise<string>((resolve) => {
+    const parts: Buffer[] = [];
+    child.on('error', (error) => resolve(`cannot start the daemon: ${messageOf(error)}`));
+    child.stdin?.on('error', () => {}).end(clientEnv.ANNAL_DATABASE_URL ?? '');
+    child.stdio?.[REPORT_FD]
+      ?.on('data', (part: Buffer) => parts.push(part))
+      .on('error', () => {})
+      .on('close', () => resolve(Buffer.concat(parts).toString()));
+  });
+  if (report !== READY && report !== '') throw failure(report);
+  return report === READY;
+}
+
+export const logPath = ({ home }: Address): string => join(home, 'daemon.log');
+
+function openLog(address: Address): number {
+  try {
+    return openSync(logPath(address), 'a', 0o600);
+  } catch (error) {
+    throw failure(`cannot start the daemon: ${messageOf(error)}. ANNAL_HOME must be writable and have free space.`);
+  }
+}
+
+function daemonEnvironment({ home, socket }: Address, env: Place['env']): NodeJS.ProcessEnv {
+  const idleSeconds = env.ANNAL_IDLE_SECONDS?.trim() || DEFAULT_IDLE_SECONDS;
+  if (!(Number(idleSeconds) >= 0)) {
+    throw refusal(`ANNAL_IDLE_SECONDS is ${JSON.stringify(idleSeconds)}. Set it to a number of seconds, such as 900.`);
+  }
+  const passed = Object.entries(env).filter(
+    ([name]) => ALWAYS_PASSED.test(name) || (env.ANNAL_DATABASE_URL && PASSED_FOR_POSTGRES.test(name)),
+  );
+  return { ...Object.fromEntries(passed), ANNAL_HOME: home, ANNAL_SOCKET: socket, ANNAL_IDLE_SECONDS: idleSeconds };
+}
+
+/** Stops a daemon of any version, and returns once its process is gone. False if `ifIdle` found it busy. */
+export async function stopDaemon({ link, hello }: Daemon, { ifIdle }: { ifIdle: boolean }): Promise<boolean> {
+  link.send(JSON.stringify({ type: 'stop', if_idle: ifIdle }));
+  if ((await link.next())?.type === 'busy') return false;
+  const deadline = Date.now() + STOP_SECONDS * 1000;
+  while (isAlive(hello.pid)) {
+    if (Date.now() > deadline) throw failure(`the daemon did not stop. End it with \`kill -9 ${hello.pid}\`.`);
+    await sleep(2);
+  }
+  return true;
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    // In a container with no init, a process that has exited stays a zombie, and signals still reach it.
+    return process.platform !== 'linux' || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'latin1'));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,220 @@
+import type { Data, Event } from '../../shared/events/index.ts';
+import type { Question } from '../../shared/events/question.ts';
+import type { Params } from '../../shared/events/run.ts';
+import type { TurnReport } from '../../shared/events/turn.ts';
+import type { Item } from '../../shared/protocol/methods.ts';
+import type { RunView, StatusView } from '../../shared/protocol/views.ts';
+import { describePhase, paramRows, type ToolUse, textOf } from '../../shared/wording.ts';
+
+/** What a note is about. Each client decides which topics it shows, and how. */
+export type Topic = 'phase' | 'skill' | 'notice' | 'retry' | 'compaction' | 'stop' | 'error' | 'info' | 'aside';
+
+/** One piece of the conversation. Its text is as recorded, and is escaped when it is drawn. It never changes. */
+export type Block =
+  | { kind: 'prompt'; text: string; attached: string[] }
+  | { kind: 'reply'; text: string }
+  | { kind: 'call'; tool: ToolUse }
+  | { kind: 'result'; tool: ToolUse; outcome: 'done' | 'failed' | 'refused'; output: string; diff?: string | undefined }
+  | { kind: 'question'; question: Question }
+  | { kind: 'output'; path: string }
+  | { kind: 'note'; topic: Topic; text: string }
+  | { kind: 'table'; rows: string[][] };
+
+export const note = (topic: Topic, text: string): Extract<Block, { kind: 'note' }> => ({ kind: 'note', topic, text });
+
+const RUN_ENDS = ['done', 'failed', 'cancelled'];
+
+const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/**
+ * What a person sees of a session, folded from a stream of its items: blocks, each given once, and what is going on now.
+ * The stream may begin anywhere in the log. Nothing here does I/O or reads a clock, so any client can draw it.
+ */
+export class Conversation {
+  /** `prompt` is unknown for a turn that began before the stream did. */
+  turn: { prompt?: number; since: number; stopping?: true } | null = null;
+  /** The reply that is streaming. */
+  reply = '';
+  summarising = false;
+  /** The prompts that have not begun to run, by `seq`. */
+  readonly queue = new Map<number, Data<'prompt.received'>>();
+  /** The calls that are running, by id, in the order that they started. */
+  readonly calls = new Map<string, ToolUse>();
+  /** The open questions, by id, oldest first. */
+  #questions = new Map<string, Question>();
+  /** The open runs that are known to be flows, with their values. */
+  readonly #flows = new Map<string, Params>();
+  /** The turn's runs whose end was left out, since a plain skill's is no news. */
+  readonly #untoldEnds = new Map<string, Block>();
+  /** The turn's outputs. Stacked skills share a folder, so each of them reports the same files. */
+  readonly #outputs = new Set<string>();
+  #askedDiff: string | undefined;
+  #lastReply = '';
+
+  /** The oldest open question, which is the one to answer. */
+  get question(): Question | null {
+    return this.#questions.values().next().value ?? null;
+  }
+
+  /** Returns what the item adds to the conversation. */
+  take(item: Item): Block[] {
+    if (item.kind === 'delta') this.reply += item.text;
+    if (item.kind === 'notice') return [note('notice', item.text)];
+    if (item.kind !== 'event') return [];
+    const shown = this.question;
+    return [...this.#fold(item.event), ...this.#questionAfter(shown)];
+  }
+
+  /** The stream may have begun in mid-turn, and an imported log may end in a turn that will never go on. */
+  agreeWith({ state, question }: StatusView, now: number): Block[] {
+    const shown = this.question;
+    this.#questions = new Map(question ? [[question.id, question], ...this.#questions] : []);
+    this.turn = state === 'running' ? (this.turn ?? { since: now }) : null;
+    if (state !== 'running') this.queue.clear();
+    return this.#questionAfter(shown);
+  }
+
+  /** A turn's result tells which of its runs were flows, confirmed before the stream began. Their ends are news. */
+  endsOfFlows(runs: readonly RunView[]): Block[] {
+    return runs.flatMap(({ id, confirmed }) => (confirmed && this.#untoldEnds.get(id)) || []);
+  }
+
+  #fold(event: Event): Block[] {
+    const { type, data } = event;
+    switch (type) {
+      case 'prompt.received':
+        this.queue.set(event.seq, data);
+        return [];
+      case 'prompt.dropped':
+        return [...this.#dequeue(data.prompt), note('stop', `Not run: ${data.reason}`)];
+      case 'turn.started':
+      case 'turn.resumed':
+        if (type === 'turn.started') this.#forgetLastTurn();
+        this.turn = { prompt: data.prompt, since: Date.parse(event.time) };
+        return this.#dequeue(data.prompt);
+      case 'turn.stopping':
+        if (this.turn) this.turn.stopping = true;
+        return [];
+      case 'turn.paused':
+      case 'turn.ended':
+        this.turn = null;
+        return type === 'turn.ended' ? this.#ending(data) : [];
+
+      case 'model.requested':
+      case 'model.responded':
+      case 'model.failed':
+        return this.#modelStep(event);
+      case 'tool.started':
+        this.calls.set(data.call, data);
+        return [{ kind: 'call', tool: data }];
+      case 'tool.finished':
+        return this.#result(data);
+      case 'tool.refused':
+        this.calls.delete(data.call);
+        return [{ kind: 'result', tool: data, outcome: 'refused', output: data.reason }];
+
+      case 'question.asked':
+        this.#questions.set(data.id, data);
+        return [];
+      case 'question.answered':
+        this.#questions.delete(data.id);
+        return data.granted.map((rule) => note('aside', `Allowed for this session: ${rule}`));
+      case 'question.closed':
+        this.#questions.delete(data.id);
+        return [];
+
+      case 'params.resolved':
+        this.#flows.set(data.run, data.params);
+        return [];
+      case 'run.confirmed': {
+        const params = this.#flows.get(data.run) ?? {};
+        this.#flows.set(data.run, params);
+        // A question has listed the values already.
+        const rows = data.how === 'answer' ? [] : paramRows(params);
+        return rows.length > 0 ? [{ kind: 'table', rows }] : [];
+      }
+      case 'phase.changed':
+        return this.#phase(event);
+      case 'skill.expanded':
+        return this.#flows.has(data.run) ? [] : [note('skill', `${data.skill}: loaded`)];
+      case 'outputs.recorded': {
+        const paths = data.outputs.map(({ path }) => path).filter((path) => !this.#outputs.has(path));
+        for (const path of paths) this.#outputs.add(path);
+        return paths.map((path) => ({ kind: 'output', path }));
+      }
+      case 'run.ended':
+        this.#flows.delete(data.run);
+        return [];
+
+      case 'notice.given':
+        return [note('notice', data.text)];
+      case 'context.compacted':
+        return [note('compaction', 'Earlier messages were summarised for the model. The log keeps them all.')];
+      case 'session.forked':
+        return [note('aside', `Forked from ${data.parent} at #${data.at}.`)];
+      default:
+        return [];
+    }
+  }
+
+  #forgetLastTurn(): void {
+    this.#lastReply = '';
+    for (const told of [this.#outputs, this.#untoldEnds, this.calls]) told.clear();
+  }
+
+  /** A question is shown once it is the one to answer, so that it is the last that a person has read. */
+  #questionAfter(shown: Question | null): Block[] {
+    const { question } = this;
+    if (!question || question.id === shown?.id) return [];
+    this.#askedDiff = question.kind === 'permission' ? question.diff : undefined;
+    return [{ kind: 'question', question }];
+  }
+
+  #dequeue(seq: number): Block[] {
+    const prompt = this.queue.get(seq);
+    if (!prompt) return [];
+    this.queue.delete(seq);
+    const attached = prompt.attachments.map(({ file }) => file?.path ?? 'piped data');
+    return [{ kind: 'prompt', text: prompt.text, attached }];
+  }
+
+  #modelStep({ type, data }: Event<'model.requested' | 'model.responded' | 'model.failed'>): Block[] {
+    const isSummary = type === 'model.failed' ? this.summarising : data.purpose === 'summary';
+    this.reply = '';
+    this.summarising = type === 'model.requested' && isSummary;
+    if (type === 'model.requested') return [];
+    const said = isSummary ? [] : this.#say(data.text);
+    // The turn's end reports the other causes.
+    const retries = type === 'model.failed' && data.cause === 'transient';
+    return retries ? [...said, note('retry', `The request failed: ${data.message}`)] : said;
+  }
+
+  #say(text: string): Block[] {
+    if (text.trim() === '') return [];
+    this.#lastReply = text;
+    return [{ kind: 'reply', text }];
+  }
+
+  #result({ call, name, parts, error, diff }: Data<'tool.finished'>): Block[] {
+    const tool = this.calls.get(call) ?? { name, input: {} };
+    this.calls.delete(call);
+    if (name === 'AskUserQuestion' && !error) return [];
+    const unseen = diff === this.#askedDiff ? undefined : diff;
+    if (diff) this.#askedDiff = undefined;
+    return [{ kind: 'result', tool, outcome: error ? 'failed' : 'done', output: textOf(parts), diff: unseen }];
+  }
+
+  #phase(event: Event<'phase.changed'>): Block[] {
+    const { run, from, to } = event.data;
+    const block = note('phase', describePhase(event));
+    const endsUnreported = event.actor !== 'model' && from === 'executing' && RUN_ENDS.includes(to);
+    if (!endsUnreported || this.#flows.has(run)) return [block];
+    this.#untoldEnds.set(run, block);
+    return [];
+  }
+
+  #ending({ outcome, reply, error }: TurnReport): Block[] {
+    const ownWords = reply === this.#lastReply ? [] : this.#say(reply);
+    return error ? [...ownWords, note(outcome === 'cancelled' ? 'stop' : 'error', sentence(error))] : ownWords;
+  }
+}

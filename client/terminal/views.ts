@@ -1,0 +1,59 @@
+import type { HashedFile } from '../../shared/events/values.ts';
+import type { RunView, StatusView } from '../../shared/protocol/views.ts';
+import { answeringCommand, consent, grouped, paramRows, spend } from '../../shared/wording.ts';
+import { fields, localTime, section, table } from './table.ts';
+
+const hashes = (files: readonly HashedFile[]): string[] => table(files.map(({ sha256, path }) => [sha256, path]));
+
+/** A model's own phases gate nothing, and must not read as if they did. */
+export function phaseOf({ phase }: RunView): string {
+  const enforced = ['collecting', 'confirming', 'executing', 'done', 'failed', 'cancelled'];
+  return enforced.includes(phase) ? phase : `${phase} (reported)`;
+}
+
+const valueLines = ({ params, missing }: RunView): string[] => table(paramRows(params, missing));
+
+export function runLines(run: RunView): string[] {
+  const { confirmed } = run;
+  const valueFiles = Object.values(run.params).flatMap(({ value, sha256 }) =>
+    sha256 ? [{ path: String(value), sha256 }] : [],
+  );
+  return [
+    ...fields([
+      ['Run', run.id],
+      ['Session', run.session_id],
+      ['Skill', `${run.skill}, from ${run.path}`],
+      ['SHA-256', run.skill_sha256],
+      ['Invoked by', run.invoked_by],
+      ['Arguments', run.arguments],
+      ['Phase', phaseOf(run)],
+      ['Consent', confirmed && `${consent(confirmed)} (#${confirmed.seq}, ${localTime(confirmed.time)})`],
+      ['Started', localTime(run.started)],
+      ['Ended', run.ended && localTime(run.ended)],
+      ['Spent', spend(run.usage, run.total_cost_usd)],
+    ]),
+    ...section('Values', valueLines(run)),
+    ...section('Files given', hashes(valueFiles)),
+    ...section('State', table(Object.entries(run.state).map(([key, value]) => [key, JSON.stringify(value)]))),
+    ...section('Outputs', hashes(run.outputs)),
+    ...section("The skill's other files", hashes(run.files)),
+  ];
+}
+
+export function statusLines(status: StatusView): string[] {
+  const { context, question } = status;
+  return [
+    ...fields([
+      ['Session', status.id],
+      ['Name', status.name],
+      ['Directory', status.cwd],
+      ['State', status.state],
+      ['Events', String(status.last_seq)],
+      ['Model', status.model],
+      ['Context', context && `${grouped(context.tokens)} of ${grouped(context.window)} tokens`],
+      ['Spent', spend(status.usage, status.total_cost_usd)],
+    ]),
+    ...status.runs.flatMap((run) => section(`Run ${run.id}`, [`${run.skill}: ${phaseOf(run)}`, ...valueLines(run)])),
+    ...section('Question', question ? [...question.text.split('\n'), answeringCommand(question)] : []),
+  ];
+}
