@@ -1,16 +1,32 @@
-// Checks which way imports point, and that nothing heavy is loaded before it is needed.
+// Checks which way imports point, and that nothing heavy is loaded before it is needed. Biome finds the cycles.
 import { readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 import { split } from './build/bundle.mjs';
 import { ROOT, sourcePaths } from './build/sources.mjs';
 
-/** What each folder may import of ours, types included. The first that matches applies. */
+/** The daemon's parts, lowest first. Each may import those before it, types included. */
+const DAEMON_LAYERS = [
+  'core/',
+  'queues.ts',
+  'caller.ts',
+  'store/',
+  'files/',
+  'project/',
+  'skills/',
+  'models/',
+  'mcp/',
+  'tools/',
+  'audit/',
+  'server/',
+  'main.ts',
+].map((part) => `daemon/${part}`);
+
+/** What each folder may import of ours. */
 const DIRECTIONS = [
   { folder: 'shared/', mayImport: ['shared/', 'package.json'] },
   { folder: 'client/', mayImport: ['client/', 'shared/'] },
-  { folder: 'daemon/core/', mayImport: ['daemon/core/', 'shared/'] },
-  { folder: 'daemon/', mayImport: ['daemon/', 'shared/'] },
+  ...DAEMON_LAYERS.map((folder, index) => ({ folder, mayImport: ['shared/', ...DAEMON_LAYERS.slice(0, index + 1)] })),
 ];
 
 /** gray-matter and what it brings. Every turn reads the skills' frontmatter. */
@@ -36,12 +52,13 @@ const CLOCK_OR_CHANCE = /\bDate\.now\(|\bnew Date\(\)|\brandom\w*\(|\bperformanc
 
 function* directionFaults(file) {
   const text = readFileSync(join(ROOT, file), 'utf8');
-  const { folder, mayImport } = DIRECTIONS.find((rule) => file.startsWith(rule.folder));
+  const { folder, mayImport } = DIRECTIONS.find((rule) => file.startsWith(rule.folder)) ?? {};
+  if (!folder) return yield `${file} is in no layer. Give its folder a place in DAEMON_LAYERS`;
   const isCore = folder === 'daemon/core/';
   for (const match of text.matchAll(IMPORT)) {
     const name = match[1] ?? match[2];
     if (name.startsWith('.') && !mayImport.some((allowed) => join(dirname(file), name).startsWith(allowed))) {
-      yield `${file} imports ${name}, but ${folder} may import only ${mayImport.join(' and ')}`;
+      yield `${file} imports ${name}, but ${folder} may import only ${mayImport.join(', ')}`;
     }
     if (isCore && isBuiltin(name) && !PURE_BUILTINS.includes(name))
       yield `${file} imports ${name}, but the core is pure`;

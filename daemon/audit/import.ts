@@ -3,8 +3,8 @@ import type { Results } from '../../shared/protocol/methods.ts';
 import type { Caller } from '../caller.ts';
 import { type EventStore, readEvents } from '../store/event-store.ts';
 import type { StoredEvent } from '../store/stored-event.ts';
+import type { ExportPass } from './export/export-file.ts';
 import { type ExportFile, openExport } from './export/export-file.ts';
-import type { ExportPass } from './export/export-pass.ts';
 import type { Host } from './host.ts';
 import { type CheckedExport, checkExport } from './verify/exported-log.ts';
 

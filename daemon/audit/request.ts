@@ -6,7 +6,7 @@ import { sha256 } from '../files/hash.ts';
 import { joinBody } from '../models/request-body.ts';
 import { type Log, readEvents } from '../store/event-store.ts';
 import { decodeEvent } from '../store/stored-event.ts';
-import { sendText } from './send-text.ts';
+import { sendText } from './sending.ts';
 
 async function* requestsOf(log: Log, session: string, after: number): AsyncGenerator<Event<'model.requested'>> {
   for await (const page of readEvents(log, session, after, ['model.requested'])) {

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { failure } from '../../shared/errors.ts';
 import type { Blobs } from '../store/event-store.ts';
-import { draftPath } from './drafts.ts';
 import { sha256 } from './hash.ts';
+import { temporaryPath } from './home-folders.ts';
 import { realPath } from './real-path.ts';
 
 const PIECE_BYTES = 256 * 1024;
@@ -42,8 +42,8 @@ export class BlobCache {
   }
 
   /** A new path to write to, for `keepDraft`. */
-  draftPath(): string {
-    return draftPath(this.#home);
+  temporaryPath(): string {
+    return temporaryPath(this.#home);
   }
 
   /** Stores a finished draft whose hash is `blob`, and makes it the cached copy. */
@@ -63,7 +63,7 @@ export class BlobCache {
   async restore(blob: string): Promise<string> {
     if (existsSync(this.pathOf(blob))) return this.pathOf(blob);
     await this.#require(blob);
-    const draft = this.draftPath();
+    const draft = this.temporaryPath();
     try {
       await writeFile(draft, this.#blobs.readBlob(blob), { mode: 0o600 });
       await this.#publish(draft, blob);

@@ -2,14 +2,11 @@ import { createHash } from 'node:crypto';
 import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import type { Part, Spill } from '../../shared/events/values.ts';
 import { DATA_BYTES } from '../../shared/limits.ts';
-import { describeBinary, isNoise } from './binary.ts';
-import type { BlobCache } from './blob-cache.ts';
-import { excerptOf, fitsInline, showNuls } from './excerpt.ts';
 import type { Masker } from './mask.ts';
 import { SAMPLE_BYTES, sampleFile } from './sample.ts';
+import type { Keeping } from './show-file.ts';
+import { describeBinary, excerptOf, fitsInline, isNoise, showNuls } from './show-file.ts';
 
-/** What it takes to show data to a model. */
-export type Keeping = { masker: Masker; blobs: BlobCache };
 export type Shown = { parts: Part[]; spill?: Spill };
 
 /** Takes data of any size in bounded memory, and masks it. What is too long to go inline becomes a blob. */
@@ -89,7 +86,7 @@ export class Capture {
   /** Synchronous, so that a fast writer is held back by the disk rather than queued in memory. */
   #flush(): string {
     if (!this.#draft) {
-      const path = this.#keeping.blobs.draftPath();
+      const path = this.#keeping.blobs.temporaryPath();
       this.#draft = { path, file: openSync(path, 'wx', 0o600) };
     }
     const bytes = Buffer.concat(this.#held);

@@ -21,10 +21,14 @@ export async function hashFile(path: string): Promise<string> {
   if (known) return known;
 
   const settled = Date.now() - Number(stats.ctimeMs) > SETTLED_MS;
-  const hash = createHash('sha256');
-  for await (const piece of createReadStream(path, { highWaterMark: 256 * 1024 })) hash.update(piece);
-  const digest = hash.digest('hex');
+  const digest = await hashPieces(createReadStream(path, { highWaterMark: 256 * 1024 }));
   if (cache.size >= CACHED_FILES) cache.clear();
   if (settled) cache.set(version, digest);
   return digest;
+}
+
+export async function hashPieces(pieces: AsyncIterable<Buffer>): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const piece of pieces) hash.update(piece);
+  return hash.digest('hex');
 }

@@ -1,4 +1,5 @@
 import { closeSync, constants, createReadStream, openSync, readSync, statSync } from 'node:fs';
+import { codeOf, messageOf } from '../../shared/errors.ts';
 import { decodeAs, type Encoding, encodingOf, isUtf16 } from './decode.ts';
 import { hashFile, sha256 } from './hash.ts';
 
@@ -54,4 +55,20 @@ export async function* utf8Pieces({ path, head, whole, encoding }: Sample): Asyn
       yield encoding === 'latin1' ? Buffer.from(decodeAs(piece, encoding)) : piece;
     }
   }
+}
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'does not exist',
+  ENOTDIR: 'has a file where a folder should be',
+  EEXIST: 'is a file where a folder should be',
+  EACCES: 'is not accessible: permission denied',
+  EPERM: 'is not accessible: operation not permitted',
+  ELOOP: 'is a loop of symbolic links',
+  EROFS: 'is on a read-only file system',
+};
+
+/** An error's message, in plain words where it is the file system's. */
+export function explainFileError(error: unknown): string {
+  const cause = CAUSES[codeOf(error) ?? ''];
+  return cause && error instanceof Error && 'path' in error ? `${error.path} ${cause}.` : messageOf(error);
 }

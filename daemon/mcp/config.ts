@@ -7,7 +7,7 @@ import type { Environment } from '../../shared/protocol/frames.ts';
 import { withoutDatabasePassword } from '../files/mask.ts';
 import { type Route, routeTo } from '../models/http/route.ts';
 import { httpUrl } from '../models/variables.ts';
-import { readJsonFile } from '../project/json-file.ts';
+import { readJsonFile } from '../project/read-file.ts';
 
 /** All that a server is started with, and so all that decides whether two clients may share it. */
 export type Launch =

@@ -1,7 +1,7 @@
 import type { Node } from 'jsonc-parser';
 import { PermissionMode } from '../../shared/events/values.ts';
 import { ruleProblem } from '../../shared/rules.ts';
-import { type JsonDocument, readJsonDocument } from './json-file.ts';
+import { type JsonDocument, readJsonDocument } from './read-file.ts';
 
 /** `ignored` names what the file asks for and Annal does not do. */
 export type SettingsFile = { mode?: PermissionMode; allow: string[]; ask: string[]; deny: string[]; ignored: string[] };

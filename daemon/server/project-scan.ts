@@ -4,9 +4,8 @@ import type { Settings } from '../../shared/events/session.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import { userHome } from '../caller.ts';
 import { realPath } from '../files/real-path.ts';
-import { projectRoot } from '../project/root.ts';
+import { isTrusted, projectRoot } from '../project/root.ts';
 import { readSettings } from '../project/settings.ts';
-import { isTrusted } from '../project/trust.ts';
 import { type Catalog, scanSkills } from '../skills/catalog.ts';
 import { takesPath } from '../tools/toolbox.ts';
 

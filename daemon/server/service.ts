@@ -5,7 +5,6 @@ import { openStore } from '../store/open.ts';
 import { stopLeftovers } from '../tools/leftovers.ts';
 import { Commands } from './commands.ts';
 import { Feed } from './feed.ts';
-import type { Service } from './method.ts';
 import { auditMethods } from './methods/audit.ts';
 import { projectMethods } from './methods/project.ts';
 import { promptMethods } from './methods/prompts.ts';
@@ -13,6 +12,7 @@ import { sessionMethods } from './methods/sessions.ts';
 import { stateMethods } from './methods/state.ts';
 import type { Resources } from './resources.ts';
 import { Sessions } from './sessions/sessions.ts';
+import type { Service } from './socket/dispatch.ts';
 
 /** Opens the log, closes whatever the last daemon left open, and returns what the socket serves. */
 export async function createService(options: { home: string; databaseUrl: string | null }): Promise<Service> {

@@ -1,8 +1,7 @@
 import type { Environment } from '../../shared/protocol/frames.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
 import { userHome } from '../caller.ts';
-import { projectRoot } from '../project/root.ts';
-import { isTrusted } from '../project/trust.ts';
+import { isTrusted, projectRoot } from '../project/root.ts';
 import { bundledSkills, installedSkills, type SkillEntry, type Whereabouts } from './discover.ts';
 import { type Listing, listSkills } from './listing.ts';
 import { similarSkills } from './similar.ts';

@@ -64,3 +64,12 @@ export function decodeEvent({ seq, origin, type, version, time, actor, hash, pay
     throw failure(`${where} is damaged. Run "annal verify" to see what was changed.`);
   }
 }
+
+/** For what must get to the end of a damaged log. */
+export function tryDecode(stored: StoredEvent): LoggedEvent | null {
+  try {
+    return decodeEvent(stored);
+  } catch {
+    return null;
+  }
+}

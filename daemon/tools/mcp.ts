@@ -1,6 +1,6 @@
 import type { ToolSpec } from '../../shared/events/session.ts';
 import { captureAll } from '../files/capture.ts';
-import { imagePart } from '../files/image.ts';
+import { imagePart } from '../files/show-file.ts';
 import type { Tool } from './tool.ts';
 
 const PIECE_LENGTH = 1024 * 1024;

@@ -2,7 +2,7 @@ import type { ToolCall } from '../../shared/events/model.ts';
 import type { ToolSpec } from '../../shared/events/session.ts';
 import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
 import { nearest } from '../../shared/nearest.ts';
-import { explainFileError } from '../files/file-error.ts';
+import { explainFileError } from '../files/sample.ts';
 import { bash } from './bash.ts';
 import { edit } from './edit.ts';
 import { glob } from './glob.ts';

@@ -3,8 +3,8 @@ import { mkdirSync, readdirSync, readFileSync, realpathSync, statSync, writeFile
 import { dirname, join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { onTestFinished } from 'vitest';
-import type { Handlers } from '../../daemon/server/method.ts';
 import { createService } from '../../daemon/server/service.ts';
+import type { Handlers } from '../../daemon/server/socket/dispatch.ts';
 import type { LoggedEvent } from '../../shared/events/index.ts';
 import type { Item, Method, ParamsOf, Results } from '../../shared/protocol/methods.ts';
 import type { Verification } from '../../shared/protocol/views.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { isReadDenied } from '../../daemon/core/permissions/judge.ts';
-import { readJsonFile } from '../../daemon/project/json-file.ts';
+import { readJsonFile } from '../../daemon/project/read-file.ts';
 import { readSettings } from '../../daemon/project/settings.ts';
 import { takesPath } from '../../daemon/tools/toolbox.ts';
 import { folderWith } from './folder.ts';

@@ -22,7 +22,7 @@ test.each([
 ])('%s ends the run with a notice', (prompt, names, rest, notice) => {
   const { skills, ...invocation } = parseInvocation(prompt, stocked());
   expect(skills.map(({ name }) => name)).toEqual(names);
-  expect(invocation).toEqual({ arguments: rest, notices: [expect.stringContaining(notice)] });
+  expect(invocation).toMatchObject({ arguments: rest, notices: [expect.stringContaining(notice)] });
 });
 
 test.each(['/cancel', '/etc/hosts is what?', '/tmp', '/', 'say /apple'])('%s is plain text', (prompt) => {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Caller } from '../../daemon/caller.ts';
-import type { Handlers } from '../../daemon/server/method.ts';
+import type { Handlers } from '../../daemon/server/socket/dispatch.ts';
 import { dispatch, parseFrame } from '../../daemon/server/socket/dispatch.ts';
 import { AnnalError } from '../../shared/errors.ts';
 import { PARAMS } from '../../shared/protocol/methods.ts';

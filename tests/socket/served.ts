@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { Connection } from '../../client/connection/connection.ts';
 import { Link } from '../../client/connection/link.ts';
-import type { Handlers } from '../../daemon/server/method.ts';
+import type { Handlers } from '../../daemon/server/socket/dispatch.ts';
 import { Listener } from '../../daemon/server/socket/listener.ts';
 import { messageOf } from '../../shared/errors.ts';
 import type { DaemonFrame } from '../../shared/protocol/frames.ts';

@@ -1,12 +1,49 @@
 import { setImmediate } from 'node:timers/promises';
+import { failure } from '../../../shared/errors.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
+import { NO_PREVIOUS, type StoredEvent } from '../../store/stored-event.ts';
 import { markdownOf } from '../report/markdown.ts';
 import { pageOf } from '../report/page/page.ts';
 import { reportOn } from '../report/report.ts';
-import { sendText } from '../send-text.ts';
-import { exportJsonLines } from './json-lines.ts';
+import { Progress, sendText } from '../sending.ts';
+import { collectBlobs } from '../verify/stored-log.ts';
+import { FORMAT, FORMAT_VERSION, type Header, type Line, OMITTED } from './format.ts';
+
+const lineOf = (value: Header | Line): string => `${JSON.stringify(value)}\n`;
+
+/** Names each field, so that the bytes do not depend on the order in which an engine returns its columns. */
+function eventLine(event: StoredEvent): string {
+  const { seq, origin, type, version, time, actor, command, salt, payload, digest, hash } = event;
+  return lineOf({ kind: 'event', seq, origin, type, version, time, actor, command, salt, payload, digest, hash });
+}
+
+async function* blobLines(store: EventStore, sha256: string): AsyncGenerator<string> {
+  if (!(await store.hasBlob(sha256))) throw failure(`Blob ${sha256} is missing from the log. Run "annal verify".`);
+  let base64: string | null = null;
+  for await (const piece of store.readBlob(sha256)) {
+    if (base64 !== null) yield lineOf({ kind: 'blob', sha256, base64, last: false });
+    base64 = piece.toString('base64');
+  }
+  yield lineOf({ kind: 'blob', sha256, base64: base64 ?? '', last: true });
+}
+
+async function exportJsonLines(store: EventStore, session: SessionRow, caller: Caller): Promise<void> {
+  await caller.send({ kind: 'notice', text: `The export holds the log and its blobs. It leaves out ${OMITTED}.` });
+  await sendText(caller, lineOf({ format: FORMAT, version: FORMAT_VERSION, session: session.id, omits: OMITTED }));
+  const blobs = new Map<string, number>();
+  let count = 0;
+  let head = NO_PREVIOUS;
+  for await (const page of new Progress(caller, session.lastSeq).read(store, session.id)) {
+    for (const event of page) collectBlobs(blobs, event);
+    count += page.length;
+    head = page.at(-1)?.hash ?? head;
+    await sendText(caller, page.map(eventLine).join(''));
+  }
+  for (const blob of blobs.keys()) for await (const line of blobLines(store, blob)) await sendText(caller, line);
+  await sendText(caller, lineOf({ kind: 'end', count, head }));
+}
 
 const DOCUMENTS = { md: markdownOf, html: pageOf };
 

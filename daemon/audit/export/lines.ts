@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { type Encoding, encodingOf } from '../../files/decode.ts';
-import type { Progress } from '../progress.ts';
+import type { Progress } from '../sending.ts';
 import { LINE_LENGTH } from './format.ts';
 
 const CHUNK_BYTES = 256 * 1024;

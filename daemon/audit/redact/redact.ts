@@ -1,19 +1,43 @@
 import { existsSync } from 'node:fs';
 import { failure, refusal } from '../../../shared/errors.ts';
+import type { Fact } from '../../../shared/events/index.ts';
 import type { Results } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
 import { BlobCache } from '../../files/blob-cache.ts';
-import { readEvents, type SessionRow } from '../../store/event-store.ts';
-import { discard } from '../discard.ts';
-import { familyOf } from '../family.ts';
+import { type EventStore, readEvents, type SessionRow } from '../../store/event-store.ts';
+import { familyOf } from '../../store/lookup.ts';
+import { decodeEvent } from '../../store/stored-event.ts';
+import { discard } from '../delete.ts';
 import type { Host } from '../host.ts';
-import { Progress } from '../progress.ts';
+import { Progress } from '../sending.ts';
 import { StoredLogCheck } from '../verify/stored-log.ts';
-import { holdingsOf } from './holdings.ts';
-import { scrubBlobs } from './scrub-blobs.ts';
-import { type ScrubbedFiles, scrubFiles } from './scrub-files.ts';
+import { type ScrubbedFiles, scrubBlobs, scrubFiles } from './scrub-files.ts';
 import { commitScrub, scrubLog } from './scrub-log.ts';
 import { Secret } from './secret.ts';
+
+/** `owners` are the sessions whose folders it refers to: itself, and its ancestors, whose outputs outlive them. */
+type Holdings = { owners: Set<string>; textBlobs: Set<string> };
+
+/** An image is left alone: its bytes spell short words by chance, and a changed one would be refused by a model. */
+function textBlobsOf(event: Fact): (string | undefined)[] {
+  if (event.type === 'skill.loaded') return [event.data.blob];
+  if (event.type === 'prompt.received') return event.data.attachments.map(({ spill }) => spill?.blob);
+  return event.type === 'tool.finished' ? [event.data.spill?.blob] : [];
+}
+
+async function holdingsOf(store: EventStore, family: readonly SessionRow[]): Promise<Holdings> {
+  const holdings: Holdings = { owners: new Set(), textBlobs: new Set() };
+  const types = ['session.created', 'session.forked', 'skill.loaded', 'prompt.received', 'tool.finished'];
+  for (const { id } of family) {
+    for await (const page of readEvents(store, id, 0, types)) {
+      for (const stored of page) {
+        holdings.owners.add(stored.origin);
+        for (const blob of textBlobsOf(decodeEvent(stored))) if (blob) holdings.textBlobs.add(blob);
+      }
+    }
+  }
+  return holdings;
+}
 
 /** The text is searched for in hundreds of spellings, all of which are held in memory. */
 const TEXT_BYTES = 32 * 1024;

@@ -3,9 +3,27 @@ import { createReadStream, existsSync } from 'node:fs';
 import { chmod, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
-import { hashFile } from '../../files/hash.ts';
-import { asideFolder, outputsFolder, workFolder } from '../../files/session-folders.ts';
+import { hashFile, hashPieces } from '../../files/hash.ts';
+import { asideFolder, outputsFolder, workFolder } from '../../files/home-folders.ts';
+import type { EventStore } from '../../store/event-store.ts';
 import type { Secret } from './secret.ts';
+
+/** Stores a scrubbed copy of each blob that holds the text. Returns their old hashes, with the new. */
+export async function scrubBlobs(
+  store: EventStore,
+  blobs: Iterable<string>,
+  secret: Secret,
+): Promise<Map<string, string>> {
+  const rehashed = new Map<string, string>();
+  for (const blob of blobs) {
+    if (!(await secret.isInPieces(store.readBlob(blob)))) continue;
+    const scrubbed = (): AsyncIterable<Buffer> => secret.scrubPieces(store.readBlob(blob));
+    const hash = await hashPieces(scrubbed());
+    if (!(await store.hasBlob(hash))) await store.putBlob(hash, scrubbed());
+    rehashed.set(blob, hash);
+  }
+  return rehashed;
+}
 
 /** `problems` names what could not be read or rewritten. */
 export type ScrubbedFiles = { paths: string[]; rehashed: Map<string, string>; problems: string[] };

@@ -3,8 +3,7 @@ import type { Event } from '../../../shared/events/index.ts';
 import { person } from '../../caller.ts';
 import type { EventStore } from '../../store/event-store.ts';
 import { decodeEvent, digestOf, newSalt, type StoredEvent, sealEvent } from '../../store/stored-event.ts';
-import { isRecord, type Scrub } from './scrub-json.ts';
-import { scrubPayload } from './scrub-payload.ts';
+import { isRecord, type Scrub, scrubPayload } from './scrub-payload.ts';
 import { RequestScrubber } from './scrub-request.ts';
 import type { Secret } from './secret.ts';
 

@@ -1,18 +1,35 @@
-import type { Event } from '../../../shared/events/index.ts';
-import { isInput } from '../../../shared/events/index.ts';
+import { type Event, isInput } from '../../../shared/events/index.ts';
 import type { ReplayReport } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
-import type { SessionRow } from '../../store/event-store.ts';
+import { type Log, readEvents, type SessionRow } from '../../store/event-store.ts';
+import { rootOf } from '../../store/lookup.ts';
 import { decodeEvent, type StoredEvent } from '../../store/stored-event.ts';
-import { rootOf } from '../family.ts';
 import type { Host } from '../host.ts';
-import { Progress } from '../progress.ts';
-import { sendText } from '../send-text.ts';
+import { Progress, sendText } from '../sending.ts';
 import { CurrentSkills } from './current-skills.ts';
 import { type Batch, type Difference, Recheck } from './recheck.ts';
-import { type Redactions, redactionsOf } from './redactions.ts';
 import { transcriber } from './transcript.ts';
+
+type Redactions = {
+  scrubbed: Set<number>;
+  /** Whether the decision at `seq` was made from text that has been scrubbed since. */
+  obscures(seq: number): boolean;
+};
+
+async function redactionsOf(log: Log, session: string): Promise<Redactions> {
+  const scrubbed = new Set<number>();
+  const spans: { from: number; to: number }[] = [];
+  for await (const page of readEvents(log, session, 0, ['content.redacted'])) {
+    for (const event of page.map(decodeEvent)) {
+      if (event.type !== 'content.redacted') continue;
+      const seqs = event.data.events.map(({ seq }) => seq);
+      for (const seq of seqs) scrubbed.add(seq);
+      spans.push({ from: seqs.reduce((a, b) => Math.min(a, b), event.seq), to: event.seq });
+    }
+  }
+  return { scrubbed, obscures: (seq) => spans.some(({ from, to }) => from <= seq && seq < to) };
+}
 
 /** The batches that each page completes. */
 async function* batchesOf(pages: AsyncIterable<StoredEvent[]>): AsyncGenerator<Batch[]> {

@@ -7,8 +7,8 @@ import type { Caller } from '../../caller.ts';
 import { decodeText } from '../../files/decode.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
 import type { StoredEvent } from '../../store/stored-event.ts';
-import { Progress } from '../progress.ts';
-import { tryDecode } from '../try-decode.ts';
+import { tryDecode } from '../../store/stored-event.ts';
+import { Progress } from '../sending.ts';
 import { StoredLogCheck } from '../verify/stored-log.ts';
 import { Overview, type RunRecord } from './overview.ts';
 

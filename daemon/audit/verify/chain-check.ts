@@ -1,6 +1,5 @@
 import type { Verification } from '../../../shared/protocol/views.ts';
-import { digestOf, hashOf, NO_PREVIOUS, type StoredEvent } from '../../store/stored-event.ts';
-import { tryDecode } from '../try-decode.ts';
+import { digestOf, hashOf, NO_PREVIOUS, type StoredEvent, tryDecode } from '../../store/stored-event.ts';
 import { RequestCheck } from './request-check.ts';
 
 /** One edit can break every later link, and the first faults are the ones that locate it. */

@@ -1,10 +1,10 @@
 import { blobsOf, EVENTS, isEventType } from '../../../shared/events/index.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
+import { hashPieces } from '../../files/hash.ts';
 import type { StoredEvent } from '../../store/stored-event.ts';
+import { tryDecode } from '../../store/stored-event.ts';
 import type { ExportFile } from '../export/export-file.ts';
-import { type ExportPass, LineFault } from '../export/export-pass.ts';
-import { hashPieces } from '../hash-pieces.ts';
-import { tryDecode } from '../try-decode.ts';
+import { type ExportPass, LineFault } from '../export/export-file.ts';
 import { type Anchor, type ChainCheck, checkChain } from './chain-check.ts';
 
 /** `fingerprint` covers the events as they were read, so that a later pass can tell that it read the same. */

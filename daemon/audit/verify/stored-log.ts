@@ -1,8 +1,16 @@
+import { blobsOf } from '../../../shared/events/index.ts';
+import { hashPieces } from '../../files/hash.ts';
 import type { EventStore } from '../../store/event-store.ts';
-import { collectBlobs } from '../blob-references.ts';
-import { hashPieces } from '../hash-pieces.ts';
-import type { Progress } from '../progress.ts';
+import { type StoredEvent, tryDecode } from '../../store/stored-event.ts';
+import type { Progress } from '../sending.ts';
 import { type Anchor, type ChainCheck, checkChain } from './chain-check.ts';
+
+/** Adds the blobs that an event names to `found`, each with the `seq` that named it first. */
+export function collectBlobs(found: Map<string, number>, stored: StoredEvent): void {
+  // Few events name a blob, and decoding the others would double the time that a pass over the log takes.
+  const event = stored.payload.includes('"blob"') ? tryDecode(stored) : null;
+  for (const blob of event ? blobsOf(event) : []) if (!found.has(blob)) found.set(blob, stored.seq);
+}
 
 /** Checks sessions as the store holds them. A blob that several of them share is read once. */
 export class StoredLogCheck {

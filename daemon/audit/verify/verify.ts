@@ -6,7 +6,7 @@ import type { Caller } from '../../caller.ts';
 import type { EventStore } from '../../store/event-store.ts';
 import { findSession } from '../../store/lookup.ts';
 import { openExport } from '../export/export-file.ts';
-import { Progress } from '../progress.ts';
+import { Progress } from '../sending.ts';
 import type { Anchor } from './chain-check.ts';
 import { checkExport } from './exported-log.ts';
 import { StoredLogCheck } from './stored-log.ts';

@@ -47,13 +47,13 @@ export function expandBody(skill: Skill, bindings: Bindings, outputs: readonly s
 }
 
 /** Tells the model where the skill's other files are, so that `scripts/x.sh` is found. */
-export function folderNote(skill: Skill): string | null {
+function folderNote(skill: Skill): string | null {
   if (skill.files.length === 0) return null;
   return `This skill's folder is ${folderOf(skill)}, and holds: ${skill.files.map(({ path }) => path).join(', ')}`;
 }
 
 /** Tells the model what stands here for the fixed folders of claude.ai. */
-export function claudeAiNote(skill: Skill, { workDir, outputDir, uploads }: Bindings): string | null {
+function claudeAiNote(skill: Skill, { workDir, outputDir, uploads }: Bindings): string | null {
   const meanings = {
     '/home/claude': workDir,
     '/mnt/user-data/outputs': outputDir,

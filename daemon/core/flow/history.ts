@@ -8,7 +8,7 @@ const VALUES_PER_NAME = 20;
 const REMEMBERED_PROMPTS = 1000;
 const REMEMBERED_CHARACTERS = 2_000_000;
 
-export type Remembered = { given: Given; isFile: boolean; run: string; invocation: string; turn: number };
+type Remembered = { given: Given; isFile: boolean; run: string; invocation: string; turn: number };
 
 /** What the user has said, as far as parameters can come from it. */
 export type History = {

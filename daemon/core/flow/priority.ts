@@ -9,7 +9,7 @@ import { checkValue, type Files } from './values.ts';
 const PRIORITY = ['message', 'upload', 'history', 'default'] as const;
 const WITHIN_A_MESSAGE = ['typed', 'model', 'upload'] as const;
 
-export type Candidate = Pick<Given, 'value' | 'fault' | 'trailing'> & {
+type Candidate = Pick<Given, 'value' | 'fault' | 'trailing'> & {
   source: Source;
   seq: number | null;
   via: Given['via'] | null;

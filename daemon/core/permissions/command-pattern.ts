@@ -17,7 +17,7 @@ function matchesPieces(pieces: readonly string[], text: string): boolean {
 }
 
 /** The literal text between a pattern's stars. A backslash makes `*`, a parenthesis or itself literal. */
-export function piecesOf(pattern: string): string[] {
+function piecesOf(pattern: string): string[] {
   const pieces: string[] = [];
   let piece = '';
   for (const [token] of pattern.matchAll(/\\[\\*()]|./gs)) {

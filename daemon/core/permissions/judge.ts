@@ -51,7 +51,7 @@ export const isToolDenied = (subject: Subject, rules: string[]): boolean =>
 type File = { path: string | null; given: string };
 
 /** The deny or ask rule that catches this call, under any of its spellings. */
-export function findGuard(tool: string, access: Access, rules: string[], places: Places): string | undefined {
+function findGuard(tool: string, access: Access, rules: string[], places: Places): string | undefined {
   const subject = { tool, kind: access.kind };
   switch (access.kind) {
     case 'read':
@@ -74,12 +74,12 @@ export function findGuard(tool: string, access: Access, rules: string[], places:
   }
 }
 
-export function findFileGuard(subject: Subject, files: File[], rules: string[], places: Places): string | undefined {
+function findFileGuard(subject: Subject, files: File[], rules: string[], places: Places): string | undefined {
   const paths = [...new Set(files.flatMap(({ path, given }) => [path ?? given, given]))];
   return firstMatch(guardsFor(subject, rules), (pattern) => paths.some((path) => guardsPath(pattern, path, places)));
 }
 
 /** A rule that might catch a line that was not understood, for all that anyone can tell. */
-export function findUncheckedGuard(tool: string, access: Access, rules: string[]): string | undefined {
+function findUncheckedGuard(tool: string, access: Access, rules: string[]): string | undefined {
   return access.kind === 'shell' && !access.understood ? guardsFor({ tool, kind: 'shell' }, rules)[0]?.text : undefined;
 }

@@ -15,7 +15,7 @@ import type { Turn } from './turn.ts';
 const DEFAULT_MAX_STEPS = 200;
 
 /** `reply` stands in for the model's where the daemon itself answers. */
-export type Ending = { outcome: Outcome; error?: string; reply?: string };
+type Ending = { outcome: Outcome; error?: string; reply?: string };
 
 const STOPPED: Record<StopCause, Ending> = {
   cancel: { outcome: 'cancelled', error: 'the turn was cancelled.' },

@@ -6,7 +6,7 @@ import { evolveTurn, type Prompt, startedTurn, type Turn } from './turn.ts';
 type Answer = Event<'question.answered'>['data']['answer'];
 
 /** `seq` is that of its `question.asked`. */
-export type QuestionRecord = { asked: Question; seq: number } & (
+type QuestionRecord = { asked: Question; seq: number } & (
   | { status: 'open' | 'closed' }
   | { status: 'answered'; prompt: number; answer: Answer }
 );

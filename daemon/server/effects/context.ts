@@ -5,9 +5,9 @@ import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Session } from '../../core/session.ts';
 import type { Masker } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
+import { RequestWriter } from '../../models/request-writer.ts';
 import type { Catalog } from '../../skills/catalog.ts';
 import type { Resources } from '../resources.ts';
-import type { Writers } from './writers.ts';
 
 /** What a client brought with its prompt. It is held in memory until that turn ends or pauses, and never stored. */
 export type Sender = Readonly<{
@@ -49,4 +49,18 @@ export type EffectContext = Resources & {
 export function heldBy({ held, state }: EffectContext): HeldPrompt {
   if (!held) throw new Error(`session ${state.id} needs a client at event ${state.seq}, and has none`);
   return held;
+}
+
+/** What is cached of one session's requests: their encodings, and the body that is recorded and not yet sent. */
+export class Writers {
+  /** Of the session's own conversation, as against a forked skill's. */
+  readonly main = new RequestWriter();
+  unsent: { model: Model; body: Buffer } | null = null;
+  #forked = { run: '', writer: new RequestWriter() };
+
+  of(run: string | null): RequestWriter {
+    if (run === null) return this.main;
+    if (this.#forked.run !== run) this.#forked = { run, writer: new RequestWriter() };
+    return this.#forked.writer;
+  }
 }

@@ -5,8 +5,8 @@ import type { HashedFile } from '../../../shared/events/values.ts';
 import { setupOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import { hashFile } from '../../files/hash.ts';
+import { asideFolder, outputsFolder, workFolder } from '../../files/home-folders.ts';
 import { expandHome } from '../../files/real-path.ts';
-import { asideFolder, outputsFolder, workFolder } from '../../files/session-folders.ts';
 import { type EffectContext, heldBy } from './context.ts';
 
 async function hashed(path: string): Promise<HashedFile | null> {

@@ -8,7 +8,7 @@ import { NO_USAGE } from '../../../shared/usage.ts';
 import { coreToolSpecs } from '../../core/calls/next.ts';
 import type { Session } from '../../core/session.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
-import { outputsFolder, workFolder } from '../../files/session-folders.ts';
+import { outputsFolder, workFolder } from '../../files/home-folders.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import { chooseModel } from '../../models/choose.ts';
 import { costOf } from '../../models/prices.ts';

@@ -1,8 +1,10 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Inspection } from '../../../shared/events/tool.ts';
+import { PACKAGE_ROOT, programPath } from '../../../shared/installation.ts';
+import { socketPath } from '../../../shared/socket-path.ts';
 import { policyOf } from '../../core/calls/policy.ts';
 import type { CallRequest } from '../../core/calls/state.ts';
 import { isReadDenied } from '../../core/permissions/judge.ts';
@@ -12,10 +14,38 @@ import { withoutDatabasePassword } from '../../files/mask.ts';
 import { FencedError } from '../../store/event-store.ts';
 import type { ToolContext } from '../../tools/tool.ts';
 import { inspectCall, runCall } from '../../tools/toolbox.ts';
-import { commandFolder } from '../command-folder.ts';
 import { faultPoint } from '../fault-points.ts';
 import { type EffectContext, heldBy } from './context.ts';
 import { readSkill } from './skills.ts';
+
+const written = new Set<string>();
+
+const quote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+
+/** A folder for tools' PATH. Its `annal` talks to this daemon, however Annal was installed. */
+function commandFolder(home: string): string {
+  const socket = socketPath(home, process.env);
+  const folder = socket.replace(/\.sock$/, '.bin');
+  const command = join(folder, 'annal');
+  if (!written.has(command) || !existsSync(command)) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    // Renamed into place, because an earlier daemon's script may still be running.
+    writeFileSync(`${command}.new`, script(home, socket), { mode: 0o700 });
+    renameSync(`${command}.new`, command);
+    written.add(command);
+  }
+  return folder;
+}
+
+function script(home: string, socket: string): string {
+  return `#!/bin/sh
+export ANNAL_HOME=${quote(home)} ANNAL_SOCKET=${quote(socket)}
+client=${quote(programPath('annal'))}
+# An upgrade may have removed this build.
+[ -f "$client" ] || client=${quote(join(PACKAGE_ROOT, 'dist/annal.cjs'))}
+exec ${quote(process.execPath)} "$client" "$@"
+`;
+}
 
 /** The client's environment, less the database's password, and with what a skill's scripts need. */
 function toolEnvironment(call: CallRequest, context: EffectContext): Record<string, string> {

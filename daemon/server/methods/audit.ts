@@ -5,8 +5,8 @@ import { refuseFromTool } from '../../caller.ts';
 import { sha256 } from '../../files/hash.ts';
 import type { RunRow } from '../../store/event-store.ts';
 import { findRun, findSession } from '../../store/lookup.ts';
-import type { Handlers } from '../method.ts';
 import type { Runtime } from '../sessions/sessions.ts';
+import type { Handlers } from '../socket/dispatch.ts';
 
 type Queries = 'runs' | 'run' | 'run.source' | 'request' | 'search' | 'verify' | 'replay' | 'export';
 

@@ -1,11 +1,10 @@
 import { resolve } from 'node:path';
 import { refuseFromTool } from '../../caller.ts';
-import { projectRoot } from '../../project/root.ts';
-import { setTrust } from '../../project/trust.ts';
+import { projectRoot, setTrust } from '../../project/root.ts';
 import { skillsFrom } from '../../skills/catalog.ts';
 import { findSession } from '../../store/lookup.ts';
-import type { Handlers } from '../method.ts';
 import type { Runtime } from '../sessions/sessions.ts';
+import type { Handlers } from '../socket/dispatch.ts';
 
 type Methods = 'skills' | 'skills.check' | 'skills.new' | 'trust' | 'doctor' | 'backup';
 

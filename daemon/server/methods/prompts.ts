@@ -4,12 +4,12 @@ import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import { openQuestion } from '../../core/turn/state.ts';
 import { findSession } from '../../store/lookup.ts';
-import type { Handlers } from '../method.ts';
 import { admit } from '../prompts/admission.ts';
 import { destinationOf } from '../prompts/destination.ts';
 import { checkText, isSamePrompt } from '../prompts/submission.ts';
 import { streamTurn, type Watched, watchStored } from '../prompts/turn-stream.ts';
 import type { Runtime } from '../sessions/sessions.ts';
+import type { Handlers } from '../socket/dispatch.ts';
 
 export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'rerun' | 'attach'> {
   const { store, sessions, commands } = runtime;

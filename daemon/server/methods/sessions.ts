@@ -11,10 +11,10 @@ import { isBusy, openQuestion } from '../../core/turn/state.ts';
 import { readEvents } from '../../store/event-store.ts';
 import { findSession } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
-import type { Handlers } from '../method.ts';
 import { runViews } from '../prompts/turn-end.ts';
 import { Follower } from '../sessions/follower.ts';
 import type { Runtime } from '../sessions/sessions.ts';
+import type { Handlers } from '../socket/dispatch.ts';
 
 function stateOf({ turns }: Session): SessionState {
   if (isBusy(turns)) return 'running';

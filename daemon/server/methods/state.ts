@@ -6,8 +6,8 @@ import { type FlowState, openRuns, stateHolder } from '../../core/flow/state.ts'
 import type { Session } from '../../core/session.ts';
 import { maskerFor } from '../../files/mask.ts';
 import { findSession } from '../../store/lookup.ts';
-import type { Handlers } from '../method.ts';
 import type { Runtime } from '../sessions/sessions.ts';
+import type { Handlers } from '../socket/dispatch.ts';
 
 type Holder = FlowState['saved'][number];
 type Address = { command: string; session: string; skill?: string | undefined };

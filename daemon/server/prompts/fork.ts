@@ -3,7 +3,7 @@ import { cp, lstat } from 'node:fs/promises';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Model } from '../../../shared/events/values.ts';
-import { workFolder } from '../../files/session-folders.ts';
+import { workFolder } from '../../files/home-folders.ts';
 import { type EventStore, readEvents, type SessionRow } from '../../store/event-store.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
 import { type Folded, foldLog, nothingFolded } from '../sessions/folding.ts';

@@ -5,9 +5,8 @@ import type { Effect } from '../../core/step.ts';
 import { currentPrompt } from '../../core/turn/control.ts';
 import { activeTurn } from '../../core/turn/state.ts';
 import { FencedError } from '../../store/event-store.ts';
-import type { EffectContext, HeldPrompt } from '../effects/context.ts';
+import type { EffectContext, HeldPrompt, Writers } from '../effects/context.ts';
 import { isQuiet, perform } from '../effects/perform.ts';
-import type { Writers } from '../effects/writers.ts';
 import type { Resources } from '../resources.ts';
 import type { Journal } from './journal.ts';
 

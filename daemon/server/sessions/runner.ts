@@ -2,7 +2,7 @@ import { failure } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import { isBusy } from '../../core/turn/state.ts';
 import { FencedError } from '../../store/event-store.ts';
-import { Writers } from '../effects/writers.ts';
+import { Writers } from '../effects/context.ts';
 import { faultPoint } from '../fault-points.ts';
 import type { Resources } from '../resources.ts';
 import { Driver, RECOVERY } from './driver.ts';

@@ -5,7 +5,17 @@ import { parseJson } from '../../../shared/json.ts';
 import { ClientFrame } from '../../../shared/protocol/frames.ts';
 import { type Method, PARAMS, type ParamsOf, type Results } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
-import type { Handlers } from '../method.ts';
+
+export type Handlers = { [M in Method]: (params: ParamsOf<M>, caller: Caller) => Promise<Results[M]> };
+
+/** What the socket serves. */
+export interface Service {
+  handlers: Handlers;
+  /** Whether a turn is running or queued. */
+  busy(): boolean;
+  /** Stops running turns, records that, and closes the store. */
+  close(): Promise<void>;
+}
 
 /** Null for anything that is not a frame of the protocol. */
 export function parseFrame(text: string): ClientFrame | null {

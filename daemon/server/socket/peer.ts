@@ -6,7 +6,7 @@ import { BUILD, PACKAGE_ROOT, VERSION } from '../../../shared/installation.ts';
 import type { ClientFrame } from '../../../shared/protocol/frames.ts';
 import { CLOSE, PROTOCOL_VERSION } from '../../../shared/protocol/wire.ts';
 import type { Caller } from '../../caller.ts';
-import type { Service } from '../method.ts';
+import type { Service } from './dispatch.ts';
 import { dispatch, parseFrame } from './dispatch.ts';
 import { Outbox } from './outbox.ts';
 

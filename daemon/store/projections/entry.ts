@@ -1,5 +1,5 @@
 import type { Event, EventType } from '../../../shared/events/index.ts';
-import { decodeEvent, type StoredEvent } from '../stored-event.ts';
+import { type StoredEvent, tryDecode } from '../stored-event.ts';
 
 /** `event` is null where no projection needs the payload, or where it is damaged. */
 export type Entry = { stored: StoredEvent; event: Event | null };
@@ -15,11 +15,8 @@ const UNREAD: ReadonlySet<string> = new Set<EventType>([
   'turn.ended',
 ]);
 
-export function entryOf(stored: StoredEvent): Entry {
-  try {
-    return { stored, event: UNREAD.has(stored.type) ? null : decodeEvent(stored) };
-  } catch {
-    // `verify` names the damage, and can do so only if the store still opens.
-    return { stored, event: null };
-  }
-}
+/** `verify` names damage, and can do so only if the store still opens. */
+export const entryOf = (stored: StoredEvent): Entry => ({
+  stored,
+  event: UNREAD.has(stored.type) ? null : tryDecode(stored),
+});

@@ -4,8 +4,7 @@ import { runsOf } from '../../../shared/runs.ts';
 import type { Sql } from '../sql/engine.ts';
 import { insertRows } from '../sql/statements.ts';
 import type { Entry } from './entry.ts';
-import { beginRun, foldRun, type RunRecord } from './run-fold.ts';
-import { loadRun, saveRuns } from './runs.ts';
+import { beginRun, foldRun, loadRun, type RunRecord, saveRuns } from './runs.ts';
 import { foldSession, type SessionRecord } from './session-fold.ts';
 import { isNameTaken, saveSession } from './sessions.ts';
 

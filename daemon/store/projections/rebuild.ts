@@ -1,7 +1,7 @@
 import type { Sql } from '../sql/engine.ts';
 import { pagesOf, sessionIds } from '../sql/events.ts';
-import { importedSeq } from '../sql/imports.ts';
 import { type Dialect, readScript } from '../sql/migrations.ts';
+import { importedSeq } from '../sql/staging.ts';
 import { entryOf } from './entry.ts';
 import { Projector } from './projector.ts';
 import { saveTexts } from './search.ts';

@@ -1,8 +1,47 @@
+import type { Event } from '../../../shared/events/index.ts';
 import { RunView } from '../../../shared/protocol/views.ts';
+import { evolveRun, startedRun } from '../../../shared/runs.ts';
 import type { RunFilter, RunRow } from '../event-store.ts';
 import type { Sql } from '../sql/engine.ts';
 import { allOf, insertRows, placeholders, startsWith } from '../sql/statements.ts';
-import type { RunRecord } from './run-fold.ts';
+
+export type RunRecord = RunRow & {
+  executing_since: string | null;
+  /** The time that it spent executing, once it is `done`. */
+  seconds: number | null;
+};
+
+export function beginRun(event: Event<'run.started'>, session: string, origin: string): RunRecord {
+  const { invocation, blob, phase } = event.data;
+  return {
+    view: startedRun(event, origin),
+    session,
+    invocation,
+    seq: event.seq,
+    blob,
+    executing_since: phase === 'executing' ? event.time : null,
+    seconds: null,
+  };
+}
+
+export function foldRun(run: RunRecord, event: Event): RunRecord {
+  return { ...run, view: evolveRun(run.view, event), ...changesOf(run, event) };
+}
+
+function changesOf(run: RunRecord, event: Event): Partial<RunRecord> {
+  switch (event.type) {
+    case 'run.revised':
+      return { blob: event.data.blob };
+    case 'phase.changed':
+      return event.actor !== 'model' && event.data.to === 'executing' ? { executing_since: event.time } : {};
+    case 'run.ended': {
+      const seconds = (Date.parse(event.time) - Date.parse(run.executing_since ?? '')) / 1000;
+      return { seconds: event.data.phase === 'done' && seconds >= 0 ? seconds : null };
+    }
+    default:
+      return {};
+  }
+}
 
 type Stored<Run> = Omit<Run, 'view'> & { view: string };
 

@@ -5,6 +5,7 @@ import { saveTexts } from '../projections/search.ts';
 import type { StoredEvent } from '../stored-event.ts';
 import type { Engine, Sql } from './engine.ts';
 import { insertEvents } from './events.ts';
+import { insertRows } from './statements.ts';
 
 // One long transaction would hold up every other session. So a large change is made in many short ones, to events
 // that a row in `staged` hides, and takes effect when that row comes or goes.
@@ -73,4 +74,16 @@ export async function discardAbandoned(engine: Engine): Promise<void> {
     await discardStaged(writerOf(engine, session, epoch));
     await engine.release(session, epoch);
   }
+}
+
+// An import adds no event, so that the head stays the export's. That it happened is therefore kept beside the log.
+
+/** The last event of the session that came from an export, or 0. */
+export async function importedSeq(sql: Sql, session: string): Promise<number> {
+  const [row] = await sql.all<{ seq: number }>('SELECT seq FROM imports WHERE session = ?', session);
+  return row?.seq ?? 0;
+}
+
+export function markImported(sql: Sql, session: string, seq: number): Promise<void> {
+  return insertRows(sql, 'imports', [{ session, seq }], ['session']);
 }

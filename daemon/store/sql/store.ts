@@ -1,15 +1,35 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { rename, rm, writeFile } from 'node:fs/promises';
+import { codeOf, messageOf, refusal } from '../../../shared/errors.ts';
 import { Queues } from '../../queues.ts';
 import type { EventStore, Log, Projections } from '../event-store.ts';
 import { listRuns, medianSeconds } from '../projections/runs.ts';
 import { search } from '../projections/search.ts';
 import { listSessions } from '../projections/sessions.ts';
-import { backup } from './backup.ts';
 import { blobsIn, removeUnfinishedBlobs } from './blobs.ts';
 import type { Engine } from './engine.ts';
 import { findCommand, readPage, sessionIds } from './events.ts';
 import { scratchIn } from './scratch.ts';
 import { discardAbandoned, discardStaged, type Writer, writerOf } from './staging.ts';
 import { append, deleteSession, fork, importEvents, scrub } from './writes.ts';
+
+/** The file appears only once it is whole, and never in the place of another. */
+export async function backup(engine: Engine, file: string): Promise<void> {
+  if (existsSync(file)) throw refusal(`${file} already exists. Name a new file for the backup.`);
+  const partial = `${file}.${randomBytes(4).toString('hex')}.partial`;
+  await writeFile(partial, '', { flag: 'wx', mode: 0o600 }).catch((error: unknown) => {
+    throw refusal(
+      `cannot create ${file} (${codeOf(error) ?? messageOf(error)}). Choose a folder that you can write to.`,
+    );
+  });
+  try {
+    await engine.copyTo(partial);
+    await rename(partial, file);
+  } finally {
+    await rm(partial, { force: true });
+  }
+}
 
 /** How long another daemon is given to finish writing a blob. */
 const BLOB_GRACE_MS = 24 * 60 * 60 * 1000;

@@ -9,8 +9,7 @@ import { loadSession, refuseTakenName } from '../projections/sessions.ts';
 import type { StoredEvent } from '../stored-event.ts';
 import type { Sql } from './engine.ts';
 import { insertEvents, pagesOf } from './events.ts';
-import { importedSeq, markImported } from './imports.ts';
-import { addStaged, discardStaged, hideEventsAfter, type Writer } from './staging.ts';
+import { addStaged, discardStaged, hideEventsAfter, importedSeq, markImported, type Writer } from './staging.ts';
 import { batches } from './statements.ts';
 
 const TEXTS_AT_ONCE = 16;

@@ -3,7 +3,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Readable } from 'node:stream';
 import { LONGEST_TIMER_MS } from '../../../shared/limits.ts';
-import { draftPath } from '../../files/drafts.ts';
+import { temporaryPath } from '../../files/home-folders.ts';
 import { CANCELLED_NOTE, type ToolContext } from '../tool.ts';
 import { CALL_VARIABLE, daemonStartTick, tieLifeline } from './lifeline.ts';
 
@@ -30,7 +30,7 @@ export async function supervise<T>(
   work: (call: Supervision) => Promise<T>,
 ): Promise<Ending<T>> {
   signal.throwIfAborted();
-  const folder = draftPath(home, `call-${daemonStartTick()}`);
+  const folder = temporaryPath(home, `call-${daemonStartTick()}`);
   mkdirSync(folder, { mode: 0o700 });
   const id = basename(folder);
   const lifeline = tieLifeline(id);

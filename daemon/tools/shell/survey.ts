@@ -1,12 +1,33 @@
 import { isAbsolute, resolve } from 'node:path';
-import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
+import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from 'unbash';
 import type { Access } from '../../../shared/events/tool.ts';
 import type { Environment } from '../../../shared/protocol/frames.ts';
 import { realPath } from '../../files/real-path.ts';
 import { evaluationIn } from './evaluations.ts';
-import { inlineInput, writtenFile } from './redirections.ts';
-import { type Argument, pathVariables, programOf, readArgument, UNKNOWN } from './words.ts';
+import { type Argument, expandWord, pathVariables, programOf, readArgument, UNKNOWN } from './words.ts';
 import { unwrap } from './wrappers.ts';
+
+const NO_FILE = /^\/dev\/(null|stdout|stderr|fd\/[12])$/;
+/** Bash opens a connection for these, whichever way the arrow points. */
+const NETWORK = /^\/dev\/(tcp|udp)\//;
+
+/** The file that a redirection writes, expanded as far as it can be; null if it writes none. */
+function writtenFile({ operator, target }: Redirect, variables: Environment): string | null {
+  if (target === undefined) return null;
+  const file = expandWord(target, variables);
+  if (operator === '<' || operator === '<&') return NETWORK.test(file) ? file : null;
+  const isDescriptor = operator === '>&' && /^(\d+-?|-)$/.test(file);
+  const isPipe = target.parts?.length === 1 && target.parts[0]?.type === 'ProcessSubstitution';
+  return isDescriptor || isPipe || NO_FILE.test(file) ? null : file;
+}
+
+/** The text of a command's here-documents and here-strings. */
+function inlineInput(command: Command): string[] {
+  return command.redirects.flatMap((redirect) => {
+    if (redirect.type === 'HereDoc') return redirect.body.text;
+    return redirect.type === 'HereString' ? (redirect.target?.value ?? []) : [];
+  });
+}
 
 /** Wrappers nest and fork, so following them is bounded. A line that goes past this is not understood. */
 const MAX_UNWRAPPED = 200;

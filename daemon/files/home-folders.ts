@@ -1,0 +1,37 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { codeOf } from '../../shared/errors.ts';
+
+export const workFolder = (home: string, session: string): string => join(home, 'work', session);
+
+/** Holds a numbered folder for each time that start over emptied the work folder. */
+export const asideFolder = (home: string, session: string): string => `${workFolder(home, session)}.aside`;
+
+/** Holds a folder for each invocation. */
+export const outputsFolder = (home: string, session: string): string => join(home, 'outputs', session);
+
+const temporaryFolder = (home: string): string => join(home, 'drafts');
+
+/** A new path for a file or folder that lasts only as long as one piece of work. Its name ends with `label`. */
+export function temporaryPath(home: string, label = 'file'): string {
+  mkdirSync(temporaryFolder(home), { recursive: true, mode: 0o700 });
+  return join(temporaryFolder(home), `${process.pid}-${randomUUID()}-${label}`);
+}
+
+/** What dead daemons left. Daemons of different databases share a home, so each path is named after its owner. */
+export function abandonedPaths(home: string): string[] {
+  if (!existsSync(temporaryFolder(home))) return [];
+  return readdirSync(temporaryFolder(home))
+    .filter((name) => isGone(Number.parseInt(name, 10)))
+    .map((name) => join(temporaryFolder(home), name));
+}
+
+function isGone(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return codeOf(error) === 'ESRCH';
+  }
+}
