@@ -37,6 +37,7 @@ export class Connection {
   #tools: Promise<ListedTool[]> | undefined;
   #stderr = '';
   #closed = false;
+  #calls = 0;
 
   constructor(launch: Launch, startMs: number) {
     this.#client.onclose = () => {
@@ -73,14 +74,18 @@ export class Connection {
       resetTimeoutOnProgress: true,
       onprogress: (): void => {},
     };
+    this.#calls++;
     try {
       const params = { name, arguments: input };
       return resultOf(await this.#client.request({ method: 'tools/call', params }, CallResult, options));
     } catch (error) {
       const expired = error instanceof StreamableHTTPError && (error.code === 404 || error.code === 400);
       if (!expired) throw this.#explained(error);
-      void this.close();
+      this.#closed = true;
       throw new SessionExpired(error.message);
+    } finally {
+      // Closing sooner would fail the calls beside this one, which are about to learn that they may be sent again.
+      if (--this.#calls === 0 && this.#closed) void this.close();
     }
   }
 

@@ -6,7 +6,9 @@ test('every promise holds through a short campaign of kills', { timeout: 180_000
   const { kills, tables, violations } = await runCampaign({ kills: 20, seed: 1, lanes: 1 });
   expect(violations).toEqual([]);
   expect(kills).toBe(20);
-  expect(Object.keys(tables.interrupted)).toEqual(expect.arrayContaining(['a reply partly shown', 'a tool begun']));
+  expect(Object.keys(tables.interrupted)).toEqual(
+    expect.arrayContaining(['a reply partly shown', 'a tool begun', 'several calls running together']),
+  );
 });
 
 test('a shorter run of the same seed repeats the same rounds', () => {

@@ -1,4 +1,5 @@
 // What the clients do, over and over until the daemon dies, and how the model answers them.
+
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,6 +7,7 @@ import type { Question } from '../../shared/events/question.ts';
 import type { Item } from '../../shared/protocol/methods.ts';
 import { spellChat, spellMessages } from '../support/model-reply.ts';
 import type { Script, SeenRequest } from '../support/model-server.ts';
+import { look, READING_SERVER } from '../support/reading-server.ts';
 import type { World } from '../support/world.ts';
 import { tracedCommand } from './traces.ts';
 import type { Line, Witness } from './witness.ts';
@@ -46,6 +48,8 @@ export const HABITS = {
   queue: queueing,
   tool: (witness, line) => witness.say(line, 'do-tool', { permission_mode: 'bypassPermissions' }),
   longTool: (witness, line) => witness.say(line, 'long do-tool', { permission_mode: 'bypassPermissions' }),
+  together: (witness, line) =>
+    witness.say(line, 'do-together', { permission_mode: 'bypassPermissions', mcp_config: [READING_SERVER] }),
   permission: answering('do-tool'),
   flow: answering('/survey file=data.csv'),
   ask: answering('do-ask'),
@@ -64,13 +68,30 @@ async function trickle(request: SeenRequest, response: ServerResponse): Promise<
   response.end(closing);
 }
 
+const newCallId = (): string => `toolu_${randomUUID().slice(0, 13)}`;
+
+/** Reads that finish out of order, a command that must wait for them, and reads that must wait for it. */
+function callsTogether(): Script['calls'] {
+  const id = newCallId();
+  return [
+    look(newCallId(), 80),
+    { name: 'Grep', input: { pattern: 'a' } },
+    { name: 'Read', input: { file_path: 'data.csv' } },
+    look(newCallId(), 40),
+    { name: 'Bash', id, input: { command: tracedCommand(id, false) } },
+    look(newCallId(), 60),
+    look(newCallId(), 30),
+  ];
+}
+
 function replyTo(request: SeenRequest): Script {
   const said = request.said.at(-1) ?? '';
   if (said.endsWith('do-stream')) return { raw: (response) => void trickle(request, response) };
+  if (said.endsWith('do-together')) return { calls: callsTogether() };
   if (said.endsWith('do-ask'))
     return { calls: [{ name: 'AskUserQuestion', input: { questions: [{ question: 'Shall I?' }] } }] };
   if (!said.endsWith('do-tool')) return { text: 'Done.', thinking: 'A signature covers the history.' };
-  const id = `toolu_${randomUUID().slice(0, 13)}`;
+  const id = newCallId();
   const command = tracedCommand(id, said.endsWith('long do-tool'));
   return { text: 'Running it.', calls: [{ name: 'Bash', id, input: { command } }] };
 }

@@ -6,6 +6,8 @@ export type Trigger =
   | { kind: 'point'; point: FaultPoint; pass: number }
   /** Counting frames first spreads the kills in the same way on a fast machine and a slow one. */
   | { kind: 'work'; frames: number; delayMs: number }
+  /** After this many of the calls of `together` have started. Its server is slow to start, so other triggers come sooner. */
+  | { kind: 'reads'; started: number; delayMs: number }
   | { kind: 'start'; delayMs: number };
 
 /** One daemon's life: what its clients do, and what ends it. */
@@ -32,23 +34,35 @@ const inWork = fc.record({
   frames: fc.integer({ min: 1, max: 40 }),
   delayMs: fc.nat(30),
 });
+const amongReads = fc.record({
+  kind: fc.constant('reads' as const),
+  started: fc.integer({ min: 1, max: 7 }),
+  delayMs: fc.nat(40),
+});
 const atStart = fc.record({ kind: fc.constant('start' as const), delayMs: fc.nat(200) });
 
 const round: fc.Arbitrary<Round> = fc.record({
   trigger: fc.oneof(
     { arbitrary: atPoint, weight: 15 },
     { arbitrary: inWork, weight: 9 },
+    { arbitrary: amongReads, weight: 6 },
     { arbitrary: atStart, weight: 1 },
   ),
   // With a stream and a tool in each round, every point is reached.
   habits: fc
     .tuple(
       fc.constantFrom<Habit>('stream', 'queue'),
-      fc.shuffledSubarray<Habit>(['plain', 'longTool', 'permission', 'flow', 'ask'], { minLength: 2, maxLength: 2 }),
+      fc.shuffledSubarray<Habit>(['plain', 'longTool', 'together', 'permission', 'flow', 'ask'], {
+        minLength: 2,
+        maxLength: 2,
+      }),
     )
     .map(([streaming, others]): Habit[] => ['tool', streaming, ...others]),
 });
 
 export function planRounds(seed: number, kills: number): Round[] {
-  return fc.sample(round, { seed, numRuns: kills, unbiased: true });
+  return fc.sample(round, { seed, numRuns: kills, unbiased: true }).map(({ trigger, habits }) => ({
+    trigger,
+    habits: trigger.kind === 'reads' && !habits.includes('together') ? habits.with(-1, 'together') : habits,
+  }));
 }

@@ -1,6 +1,6 @@
 // What is promised after a crash. Each promise returns the ways in which one session breaks it.
 import type { EventType, LoggedEvent } from '../../shared/events/index.ts';
-import type { StatusView, Verification } from '../../shared/protocol/views.ts';
+import type { ReplayReport, StatusView, Verification } from '../../shared/protocol/views.ts';
 import type { Witness } from './witness.ts';
 
 /** What a client was told before the kill, beside what the next daemon says. */
@@ -9,6 +9,7 @@ export type Evidence = {
   log: LoggedEvent[];
   status: Pick<StatusView, 'state' | 'question'> | null;
   faults: Verification['faults'];
+  replayed: ReplayReport['difference'];
 };
 
 export function ofType<T extends EventType>(log: readonly LoggedEvent[], ...types: T[]): LoggedEvent<T>[] {
@@ -40,6 +41,24 @@ const PROMISES: Record<string, (evidence: Evidence) => (string | number)[]> = {
     const calls = ofType(log, 'tool.started').map(({ data }) => data.call);
     return calls.filter((call) => marks.filter(({ data }) => data.call === call).length !== 2);
   },
+
+  'a call of the model was not closed once': ({ log, status }) => {
+    const closings = ofType(log, 'tool.finished', 'tool.refused');
+    const replies = ofType(log, 'model.responded').slice(0, status?.question ? -1 : undefined);
+    const calls = replies.flatMap(({ data }) => data.calls.map(({ id }) => id));
+    return calls.filter((call) => closings.filter(({ data }) => data.call === call).length !== 1);
+  },
+
+  'a command ran beside another call': ({ log }) => {
+    const open = new Map<string, string>();
+    return ofType(log, 'tool.started', 'tool.finished').flatMap(({ type, seq, data }) => {
+      if (type === 'tool.started') open.set(data.call, data.name);
+      else open.delete(data.call);
+      return open.size > 1 && [...open.values()].includes('Bash') ? seq : [];
+    });
+  },
+
+  'replay decides otherwise': ({ replayed }) => (replayed ? [`${replayed.seq} ${replayed.diff}`] : []),
 
   'a question was closed that nobody had answered': ({ log, status }) => {
     const answered = ofType(log, 'question.answered').map(({ data }) => data.id);

@@ -70,15 +70,18 @@ export class Series {
   }
 
   #work(victim: Victim, habits: readonly Habit[], trigger: Trigger): Promise<void>[] {
-    let frames = 0;
-    const onFrame = (): void => {
+    let [frames, started] = [0, 0];
+    const onFrame = (habit: Habit, item: Item): void => {
+      const isStart = habit === 'together' && item.kind === 'event' && item.event.type === 'tool.started';
+      if (trigger.kind === 'reads' && isStart && ++started === trigger.started)
+        setTimeout(() => victim.kill(), trigger.delayMs);
       if (trigger.kind === 'work' && ++frames === trigger.frames) setTimeout(() => victim.kill(), trigger.delayMs);
       // There was too little to recover for this point to be reached.
       if (trigger.kind === 'point' && trigger.point === 'during-recovery') victim.kill();
     };
     return habits.map(async (habit) => {
       const witness = this.#witnessFor(habit);
-      const line = { connection: await victim.connect(), onFrame };
+      const line = { connection: await victim.connect(), onFrame: (item: Item) => onFrame(habit, item) };
       for (;;) await HABITS[habit](witness, line);
     });
   }
@@ -102,7 +105,7 @@ export class Series {
     for (const witness of this.#unchecked) {
       const evidence = stored.has(witness.session)
         ? await gather(connection, witness)
-        : { witness, log: [], status: null, faults: [] };
+        : { witness, log: [], status: null, faults: [], replayed: null };
       broken.push(...brokenPromises(evidence));
       this.#noteCalls(evidence.log);
       for (const situation of situationsOf(evidence, witness, ran)) situations.add(situation);
@@ -114,7 +117,7 @@ export class Series {
     broken.push(...this.#world.model.refusals.map((reason) => `the model refused a request (${reason})`));
     if (broken.length > 0) throw new Error(broken.join('\n'));
     for (const situation of situations) this.#count('interrupted', situation);
-    this.#count('checked', 'logs read and verified', this.#unchecked.size);
+    this.#count('checked', 'logs read, verified and replayed', this.#unchecked.size);
 
     const turns = [...this.#unchecked].map((witness) => this.#nextTurn(connection, witness, open.get(witness)));
     // All must have ended, so that none is left with a frame still to be read.
@@ -142,12 +145,13 @@ export class Series {
 async function gather(connection: Connection, witness: Witness): Promise<Evidence> {
   const { session } = witness;
   const log: LoggedEvent[] = [];
-  const [status, verifications] = await Promise.all([
+  const [status, verifications, { difference: replayed }] = await Promise.all([
     connection.request('status', { session }),
     connection.request('verify', { session }),
+    connection.request('replay', { session }),
     connection.request('log', { session }, (item) => void (item.kind === 'event' && log.push(item.event))),
   ]);
-  return { witness, log, status, faults: verifications.flatMap(({ faults }) => faults) };
+  return { witness, log, status, replayed, faults: verifications.flatMap(({ faults }) => faults) };
 }
 
 function unlessLost(error: unknown): void {
@@ -156,5 +160,6 @@ function unlessLost(error: unknown): void {
 
 function nameOf(trigger: Trigger, { struck }: Victim): string {
   if (trigger.kind === 'point' && !struck) return `at ${trigger.point}`;
+  if (trigger.kind === 'reads') return 'at a random time among calls that run together';
   return trigger.kind === 'start' ? 'at a random time after launch' : 'at a random time under load';
 }

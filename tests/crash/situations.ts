@@ -11,6 +11,7 @@ export function situationsOf({ log, status }: Evidence, witness: Witness, ran: r
       witness.replies.has(data.request) ? 'a reply partly shown' : 'a request open, nothing shown',
     ),
     ...calls.map(({ data }) => (ran.includes(data.call) ? 'a tool begun' : 'a tool recorded, not yet begun')),
+    ...(calls.length > 1 ? ['several calls running together'] : []),
     ...ofType(recent, 'prompt.dropped').map(() => 'a prompt queued'),
     ...(witness.unacknowledged > 0 ? ['a prompt sent, not yet acknowledged'] : []),
     ...(status?.question ? [`a question open: ${status.question.kind}`] : []),
