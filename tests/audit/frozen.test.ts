@@ -8,7 +8,12 @@ import { testWorld } from '../support/test-world.ts';
 import type { World } from '../support/world.ts';
 
 const FORMATS = [
-  { folder: 'format-1', count: 213, head: 'c8219c37b5b50195aec342dfbbc14744f48ec7865dc53d9479f6552faea204e9' },
+  {
+    folder: 'format-1',
+    count: 213,
+    types: 45,
+    head: 'c8219c37b5b50195aec342dfbbc14744f48ec7865dc53d9479f6552faea204e9',
+  },
 ];
 
 const fixture = (folder: string, name: string) => join(import.meta.dirname, '../fixtures', folder, name);
@@ -30,7 +35,11 @@ describe.each(FORMATS)('$folder', ({ folder, count, head }) => {
       { ok: true, count, head },
     ]);
     expect(await world.events('fork')).toHaveLength(count);
-    expect((await world.run(['replay', 'fork'])).out).toContain('The trend is up.');
+    const { out, err } = await world.run(['replay', 'fork']);
+    expect([out, out + err]).toEqual([
+      expect.stringContaining('The trend is up.'),
+      expect.not.stringContaining('not rechecked'),
+    ]);
     expect(await world.json<RunView[]>(['runs', '--session', 'fork', '--skill', 'report'])).toMatchObject([
       { phase: 'cancelled' },
       { phase: 'done', params: { goal: { value: 'trend' } }, confirmed: { how: 'answer', host: 'laptop' } },
@@ -43,7 +52,10 @@ describe.each(FORMATS)('$folder', ({ folder, count, head }) => {
   });
 });
 
-test('the fixtures hold every event type', () => {
-  const exports = FORMATS.map(({ folder }) => readFileSync(fixture(folder, 'session.jsonl'), 'utf8')).join('');
-  expect(Object.keys(EVENTS).filter((type) => !exports.includes(`"type":"${type}"`))).toEqual([]);
-});
+test.each(FORMATS)(
+  '$folder holds every event type of its time, and each of those is still known',
+  ({ folder, types }) => {
+    const exported = readFileSync(fixture(folder, 'session.jsonl'), 'utf8');
+    expect(Object.keys(EVENTS).filter((type) => exported.includes(`"type":"${type}"`))).toHaveLength(types);
+  },
+);

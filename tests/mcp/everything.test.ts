@@ -35,6 +35,7 @@ async function serveHttp(port: number): Promise<ChildProcess> {
 
 async function expectWorkingTools(tools: McpTools): Promise<void> {
   expect(tools.warnings).toEqual([]);
+  expect(new Set(tools.specs.map(({ traits }) => traits.effect))).toEqual(new Set(['reads', 'changes']));
   expect(await textFrom(tools, 'mcp__all__get-sum', { a: 20, b: 22 })).toContain('42');
   expect(await tools.call('mcp__all__get-sum', { a: 'x' }, NEVER)).toMatchObject({ error: true });
   expect(await textFrom(tools, 'mcp__all__get-resource-links', { count: 1 })).toContain('resource_link');
@@ -64,5 +65,6 @@ test('its tools work over HTTP, fail while it is down, and work again once it is
   await once(first, 'exit');
   expect(await tools.call('mcp__all__echo', { message: 'x' }, NEVER)).toMatchObject({ error: true });
   await serveHttp(port);
-  expect(await textFrom(tools, 'mcp__all__echo', { message: 'again' })).toContain('again');
+  const together = [...'abcdefgh'].map((message) => textFrom(tools, 'mcp__all__echo', { message }));
+  expect(await Promise.all(together)).toEqual([...'abcdefgh'].map((message) => `Echo: ${message}`));
 });
