@@ -25,6 +25,8 @@ const DAEMON_LAYERS = [
 /** What each folder may import of ours. */
 const DIRECTIONS = [
   { folder: 'shared/', mayImport: ['shared/', 'package.json'] },
+  { folder: 'client/conversation/', mayImport: ['client/conversation/', 'shared/'] },
+  { folder: 'client/connection/', mayImport: ['client/connection/', 'shared/'] },
   { folder: 'client/', mayImport: ['client/', 'shared/'] },
   ...DAEMON_LAYERS.map((folder, index) => ({ folder, mayImport: ['shared/', ...DAEMON_LAYERS.slice(0, index + 1)] })),
 ];

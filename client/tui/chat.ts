@@ -6,7 +6,7 @@ import { VERSION } from '../../shared/installation.ts';
 import type { Target } from '../../shared/protocol/methods.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
 import type { Client } from '../connection/client.ts';
-import { type Block, note } from '../conversation/conversation.ts';
+import { type Block, note } from '../conversation/view.ts';
 import { Answering } from './input/answering.ts';
 import { commandIn } from './input/commands.ts';
 import { Completion } from './input/completion.ts';

@@ -5,7 +5,7 @@ import type { StatusView } from '../../shared/protocol/views.ts';
 import { grouped } from '../../shared/wording.ts';
 import type { Client } from '../connection/client.ts';
 import { ConnectionLost } from '../connection/connection.ts';
-import { type Block, Conversation, note } from '../conversation/conversation.ts';
+import { type Block, Conversation, note } from '../conversation/view.ts';
 
 /** How much of a session's past is shown: about eighty plain turns. */
 const RECENT_EVENTS = 600;

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Conversation } from '../../client/conversation/conversation.ts';
+import { Conversation } from '../../client/conversation/view.ts';
 import { decodeEvent } from '../../daemon/store/stored-event.ts';
 
 const item = ([type, data, actor = 'daemon']) => ({ kind: 'event', event: { type, data, actor, seq: 1, time: '' } });

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { setCapabilities, visibleWidth } from '@mariozechner/pi-tui';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { type Block, note } from '../../client/conversation/conversation.ts';
+import { type Block, note } from '../../client/conversation/view.ts';
 import { MarkdownView } from '../../client/tui/view/markdown.ts';
 import { withoutColor } from '../../client/tui/view/style.ts';
 import { shortenPaths } from '../../client/tui/view/text.ts';

@@ -2,7 +2,7 @@ import { clip } from '../../../shared/escape.ts';
 import type { Item } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import { answeringCommand, describeCall } from '../../../shared/wording.ts';
-import { type Block, Conversation } from '../../conversation/conversation.ts';
+import { type Block, Conversation } from '../../conversation/view.ts';
 import { printNote, warn } from '../../terminal/output.ts';
 
 function newsIn(block: Block): string | null {

@@ -1,6 +1,6 @@
 import type { SkillView } from '../../../shared/protocol/views.ts';
 import type { Client } from '../../connection/client.ts';
-import { type Block, note } from '../../conversation/conversation.ts';
+import { type Block, note } from '../../conversation/view.ts';
 import { statusLines } from '../../terminal/views.ts';
 import type { PromptSender } from '../prompt-sender.ts';
 

@@ -1,7 +1,7 @@
 import { clip } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
 import { count, describeCall, type ToolUse } from '../../../shared/wording.ts';
-import type { Block, Topic } from '../../conversation/conversation.ts';
+import type { Block, Topic } from '../../conversation/view.ts';
 import { table } from '../../terminal/table.ts';
 import { MarkdownView } from './markdown.ts';
 import { bold, cyan, dim, green, magenta, plain, red, type Style, yellow } from './style.ts';

@@ -1,7 +1,7 @@
 import type { Component } from '@mariozechner/pi-tui';
 import { glimpse, oneLine } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import type { Conversation } from '../../conversation/conversation.ts';
+import type { Conversation } from '../../conversation/view.ts';
 import type { Answering } from '../input/answering.ts';
 import type { PromptSender } from '../prompt-sender.ts';
 import { callLabel, type Layout } from './blocks.ts';

@@ -1,4 +1,4 @@
-import { type Block, note } from '../../conversation/conversation.ts';
+import { type Block, note } from '../../conversation/view.ts';
 import { blockLines, type LastingBlock, type Layout, replyLines } from './blocks.ts';
 import { MarkdownView } from './markdown.ts';
 import { fit } from './text.ts';
