@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
-import { split } from './build/bundle.mjs';
+import { split, startChunks } from './build/bundle.mjs';
 import { ROOT, sourcePaths } from './build/sources.mjs';
 
 /** The daemon's parts, lowest first. Each may import those before it, types included. */
@@ -69,13 +69,8 @@ function* directionFaults(file) {
 }
 
 async function startFaults(program) {
-  const { outputs } = (await split(program, 'check')).metafile;
-  const chunks = new Set([`${program}/main.cjs`]);
-  for (const chunk of chunks) {
-    const imports = outputs[chunk].imports.filter(({ kind, external }) => kind === 'import-statement' && !external);
-    for (const { path } of imports) chunks.add(path);
-  }
-  const inputs = [...chunks].flatMap((chunk) => Object.keys(outputs[chunk].inputs));
+  const { metafile } = await split(program, 'check');
+  const inputs = startChunks(program, metafile).flatMap((chunk) => Object.keys(metafile.outputs[chunk].inputs));
   const packages = new Set(inputs.flatMap((input) => input.match(/.*node_modules\/((?:@[^/]+\/)?[^/]+)/)?.[1] ?? []));
   return [...packages]
     .filter((name) => !AT_START[program].includes(name))

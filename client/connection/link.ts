@@ -1,54 +1,44 @@
 import type { Socket } from 'node:net';
-import { Receiver, Sender } from 'ws';
+import { WebSocket } from 'ws';
 import type { DaemonFrame } from '../../shared/protocol/frames.ts';
 
 /** Frames that may wait unread before the socket is paused. */
 const UNREAD_FRAMES = 16;
+/** What ws reports where the other side gave no code. */
+const CUT_OFF = 1006;
 
-// A random key and random masks guard against proxies, and there is none on a Unix socket.
-const UPGRADE = [
-  'GET / HTTP/1.1',
-  'Host: localhost',
-  'Connection: Upgrade',
-  'Upgrade: websocket',
-  'Sec-WebSocket-Version: 13',
-  `Sec-WebSocket-Key: ${'A'.repeat(22)}==`,
-  '\r\n',
-].join('\r\n');
-const zeroMask = (mask: Buffer): Buffer => mask.fill(0);
-
-/**
- * The WebSocket to a daemon, read one frame at a time. It uses ws's framing without its WebSocket class, which would
- * start Node's HTTP client and OpenSSL in every call.
- */
+/** The WebSocket to a daemon, read one frame at a time. */
 export class Link {
   /** False if it closed first. */
   readonly opened: Promise<boolean>;
   /** The daemon's reason for closing, if it gave one. */
   closeCode: number | null = null;
-  readonly #socket: Socket;
-  readonly #sender: Sender;
+  readonly #webSocket: WebSocket;
   readonly #unread: DaemonFrame[] = [];
-  #closed = false;
   #wake = (): void => {};
 
   constructor(socket: Socket) {
-    this.#socket = socket;
-    this.#sender = new Sender(socket, {}, zeroMask);
-    socket.on('close', () => {
-      this.#closed = true;
+    // The daemon is trusted with the size of a frame.
+    const options = { createConnection: () => socket, perMessageDeflate: false, maxPayload: 0 };
+    const webSocket = new WebSocket('ws://localhost/', options);
+    this.#webSocket = webSocket;
+    this.opened = new Promise((resolve) => webSocket.on('open', () => resolve(true)).on('close', () => resolve(false)));
+    webSocket.on('message', (data) => {
+      if (this.#unread.push(JSON.parse(data.toString())) >= UNREAD_FRAMES) webSocket.pause();
+      this.#wake();
+    });
+    webSocket.on('close', (code) => {
+      if (code !== CUT_OFF) this.closeCode = code;
       this.#wake();
     });
     // Every error is followed by `close`.
-    socket.on('error', () => {});
-    this.opened = upgrade(socket);
-    void this.opened.then(() => this.#receive());
+    webSocket.on('error', () => {});
   }
 
   /** The next frame, or null once the link has closed and all have been read. One reader at a time. */
   async next(): Promise<DaemonFrame | null> {
-    if (this.#unread.length === 0 && !this.#closed) {
-      this.#socket.resume();
+    if (this.#unread.length === 0 && this.#webSocket.readyState !== WebSocket.CLOSED) {
+      this.#webSocket.resume();
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
       });
@@ -56,41 +46,12 @@ export class Link {
     return this.#unread.shift() ?? null;
   }
 
+  /** Only once it has opened. A frame sent after it has closed is dropped. */
   send(frame: string): void {
-    this.#sender.send(frame, { binary: false, compress: false, fin: true, mask: true });
+    this.#webSocket.send(frame);
   }
 
   close(): void {
-    this.#socket.destroy();
+    this.#webSocket.terminate();
   }
-
-  #receive(): void {
-    const receiver = new Receiver({ skipUTF8Validation: true });
-    receiver.on('message', (data: Buffer) => {
-      if (this.#unread.push(JSON.parse(data.toString())) >= UNREAD_FRAMES) this.#socket.pause();
-      this.#wake();
-    });
-    receiver.on('conclude', (code: number) => {
-      this.closeCode = code;
-      this.close();
-    });
-    receiver.on('error', () => this.close());
-    this.#socket.on('data', (bytes) => receiver.write(bytes));
-  }
-}
-
-/** The daemon sends no frame before it is sent one, so nothing follows the response's head. */
-function upgrade(socket: Socket): Promise<boolean> {
-  return new Promise((resolve) => {
-    let head = '';
-    const onData = (bytes: Buffer): void => {
-      head += bytes.toString('latin1');
-      if (!head.includes('\r\n\r\n')) return;
-      if (head.startsWith('HTTP/1.1 101 ') && head.endsWith('\r\n\r\n')) resolve(true);
-      else socket.destroy();
-      socket.off('data', onData);
-    };
-    socket.on('data', onData).on('close', () => resolve(false));
-    socket.write(UPGRADE);
-  });
 }

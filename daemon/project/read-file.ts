@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import type { Node, ParseError } from 'jsonc-parser/lib/esm/main.js';
+import type { Node, ParseError } from 'jsonc-parser';
 import { type AnnalError, codeOf, messageOf, refusal } from '../../shared/errors.ts';
 import { decodeText } from '../files/decode.ts';
 
@@ -20,8 +20,7 @@ export function readTextFile(path: string, maxBytes: number): { text: string } |
 
 const MAX_BYTES = 4 * 1024 * 1024;
 
-// The package's main entry is UMD, whose inner requires a bundler cannot follow.
-const loadParser = (): Promise<typeof import('jsonc-parser/lib/esm/main.js')> => import('jsonc-parser/lib/esm/main.js');
+const loadParser = (): Promise<typeof import('jsonc-parser')> => import('jsonc-parser');
 
 /** `refuse` makes the error for a fault in one of the document's nodes, naming the file and the line. */
 export type JsonDocument = { root: Node; refuse(at: { offset: number }, problem: string): AnnalError };

@@ -1,9 +1,8 @@
-// Each program becomes CommonJS chunks, one for every `await import()`, and a small script that loads them.
-// esbuild splits only ES modules, so it splits first, and then converts each chunk. No module is in two chunks.
+// Each program becomes one file of CommonJS chunks, and a small script that loads each chunk when it is needed.
+// esbuild splits only ES modules, so it splits first, at every `await import()`, and then converts each chunk.
 import { basename } from 'node:path';
 import { build, transform } from 'esbuild';
 import { licenses } from './licenses.mjs';
-import { shortcuts } from './shortcuts.mjs';
 import { ROOT } from './sources.mjs';
 
 const PROGRAMS = [
@@ -23,7 +22,7 @@ const options = (digest, defines) => ({
     BUILD_DIGEST: JSON.stringify(digest),
     'import.meta.dirname': '__dirname',
     'import.meta.url': '__filename',
-    // Or ws looks for two optional native modules at every start.
+    // ws's own switches, without which it looks for two optional native modules at every start.
     'process.env.WS_NO_BUFFER_UTIL': 'true',
     'process.env.WS_NO_UTF_8_VALIDATE': 'true',
     ...defines,
@@ -50,24 +49,62 @@ export function split(folder, digest) {
     outdir: folder,
     outExtension: { '.js': '.cjs' },
     chunkNames: '[name]-[hash]',
-    external: ['pg-native', 'koffi'],
-    plugins: [shortcuts],
+    // These find native modules, which pg, pi-tui and better-sqlite3 are never asked to do.
+    external: ['pg-native', 'koffi', 'bindings'],
+    // jsonc-parser's `main` is UMD, whose inner requires cannot be followed.
+    mainFields: ['module', 'main'],
     metafile: true,
   });
+}
+
+/** The chunks that a program imports as it starts. */
+export function startChunks(folder, { outputs }) {
+  const chunks = new Set([`${folder}/main.cjs`]);
+  for (const chunk of chunks) {
+    const imports = outputs[chunk].imports.filter(({ kind, external }) => kind === 'import-statement' && !external);
+    for (const { path } of imports) chunks.add(path);
+  }
+  return [...chunks];
 }
 
 async function bundleProgram({ script, folder }, digest) {
   const { outputFiles, metafile } = await split(folder, digest);
   const chunks = await Promise.all(
-    outputFiles.map(async ({ path, text }) => [`${folder}/${basename(path)}`, await toCommonJs(text)]),
+    outputFiles.map(async ({ path, text }) => ({ name: basename(path), code: await toCommonJs(text) })),
   );
+  const atStart = startChunks(folder, metafile);
+  const isAtStart = ({ name }) => atStart.includes(`${folder}/${name}`);
+  const later = chunks.filter((chunk) => !isAtStart(chunk));
+  const { text, parts } = concatenate([chunks.filter(isAtStart), ...later.map((chunk) => [chunk])]);
   const loader = await build({
-    ...options(digest, { PROGRAM: JSON.stringify(folder) }),
-    entryPoints: ['scripts/build/loader/main.ts'],
+    ...options(digest, { PROGRAM: JSON.stringify(folder), PARTS: JSON.stringify(parts) }),
+    entryPoints: ['scripts/build/loader.ts'],
     format: 'cjs',
     banner: { js: '#!/usr/bin/env node' },
   });
-  return { files: [[script, loader.outputFiles[0].text], ...chunks], inputs: Object.keys(metafile.inputs) };
+  const files = [
+    [script, loader.outputFiles[0].text],
+    [`${folder}.js`, text],
+  ];
+  return { files, inputs: Object.keys(metafile.inputs) };
+}
+
+/** Each group of chunks becomes a part, which is read and compiled as one. `parts` says where each chunk's part is. */
+function concatenate(groups) {
+  const parts = {};
+  const next = { start: 0, line: 0 };
+  const texts = groups.map((group) => {
+    const functions = group.map(
+      ({ name, code }) => `"./${name}": function (module, exports, require, __filename, __dirname) {${code}},\n`,
+    );
+    const text = `({${functions.join('')}});\n`;
+    const length = Buffer.byteLength(text);
+    for (const { name } of group) parts[`./${name}`] = { ...next, length };
+    next.start += length;
+    next.line += text.split('\n').length - 1;
+    return text;
+  });
+  return { text: texts.join(''), parts };
 }
 
 async function toCommonJs(text) {

@@ -3,11 +3,12 @@ import { connect } from 'node:net';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import Database from 'better-sqlite3';
+import type Database from 'better-sqlite3';
 import { codeOf, failure, messageOf } from '../../../shared/errors.ts';
 import { PACKAGE_ROOT } from '../../../shared/installation.ts';
 import { isOnNetwork } from '../../../shared/network-folder.ts';
 import { daemonName } from '../../../shared/socket-path.ts';
+import { openConnection } from '../../store/sqlite/file.ts';
 import type { Launch } from './launch.ts';
 
 const PATIENCE_SECONDS = 30;
@@ -48,7 +49,7 @@ export async function takeLock({ home, socket, databaseUrl }: Launch): Promise<L
 function tryLock(path: string): Lock | null {
   let database: Database.Database | undefined;
   try {
-    database = new Database(path, { timeout: 0 });
+    database = openConnection(path, { timeout: 0 });
     database.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
     return new Lock(database);
   } catch (error) {

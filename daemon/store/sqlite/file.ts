@@ -1,5 +1,6 @@
 import { renameSync, statSync, writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import Sqlite from 'better-sqlite3';
 import { failure } from '../../../shared/errors.ts';
 import { areProjectionsCurrent, PROJECTION_TABLES, rebuildProjections } from '../projections/rebuild.ts';
@@ -18,12 +19,18 @@ const SETTINGS =
 
 const sizeOf = (file: string): number | undefined => statSync(file, { throwIfNoEntry: false })?.size;
 
+/** The driver is bundled, so it cannot find its native module by its own path. */
+export function openConnection(file: string, options: Sqlite.Options = {}): Sqlite.Database {
+  const nativeBinding = createRequire(import.meta.url).resolve('better-sqlite3/build/Release/better_sqlite3.node');
+  return new Sqlite(file, { ...options, nativeBinding });
+}
+
 /** Opens the database, new or old, and brings its schema up to date. One that cannot be used is left untouched. */
 export async function openFile(file: string): Promise<SqliteDatabase> {
   let db: SqliteDatabase | undefined;
   try {
     await prepareFile(file);
-    db = new SqliteDatabase(new Sqlite(file, { fileMustExist: true, timeout: BUSY_MS }));
+    db = new SqliteDatabase(openConnection(file, { fileMustExist: true, timeout: BUSY_MS }));
     await db.alone((sql) => refuseUnusable(sql, file));
     await db.script(SETTINGS);
     await db.transaction((sql) => updateSchema(sql, file));
@@ -36,7 +43,7 @@ export async function openFile(file: string): Promise<SqliteDatabase> {
 
 /** Makes a database of an empty file, with what `fill` puts in its log. A crash on the way spoils the file. */
 export async function buildFile(file: string, fill?: (sql: Sql) => Promise<void>): Promise<void> {
-  const db = new SqliteDatabase(new Sqlite(file));
+  const db = new SqliteDatabase(openConnection(file));
   try {
     await db.script('PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF');
     await db.transaction(async (sql) => {
@@ -77,7 +84,7 @@ async function create(file: string): Promise<void> {
 
 /** Closing a writable connection would move the write-ahead log into a file that is about to be refused. */
 async function inspectReadOnly(file: string): Promise<void> {
-  const db = new SqliteDatabase(new Sqlite(file, { readonly: true }));
+  const db = new SqliteDatabase(openConnection(file, { readonly: true }));
   await db.alone((sql) => refuseUnusable(sql, file)).finally(() => db.close());
 }
 
