@@ -1,15 +1,18 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, McpError, ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod/mini';
 import { failure, messageOf } from '../../shared/errors.ts';
 import { JsonObject } from '../../shared/events/values.ts';
 import { VERSION } from '../../shared/installation.ts';
+import { DATA_BYTES } from '../../shared/limits.ts';
+import { fetchBy } from '../models/http/fetch.ts';
 import { loose } from '../models/loose.ts';
 import type { Launch } from './config.ts';
 import { CallResult, type McpResult, resultOf } from './result.ts';
 import type { ListedTool } from './specs.ts';
-import { transportFor } from './transports.ts';
 
 /** Looser than the SDK's, with which one odd schema would cost all of a server's tools. */
 const ToolPage = z.object({
@@ -116,4 +119,15 @@ export class Connection {
     const said = lines.findLast((line) => /error/i.test(line)) ?? lines.at(-1);
     return failure(said ? `it exited, saying: ${said.trim()}` : 'it exited');
   }
+}
+
+function transportFor(launch: Launch, onStderr: (text: string) => void): Transport {
+  if (launch.type === 'http') {
+    const { url, headers, route } = launch;
+    return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: fetchBy(route) });
+  }
+  const { command, args, env, cwd } = launch;
+  const transport = new StdioClientTransport({ command, args, env, cwd, stderr: 'pipe', maxBufferSize: DATA_BYTES });
+  transport.stderr?.on('data', (chunk) => onStderr(String(chunk)));
+  return transport;
 }

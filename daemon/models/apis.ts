@@ -10,7 +10,7 @@ export const ENCODINGS: Record<Api, Encoding> = {
   echo: chatEncoding,
 };
 
-/** Each brings an SDK with it, so none is loaded until a request needs it. */
+/** None is loaded until a request needs it. */
 export const ADAPTERS: Record<Exclude<Api, 'echo'>, () => Promise<Adapter>> = {
   messages: async () => (await import('./messages/adapter.ts')).messagesAdapter,
   chat: async () => (await import('./chat/adapter.ts')).chatAdapter,

@@ -1,5 +1,60 @@
-import type { ModelRequest } from '../core/message.ts';
-import type { Exchange } from './exchange.ts';
+import type { Part } from '../../shared/events/values.ts';
+import type { Message, ModelRequest } from '../core/message.ts';
+
+export type AssistantMessage = Extract<Message, { role: 'assistant' }>;
+export type Content = { type: 'text'; text: string } | { type: 'image'; mediaType: string; base64: string };
+export type Result = { call: string; content: Content[]; error: boolean };
+
+/**
+ * A reply and all that follows it up to the next one, in the shape that both APIs demand: one result for each call,
+ * then what the user said, and nothing blank. No exchange's encoding depends on another's, so each can be cached.
+ */
+export type Exchange = { reply: AssistantMessage | undefined; results: Result[]; said: Content[][] };
+
+/** The bytes of each image that can be sent, by blob. */
+export type Images = ReadonlyMap<string, Buffer>;
+
+export const text = (words: string): Content => ({ type: 'text', text: words });
+export const isBlank = (words: string): boolean => !/\S/.test(words);
+
+/** A reply with nothing in it is never sent back. */
+export function opensExchange(message: Message | undefined): message is AssistantMessage {
+  return message?.role === 'assistant' && (message.calls.length > 0 || !isBlank(message.text));
+}
+
+/** Only the first of `messages` may open an exchange. */
+export function exchangeOf(messages: readonly Message[], images: Images): Exchange {
+  const reply = opensExchange(messages[0]) ? messages[0] : undefined;
+  const answers = new Map<string, Result | undefined>(reply?.calls.map(({ id }) => [id, undefined]));
+  const said: Content[][] = [];
+  for (const message of messages) {
+    if (message.role === 'assistant') continue;
+    const content = message.parts.flatMap((part) => contentOf(part, images));
+    if (message.role === 'tool' && answers.has(message.call) && !answers.get(message.call)) {
+      answers.set(message.call, resultOf(message.call, content, message.error));
+    } else if (content.length > 0) said.push(content);
+  }
+  const results = [...answers].map(([call, result]) => result ?? resultOf(call, [text('(not run)')], true));
+  // Both APIs want the user to speak first and last.
+  if (results.length === 0 && said.length === 0) said.push([text('(continue)')]);
+  return { reply, results, said };
+}
+
+function resultOf(call: string, content: Content[], error: boolean): Result {
+  return { call, error, content: content.length > 0 ? content : [text('(no output)')] };
+}
+
+function contentOf(part: Part, images: Images): Content[] {
+  if (part.type === 'text') return isBlank(part.text) ? [] : [part];
+  const base64 = images.get(part.blob)?.toString('base64');
+  if (base64) return [{ type: 'image', mediaType: part.media_type, base64 }];
+  return [text('(An image was left out here: it could not be sent to this model.)')];
+}
+
+/** A model can make up a name that its API would then refuse in the history. */
+export function sendableName(name: string): string {
+  return name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed';
+}
 
 /** All that the encoding of an exchange may depend on. */
 export type Audience = Pick<ModelRequest, 'context' | 'model' | 'quirks'>;

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { AnnalError, codeOf, messageOf } from '../../shared/errors.ts';
 import type { ModelFault } from '../../shared/events/model.ts';
 import { LONGEST_RETRY_WAIT_MS } from '../../shared/limits.ts';
-import { StaleConnection } from './http/request.ts';
+import { StaleConnection } from './http/fetch.ts';
 import { loose } from './loose.ts';
 
 /** An error that the server sent. It has no status where it came inside a 200 response. */
@@ -66,7 +66,7 @@ export function faultOf(error: unknown, host: string): ModelFault {
   if (error instanceof ServerError) return serverFault(error, host);
   if (error instanceof BrokenReply) return { cause: 'transient', message: `${host} ${error.message}.` };
   if (error instanceof AnnalError) return { cause: 'permanent', message: error.message };
-  // The SDKs wrap the errors of a connection in their own.
+  // The SDK wraps the errors of a connection in its own.
   if (error instanceof Error && error.cause && !codeOf(error)) return faultOf(error.cause, host);
   const reason = oneLine(messageOf(error)) || codeOf(error);
   const message = `The connection to ${host} failed: ${reason}.`;

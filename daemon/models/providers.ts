@@ -6,7 +6,7 @@ import { headerVariable, httpUrl, variable } from './variables.ts';
 
 export type ServedProvider = Exclude<Provider, 'echo'>;
 
-/** Where a provider's requests go, and what they carry. `headers` add to the SDK's, or replace them. */
+/** Where a provider's requests go, and what they carry. `headers` add to the adapter's, or replace them. */
 export type Endpoint = { url: URL; key: string; headers: Record<string, string> };
 
 type Definition = {
@@ -55,7 +55,7 @@ export const PROVIDERS: Record<ServedProvider, Definition> = {
 
 const PRIORITY: ServedProvider[] = ['anthropic', 'openrouter', 'openai'];
 
-/** Local servers need no key, but both SDKs throw without one. */
+/** Local servers need no key, but the SDK throws without one. */
 const PLACEHOLDER_KEY = 'none';
 
 export function isUsable(provider: ServedProvider, env: Environment): boolean {

@@ -1,10 +1,12 @@
+import { text as readText } from 'node:stream/consumers';
+import { Stream } from '@anthropic-ai/sdk/core/streaming';
 import { parseJson } from '../../shared/json.ts';
 import { BrokenReply, ServerError } from './faults.ts';
-import { type Fetch, lightResponse, readText } from './http/light-fetch.ts';
+import type { Fetch } from './http/fetch.ts';
+import type { PartialReply } from './partial-reply.ts';
 import type { Endpoint } from './providers.ts';
-import type { ReplyDraft } from './reply-draft.ts';
 
-/** Reads one API's reply into a draft. */
+/** Reads one API's reply into a `PartialReply`. */
 export type ReplyReader = {
   /** Takes one event's data. `idle` is a keep-alive, and `last` ends the reply. */
   event(data: unknown): 'idle' | 'progress' | 'last';
@@ -17,25 +19,26 @@ export type ReplyReader = {
 
 export type Adapter = {
   /** Sends exactly `body`, once. An HTTP error is thrown as a `ServerError`. */
-  post(endpoint: Endpoint, body: Buffer, fetch: Fetch): Promise<Response>;
-  events(response: Response): AsyncIterable<{ event: string | null; data: string }>;
-  reader(draft: ReplyDraft): ReplyReader;
+  post(request: Endpoint & { body: Buffer; fetch: Fetch; signal: AbortSignal; stallMs: number }): Promise<Response>;
+  /** Fills `reply`, and gives its `native`. It calls `onProgress` for all that is not a keep-alive. */
+  read(response: Response, reply: PartialReply, onProgress: () => void): Promise<unknown>;
 };
 
 type Body = AsyncIterable<Uint8Array>;
 
-/** Reads a response to the end of its reply, and calls `onProgress` for all that is not a keep-alive. */
-export async function receive(
-  response: Response,
-  adapter: Adapter,
-  reader: ReplyReader,
-  onProgress: () => void,
-): Promise<void> {
+/** Reads a response to the end of its reply, whether that comes as one body or as events. */
+export async function receive(response: Response, reader: ReplyReader, onProgress: () => void): Promise<unknown> {
   // Gateways mislabel their answers, so the first character decides and not the content type.
   const { first, body } = await peek(response.body ?? []);
-  if (first === '{' || first === '<') return takeWhole(await readText(body), reader);
+  if (first === '{' || first === '<') takeWhole(await readText(body), reader);
+  else await takeEvents(body, reader, onProgress);
+  return reader.native();
+}
+
+/** The SDK decodes the events of every API. Raw ones, since its parsed stream drops those that have no name. */
+async function takeEvents(body: Body, reader: ReplyReader, onProgress: () => void): Promise<void> {
   let closed = false;
-  for await (const { event, data } of adapter.events(lightResponse(body))) {
+  for await (const { event, data } of Stream.rawEvents(new Response(ReadableStream.from(body)))) {
     closed = data.startsWith('[DONE]');
     if (closed) break;
     if (event === 'ping' || data.trim() === '') continue;

@@ -1,40 +1,39 @@
 import type { StoredRequest } from '../../shared/events/model.ts';
 import type { Message, ModelRequest, RequestMark } from '../core/message.ts';
 import { ENCODINGS } from './apis.ts';
-import { wireJson } from './encoding.ts';
-import { exchangeOf, type Images, opensExchange } from './exchange.ts';
+import { exchangeOf, type Images, opensExchange, wireJson } from './encoding.ts';
 import { type SavedBody, WrittenBody } from './written-body.ts';
 
 type LoadImage = (blob: string) => Promise<Buffer>;
 
 /** A request that has been encoded. The first `settled.length` of its messages became the first `count` of `body`. */
-type Draft = { audience: string; settled: readonly Message[]; count: number; body: WrittenBody };
+type Encoded = { audience: string; settled: readonly Message[]; count: number; body: WrittenBody };
 
-/** A draft as JSON. `settled` counts the conversation's first messages. */
-export type SavedDraft = { audience: string; settled: number; count: number; body: SavedBody };
+/** An encoded request as JSON. `settled` counts the conversation's first messages. */
+export type SavedRequest = { audience: string; settled: number; count: number; body: SavedBody };
 
 /** Writes the requests of one conversation. Each costs only what it adds, in time and in the log. */
 export class RequestWriter {
-  #last: Draft | undefined;
+  #last: Encoded | undefined;
 
   /** What it has encoded of these messages, for a snapshot. Encoding 20,000 anew would double a daemon's start. */
-  save(messages: readonly Message[]): SavedDraft | null {
+  save(messages: readonly Message[]): SavedRequest | null {
     const last = this.#last;
     if (!last || !startsWith(messages, last.settled)) return null;
     return { ...last, settled: last.settled.length, body: last.body.save() };
   }
 
   /** `messages` are those that were given to `save`. */
-  restore(saved: SavedDraft, messages: readonly Message[]): void {
+  restore(saved: SavedRequest, messages: readonly Message[]): void {
     this.#last = { ...saved, settled: messages.slice(0, saved.settled), body: WrittenBody.restore(saved.body) };
   }
 
   async write(request: ModelRequest, loadImage: LoadImage): Promise<{ stored: StoredRequest; body: Buffer }> {
     const last = this.#last;
     const reused = last && canReuse(last, request) ? last : undefined;
-    const draft = await encode(request, reused, loadImage);
-    const { body } = draft;
-    this.#last = draft;
+    const encoded = await encode(request, reused, loadImage);
+    const { body } = encoded;
+    this.#last = encoded;
 
     // Without a hash, as after redaction, nothing is known about the previous request.
     const previous = request.previous?.sha256 ? request.previous : null;
@@ -63,7 +62,7 @@ function startsWith(messages: readonly Message[], start: readonly Message[]): bo
   return start.every((message, index) => message === messages[index]);
 }
 
-function canReuse({ audience, settled }: Draft, request: ModelRequest): boolean {
+function canReuse({ audience, settled }: Encoded, request: ModelRequest): boolean {
   return (
     audience === audienceOf(request) &&
     opensExchange(request.messages[settled.length]) &&
@@ -72,7 +71,7 @@ function canReuse({ audience, settled }: Draft, request: ModelRequest): boolean 
 }
 
 /** The last exchange is never settled: more may join it, and it loses its cache mark. */
-async function encode(request: ModelRequest, reused: Draft | undefined, loadImage: LoadImage): Promise<Draft> {
+async function encode(request: ModelRequest, reused: Encoded | undefined, loadImage: LoadImage): Promise<Encoded> {
   const { messages } = request;
   const encoding = ENCODINGS[request.model.api];
   const keep = reused?.count ?? 0;

@@ -126,6 +126,14 @@ test.runIf(process.platform === 'linux')("the daemon inherits none of its first 
   ]);
 });
 
+test("the headers of the client that started the daemon go with no other client's request", async () => {
+  const world = await testWorld();
+  await world.say('hello', { env: { ANTHROPIC_CUSTOM_HEADERS: 'x-team: first' } });
+  expect(world.model.last.headers['x-team']).toBe('first');
+  await world.say('hello');
+  expect(world.model.last.headers).not.toHaveProperty('x-team');
+});
+
 test('a damaged database is named to every client, and left untouched', async () => {
   const world = await testWorld();
   const damage = 'not a database '.repeat(500);

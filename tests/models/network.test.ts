@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { type Duplex, pipeline } from 'node:stream';
 import tls from 'node:tls';
 import { expect, onTestFinished } from 'vitest';
+import { fetchBy } from '../../daemon/models/http/fetch.ts';
 import { routeTo } from '../../daemon/models/http/route.ts';
 import { ask } from './conversation.ts';
 import { test } from './fixture.ts';
@@ -71,6 +72,15 @@ test("a client's extra certificates count for that client alone, also through a 
   });
   expect(await ask({ ...trusting, HTTPS_PROXY: proxy.url })).toMatchObject({ reply: { text: 'ok' } });
   expect(proxy.seen).toEqual([`CONNECT ${host}`]);
+});
+
+test('an abort between the arrival of a response and its reading leaves the next request whole', async () => {
+  const url = `http://127.0.0.1:${await listen(http.createServer((_, response) => response.end('whole')))}`;
+  const fetch = fetchBy(routeTo(new URL(url), {}));
+  const controller = new AbortController();
+  await fetch(url, { signal: controller.signal });
+  controller.abort();
+  expect(await (await fetch(url)).text()).toBe('whole');
 });
 
 test.for<[string, string, boolean]>([

@@ -1,4 +1,4 @@
-import { describe, expect, vi } from 'vitest';
+import { describe, expect } from 'vitest';
 import { chooseModel } from '../../daemon/models/choose.ts';
 import { chatChunk } from '../support/model-reply.ts';
 import { MODEL_KEY, type Script } from '../support/model-server.ts';
@@ -55,13 +55,22 @@ describe.each(APIS)('on %s', (api) => {
     expect([server.requests.length, server.connections]).toEqual([3, 1]);
   });
 
-  test("nothing of the daemon's own environment is sent", async ({ server, onTestFinished }) => {
-    onTestFinished(() => void vi.unstubAllEnvs());
-    for (const name of ['ANTHROPIC_CUSTOM_HEADERS', 'OPENAI_CUSTOM_HEADERS']) vi.stubEnv(name, 'x-own: leaked');
-    for (const name of ['ANTHROPIC_AUTH_TOKEN', 'OPENAI_ORG_ID', 'OPENAI_ADMIN_KEY']) vi.stubEnv(name, 'leaked');
+  test('the key is sent as a bearer token', async ({ server }) => {
     await ask(server.env(api));
-    expect(JSON.stringify(server.last.headers)).not.toContain('leaked');
     expect(server.last.headers.authorization).toBe(`Bearer ${MODEL_KEY}`);
+  });
+
+  test('a stream that is labelled as JSON, and JSON that is labelled as a stream, are both read', async ({
+    server,
+  }) => {
+    const body = JSON.stringify({ content: [{ type: 'text', text: 'ok' }], choices: [{ message: { content: 'ok' } }] });
+    const labelled = (type: string, text: string): Script => ({
+      raw: (response) => response.writeHead(200, { 'content-type': type }).end(text),
+    });
+    const stream = api === 'chat' ? 'data: [DONE]\n\n' : 'data: {"type":"message_stop"}\n\n';
+    server.script(labelled('text/event-stream', `\n${body}`), labelled('application/json', stream));
+    expect((await ask(server.env(api))).reply?.text).toBe('ok');
+    expect((await ask(server.env(api))).reply?.stop).toBe('end');
   });
 });
 
@@ -153,6 +162,11 @@ describe('Chat Completions', () => {
     });
     await ask(server.env('chat'), { messages: [user('hi'), assistant(reply, 1, 'another'), result('a')] });
     expect(server.last.raw).not.toMatch(/reasoning|extra_content/);
+  });
+
+  test('the reply ends at [DONE], though the server stays open', async ({ server }) => {
+    server.script({ raw: (response) => response.write(`${chatChunk({ content: 'ok' })}data: [DONE]\n\n`) });
+    expect((await ask(server.env('chat'))).reply?.text).toBe('ok');
   });
 
   test('cached tokens are taken out of the input tokens', async ({ server }) => {

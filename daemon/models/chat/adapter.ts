@@ -1,42 +1,143 @@
-import { type ClientOptions, OpenAI } from 'openai/client';
-import { _iterSSEMessages } from 'openai/core/streaming';
-import { ServerError } from '../faults.ts';
-import { useLightHeaders } from '../http/light-headers.ts';
-import type { Adapter } from '../receive.ts';
-import { ChatReader } from './reader.ts';
+import * as z from 'zod/mini';
+import { messageOf } from '../../../shared/errors.ts';
+import { Count, JsonObject, type Usage } from '../../../shared/events/values.ts';
+import { VERSION } from '../../../shared/installation.ts';
+import { parseJson } from '../../../shared/json.ts';
+import { BrokenReply, ServerError } from '../faults.ts';
+import { loose } from '../loose.ts';
+import type { PartialReply } from '../partial-reply.ts';
+import { type Adapter, type ReplyReader, receive } from '../receive.ts';
+import { CallFragment, CallJoiner } from './calls.ts';
+import type { Native } from './encode.ts';
 
-useLightHeaders();
+/**
+ * OpenAI's SDK does not suit compatible servers. It drops an error's body unless that has an `error` field, which
+ * Mistral's and vLLM's lack. Its stream hides `[DONE]`, and then waits for the server to close.
+ */
+export const chatAdapter: Adapter = {
+  async post({ url, key, headers, body, fetch, signal }) {
+    const response = await fetch(`${url.origin}${url.pathname.replace(/\/+$/, '')}/chat/completions${url.search}`, {
+      method: 'POST',
+      headers: {
+        accept: 'application/json',
+        authorization: `Bearer ${key}`,
+        'user-agent': `annal/${VERSION}`,
+        ...headers,
+        'content-type': 'application/json',
+      },
+      body,
+      signal,
+    });
+    if (response.ok) return response;
+    const text = await response.text().catch(messageOf);
+    throw new ServerError(response.status, parseJson(text) ?? text, response.headers);
+  },
+  read: (response, reply, onProgress) => receive(response, new ChatReader(reply), onProgress),
+};
 
-class Client extends OpenAI {
-  constructor(options: ClientOptions) {
-    super(options);
-    // The SDK has added OPENAI_CUSTOM_HEADERS from the daemon's own environment.
-    this._options.defaultHeaders = options.defaultHeaders;
+const text = loose(z.string());
+const Delta = z.object({
+  content: loose(z.union([z.string(), z.array(z.object({ text }))])),
+  refusal: text,
+  reasoning: text,
+  reasoning_content: text,
+  reasoning_details: loose(z.array(JsonObject)),
+  tool_calls: loose(z.array(CallFragment)),
+});
+const ChatUsage = z.object({
+  prompt_tokens: loose(Count),
+  completion_tokens: loose(Count),
+  prompt_tokens_details: loose(z.object({ cached_tokens: loose(Count), cache_write_tokens: loose(Count) })),
+});
+const Choice = z.object({ delta: loose(Delta), message: loose(Delta), finish_reason: text, error: loose(JsonObject) });
+const Chunk = z.object({ choices: loose(z.array(Choice)), usage: loose(ChatUsage) });
+
+class ChatReader implements ReplyReader {
+  readonly #reply: PartialReply;
+  readonly #joiner: CallJoiner;
+  readonly #details: JsonObject[] = [];
+  #reasoning: string | undefined;
+  #finished = false;
+
+  constructor(reply: PartialReply) {
+    this.#reply = reply;
+    this.#joiner = new CallJoiner(reply.calls);
   }
 
-  /** The SDK's own error keeps only a body's `error` field, which Mistral and vLLM do not have. */
-  protected override makeStatusError(status: number, body: object, text: string | undefined, headers: Headers): never {
-    throw new ServerError(status, body ?? text, headers);
+  event(data: unknown): 'idle' | 'progress' {
+    const chunk = Chunk.safeParse(data).data;
+    if (chunk?.usage) this.#reply.usage = usageOf(chunk.usage);
+    const choice = chunk?.choices?.[0];
+    if (choice?.error) throw new ServerError(undefined, choice.error);
+    const moved = choice?.delta !== undefined && this.#take(choice.delta);
+    if (choice?.finish_reason) this.#finish(choice.finish_reason);
+    return moved ? 'progress' : 'idle';
+  }
+
+  whole(body: unknown): boolean {
+    const message = Chunk.safeParse(body).data?.choices?.[0]?.message;
+    if (!message) return false;
+    this.#take({ ...message, tool_calls: message.tool_calls?.map((call, index) => ({ ...call, index })) });
+    this.event(body);
+    return true;
+  }
+
+  /** Servers leave out either `finish_reason` or `[DONE]`. A stream with neither was cut. */
+  isComplete(closed: boolean): boolean {
+    return this.#finished || closed;
+  }
+
+  /** Only a reply with calls needs its reasoning back. */
+  native(): Native | undefined {
+    if (this.#reply.calls.length === 0) return undefined;
+    const message = {
+      ...(this.#reasoning !== undefined && { reasoning_content: this.#reasoning }),
+      ...(this.#details.length > 0 && { reasoning_details: this.#details }),
+    };
+    const calls = this.#joiner.extras;
+    return [message, ...calls].some((fields) => Object.keys(fields).length > 0) ? { message, calls } : undefined;
+  }
+
+  /** False where the delta was empty, as some servers' keep-alives are. */
+  #take(delta: z.infer<typeof Delta>): boolean {
+    const { content = '', refusal = '', reasoning_content, reasoning_details = [], tool_calls = [] } = delta;
+    const said = (typeof content === 'string' ? content : content.map((part) => part.text ?? '').join('')) + refusal;
+    this.#reply.addText(said);
+    if (refusal) this.#reply.stop = 'refusal';
+    if (reasoning_content !== undefined) this.#reasoning = (this.#reasoning ?? '') + reasoning_content;
+    for (const detail of reasoning_details) addDetail(this.#details, detail);
+    for (const fragment of tool_calls) this.#joiner.add(fragment);
+    return Boolean(said || delta.reasoning || reasoning_content || reasoning_details.length || tool_calls.length);
+  }
+
+  #finish(reason: string): void {
+    if (reason === 'error') throw new BrokenReply('ended the reply with an error');
+    if (reason === 'length' || reason === 'model_length') this.#reply.stop = 'cut_off';
+    if (reason === 'content_filter') this.#reply.stop = 'refusal';
+    this.#finished = true;
   }
 }
 
-export const chatAdapter: Adapter = {
-  post({ url, key, headers }, body, fetch) {
-    const client = new Client({
-      baseURL: url.origin + url.pathname.replace(/\/+$/, ''),
-      apiKey: key,
-      adminAPIKey: null,
-      organization: null,
-      project: null,
-      webhookSecret: null,
-      defaultHeaders: { ...headers, 'content-type': 'application/json' },
-      maxRetries: 0,
-      logLevel: 'off',
-      fetch,
-    });
-    return client.post(`/chat/completions${url.search}`, { body, stream: true }).asResponse();
-  },
-  // The SDK's `Stream` hides `[DONE]`, and then waits for the server to close.
-  events: (response) => _iterSSEMessages(response, new AbortController()),
-  reader: (draft) => new ChatReader(draft),
-};
+/** OpenRouter streams a block of reasoning in pieces, with its signature last, and wants it back as one. */
+function addDetail(details: JsonObject[], piece: JsonObject): void {
+  const last = details.at(-1);
+  const field = piece.type === 'reasoning.summary' ? 'summary' : 'text';
+  if (!last || last.type !== piece.type || last.index !== piece.index || piece.type === 'reasoning.encrypted') {
+    details.push(piece);
+    return;
+  }
+  const joined = `${last[field] ?? ''}${piece[field] ?? ''}`;
+  Object.assign(last, Object.fromEntries(Object.entries(piece).filter(([, value]) => value)), { [field]: joined });
+}
+
+/** `prompt_tokens` includes the cached ones. */
+function usageOf(usage: z.infer<typeof ChatUsage>): Usage {
+  const read = usage.prompt_tokens_details?.cached_tokens ?? 0;
+  const written = usage.prompt_tokens_details?.cache_write_tokens ?? 0;
+  return {
+    input_tokens: Math.max((usage.prompt_tokens ?? 0) - read - written, 0),
+    output_tokens: usage.completion_tokens ?? 0,
+    cache_read_input_tokens: read,
+    cache_creation_input_tokens: written,
+  };
+}

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { Count, type JsonObject } from '../../../shared/events/values.ts';
 import { parseJson } from '../../../shared/json.ts';
 import { loose } from '../loose.ts';
-import type { DraftCall } from '../reply-draft.ts';
+import type { PartialCall } from '../partial-reply.ts';
 
 export const CallFragment = z.object({
   index: loose(Count),
@@ -12,14 +12,14 @@ export const CallFragment = z.object({
 });
 type CallFragment = z.infer<typeof CallFragment>;
 
-type OpenCall = { index: number | undefined; call: DraftCall; extra: JsonObject };
+type OpenCall = { index: number | undefined; call: PartialCall; extra: JsonObject };
 
 /** Joins fragments into calls. Servers repeat or leave out `index` and `id`, so neither can be the key. */
 export class CallJoiner {
-  readonly #calls: DraftCall[];
+  readonly #calls: PartialCall[];
   readonly #open: OpenCall[] = [];
 
-  constructor(calls: DraftCall[]) {
+  constructor(calls: PartialCall[]) {
     this.#calls = calls;
   }
 
@@ -51,7 +51,7 @@ export class CallJoiner {
 }
 
 /** Some servers repeat the name on every fragment, so the same name is a new call only after whole arguments. */
-function startsAnother(fragment: CallFragment, call: DraftCall): boolean {
+function startsAnother(fragment: CallFragment, call: PartialCall): boolean {
   const name = fragment.function?.name;
   if (fragment.id && call.id && fragment.id !== call.id) return true;
   if (!name || !call.name) return false;

@@ -1,7 +1,27 @@
-import { type Audience, type Encoding, openBody, wireJson } from '../encoding.ts';
-import { type AssistantMessage, type Content, isBlank, type Result, sendableName, text } from '../exchange.ts';
+import * as z from 'zod/mini';
+import { JsonObject } from '../../../shared/events/values.ts';
+import {
+  type AssistantMessage,
+  type Audience,
+  type Content,
+  type Encoding,
+  isBlank,
+  openBody,
+  type Result,
+  sendableName,
+  text,
+  wireJson,
+} from '../encoding.ts';
 import { SEPARATOR } from '../request-body.ts';
-import { Native } from './reasoning.ts';
+
+/** The `native` of a reply that came over Chat Completions: what must go back with its calls. */
+const Native = z.object({
+  /** `reasoning_content` (DeepSeek) and `reasoning_details` (OpenRouter). */
+  message: JsonObject,
+  /** `extra_content` (Gemini), for each call in order. */
+  calls: z.array(JsonObject),
+});
+export type Native = z.infer<typeof Native>;
 
 /** Templates that want roles to alternate also refuse a user message straight after a tool's. */
 const BRIDGE = { role: 'assistant', content: 'I have the results.' };

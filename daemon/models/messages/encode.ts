@@ -1,9 +1,24 @@
+import * as z from 'zod/mini';
 import type { ToolCall } from '../../../shared/events/model.ts';
-import type { JsonObject } from '../../../shared/events/values.ts';
+import { Count, JsonObject } from '../../../shared/events/values.ts';
 import { findClaude } from '../claude.ts';
-import { type Audience, type Encoding, openBody } from '../encoding.ts';
-import { type AssistantMessage, type Content, isBlank, type Result, sendableName } from '../exchange.ts';
-import { Native, type Thought } from './thinking.ts';
+import {
+  type AssistantMessage,
+  type Audience,
+  type Content,
+  type Encoding,
+  isBlank,
+  openBody,
+  type Result,
+  sendableName,
+} from '../encoding.ts';
+
+/** A thinking block as it came, and how much of the reply's text and how many of its calls came before it. */
+const Thought = z.object({ block: JsonObject, text: Count, calls: Count });
+export type Thought = z.infer<typeof Thought>;
+
+/** The `native` of a reply that came over Messages. */
+const Native = z.object({ thinking: z.array(Thought) });
 
 const CACHE_MARK = { cache_control: { type: 'ephemeral' } };
 

@@ -1,7 +1,7 @@
 import { failure } from '../../../shared/errors.ts';
 import { BUILD } from '../../../shared/installation.ts';
 import { evolve, initialSession, type Session } from '../../core/session.ts';
-import type { RequestWriter, SavedDraft } from '../../models/request-writer.ts';
+import type { RequestWriter, SavedRequest } from '../../models/request-writer.ts';
 import { type EventStore, readEvents } from '../../store/event-store.ts';
 import { decodeEvent, NO_PREVIOUS } from '../../store/stored-event.ts';
 
@@ -40,10 +40,10 @@ export async function isStillStored(store: EventStore, id: string, { state, head
 }
 
 /** A cache of a session's folded state and of its last request's encoding. */
-type Cached = Folded & { draft: SavedDraft | null };
+type Cached = Folded & { request: SavedRequest | null };
 
 export function saveSnapshot(store: EventStore, id: string, folded: Folded, writer: RequestWriter): Promise<void> {
-  const cached: Cached = { ...folded, draft: writer.save(folded.state.contexts.main.messages) };
+  const cached: Cached = { ...folded, request: writer.save(folded.state.contexts.main.messages) };
   return store.saveSnapshot(id, { seq: folded.state.seq, build: BUILD, state: JSON.stringify(cached) });
 }
 
@@ -53,9 +53,9 @@ export async function loadSnapshot(store: EventStore, id: string, writer: Reques
   if (!snapshot) return nothingFolded(id);
   try {
     // Only this very build wrote it, so it has this build's shape.
-    const { state, head, draft }: Cached = JSON.parse(snapshot.state);
+    const { state, head, request }: Cached = JSON.parse(snapshot.state);
     if (state.seq !== snapshot.seq) return nothingFolded(id);
-    if (draft) writer.restore(draft, state.contexts.main.messages);
+    if (request) writer.restore(request, state.contexts.main.messages);
     return { state, head };
   } catch {
     return nothingFolded(id);

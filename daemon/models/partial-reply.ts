@@ -3,14 +3,14 @@ import { JsonObject, type Usage } from '../../shared/events/values.ts';
 import { parseJson } from '../../shared/json.ts';
 import { NO_USAGE } from '../../shared/usage.ts';
 
-export type DraftCall = { id: string; name: string; json: string };
+export type PartialCall = { id: string; name: string; json: string };
 
 /** What every API accepts as a call's id, so that a session can move between them. */
 const PORTABLE_ID = /^[\w-]{1,40}$/;
 
 /** A reply as it arrives, in no API's shape. */
-export class ReplyDraft {
-  readonly calls: DraftCall[] = [];
+export class PartialReply {
+  readonly calls: PartialCall[] = [];
   usage: Usage = NO_USAGE;
   stop: Reply['stop'] = 'end';
   #text = '';
