@@ -1,10 +1,10 @@
+import { nearest } from '../../shared/nearest.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
 import { userHome } from '../caller.ts';
 import { isTrusted, projectRoot } from '../project/root.ts';
 import { bundledSkills, installedSkills, type SkillEntry, type Whereabouts } from './discover.ts';
 import { type Listing, listSkills } from './listing.ts';
-import { similarSkills } from './similar.ts';
 
 export type { SkillEntry };
 
@@ -112,4 +112,24 @@ export const scanSkills = (where: Whereabouts): Catalog => new Catalog(installed
 
 export function skillsFrom(home: string, cwd: string, env: Environment): Catalog {
   return scanSkills({ cwd, home, userHome: userHome(env), trusted: isTrusted(home, projectRoot(cwd)) });
+}
+
+const SHOWN = 5;
+const KEYWORDS = 16;
+
+function likeness({ name, summary }: SkillEntry, query: string, keywords: readonly string[]): number {
+  const inName = keywords.filter((word) => name.toLowerCase().includes(word));
+  const inDescription = keywords.filter((word) => summary.description.toLowerCase().includes(word));
+  return (nearest(query, [name]) === undefined ? 0 : 4) + 2 * inName.length + inDescription.length;
+}
+
+/** The skills that a model may have meant by `query`, going by their names and descriptions. */
+function similarSkills(query: string, skills: readonly SkillEntry[]): SkillEntry[] {
+  const keywords = (query.toLowerCase().match(/[\p{L}\p{N}]{2,}/gu) ?? []).slice(0, KEYWORDS);
+  return skills
+    .map((skill) => ({ skill, score: likeness(skill, query, keywords) }))
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score)
+    .slice(0, SHOWN)
+    .map(({ skill }) => skill);
 }

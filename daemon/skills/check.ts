@@ -4,18 +4,14 @@ import { refusal } from '../../shared/errors.ts';
 import type { Results } from '../../shared/protocol/methods.ts';
 import type { Finding } from '../../shared/protocol/views.ts';
 import type { Catalog } from './catalog.ts';
-import { type Place, placeOf, regularFile } from './disk.ts';
-import { BODY_RULES } from './lint/body.ts';
-import { FRONTMATTER_RULES } from './lint/frontmatter.ts';
-import type { Subject } from './lint/rule.ts';
+import type { Subject } from './lint.ts';
+import { RULES } from './lint.ts';
+import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
-import { readSkill } from './read.ts';
-import { findCommands, findSkills, isSkillFile, skillIn } from './walk.ts';
+import { findCommands, findSkills, isSkillFile, type Place, placeOf, regularFile, skillIn } from './walk.ts';
 
 type Target = Omit<Subject, 'definition'>;
 type Request = { cwd: string; path?: string | undefined; catalog: Catalog };
-
-const RULES = [...FRONTMATTER_RULES, ...BODY_RULES];
 
 function fileTarget(path: string): Target {
   const folder = dirname(path);

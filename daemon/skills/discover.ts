@@ -2,9 +2,8 @@ import { join } from 'node:path';
 import type { Scope } from '../../shared/events/skill.ts';
 import { PACKAGE_ROOT } from '../../shared/installation.ts';
 import { foldersUpToRoot } from '../project/root.ts';
-import { type Place, placeOf } from './disk.ts';
 import { type Summary, summaryOf } from './summary.ts';
-import { type Found, findCommands, findSkills } from './walk.ts';
+import { type Found, findCommands, findSkills, type Place, placeOf } from './walk.ts';
 
 /** `home` is ANNAL_HOME. */
 export type Whereabouts = { cwd: string; userHome: string; home: string; trusted: boolean };

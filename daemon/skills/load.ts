@@ -6,11 +6,10 @@ import { ruleProblem } from '../../shared/rules.ts';
 import { hashFile, sha256 } from '../files/hash.ts';
 import { declares, ignoredGuards } from './caveats.ts';
 import type { SkillEntry } from './discover.ts';
-import { childrenOf, inside, type Place, placeOf, regularFile } from './disk.ts';
 import type { Definition } from './parse/definition.ts';
+import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
-import { readSkill } from './read.ts';
-import { isSkillFile, walkFolders } from './walk.ts';
+import { childrenOf, inside, isSkillFile, type Place, placeOf, regularFile, walkFolders } from './walk.ts';
 
 type Loaded = { skill: Skill; bytes: Buffer; modelName: string | null; warnings: string[] };
 

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { failure, messageOf, refusal } from '../../shared/errors.ts';
 import { RESERVED_NAMES } from './catalog.ts';
-import { isValidName, NAME_RULE } from './lint/frontmatter.ts';
+import { isValidName, NAME_RULE } from './lint.ts';
 
 const template = (name: string): string => `---
 name: "${name}"

@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import { caveatsOf } from './caveats.ts';
+import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
-import { readSkill } from './read.ts';
 
 /** What a scan needs to know of a skill. The body is read only when the skill runs. */
 export type Summary = {

@@ -1,10 +1,55 @@
-import type { Stats } from 'node:fs';
-import { childrenOf, inside, type Place, regularFile, subfolder } from './disk.ts';
+import { type Dirent, existsSync, lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
+
+/** A path as it was reached, and with its links resolved. */
+export type Place = { path: string; real: string };
+
+const SKIPPED = ['.git', 'node_modules'];
+
+/** What cannot be looked at holds no skill, and must not spoil the scan. */
+function orAbsent<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+const isMarkdown = (path: string): boolean => /\.(?:md|markdown)$/i.test(path);
+
+export const inside = (folder: Place, name: string): Place => ({
+  path: `${folder.path}/${name}`,
+  real: `${folder.real}/${name}`,
+});
+
+export function placeOf(path: string): Place | undefined {
+  // Most of the folders that are searched do not exist, and an exception costs more than a second call.
+  return existsSync(path) ? orAbsent(() => ({ path, real: realpathSync.native(path) })) : undefined;
+}
+
+export const childrenOf = (folder: Place): Dirent[] =>
+  (orAbsent(() => readdirSync(folder.path, { withFileTypes: true })) ?? []).filter(
+    ({ name }) => !SKIPPED.includes(name),
+  );
+
+/** The folder that `child` is, or links to. */
+function subfolder(folder: Place, child: Dirent): Place | undefined {
+  if (child.isDirectory()) return inside(folder, child.name);
+  const target = child.isSymbolicLink() ? placeOf(`${folder.path}/${child.name}`) : undefined;
+  return target && orAbsent(() => statSync(target.real))?.isDirectory() ? target : undefined;
+}
+
+/** The regular file at `place`. A link is followed only to Markdown, so that a cloned one cannot send off a key file. */
+export function regularFile(place: Place): { place: Place; stats: Stats } | undefined {
+  const stats = orAbsent(() => lstatSync(place.real, { throwIfNoEntry: false }));
+  if (stats?.isFile()) return { place, stats };
+  const target = stats?.isSymbolicLink() ? placeOf(place.path) : undefined;
+  return target && isMarkdown(target.real) ? regularFile(target) : undefined;
+}
 
 /** A skill's file. `folder` is the real path of its folder; a command file has none of its own. */
 export type Found = { name: string; place: Place; stats: Stats; folder: string | null };
 
-type Visit = { folder: Place; names: string[] };
+type Reached = { folder: Place; names: string[] };
 
 const DEPTH = 4;
 /** Bounds a walk that a link has led into some large tree. Skills' own folders do not count. */
@@ -13,17 +58,17 @@ const FOLDERS = 5000;
 export const isSkillFile = (name: string): boolean => name.toLowerCase() === 'skill.md';
 
 /** Visits folders level by level and each once, links after the rest. `enter` says whether to go into one. */
-export function walkFolders(root: Place, depth: number, enter: (visit: Visit) => boolean): void {
+export function walkFolders(root: Place, depth: number, enter: (reached: Reached) => boolean): void {
   const seen = new Set([root.real]);
-  const queue: Visit[] = [{ folder: root, names: [] }];
+  const queue: Reached[] = [{ folder: root, names: [] }];
   for (const parent of queue) {
     const children = childrenOf(parent.folder).sort((a, b) => Number(a.isSymbolicLink()) - Number(b.isSymbolicLink()));
     for (const child of children) {
       const folder = subfolder(parent.folder, child);
       if (!folder || seen.has(folder.real)) continue;
       seen.add(folder.real);
-      const visit = { folder, names: [...parent.names, child.name] };
-      if (enter(visit) && visit.names.length < depth && queue.length < FOLDERS) queue.push(visit);
+      const reached = { folder, names: [...parent.names, child.name] };
+      if (enter(reached) && reached.names.length < depth && queue.length < FOLDERS) queue.push(reached);
     }
   }
 }
@@ -48,7 +93,7 @@ export function findSkills(root: Place): Found[] {
   return found;
 }
 
-function commandsIn({ folder, names }: Visit): Found[] {
+function commandsIn({ folder, names }: Reached): Found[] {
   return childrenOf(folder).flatMap(({ name }) => {
     const file = /.\.md$/i.test(name) && regularFile(inside(folder, name));
     return file ? { name: [...names, name.slice(0, -3)].join(':'), ...file, folder: null } : [];
@@ -57,8 +102,8 @@ function commandsIn({ folder, names }: Visit): Found[] {
 
 export function findCommands(root: Place): Found[] {
   const found = [commandsIn({ folder: root, names: [] })];
-  walkFolders(root, DEPTH, (visit) => {
-    found.push(commandsIn(visit));
+  walkFolders(root, DEPTH, (reached) => {
+    found.push(commandsIn(reached));
     return true;
   });
   return found.flat();

@@ -45,6 +45,9 @@ test('a comment above the frontmatter does not hide its guards', () => {
 test.each([
   ['---\nname: x\nBody', 'S:1: the frontmatter is not closed'],
   ['---js\n{}\n---', 'never evaluated'],
+  ['---\u2028js\n{}\n---', 'never evaluated'],
+  ['---\n# Title\n', 'S:1: the frontmatter is not closed'],
+  [file('name: x\n----\ndisable-model-invocation: true'), 'S:1: the frontmatter is not closed'],
   ['+++\nname = "x"\n+++', 'never evaluated'],
   [file('a: !!js/function "function(){}"'), 'not valid YAML'],
   [file('description: "open\nname: x'), 'not valid YAML'],

@@ -1,9 +1,12 @@
+import { readFileSync, statSync } from 'node:fs';
+import { codeOf, messageOf } from '../../../shared/errors.ts';
 import type { Flow } from '../../../shared/events/skill.ts';
+import { SKILL_BYTES } from '../../../shared/limits.ts';
 import { splitRules } from '../../../shared/rules.ts';
-import { SkillFault } from './fault.ts';
-import { findFlow } from './find-flow.ts';
+import { decodeText } from '../../files/decode.ts';
+import { lineOfKey, type Section, SkillFault } from './fault.ts';
+import { findFlow } from './flow.ts';
 import { readBoolean, readFrontmatter } from './frontmatter.ts';
-import { lineOfKey, type Section, splitFile } from './split.ts';
 import type { Fields } from './yaml.ts';
 
 /** What a skill's file says. */
@@ -48,8 +51,7 @@ function readDescription(fields: Fields, body: Section): string {
 /** Throws a `SkillFault` where the skill is broken. */
 export function parseDefinition(text: string): Definition {
   if (text.includes('\0')) throw new SkillFault(1, 'the file is not text', 'Save it as UTF-8.');
-  const { header, body } = splitFile(text);
-  const fields = readFrontmatter(header);
+  const { header, fields, body } = readFrontmatter(text);
   const model = textOf(fields.model);
   return {
     header,
@@ -66,4 +68,19 @@ export function parseDefinition(text: string): Definition {
     userInvocable: readGuard(fields, 'user-invocable', header) !== false,
     flow: findFlow(fields, header, body),
   };
+}
+
+/** Reads a skill's file as it is now. A broken one gives its fault, so that it spoils no other. */
+export function readSkill(path: string): { bytes: Buffer; definition: Definition } | SkillFault {
+  try {
+    if (statSync(path).size > SKILL_BYTES) {
+      return new SkillFault(1, 'the file is over the limit of 1 MB', 'Move long text into other files beside it.');
+    }
+    const bytes = readFileSync(path);
+    return { bytes, definition: parseDefinition(decodeText(bytes)) };
+  } catch (error) {
+    if (error instanceof SkillFault) return error;
+    const cause = codeOf(error) ?? messageOf(error);
+    return new SkillFault(1, `the file cannot be read (${cause})`, 'Check that it is there and readable.');
+  }
 }

@@ -21,3 +21,21 @@ export function suggest(word: string, known: readonly string[]): string {
   const meant = nearest(word, known);
   return meant === undefined ? `Use one of: ${known.join(', ')}.` : `Did you mean "${meant}"?`;
 }
+
+/** A part of a skill's file, and the line on which it starts. */
+export type Section = { text: string; line: number };
+
+export const lineAt = (section: Section, index: number): number =>
+  section.line + section.text.slice(0, index).split('\n').length - 1;
+
+/** The line of the last of `keys`, each looked for after the one before it. Falls back to the last one found. */
+export function lineOfKey(section: Section, ...keys: string[]): number {
+  let from = 0;
+  for (const key of keys) {
+    const name = key.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    const pattern = new RegExp(`(?<=(?:^|[{,])[ \\t]*["']?)${name}["']?[ \\t]*:`, 'gm');
+    pattern.lastIndex = from;
+    from = pattern.exec(section.text)?.index ?? from;
+  }
+  return lineAt(section, from);
+}

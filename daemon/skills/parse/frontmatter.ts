@@ -1,5 +1,9 @@
-import type { Section } from './split.ts';
+import { FRONTMATTER_BYTES } from '../../../shared/limits.ts';
+import { lineAt, type Section, SkillFault } from './fault.ts';
 import { type Fields, readYaml } from './yaml.ts';
+
+const FIRST_TEXT = /<!--[\s\S]*?(?:-->|$)|(\S[^\n]*)/g;
+const OPENING = /^---[ \t]*(?:ya?ml[ \t]*)?$/i;
 
 /** A top-level key with its value, which runs on over indented and blank lines. */
 const ENTRY = /^([\w-]+):(?=\s)(.*(?:\n(?:[ \t].*|(?=\n)))*)/gm;
@@ -10,6 +14,57 @@ const GUARD_LINE =
 const DELIBERATE =
   /^(?:[|>][-+\d]*(?:[ \t]*\n|[ \t]+#|$)|&\w+\s|!!|\*\w+$|(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')(?:\s+#.*)?$)/s;
 const UNCLOSED = /^(?:\[[^\]]*|\{[^}]*|"[^"]*|'[^']*)$/;
+
+/** Throws a `SkillFault` where the frontmatter is broken. */
+export function readFrontmatter(text: string): { header: Section; fields: Fields; body: Section } {
+  const file = { text: text.replace(/\r\n?/g, '\n'), line: 1 };
+  const start = startOfFrontmatter(file);
+  if (start === null) return { header: { text: '', line: 1 }, fields: {}, body: bodyOf(file, file.text) };
+  const line = lineAt(file, start) + 1;
+  const headerOf = (raw: string): Section => ({ text: `${raw.slice(1)}\n`, line });
+  const yaml = (raw: string): Fields => readYaml(repaired(headerOf(raw)), 'the frontmatter');
+  // Required here, so that a daemon with no skills never runs it.
+  const matter: typeof import('gray-matter') = require('gray-matter');
+  // With a bare opening line, no other engine can be chosen. Given options, it skips its global cache.
+  const { matter: raw, data: fields, content } = matter(`---${file.text.slice(start)}`, { engines: { yaml } });
+  return { header: headerOf(raw), fields, body: bodyOf(file, content) };
+}
+
+/**
+ * The end of the opening line, or null if there is none. This refuses what gray-matter would get wrong: it lets an
+ * unclosed frontmatter swallow the body, and closes one at any line that starts with three dashes.
+ */
+function startOfFrontmatter(file: Section): number | null {
+  const opening = firstText(file.text);
+  if (!/^(?:---|\+\+\+)/.test(opening.text)) return null;
+  const line = lineAt(file, opening.at);
+  if (!OPENING.test(opening.text)) {
+    const message = `frontmatter opened with "${opening.text.slice(0, 20)}" is not YAML, and is never evaluated`;
+    throw new SkillFault(line, message, 'Write it as YAML between two "---" lines.');
+  }
+  const start = opening.at + opening.text.length;
+  const rest = file.text.slice(start);
+  const end = rest.indexOf('\n---');
+  if (end < 0 || !/^\n---[ \t]*(?:\n|$)/.test(rest.slice(end))) {
+    throw new SkillFault(line, 'the frontmatter is not closed', 'End it with a "---" line.');
+  }
+  if (Buffer.byteLength(rest.slice(0, end)) > FRONTMATTER_BYTES) {
+    throw new SkillFault(line, 'the frontmatter is over the limit of 64 kB', 'Move long text into the body.');
+  }
+  return start;
+}
+
+/** Blank lines and comments may stand above the frontmatter; were it missed, its guards would be too. */
+function firstText(text: string): { text: string; at: number } {
+  for (const match of text.matchAll(FIRST_TEXT)) if (match[1]) return { text: match[1], at: match.index };
+  return { text: '', at: 0 };
+}
+
+/** `content` is the end of the file. */
+function bodyOf(file: Section, content: string): Section {
+  const rest = content.trimStart();
+  return { text: rest.trimEnd(), line: lineAt(file, file.text.length - rest.length) };
+}
 
 /** Prose is taken to the end of its line even where YAML would read it, since YAML cuts it short at ` #`. */
 const isProse = (key: string, value: string): boolean =>
@@ -28,10 +83,8 @@ function quoteLooseValue(entry: string, key: string, written: string): string {
   return `${key}: ${JSON.stringify(text)}${written.replace(/[^\n]/g, '')}`;
 }
 
-/** Reads frontmatter as people write it. Only single values are repaired, so no key is ever dropped. */
-export function readFrontmatter(header: Section): Fields {
-  return readYaml({ ...header, text: header.text.replace(ENTRY, quoteLooseValue) }, 'the frontmatter');
-}
+/** Frontmatter as people write it, made YAML. Only single values are repaired, so no key is ever dropped. */
+const repaired = (header: Section): Section => ({ ...header, text: header.text.replace(ENTRY, quoteLooseValue) });
 
 /** Undefined where the value is no way of writing yes or no. */
 export function readBoolean(value: unknown): boolean | undefined {

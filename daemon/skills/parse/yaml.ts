@@ -1,6 +1,5 @@
 import { messageOf } from '../../../shared/errors.ts';
-import { SkillFault } from './fault.ts';
-import type { Section } from './split.ts';
+import { type Section, SkillFault } from './fault.ts';
 
 /** Every scalar is its text or null, so that `007` and `2024-01-01` stay as they were written. */
 export type Fields = Record<string, unknown>;
@@ -10,9 +9,8 @@ export const isFields = (value: unknown): value is Fields =>
 
 let parse: ((text: string) => unknown) | undefined;
 
-/** Required on first use, so that a daemon with no skills never loads them. The scan is synchronous. */
+/** Required on first use, so that a daemon with no skills never runs it. The scan is synchronous. */
 function createParser(): (text: string) => unknown {
-  const matter: typeof import('gray-matter') = require('gray-matter');
   const yaml: typeof import('js-yaml') = require('js-yaml');
   const word = (tag: string, pattern: RegExp) =>
     new yaml.Type(`tag:yaml.org,2002:${tag}`, {
@@ -25,9 +23,7 @@ function createParser(): (text: string) => unknown {
     implicit: [word('null', /^(?:~|null)$/), word('merge', /^<<$/)],
     explicit: ['bool', 'int', 'float'].map((tag) => word(tag, /^/)),
   });
-  // Given options, gray-matter skips its global cache. The opening line is ours, so no other engine can be chosen.
-  const engines = { yaml: (text: string) => ({ value: yaml.safeLoad(text, { schema }) }) };
-  return (text) => matter(`---\n${text}\n---`, { engines }).data.value;
+  return (text) => yaml.safeLoad(text, { schema });
 }
 
 /** Reads a YAML map, or throws a fault that names `what` and the line. */
@@ -39,9 +35,9 @@ export function readYaml({ text, line }: Section, what: string): Fields {
     value = parse(text);
   } catch (error) {
     const message = messageOf(error);
-    const [, reason = message, at = '2'] = /^(.*) at line (\d+), column/.exec(message) ?? [];
-    // The parser counts from the opening line, and notices an unclosed bracket only past the end.
-    const offset = Math.min(Math.max(Number(at) - 2, 0), text.trimEnd().split('\n').length - 1);
+    const [, reason = message, at = '1'] = /^(.*) at line (\d+), column/.exec(message) ?? [];
+    // The parser notices an unclosed bracket only past the end.
+    const offset = Math.min(Math.max(Number(at) - 1, 0), text.trimEnd().split('\n').length - 1);
     const fix = 'Check the indentation, brackets and quotes.';
     throw new SkillFault(line + offset, `${what} is not valid YAML: ${reason.split('\n')[0]}`, fix);
   }

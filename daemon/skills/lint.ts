@@ -1,12 +1,23 @@
-import { nearest } from '../../../shared/nearest.ts';
-import { RESERVED_NAMES } from '../catalog.ts';
-import { caveatsOf } from '../caveats.ts';
-import type { Definition } from '../parse/definition.ts';
-import { SkillFault } from '../parse/fault.ts';
-import { FLOW_KEY } from '../parse/flow.ts';
-import { lineOfKey } from '../parse/split.ts';
-import { isFields, readYaml } from '../parse/yaml.ts';
-import type { Remark, Rule } from './rule.ts';
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { unescape as decodeUrl } from 'node:querystring';
+import { nearest } from '../../shared/nearest.ts';
+import type { Finding } from '../../shared/protocol/views.ts';
+import { type Placeholder, placeholderFinder } from '../core/expansion/placeholders.ts';
+import { type Segment, segmentsOf } from '../core/expansion/segments.ts';
+import { RESERVED_NAMES } from './catalog.ts';
+import { caveatsOf } from './caveats.ts';
+import type { Definition } from './parse/definition.ts';
+import { lineOfKey, SkillFault } from './parse/fault.ts';
+import { FLOW_KEY } from './parse/flow.ts';
+import { isFields, readYaml } from './parse/yaml.ts';
+
+/** A skill that is not broken. `folder` is null for a command file. */
+export type Subject = { name: string; path: string; folder: string | null; definition: Definition };
+
+type Remark = Omit<Finding, 'path'>;
+
+type Rule = (subject: Subject) => Remark[];
 
 const LENGTHS = { description: 1024, compatibility: 500 };
 const KEYS = [
@@ -101,14 +112,74 @@ const unboundArguments: Rule = ({ definition }) => {
 const caveats: Rule = ({ definition }) =>
   caveatsOf(definition).map(({ key, message, fix }) => warning(definition, key, message, fix));
 
-export const FRONTMATTER_RULES = [
-  naming,
-  described,
-  lengths,
-  misspeltKeys,
-  context,
-  metadata,
-  strictYaml,
-  unboundArguments,
-  caveats,
+// The rules from here on are about the body.
+
+const LINES = 500;
+const LINK = /\]\(\s*(?:<([^<>]+)>|([^\s()]+))(?:\s+["'][^()]*)?\)|^\[(?!\^)[^\]]+\]:\s*(\S*[./]\w+)\s*$/g;
+/** A URL, an absolute path, an anchor, or a template. */
+const NOT_RELATIVE = /^(?:[a-z][a-z\d+.-]*:|[/#~])|[${]/i;
+const EVALUATES = /\beval\s|\b(?:ba|da|z)?sh\s+-\w*c\s/;
+
+function linksIn({ kind, text }: Segment): string[] {
+  if (kind !== 'prose') return [];
+  return [...text.replace(/`[^`]*`/g, '').matchAll(LINK)]
+    .map((match) => match[1] ?? match[2] ?? match[3] ?? '')
+    .filter((target) => !NOT_RELATIVE.test(target))
+    .map((target) => decodeUrl(target.replace(/[#?].*/, '')))
+    .filter((target) => /\/|\.\w/.test(target));
+}
+
+const deadLinks: Rule = ({ path, definition: { body } }) =>
+  segmentsOf(body.text).flatMap((segment) =>
+    linksIn(segment)
+      .filter((target) => !existsSync(resolve(dirname(path), target)))
+      .map((target) => ({
+        line: body.line + segment.line,
+        level: 'error',
+        message: `the link to ${target} is dead`,
+        fix: 'Add the file, or correct the path.',
+      })),
+  );
+
+function placeholdersOf(definition: Definition): { segment: Segment; placeholder: Placeholder; line: number }[] {
+  const find = placeholderFinder(definition);
+  return segmentsOf(definition.body.text).flatMap((segment) =>
+    find(segment).map((placeholder) => ({ segment, placeholder, line: definition.body.line + segment.line })),
+  );
+}
+
+/** `$1` is a surprise in a skill that declares no arguments, and in a code example of any skill. */
+const surprises: Rule = ({ definition }) => {
+  const declared = definition.arguments.length > 0 || definition.argument_hint !== null;
+  return placeholdersOf(definition)
+    .filter(({ segment, placeholder }) => /^\$\d$/.test(placeholder.written) && (!declared || segment.kind === 'code'))
+    .map(({ placeholder: { written }, line }) => ({
+      line,
+      level: 'warning',
+      message: `${written} will be replaced by word ${written.slice(1)} of the arguments, counting from 0`,
+      fix: `Write \\${written} to keep it, or $ARGUMENTS[${written.slice(1)}] if that is meant.`,
+    }));
+};
+
+const evaluatedArguments: Rule = ({ definition }) =>
+  placeholdersOf(definition)
+    .filter(({ placeholder: { kind } }) => kind !== 'escape' && kind !== 'variable')
+    .filter(({ segment }) => segment.kind === 'command' && EVALUATES.test(segment.text))
+    .map(({ placeholder, line }) => ({
+      line,
+      level: 'warning',
+      message: `eval or sh -c may run ${placeholder.written} as code`,
+      fix: 'Pass it to a script as an argument.',
+    }));
+
+const size: Rule = ({ definition: { body } }) => {
+  const warning = (message: string, fix: string): Remark[] => [{ line: body.line, level: 'warning', message, fix }];
+  if (body.text === '') return warning('the body is empty', 'Write the instructions below the frontmatter.');
+  const count = body.text.split('\n').length;
+  return count > LINES ? warning(`the body has ${count} lines`, `Keep it to ${LINES}, and link to the rest.`) : [];
+};
+
+export const RULES = [
+  ...[naming, described, lengths, misspeltKeys, context, metadata, strictYaml, unboundArguments, caveats],
+  ...[deadLinks, surprises, evaluatedArguments, size],
 ];
