@@ -3,9 +3,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildIfChanged, removeBuilds } from './build/dist.mjs';
-import { isNpmsClone, repairGlobalInstall } from './build/git-install.mjs';
 import { withLock } from './build/lock.mjs';
-import { compileIfUnfit, installIfChanged } from './build/packages.mjs';
+import { compileIfUnfit, installIfChanged, isNpmsClone, repairGlobalInstall } from './build/packages.mjs';
 import { DIST, ROOT } from './build/sources.mjs';
 
 /** A package holds one build, and no native module: whoever installs it compiles their own. */

@@ -1,8 +1,8 @@
 // Each program becomes one file of CommonJS chunks, and a small script that loads each chunk when it is needed.
 // esbuild splits only ES modules, so it splits first, at every `await import()`, and then converts each chunk.
-import { basename } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { build, transform } from 'esbuild';
-import { licenses } from './licenses.mjs';
 import { ROOT } from './sources.mjs';
 
 const PROGRAMS = [
@@ -116,4 +116,22 @@ async function toCommonJs(text) {
     banner: '"use strict";',
   });
   return code;
+}
+
+const PACKAGE_FOLDER = /^.*node_modules\/(@[^/]+\/)?[^/]+/;
+
+/** The notices of the packages whose code is among a bundle's inputs. Their licences ask that these go with it. */
+function licenses(inputs) {
+  const folders = new Set(inputs.flatMap((input) => input.match(PACKAGE_FOLDER)?.[0] ?? []));
+  return [...folders]
+    .sort()
+    .map((folder) => notice(join(ROOT, folder)))
+    .join(`\n${'-'.repeat(80)}\n\n`);
+}
+
+function notice(folder) {
+  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  const texts = files.map((file) => readFileSync(join(folder, file), 'utf8'));
+  return [`${name} ${version} (${license})\n`, ...texts].join('\n');
 }

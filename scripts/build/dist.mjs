@@ -14,7 +14,7 @@ import {
 import { dirname, join } from 'node:path';
 import { DIST, digestOf, sourcePaths } from './sources.mjs';
 
-const DRAFT = join(DIST, '.draft');
+const UNFINISHED = join(DIST, '.unfinished');
 /** Some shells and file systems compare times in whole seconds. */
 const TIME_GRAIN_MS = 1000;
 /** A client that is still open may yet load a chunk of its own build. */
@@ -27,7 +27,7 @@ export async function buildIfChanged() {
   const build = digestOf(paths);
   if (!existsSync(join(DIST, build))) await writeBuild(build);
   utimesSync(join(DIST, build), new Date(), new Date());
-  replace(join(DIST, 'annal.cjs'), () => copyFileSync(join(DIST, build, 'annal.cjs'), DRAFT));
+  replace(join(DIST, 'annal.cjs'), () => copyFileSync(join(DIST, build, 'annal.cjs'), UNFINISHED));
   writeStamp(paths, readAt);
   return build;
 }
@@ -39,8 +39,8 @@ export async function buildIfChanged() {
 function writeStamp(paths, readAt) {
   const words = paths.map((path) => `'${path.replaceAll("'", "'\\''")}'`);
   replace(join(DIST, '.sources'), () => {
-    writeFileSync(DRAFT, `unchanged ${words.join(' ')}\n`);
-    utimesSync(DRAFT, readAt, readAt);
+    writeFileSync(UNFINISHED, `unchanged ${words.join(' ')}\n`);
+    utimesSync(UNFINISHED, readAt, readAt);
   });
 }
 
@@ -50,16 +50,16 @@ async function writeBuild(build) {
   const files = await bundle(build);
   replace(join(DIST, build), () => {
     for (const [name, text] of files) {
-      mkdirSync(dirname(join(DRAFT, name)), { recursive: true });
-      writeFileSync(join(DRAFT, name), text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+      mkdirSync(dirname(join(UNFINISHED, name)), { recursive: true });
+      writeFileSync(join(UNFINISHED, name), text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
     }
   });
 }
 
-function replace(path, writeDraft) {
-  rmSync(DRAFT, { recursive: true, force: true });
-  writeDraft();
-  renameSync(DRAFT, path);
+function replace(path, write) {
+  rmSync(UNFINISHED, { recursive: true, force: true });
+  write();
+  renameSync(UNFINISHED, path);
 }
 
 export function removeBuilds({ except, evenRecent }) {
@@ -70,7 +70,7 @@ export function removeBuilds({ except, evenRecent }) {
   const unwanted = evenRecent ? others : others.slice(KEEP_LATEST).filter(({ age }) => age > KEEP_MS);
   for (const { name } of unwanted) {
     // Moved away first, so that half a build is never taken for a whole one.
-    renameSync(join(DIST, name), DRAFT);
-    rmSync(DRAFT, { recursive: true });
+    renameSync(join(DIST, name), UNFINISHED);
+    rmSync(UNFINISHED, { recursive: true });
   }
 }

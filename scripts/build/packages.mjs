@@ -1,9 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { copyFileSync, existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { basename, join } from 'node:path';
 import { ROOT } from './sources.mjs';
 
-export const SQLITE_ADDON = 'better-sqlite3/build/Release/better_sqlite3.node';
+const SQLITE_ADDON = 'better-sqlite3/build/Release/better_sqlite3.node';
 
 /** Set by an npm that runs us, these would change what we install, or where. */
 const OUTER_INSTALL = /^npm_config_(global|location|prefix|global_prefix|local_prefix|dry_run|include|allow_scripts)$/i;
@@ -19,7 +20,7 @@ export function installIfChanged() {
 }
 
 /** Unlike `npm ci`, this keeps what is already there. It runs no install script: only better-sqlite3 needs one. */
-export function install(folder, which) {
+function install(folder, which) {
   npm(folder, ['install', which, '--include=optional', '--no-save', '--ignore-scripts', '--no-audit', '--no-fund']);
 }
 
@@ -40,3 +41,24 @@ function npm(cwd, args) {
   if (error) throw new Error(`cannot run npm (${error.code}). Install it, or put it on PATH.`);
   if (status !== 0) throw new Error(`npm ${args[0]} failed. Mend what it reports above, and try again.`);
 }
+
+/** npm installs from a git URL by running `prepare` in a temporary clone, and packing that. */
+export const isNpmsClone = basename(ROOT).startsWith('git-clone');
+
+/**
+ * Under `npm install -g`, the inner npm that prepares the clone inherits `-g`. So it replaces the folder being
+ * installed, dependencies and all, with a link to the clone, which is then deleted. This puts that folder back.
+ */
+export function repairGlobalInstall() {
+  const target = join(process.env.npm_config_global_prefix ?? '/', 'lib/node_modules/annal');
+  const isLinkedHere = existsSync(target) && lstatSync(target).isSymbolicLink() && isThisFolder(target);
+  if (!isNpmsClone || !isLinkedHere) return;
+  rmSync(target);
+  mkdirSync(target, { recursive: true });
+  // Whatever the outer npm was unpacking at that moment came here through the link, in part.
+  rmSync(join(ROOT, 'node_modules'), { recursive: true, force: true });
+  copyFileSync(join(ROOT, 'package.json'), join(target, 'package.json'));
+  install(target, '--omit=dev');
+}
+
+const isThisFolder = (path) => realpathSync(path) === realpathSync(ROOT);
