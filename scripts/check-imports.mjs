@@ -44,7 +44,7 @@ const FRONTMATTER = [
 
 /** The packages that a program may load as it starts. Any other must be behind an `await import()`. */
 const AT_START = {
-  client: ['commander', 'ws'],
+  client: ['commander'],
   daemon: ['better-sqlite3', 'fastest-levenshtein', 'picomatch', 'ws', 'zod', ...FRONTMATTER],
 };
 

@@ -108,8 +108,8 @@ export class Client {
   async #reachDaemon(): Promise<Daemon> {
     const { env } = this.place;
     const address = daemonAddress(env);
+    let daemon = await greet(address.socket, this.place);
     for (let launches = 0; ; launches++) {
-      const daemon = await greet(address.socket, this.place);
       if (daemon && this.#suits(daemon)) return daemon;
       if (daemon) await this.#retire(daemon);
       else if (this.#onOutage && this.#daemonStopped) {
@@ -118,10 +118,9 @@ export class Client {
         // This client may not know the database that the daemon served, and must not start one on another.
         throw failure(`the daemon that ran this tool is gone from ${address.socket}. Send the session a new prompt.`);
       }
-      const { launchDaemon, logPath } = await import('./daemon-process.ts');
-      if (launches === LAUNCHES || !(await launchDaemon(address, env))) {
-        throw failure(`the daemon stopped as it started. ${logPath(address)} may say why.`);
-      }
+      const { launchDaemon, stoppedAtStart } = await import('./daemon-process.ts');
+      if (launches === LAUNCHES) throw stoppedAtStart(address);
+      daemon = await launchDaemon(address, this.place);
     }
   }
 

@@ -6,7 +6,7 @@ import { failure, messageOf, refusal } from '../../shared/errors.ts';
 import { programPath } from '../../shared/installation.ts';
 import { READY, REPORT_FD } from '../../shared/protocol/wire.ts';
 import { type Address, createPrivateFolders, type Place } from './address.ts';
-import type { Daemon } from './handshake.ts';
+import { type Daemon, greet } from './handshake.ts';
 
 const DEFAULT_IDLE_SECONDS = '900';
 const STOP_SECONDS = 30;
@@ -16,11 +16,11 @@ const ALWAYS_PASSED = /^(LD_LIBRARY_PATH|DYLD_LIBRARY_PATH|ANNAL_FAULT_POINT)$/;
 const PASSED_FOR_POSTGRES = /^(PG[A-Z_]+|USER|HOME|NODE_EXTRA_CA_CERTS)$/;
 
 /**
- * Starts a daemon, and waits until it, or a rival that won the lock, is ready. False if it died without a word.
+ * Starts a daemon, and greets it or a rival that won the lock. Null if that has left again.
  * It gets none of this client's pipes, directory or credentials.
  */
-export async function launchDaemon(address: Address, clientEnv: Place['env']): Promise<boolean> {
-  const env = daemonEnvironment(address, clientEnv);
+export async function launchDaemon(address: Address, place: Place): Promise<Daemon | null> {
+  const env = daemonEnvironment(address, place.env);
   createPrivateFolders(address);
   const log = openLog(address);
   const child = spawn(process.execPath, [programPath('daemon')], {
@@ -31,20 +31,30 @@ export async function launchDaemon(address: Address, clientEnv: Place['env']): P
   });
   closeSync(log);
   child.unref();
-  const report = await new Promise<string>((resolve) => {
+  child.stdin?.on('error', () => {}).end(place.env.ANNAL_DATABASE_URL ?? '');
+  const pipe = child.stdio?.[REPORT_FD];
+  const listening = new Promise((resolve) => pipe?.once('data', resolve));
+  const ended = new Promise<string>((resolve) => {
     const parts: Buffer[] = [];
     child.on('error', (error) => resolve(`cannot start the daemon: ${messageOf(error)}`));
-    child.stdin?.on('error', () => {}).end(clientEnv.ANNAL_DATABASE_URL ?? '');
-    child.stdio?.[REPORT_FD]
+    pipe
       ?.on('data', (part: Buffer) => parts.push(part))
       .on('error', () => {})
       .on('close', () => resolve(Buffer.concat(parts).toString()));
   });
-  if (report !== READY && report !== '') throw failure(report);
-  return report === READY;
+  // ws loads while the daemon does, and the handshake begins while it opens its database.
+  await Promise.all([import('./link.ts'), Promise.race([listening, ended])]);
+  const [daemon, report] = await Promise.all([greet(address.socket, place, ended), ended]);
+  if (daemon || report === READY) return daemon;
+  throw report === ''
+    ? stoppedAtStart(address)
+    : failure(report.startsWith(READY) ? report.slice(READY.length) : report);
 }
 
-export const logPath = ({ home }: Address): string => join(home, 'daemon.log');
+const logPath = ({ home }: Address): string => join(home, 'daemon.log');
+
+export const stoppedAtStart = (address: Address): Error =>
+  failure(`the daemon stopped as it started. ${logPath(address)} may say why.`);
 
 function openLog(address: Address): number {
   try {

@@ -5,18 +5,23 @@ import { BUILD } from '../../shared/installation.ts';
 import type { DaemonFrame } from '../../shared/protocol/frames.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/wire.ts';
 import { isOwnFolder, type Place } from './address.ts';
-import { Link } from './link.ts';
+import type { Link } from './link.ts';
 
 const PATIENCE_SECONDS = 60;
 const NOBODY_LISTENS = ['ENOENT', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN'];
 
 export type Daemon = { link: Link; hello: Extract<DaemonFrame, { type: 'hello' }> };
 
-/** Says hello to the daemon at `path`. Null if none is there, or it is on its way out. */
-export async function greet(path: string, place: Place): Promise<Daemon | null> {
+/**
+ * Says hello to the daemon at `path`. Null if none is there, or it is on its way out. Until it has `started`, which an
+ * upgrade of its database can delay, it is given all the time that it needs.
+ */
+export async function greet(path: string, place: Place, started?: Promise<unknown>): Promise<Daemon | null> {
   const socket = isOwnFolder(dirname(path)) ? await openSocket(path) : null;
   if (!socket) return null;
-  const link = new Link(socket);
+  // Not loaded sooner, so that a daemon which has to be started does not wait for ws.
+  const link = new (await import('./link.ts')).Link(socket);
+  await started;
   let silent = false;
   const timer = setTimeout(() => {
     silent = true;

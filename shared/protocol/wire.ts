@@ -8,7 +8,8 @@ export const CLOSE = { stopping: 1001, badFrame: 1008, tooSlow: 1013 } as const;
 /**
  * How a client starts a daemon of its own build. `ANNAL_HOME`, `ANNAL_SOCKET` and `ANNAL_IDLE_SECONDS` are in the
  * daemon's environment. The database's URL is its standard input, where no other process can read the password.
- * It writes one report to this descriptor and closes it: `READY`, or the reason why it cannot serve.
+ * It writes `READY` to this descriptor once it or a rival listens, and closes that once it serves. If it cannot, it
+ * first adds the reason.
  */
 export const REPORT_FD = 3;
 export const READY = 'ready';

@@ -2,6 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isOnNetwork } from '../../../shared/network-folder.ts';
+import { READY } from '../../../shared/protocol/wire.ts';
 import { createService } from '../service.ts';
 import type { Service } from '../socket/dispatch.ts';
 import { Listener } from '../socket/listener.ts';
@@ -9,7 +10,7 @@ import type { Daemon, Request } from '../socket/peer.ts';
 import { Activity } from './activity.ts';
 import { explain, logFault } from './explain.ts';
 import { HostClaim } from './host-claim.ts';
-import type { Launch } from './launch.ts';
+import { type Launch, report } from './launch.ts';
 import type { Lock } from './lock.ts';
 import { releaseMemory } from './release-memory.ts';
 
@@ -56,11 +57,12 @@ export class DaemonProcess implements Daemon {
     return explain(error, this.#launch.databaseUrl);
   }
 
-  /** It listens first, so that rivals leave at once, and their clients wait here for the store or for its error. */
+  /** It listens first, so that rivals leave at once, and every client waits here for the store or for its error. */
   async #start(): Promise<Service> {
     const { home, socket, databaseUrl } = this.#launch;
     if (databaseUrl === null && isOnNetwork(home)) this.#claim = new HostClaim(home, hostname());
     await this.#listener.listen(socket);
+    report(READY);
     this.#started = await createService({ home, databaseUrl });
     this.#activity.touch();
     setInterval(() => this.#watch(), WATCH_MS);

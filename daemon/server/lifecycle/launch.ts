@@ -19,8 +19,9 @@ export function readLaunch(): Launch {
 export function report(text: string): void {
   try {
     writeSync(REPORT_FD, text);
-    closeSync(REPORT_FD);
   } catch {
     // The client that started us has left. Others may come.
   }
 }
+
+export const endReport = (): void => closeSync(REPORT_FD);
