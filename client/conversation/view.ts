@@ -30,7 +30,7 @@ const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.s
  * What a person sees of a session, folded from a stream of its items: blocks, each given once, and what is going on now.
  * The stream may begin anywhere in the log. Nothing here does I/O or reads a clock, so any client can draw it.
  */
-export class Conversation {
+export class ConversationView {
   /** `prompt` is unknown for a turn that began before the stream did. */
   turn: { prompt?: number; since: number; stopping?: true } | null = null;
   /** The reply that is streaming. */

@@ -5,7 +5,7 @@ import type { StatusView } from '../../shared/protocol/views.ts';
 import { grouped } from '../../shared/wording.ts';
 import type { Client } from '../connection/client.ts';
 import { ConnectionLost } from '../connection/connection.ts';
-import { type Block, Conversation, note } from '../conversation/view.ts';
+import { type Block, ConversationView, note } from '../conversation/view.ts';
 
 /** How much of a session's past is shown: about eighty plain turns. */
 const RECENT_EVENTS = 600;
@@ -17,7 +17,7 @@ type OnNews = (blocks: Block[], events: Event[]) => void;
 /** A session's conversation and status, kept up to date across daemons until it is closed. */
 export class FollowedSession {
   readonly id: string;
-  readonly conversation = new Conversation();
+  readonly conversation = new ConversationView();
   /** Null until the session's past has been read. */
   status: StatusView | null = null;
   /** Why nothing is arriving, while that is so. */

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Conversation } from '../../client/conversation/view.ts';
+import { ConversationView } from '../../client/conversation/view.ts';
 import { decodeEvent } from '../../daemon/store/stored-event.ts';
 
 const item = ([type, data, actor = 'daemon']) => ({ kind: 'event', event: { type, data, actor, seq: 1, time: '' } });
@@ -19,7 +19,7 @@ const ended = (run) => ['phase.changed', { run, skill: run, from: 'executing', t
 test('calls that run together are each shown as running, and each result is paired with its own call', () => {
   const calls = ['a', 'b', 'c', 'd'];
   const property = fc.property(fc.shuffledSubarray(calls, { minLength: calls.length }), (order) => {
-    const conversation = new Conversation();
+    const conversation = new ConversationView();
     fold(conversation, ...calls.map(started));
     for (const [done, call] of order.entries()) {
       expect([...conversation.calls.keys()]).toEqual(calls.filter((id) => order.indexOf(id) >= done));
@@ -33,7 +33,7 @@ test('calls that run together are each shown as running, and each result is pair
 });
 
 test('the oldest open question is the one shown, and the next appears when it closes', () => {
-  const conversation = new Conversation();
+  const conversation = new ConversationView();
   expect(fold(conversation, asked('a'), asked('b'), asked('c'))).toMatchObject([{ question: { id: 'a' } }]);
   expect(fold(conversation, ['question.closed', { id: 'b' }])).toEqual([]);
   expect(conversation.question.id).toBe('a');
@@ -43,7 +43,7 @@ test('the oldest open question is the one shown, and the next appears when it cl
 });
 
 test('a question asked before the stream began is taken from the status, once', () => {
-  const conversation = new Conversation();
+  const conversation = new ConversationView();
   const status = { state: 'waiting', question: asked('early')[1] };
   fold(conversation, asked('late'));
   expect(conversation.agreeWith(status, 0)).toMatchObject([{ question: { id: 'early' } }]);
@@ -52,12 +52,12 @@ test('a question asked before the stream began is taken from the status, once', 
 
 test('a diff that its question showed is not shown again, though another call finishes in between', () => {
   const edit = (call) => finished(call, { diff: '+new' });
-  const blocks = fold(new Conversation(), asked('q', { diff: '+new' }), finished('read'), edit('one'), edit('two'));
+  const blocks = fold(new ConversationView(), asked('q', { diff: '+new' }), finished('read'), edit('one'), edit('two'));
   expect(blocks.slice(2).map(({ diff }) => diff)).toEqual([undefined, '+new']);
 });
 
 test("a flow's end is news, once, and a plain skill's is not", () => {
-  const conversation = new Conversation();
+  const conversation = new ConversationView();
   const confirmed = ['run.confirmed', { run: 'seen', how: 'answer' }];
   expect(fold(conversation, confirmed, ended('seen'), ended('earlier'), ended('plain'))).toMatchObject([
     { text: 'seen: executing → done' },
@@ -67,7 +67,7 @@ test("a flow's end is news, once, and a plain skill's is not", () => {
 });
 
 test('a reply streams, and what a failed attempt had said is kept', () => {
-  const conversation = new Conversation();
+  const conversation = new ConversationView();
   for (const text of ['Half ', 'a reply']) conversation.take({ kind: 'delta', text });
   expect(conversation.reply).toBe('Half a reply');
   const failed = ['model.failed', { cause: 'transient', message: 'overloaded', text: 'Half a reply' }];
@@ -83,7 +83,7 @@ test.each(readdirSync(CORPUS).filter((name) => name.endsWith('.jsonl')))(
     const lines = readFileSync(join(CORPUS, name), 'utf8').trim().split('\n');
     const stored = lines.map((line) => JSON.parse(line)).filter(({ kind }) => kind === 'event');
     const events = stored.map(decodeEvent);
-    const conversation = new Conversation();
+    const conversation = new ConversationView();
     const blocks = events.flatMap((event) => {
       if (event.type === 'turn.ended') expect(conversation.calls.size).toBe(0);
       return conversation.take({ kind: 'event', event });

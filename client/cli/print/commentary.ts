@@ -2,7 +2,7 @@ import { clip } from '../../../shared/escape.ts';
 import type { Item } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import { answeringCommand, describeCall } from '../../../shared/wording.ts';
-import { type Block, Conversation } from '../../conversation/view.ts';
+import { type Block, ConversationView } from '../../conversation/view.ts';
 import { printNote, warn } from '../../terminal/output.ts';
 
 function newsIn(block: Block): string | null {
@@ -21,7 +21,7 @@ function detailIn(block: Block): string | null {
 
 /** What stderr gets of a turn's conversation, in every format. `detailed` adds tool calls and retries. */
 export function commentary(detailed: boolean): { item(item: Item): void; end(end: TurnEnd): void } {
-  const conversation = new Conversation();
+  const conversation = new ConversationView();
 
   function tell(blocks: Block[]): void {
     for (const block of blocks) {

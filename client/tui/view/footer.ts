@@ -1,7 +1,7 @@
 import type { Component } from '@mariozechner/pi-tui';
 import { glimpse, oneLine } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import type { Conversation } from '../../conversation/view.ts';
+import type { ConversationView } from '../../conversation/view.ts';
 import type { Answering } from '../input/answering.ts';
 import type { PromptSender } from '../prompt-sender.ts';
 import { callLabel, type Layout } from './blocks.ts';
@@ -19,7 +19,7 @@ function elapsed(ms: number): string {
 }
 
 /** Several calls may run at once, and a Skill call runs for as long as the calls within it. */
-function doing({ turn, calls, summarising, reply }: Conversation, layout: Layout): string[] {
+function doing({ turn, calls, summarising, reply }: ConversationView, layout: Layout): string[] {
   if (turn?.stopping) return ['Stopping'];
   if (summarising) return ['Compacting'];
   if (calls.size > 0) return [...calls.values()].map((tool) => callLabel(tool, layout));
@@ -34,7 +34,7 @@ function spinnerLines(labels: string[], since: number, now: number, width: numbe
 }
 
 /** The running turn, and the prompts that wait behind it. */
-function activityLines(conversation: Conversation, now: number, layout: Layout): string[] {
+function activityLines(conversation: ConversationView, now: number, layout: Layout): string[] {
   if (!conversation.turn) return [];
   const queued = [...conversation.queue.values()].map(({ text }) => dim(`  queued: ${glimpse(text)}`));
   const more = queued.length > QUEUED_SHOWN ? [dim(`  and ${queued.length - QUEUED_SHOWN} more`)] : [];

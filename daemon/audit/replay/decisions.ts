@@ -1,8 +1,7 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { type Data, EVENTS, type Event } from '../../../shared/events/index.ts';
 import { Question } from '../../../shared/events/question.ts';
-import type { Part } from '../../../shared/events/values.ts';
-import { sourceOf } from '../../../shared/wording.ts';
+import { sourceOf, textOf } from '../../../shared/wording.ts';
 
 /** Past this many changed lines the texts have little in common, and the search would hold up other sessions. */
 const MAX_EDITS = 1000;
@@ -16,9 +15,6 @@ function valueLines({ params, missing }: Data<'params.resolved'>): string {
   });
   return ['values:', ...lines, ...missing.map((name) => `  ${name} is missing`)].join('\n');
 }
-
-const textOf = (parts: readonly Part[]): string =>
-  parts.map((part) => (part.type === 'text' ? part.text : `(the image ${part.blob})`)).join('\n');
 
 function questionLines(question: Question): string {
   const { id: _id, kind, text, ...covered } = Question.parse(question);
