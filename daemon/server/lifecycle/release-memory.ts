@@ -1,4 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 const WORTH_IT_BYTES = 72 * 1024 * 1024;
+const FINALIZERS_MS = 50;
 
 /**
  * Has V8 give back the heap that a burst of work grew, which it would otherwise keep. The inspector is the one way to
@@ -9,6 +12,9 @@ export async function releaseMemory(): Promise<void> {
   const { Session } = await import('node:inspector/promises');
   const session = new Session();
   session.connect();
+  await session.post('HeapProfiler.collectGarbage');
+  // What finalizers held, as they do for every response's stream, can only go in a second collection.
+  await sleep(FINALIZERS_MS);
   await session.post('HeapProfiler.collectGarbage');
   session.disconnect();
 }
