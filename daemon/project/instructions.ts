@@ -43,39 +43,39 @@ const MAX_TOTAL_BYTES = 512 * 1024;
 
 type Where = { userHome: string; project: string; cwd: string; trusted: boolean };
 
-type Reading = { userHome: string; seen: Set<string>; bytes: number; sections: string[]; warnings: Set<string> };
+type Gathering = { userHome: string; seen: Set<string>; bytes: number; sections: string[]; warnings: Set<string> };
 
 /** How a file was reached. Files of an untrusted project are `confinedTo` it. */
 type Route = { depth: number; confinedTo: string | null };
 
 /** The user's instruction files, then the project's from its root down, each followed by what it imports. */
 export function readInstructions({ userHome, project, cwd, trusted }: Where): { text: string; warnings: string[] } {
-  const reading: Reading = { userHome, seen: new Set(), bytes: 0, sections: [], warnings: new Set() };
+  const gathering: Gathering = { userHome, seen: new Set(), bytes: 0, sections: [], warnings: new Set() };
   const includeAll = (folder: string, names: string[], confinedTo: string | null): void => {
     const paths = names.map((name) => join(folder, name));
-    for (const path of paths.filter(isFile)) include(path, { depth: 0, confinedTo }, reading);
+    for (const path of paths.filter(isFile)) include(path, { depth: 0, confinedTo }, gathering);
   };
   includeAll(userHome, USER_FILES, null);
   for (const folder of foldersDownFrom(project, cwd)) includeAll(folder, PROJECT_FILES, trusted ? null : project);
-  return { text: reading.sections.join('\n\n'), warnings: [...reading.warnings] };
+  return { text: gathering.sections.join('\n\n'), warnings: [...gathering.warnings] };
 }
 
-function include(path: string, route: Route, reading: Reading): void {
+function include(path: string, route: Route, gathering: Gathering): void {
   const real = realPath(path);
-  if (reading.seen.has(real)) return;
-  const file = load(real, route, reading.bytes);
+  if (gathering.seen.has(real)) return;
+  const file = load(real, route, gathering.bytes);
   if (file === null) return;
   if ('problem' in file) {
-    reading.warnings.add(`${path} is left out of the instructions: ${file.problem}.`);
+    gathering.warnings.add(`${path} is left out of the instructions: ${file.problem}.`);
     return;
   }
-  reading.seen.add(real);
-  reading.bytes += Buffer.byteLength(file.text);
-  if (file.text.trim() !== '') reading.sections.push(`Instructions from ${path}:\n\n${file.text.trim()}`);
+  gathering.seen.add(real);
+  gathering.bytes += Buffer.byteLength(file.text);
+  if (file.text.trim() !== '') gathering.sections.push(`Instructions from ${path}:\n\n${file.text.trim()}`);
   for (const spellings of importsIn(file.text)) {
-    const paths = spellings.map((spelling) => resolve(dirname(real), expandHome(spelling, reading.userHome)));
+    const paths = spellings.map((spelling) => resolve(dirname(real), expandHome(spelling, gathering.userHome)));
     const imported = paths.find(isFile);
-    if (imported !== undefined) include(imported, { ...route, depth: route.depth + 1 }, reading);
+    if (imported !== undefined) include(imported, { ...route, depth: route.depth + 1 }, gathering);
   }
 }
 
