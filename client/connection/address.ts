@@ -1,8 +1,7 @@
 import { chmodSync, lstatSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf, messageOf, refusal } from '../../shared/errors.ts';
-import { annalHome } from '../../shared/home.ts';
-import { socketPath } from '../../shared/socket-path.ts';
+import { annalHome, socketPath } from '../../shared/home.ts';
 
 const STICKY = 0o1000;
 const WAY_OUT = 'Set ANNAL_HOME to a folder of your own.';

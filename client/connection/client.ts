@@ -10,6 +10,8 @@ import { Received } from './received.ts';
 /** A daemon may leave between its start and our hello, stopped or replaced by another client. */
 const LAUNCHES = 5;
 const RETRY_MS = 500;
+/** These change something and carry no command id, so they are never sent again. */
+const UNREPEATABLE: Method[] = ['import', 'redact', 'delete', 'backup', 'skills.new'];
 
 type Open = { hello: Daemon['hello']; connection: Connection };
 
@@ -54,7 +56,7 @@ export class Client {
 
   /**
    * Sends the request again, from where its stream had come to, if the daemon shed this client for reading too slowly or
-   * had left before the request was made. Commands carry an id, so none takes effect twice, and no item is given twice.
+   * had left before the request was made. Commands carry an id, so none takes effect twice, and no event or text is given twice.
    */
   async request<M extends Method>(method: M, params: ParamsOf<M>, onItem?: (item: Item) => void): Promise<Results[M]> {
     const received = new Received();
@@ -70,7 +72,7 @@ export class Client {
           if (news) onItem?.(news);
         });
       } catch (error) {
-        if (this.#closed || !received.canResume) throw error;
+        if (this.#closed || !received.canResume || UNREPEATABLE.includes(method)) throw error;
         if (error instanceof ConnectionLost && (error.dropped || mayHaveLeft)) continue;
         if (!this.#onOutage || (error instanceof AnnalError && error.code === 'refused')) throw error;
         this.#onOutage(error);

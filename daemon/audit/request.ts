@@ -3,7 +3,7 @@ import type { Event } from '../../shared/events/index.ts';
 import type { Results } from '../../shared/protocol/methods.ts';
 import type { Caller } from '../caller.ts';
 import { sha256 } from '../files/hash.ts';
-import { joinBody } from '../models/request-body.ts';
+import { joinBody } from '../models/written-body.ts';
 import { type Log, readEvents } from '../store/event-store.ts';
 import { decodeEvent } from '../store/stored-event.ts';
 import { sendText } from './sending.ts';

@@ -44,7 +44,7 @@ function* mentionsIn(prompt: string): Generator<Mention[]> {
 
 type Piped = { text: string } | { path: string };
 
-type Request = Keeping & {
+type Attaching = Keeping & {
   text: string;
   files?: readonly string[] | undefined;
   stdin?: Piped | undefined;
@@ -59,7 +59,7 @@ type Named = { path: string; mention: string | null };
 const MENTIONS_PER_TICK = 200;
 
 /** What travels beside a prompt: `--file`s, then `@path`s, each file once, and last the piped data. */
-export async function readAttachments(request: Request): Promise<Attachment[]> {
+export async function readAttachments(request: Attaching): Promise<Attachment[]> {
   const flagged = (request.files ?? []).map((file) => ({
     path: resolve(request.clientCwd, expandHome(file, request.userHome)),
     mention: null,
@@ -77,7 +77,7 @@ export async function readAttachments(request: Request): Promise<Attachment[]> {
   return request.stdin ? [...attachments, ...(await attachPiped(request.stdin, request))] : attachments;
 }
 
-async function mentionedFiles(request: Request): Promise<Named[]> {
+async function mentionedFiles(request: Attaching): Promise<Named[]> {
   const found = new Map<string, Named>();
   let count = 0;
   for (const readings of mentionsIn(request.text)) {
@@ -88,7 +88,7 @@ async function mentionedFiles(request: Request): Promise<Named[]> {
   return [...found.values()];
 }
 
-function placesOf({ text, path }: Mention, { sessionCwd, clientCwd, userHome }: Request): Named[] {
+function placesOf({ text, path }: Mention, { sessionCwd, clientCwd, userHome }: Attaching): Named[] {
   const folders = [...new Set([sessionCwd, clientCwd])];
   return folders.map((folder) => ({ path: resolve(folder, expandHome(path, userHome)), mention: text }));
 }

@@ -25,7 +25,7 @@ const WITHHELD = ['_', 'OLDPWD', 'PWD', 'SHLVL'];
 const Scalar = z.union([z.string(), z.number(), z.boolean()]);
 const Scalars = z.record(z.string(), Scalar);
 const File = z.object({ mcpServers: JsonObject });
-const Entry = z.object({
+const ServerEntry = z.object({
   type: z.optional(z.string()),
   disabled: z.optional(z.boolean()),
   command: z.optional(z.string()),
@@ -87,7 +87,7 @@ function serversIn(json: unknown, source: string): JsonObject {
 }
 
 function launchOf(json: unknown, cwd: string, sources: McpSources): Launch | undefined {
-  const { data: entry, error } = Entry.safeParse(json);
+  const { data: entry, error } = ServerEntry.safeParse(json);
   if (!entry) throw refusal(`its ${error.issues[0]?.path.join('.') || 'entry'} has the wrong type.`);
   if (entry.disabled) return undefined;
   const inherited = Object.entries(withoutDatabasePassword(sources.env)).filter(([name]) => !WITHHELD.includes(name));

@@ -55,7 +55,7 @@ export const PROVIDERS: Record<ServedProvider, Definition> = {
 
 const PRIORITY: ServedProvider[] = ['anthropic', 'openrouter', 'openai'];
 
-/** Local servers need no key, but the SDK throws without one. */
+/** Local servers need no key, but Anthropic's SDK throws without one. */
 const PLACEHOLDER_KEY = 'none';
 
 export function isUsable(provider: ServedProvider, env: Environment): boolean {

@@ -1,5 +1,4 @@
 import { createHash, type Hash } from 'node:crypto';
-import { BODY_END, SEPARATOR } from './request-body.ts';
 
 type Checkpoint = { count: number; hash: Hash };
 
@@ -85,4 +84,13 @@ export class WrittenBody {
   #message(index: number): Buffer {
     return this.bytes.subarray(this.#endOf(index) + (index > 0 ? SEPARATOR.length : 0), this.#endOf(index + 1));
   }
+}
+
+// Frozen: every request ever stored is rebuilt by this join, so it must never change.
+
+export const SEPARATOR = ',';
+export const BODY_END = ']}';
+
+export function joinBody(envelope: string, messages: readonly string[]): string {
+  return envelope + messages.join(SEPARATOR) + BODY_END;
 }

@@ -7,7 +7,7 @@ import { decodeEvent } from '../store/stored-event.ts';
 /** The input by which a command took effect. */
 export type Recorded = { session: string; event: Event };
 
-type Handling<T> = {
+type Command<T> = {
   /** Does the work. It resolves only once the command's input, if it has one, is committed. */
   first(): Promise<T>;
   /** Whether that input is what this request would have recorded. */
@@ -24,7 +24,7 @@ export class Commands {
     this.#store = store;
   }
 
-  once<T>(command: string, { first, isSame, again }: Handling<T>): Promise<T> {
+  once<T>(command: string, { first, isSame, again }: Command<T>): Promise<T> {
     return this.#queues.run(command, async () => {
       const found = await this.#store.findCommand(command);
       if (!found) return first();

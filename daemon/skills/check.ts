@@ -8,10 +8,10 @@ import type { Subject } from './lint.ts';
 import { RULES } from './lint.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
-import { findCommands, findSkills, isSkillFile, type Place, placeOf, regularFile, skillIn } from './walk.ts';
+import { findCommands, findSkills, isSkillFile, placeOf, regularFile, type SkillPath, skillIn } from './walk.ts';
 
 type Target = Omit<Subject, 'definition'>;
-type Request = { cwd: string; path?: string | undefined; catalog: Catalog };
+type Checking = { cwd: string; path?: string | undefined; catalog: Catalog };
 
 function fileTarget(path: string): Target {
   const folder = dirname(path);
@@ -21,7 +21,7 @@ function fileTarget(path: string): Target {
 }
 
 /** A file, a skill's folder, or any folder with skills or command files under it. */
-function targetsAt(place: Place): Target[] {
+function targetsAt(place: SkillPath): Target[] {
   if (regularFile(place)) return [fileTarget(place.path)];
   const skill = skillIn(place, basename(place.path));
   const commands = basename(place.path) === 'commands' ? place : placeOf(`${place.path}/.claude/commands`);
@@ -29,7 +29,7 @@ function targetsAt(place: Place): Target[] {
   return found.map(({ name, place: { path }, folder }) => ({ name, path, folder }));
 }
 
-function targetsFor({ cwd, path, catalog }: Request): readonly Target[] {
+function targetsFor({ cwd, path, catalog }: Checking): readonly Target[] {
   if (path === undefined) return catalog.installed;
   const place = placeOf(resolve(cwd, path));
   const targets = place ? targetsAt(place) : [catalog.find(path) ?? []].flat();
@@ -48,7 +48,7 @@ function lint(target: Target): Finding[] {
 }
 
 /** Lints the skills at `path`, or with none, all of the project's and the user's. */
-export async function checkSkills(request: Request): Promise<Results['skills.check']> {
+export async function checkSkills(request: Checking): Promise<Results['skills.check']> {
   const findings: Finding[][] = [];
   for (const target of targetsFor(request)) {
     findings.push(lint(target));

@@ -3,7 +3,7 @@ import type { Scope } from '../../shared/events/skill.ts';
 import { PACKAGE_ROOT } from '../../shared/installation.ts';
 import { foldersUpToRoot } from '../project/root.ts';
 import { type Summary, summaryOf } from './summary.ts';
-import { type Found, findCommands, findSkills, type Place, placeOf } from './walk.ts';
+import { type Found, findCommands, findSkills, placeOf, type SkillPath } from './walk.ts';
 
 /** `home` is ANNAL_HOME. */
 export type Whereabouts = { cwd: string; userHome: string; home: string; trusted: boolean };
@@ -19,7 +19,7 @@ export type SkillEntry = {
   summary: Summary;
 };
 
-type Root = { place: Place; scope: Scope; find: (root: Place) => Found[] };
+type Root = { place: SkillPath; scope: Scope; find: (root: SkillPath) => Found[] };
 
 const SKILL_FOLDERS = ['.annal/skills', '.claude/skills', '.agents/skills'];
 const COMMAND_FOLDER = '.claude/commands';

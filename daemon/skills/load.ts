@@ -9,16 +9,16 @@ import type { SkillEntry } from './discover.ts';
 import type { Definition } from './parse/definition.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
-import { childrenOf, inside, isSkillFile, type Place, placeOf, regularFile, walkFolders } from './walk.ts';
+import { childrenOf, inside, isSkillFile, placeOf, regularFile, type SkillPath, walkFolders } from './walk.ts';
 
 type Loaded = { skill: Skill; bytes: Buffer; modelName: string | null; warnings: string[] };
 
 const FILES = 500;
 
 /** Relative paths, the shallowest first, so that a large tree of data does not crowd out the scripts. */
-function filesUnder(root: Place): string[] {
+function filesUnder(root: SkillPath): string[] {
   const paths: string[] = [];
-  const collect = ({ folder, names }: { folder: Place; names: string[] }): boolean => {
+  const collect = ({ folder, names }: { folder: SkillPath; names: string[] }): boolean => {
     for (const { name } of paths.length > FILES ? [] : childrenOf(folder)) {
       if (regularFile(inside(folder, name))) paths.push([...names, name].join('/'));
       if (paths.length > FILES) break;

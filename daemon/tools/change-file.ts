@@ -9,7 +9,7 @@ import { replaceFile } from '../files/replace-file.ts';
 import { regularFileSize } from '../files/sample.ts';
 import { isBinary } from '../files/show-file.ts';
 import { unifiedDiff } from './diff.ts';
-import { locate, type Place } from './locate.ts';
+import { type Located, locate } from './locate.ts';
 import { type ToolContext, textOutcome } from './tool.ts';
 
 export type Content = { text: string; encoding: Encoding };
@@ -27,7 +27,7 @@ export type Change = {
 /** The last change begun, which the next waits for: sessions run side by side, and may edit the same file. */
 const lastChange = new Map<string, Promise<unknown>>();
 
-function placeOf(change: Change, context: ToolContext): Place {
+function placeOf(change: Change, context: ToolContext): Located {
   if (change.texts.some((text) => text.includes(MASK))) {
     throw new Error(
       `The text holds ${MASK}, which stands for a key that you were not shown, and would overwrite it. ` +
@@ -51,7 +51,7 @@ async function readOriginal(path: string, context: ToolContext): Promise<Origina
 
 async function plan(
   change: Change,
-  { given, path }: Place,
+  { given, path }: Located,
   context: ToolContext,
 ): Promise<Content & { report: string; diff?: string }> {
   const original = await readOriginal(path, context);
@@ -70,7 +70,7 @@ export async function inspectChange(change: Change, context: ToolContext): Promi
   return { access: { kind: 'write', ...place }, ...(planned?.diff && { diff: planned.diff }) };
 }
 
-async function makeChange(change: Change, place: Place, context: ToolContext): Promise<ToolOutcome> {
+async function makeChange(change: Change, place: Located, context: ToolContext): Promise<ToolOutcome> {
   const { text, encoding, report, diff } = await plan(change, place, context);
   const bytes = encodeText(text, encoding);
   await replaceFile(place.path, bytes);

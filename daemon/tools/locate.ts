@@ -5,25 +5,25 @@ import { expandHome, realPath } from '../files/real-path.ts';
 import type { ToolContext } from './tool.ts';
 
 /** `given` is absolute, and `path` has its links resolved as well. Tools act on `path`, which is what was judged. */
-export type Place = { given: string; path: string };
+export type Located = { given: string; path: string };
 
 const CACHED_BLOB = /\/blobs\/([0-9a-f]{64})$/;
 
-export function locate(text: string, context: ToolContext): Place {
+export function locate(text: string, context: ToolContext): Located {
   if (text.includes('\0')) throw new Error('A path cannot hold a NUL character.');
   const given = resolve(context.cwd, expandHome(text, context.userHome));
   return { given, path: realPath(given) };
 }
 
 /** A blob's path may have been recorded on another machine, or its cached copy removed since. */
-function locateForReading(text: string, context: ToolContext): Place & { blob?: string } {
+function locateForReading(text: string, context: ToolContext): Located & { blob?: string } {
   const place = locate(text, context);
   const blob = CACHED_BLOB.exec(place.given)?.[1];
   if (!blob || existsSync(place.path)) return place;
   return { given: place.given, path: realPath(context.blobs.pathOf(blob)), blob };
 }
 
-export async function readyForReading(text: string, context: ToolContext): Promise<Place> {
+export async function readyForReading(text: string, context: ToolContext): Promise<Located> {
   const { blob, ...place } = locateForReading(text, context);
   if (blob) await context.blobs.restore(blob);
   return place;

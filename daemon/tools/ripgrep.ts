@@ -5,7 +5,7 @@ import type { Readable } from 'node:stream';
 import type { ToolOutcome } from '../../shared/events/tool.ts';
 import { Capture, OVERFLOW_NOTE, shownText, withNote } from '../files/capture.ts';
 import { regularFileSize } from '../files/sample.ts';
-import { isInside, type Place } from './locate.ts';
+import { isInside, type Located } from './locate.ts';
 import type { Supervision } from './process/supervise.ts';
 import type { ToolContext } from './tool.ts';
 
@@ -15,7 +15,7 @@ const COMPLAINT_LENGTH = 2000;
 const COMMON_FLAGS = ['--no-config', '--no-messages', '--hidden', '--glob=!.git', '--glob=!*\n*'];
 
 export type Search = {
-  place: Place;
+  place: Located;
   flags: string[];
   /** Turns ripgrep's lines into the result's. `show` gives a file's name for the model, or null if it is denied. */
   format(lines: AsyncIterable<string>, show: (file: string) => string | null): AsyncIterable<string>;
@@ -32,7 +32,7 @@ async function* linesOf(output: Readable): AsyncGenerator<string> {
 }
 
 /** Files inside the session's directory are named from there. One file's lines come together, so it is judged once. */
-function namer({ given, path }: Place, isFolder: boolean, context: ToolContext): (file: string) => string | null {
+function namer({ given, path }: Located, isFolder: boolean, context: ToolContext): (file: string) => string | null {
   let last: { file: string; name: string | null } | undefined;
   return (file) => {
     if (last?.file === file) return last.name;

@@ -89,6 +89,8 @@ const ReceivedPrompt = z.object({
   seen: Count,
   options: TurnOptions,
   attachments: z.array(Attachment),
+  /** The request's other parameters as they were sent, to know it if it is sent again. */
+  sent: z.optional(JsonObject),
   /** For `annal rerun`: the run that is repeated, who invoked it, and the values it had. */
   rerun: z.optional(z.object({ run: ShortId, invoked_by: z.enum(['user', 'model']), values: JsonObject })),
 });

@@ -1,3 +1,4 @@
+import { conversationTokens, guessTokens } from '../../daemon/core/context/size.ts';
 // tests/fixtures/rules-1 holds sessions that the first release decided. Today's core must decide them alike.
 
 import { readdirSync, readFileSync } from 'node:fs';
@@ -45,4 +46,12 @@ test('the corpus holds all 45 event types of its time, and each permission mode'
   expect(new Set(events.map(({ type }) => type)).size).toBe(45);
   const prompts = events.filter(({ type }) => type === 'prompt.received');
   expect(new Set(prompts.map(({ data }) => data.options.permission_mode ?? 'default')).size).toBe(5);
+});
+
+test('a context is sized as that release sized it, since where a summary ends depends on that', () => {
+  const stored = CORPUS.find(({ name }) => name === 'compaction.jsonl')?.stored;
+  const upTo = stored.findIndex(({ type }) => type === 'context.opened') + 1;
+  const { main } = stored.slice(0, upTo).map(decodeEvent).reduce(evolve, initialSession(stored[0].origin)).contexts;
+  const { tools } = JSON.parse(stored.find(({ type }) => type === 'setup.changed').payload);
+  expect(conversationTokens(main)).toBe(guessTokens(main.system) + guessTokens(JSON.stringify(tools)));
 });

@@ -8,7 +8,7 @@ import type { Layout } from './blocks.ts';
 import { dim } from './style.ts';
 import { fit, shortenPaths } from './text.ts';
 
-type Standing = { status: StatusView | null; nextModel: string | undefined; mode: PermissionMode | undefined };
+type StatusFacts = { status: StatusView | null; nextModel: string | undefined; mode: PermissionMode | undefined };
 
 const LONGEST_NAME = 30;
 const LONGEST_VALUE = 40;
@@ -46,7 +46,7 @@ function packed(parts: readonly string[], width: number): string[] {
 }
 
 /** The session, its model, phase and context use; and while a flow is open, its values. */
-export function standingLines({ status, nextModel, mode }: Standing, layout: Layout): string[] {
+export function standingLines({ status, nextModel, mode }: StatusFacts, layout: Layout): string[] {
   const runs = status?.runs ?? [];
   const parts = [
     status ? fit(oneLine(status.name ?? shortId(status.id)), LONGEST_NAME) : 'new session',

@@ -50,11 +50,6 @@ const STRUCTURE = new Set([
 
 type Schema = z.core.$ZodType;
 
-function definitionOf(schema: Schema): z.core.$ZodTypes['_zod']['def'] {
-  // zod's base type does not narrow to its own union of kinds.
-  return (schema as z.core.$ZodTypes)._zod.def;
-}
-
 function scrubField(schema: Schema | undefined, key: string, value: unknown, scrubbers: Scrubbers): unknown {
   if (key === 'native') return scrubWire(value, scrubbers.scrub);
   if (!schema) return scrubData(value, scrubbers.scrub);
@@ -67,26 +62,20 @@ function scrubBySchema(schema: Schema, value: unknown, scrubbers: Scrubbers): un
   if (schema === JsonObject || schema === Value) return scrubData(value, scrub);
   if (schema === Sha256) return typeof value === 'string' ? rehash(value) : value;
   if (schema === Spill) return scrubData(value, rehash);
-  const definition = definitionOf(schema);
-  switch (definition.type) {
-    case 'string':
-      return typeof value === 'string' && !definition.checks?.length ? scrub(value) : value;
-    case 'optional':
-    case 'nullable':
-      return scrubBySchema(definition.innerType, value, scrubbers);
-    case 'array':
-      return Array.isArray(value) ? value.map((item) => scrubBySchema(definition.element, item, scrubbers)) : value;
-    case 'record':
-      return mapValues(value, (item) => scrubBySchema(definition.valueType, item, scrubbers));
-    case 'object':
-      return mapValues(value, (item, key) => scrubField(definition.shape[key], key, item, scrubbers));
-    case 'union': {
-      const option = definition.options.find((candidate) => z.safeParse(candidate, value).success);
-      return option ? scrubBySchema(option, value, scrubbers) : value;
-    }
-    default:
-      return value;
-  }
+  if (schema instanceof z.ZodMiniString)
+    return typeof value === 'string' && !schema.def.checks?.length ? scrub(value) : value;
+  if (schema instanceof z.ZodMiniOptional || schema instanceof z.ZodMiniNullable)
+    return scrubBySchema(schema.def.innerType, value, scrubbers);
+  if (schema instanceof z.ZodMiniArray && Array.isArray(value))
+    return value.map((item) => scrubBySchema(schema.def.element, item, scrubbers));
+  if (schema instanceof z.ZodMiniRecord)
+    return mapValues(value, (item) => scrubBySchema(schema.def.valueType, item, scrubbers));
+  if (schema instanceof z.ZodMiniObject)
+    return mapValues(value, (item, key) => scrubField(schema.shape[key], key, item, scrubbers));
+  const isUnion = schema instanceof z.ZodMiniUnion || schema instanceof z.ZodMiniDiscriminatedUnion;
+  const options: readonly Schema[] = isUnion ? schema.def.options : [];
+  const option = options.find((candidate) => z.safeParse(candidate, value).success);
+  return option ? scrubBySchema(option, value, scrubbers) : value;
 }
 
 /** Scrubs what people, models and tools wrote, and leaves the payload's structure, so that it still decodes and folds. */

@@ -1,6 +1,6 @@
 import type { StoredRequest } from '../../../shared/events/model.ts';
 import { parseJson } from '../../../shared/json.ts';
-import { BODY_END } from '../../models/request-body.ts';
+import { BODY_END } from '../../models/written-body.ts';
 import { type Scrub, scrubWire } from './scrub-payload.ts';
 
 function scrubJsonText(text: string, scrub: Scrub): string {

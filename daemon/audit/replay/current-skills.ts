@@ -4,7 +4,6 @@ import type { Event } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
 import type { Caller } from '../../caller.ts';
-import { sha256 } from '../../files/hash.ts';
 import { type Masker, maskerFor } from '../../files/mask.ts';
 import type { Catalog } from '../../skills/catalog.ts';
 import { skillsFrom } from '../../skills/catalog.ts';
@@ -13,12 +12,12 @@ import type { SessionRow } from '../../store/event-store.ts';
 import type { Batch, Difference } from './recheck.ts';
 
 /**
- * Today's text in the recorded skill's place. Its path, hash and trust stay as recorded: where a skill is kept is no
+ * Today's text in the recorded skill's place. Its path, hash, description and trust stay as recorded: where a skill is kept is no
  * edit, and a run notices a change before its confirmation only if there was one at the time.
  */
 function withText(recorded: Skill, today: Skill): Skill {
   if (today.sha256 === recorded.sha256) return recorded;
-  const { description, body, argument_hint, fork } = today;
+  const { body, argument_hint, fork } = today;
   // The recorded figure may be the median of the runs before it.
   const flow = today.flow && { ...today.flow, estimate: recorded.flow?.estimate ?? today.flow.estimate };
   const allowed_tools = today.allowed_tools.map((rule) => rule.split(dirname(today.path)).join(dirname(recorded.path)));
@@ -26,7 +25,6 @@ function withText(recorded: Skill, today: Skill): Skill {
   const withheld = trustIsKnown ? recorded.withheld : today.withheld;
   return {
     ...recorded,
-    description,
     body,
     arguments: today.arguments,
     argument_hint,
@@ -37,10 +35,9 @@ function withText(recorded: Skill, today: Skill): Skill {
   };
 }
 
-/** Today's names, under a hash that differs just where the recorded folders did. */
+/** Today's names with the recorded hashes, so that a file changes just where it did at the time. */
 function withNames(recorded: HashedFile[], today: readonly HashedFile[]): HashedFile[] {
-  const hash = sha256(JSON.stringify(recorded));
-  return today.map(({ path }) => ({ path, sha256: hash }));
+  return today.map((file) => recorded.find(({ path }) => path === file.path) ?? file);
 }
 
 const withFiles = <E extends Event<'run.started' | 'run.revised'>>(event: E, files: HashedFile[]): E => ({

@@ -1,6 +1,6 @@
 import { createHash, type Hash } from 'node:crypto';
 import type { StoredRequest } from '../../../shared/events/model.ts';
-import { BODY_END, SEPARATOR } from '../../models/request-body.ts';
+import { BODY_END, SEPARATOR } from '../../models/written-body.ts';
 
 /** A session has one conversation, and one more for each forked skill that is running. */
 const LIVE_BODIES = 8;

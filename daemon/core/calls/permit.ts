@@ -15,10 +15,10 @@ export function pauseFor(draft: Draft, question: Question): void {
 }
 
 /** `inspect` is the effect that finds what the call would touch. `started` follows a start. */
-type Handling = { inspect?: Effect; started?: (draft: Draft, access: Access) => void };
+type OwnSteps = { inspect?: Effect; started?: (draft: Draft, access: Access) => void };
 
 /** Has the call inspected, and then starts it, refuses it or asks. */
-export function permissionStep(state: Session, call: CallRequest, { inspect, started }: Handling = {}): Step {
+export function permissionStep(state: Session, call: CallRequest, { inspect, started }: OwnSteps = {}): Step {
   const record = findCall(turnOf(state).calls, call.id);
   if (record.status !== 'inspected') return [inspect ?? { key: `inspect:${call.id}`, kind: 'inspect_call', call }];
   const { inspection, approved } = record;

@@ -18,7 +18,8 @@ export const guessMessages = (messages: readonly Message[]): number =>
   messages.reduce((sum, message) => sum + messageTokens(message), 0);
 
 function guessUpTo({ system, tools, messages }: Conversation, count: number): number {
-  return guessTokens(system) + guessTokens(JSON.stringify(tools)) + guessMessages(messages.slice(0, count));
+  const sent = tools.map(({ traits: _traits, ...tool }) => tool);
+  return guessTokens(system) + guessTokens(JSON.stringify(sent)) + guessMessages(messages.slice(0, count));
 }
 
 /** What the model last reported, and a guess for what has been added since. */

@@ -12,7 +12,7 @@ import {
   text,
   wireJson,
 } from '../encoding.ts';
-import { SEPARATOR } from '../request-body.ts';
+import { SEPARATOR } from '../written-body.ts';
 
 /** The `native` of a reply that came over Chat Completions: what must go back with its calls. */
 const Native = z.object({

@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isOnNetwork } from '../../../shared/network-folder.ts';
+import { isOnNetwork } from '../../../shared/home.ts';
 import { READY } from '../../../shared/protocol/wire.ts';
 import { createService } from '../service.ts';
 import type { Service } from '../socket/dispatch.ts';

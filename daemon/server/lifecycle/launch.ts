@@ -1,7 +1,6 @@
 import { closeSync, readFileSync, writeSync } from 'node:fs';
-import { annalHome } from '../../../shared/home.ts';
+import { annalHome, socketPath } from '../../../shared/home.ts';
 import { REPORT_FD } from '../../../shared/protocol/wire.ts';
-import { socketPath } from '../../../shared/socket-path.ts';
 
 /** All that the daemon learns from the client that starts it. */
 export type Launch = { home: string; socket: string; databaseUrl: string | null; idleSeconds: number };
@@ -16,12 +15,18 @@ export function readLaunch(): Launch {
   };
 }
 
+/** Started by hand, the descriptor is Node's own, and must not be closed. */
+let isHeard = false;
+
 export function report(text: string): void {
   try {
     writeSync(REPORT_FD, text);
+    isHeard = true;
   } catch {
     // The client that started us has left. Others may come.
   }
 }
 
-export const endReport = (): void => closeSync(REPORT_FD);
+export function endReport(): void {
+  if (isHeard) closeSync(REPORT_FD);
+}

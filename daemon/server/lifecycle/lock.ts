@@ -5,9 +5,8 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Database from 'better-sqlite3';
 import { codeOf, failure, messageOf } from '../../../shared/errors.ts';
+import { daemonName, isOnNetwork } from '../../../shared/home.ts';
 import { PACKAGE_ROOT } from '../../../shared/installation.ts';
-import { isOnNetwork } from '../../../shared/network-folder.ts';
-import { daemonName } from '../../../shared/socket-path.ts';
 import { openConnection } from '../../store/sqlite/file.ts';
 import type { Launch } from './launch.ts';
 

@@ -6,7 +6,7 @@ import { openQuestion } from '../../core/turn/state.ts';
 import { findSession } from '../../store/lookup.ts';
 import { admit } from '../prompts/admission.ts';
 import { destinationOf } from '../prompts/destination.ts';
-import { checkText, isSamePrompt } from '../prompts/submission.ts';
+import { checkText, isSamePrompt, sentWith } from '../prompts/submission.ts';
 import { streamTurn, type Watched, watchStored } from '../prompts/turn-stream.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
@@ -22,7 +22,7 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
   ): Promise<TurnEnd | null> {
     const watched = await commands.once(params.command, {
       first,
-      isSame: (recorded) => isSamePrompt(store, recorded, params, caller),
+      isSame: (recorded) => isSamePrompt(recorded, params, caller),
       again: ({ session, event }) => watchStored(runtime, session, event.seq),
     });
     return streamTurn(runtime, watched, caller, params);
@@ -32,7 +32,8 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
     prompt: (params, caller) =>
       submit(params, caller, async () => {
         checkText(params.text);
-        return admit(runtime, await destinationOf(runtime, params.target ?? {}, params.text, caller), params, caller);
+        const to = await destinationOf(runtime, params.target ?? {}, params.text, caller);
+        return admit(runtime, to, { ...params, sent: sentWith(params) }, caller);
       }),
 
     rerun: (params, caller) =>

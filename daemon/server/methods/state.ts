@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { refusal } from '../../../shared/errors.ts';
-import type { Event, Fact } from '../../../shared/events/index.ts';
+import type { Fact } from '../../../shared/events/index.ts';
 import type { Caller } from '../../caller.ts';
 import { type FlowState, openRuns, stateHolder } from '../../core/flow/state.ts';
 import type { Session } from '../../core/session.ts';
@@ -29,11 +29,6 @@ function inputFor(change: Change, state: Session, named: string | undefined): Fa
   return { type: 'failure.reported', actor: 'tool', data: { run, ...change } };
 }
 
-function changeIn({ type, data }: Event): Change | null {
-  if (type === 'state.saved') return { cleared: data.cleared, values: data.values };
-  return type === 'failure.reported' ? { reason: data.reason } : null;
-}
-
 /** `annal state`, for a skill's scripts. They run inside a turn, so none of this waits for one. */
 export function stateMethods({
   store,
@@ -47,7 +42,12 @@ export function stateMethods({
     const onWait = async (): Promise<void> => caller.signal.throwIfAborted();
     await commands.once(command, {
       first: () => sessions.interject(id, command, (state) => inputFor(change, state, skill), onWait),
-      isSame: (recorded) => recorded.session === id && isDeepStrictEqual(changeIn(recorded.event), change),
+      async isSame({ session: holder, event: { data } }) {
+        if (holder !== id || !('run' in data) || !data.run) return false;
+        const [row] = await store.runs({ session: id, ids: [data.run] });
+        const expected = { run: data.run, ...('values' in change && { skill: row?.view.skill }), ...change };
+        return isDeepStrictEqual(data, expected) && [undefined, row?.view.skill].includes(skill?.replace(/^\//, ''));
+      },
       again: () => true,
     });
     return null;

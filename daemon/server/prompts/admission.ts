@@ -124,6 +124,7 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
     seen: to.seen,
     options,
     attachments: [...(rerun?.attachments ?? []), ...(await attachmentsOf(admission, scan, options, masker))],
+    sent: submission.sent,
     ...(rerun && { rerun: { run: rerun.run, invoked_by: rerun.invoked_by, values: rerun.values } }),
   });
   const prompt = { ...data, seq: state.seq + 1, arguments: null };

@@ -13,6 +13,7 @@ import { type ProjectScan, scanProject } from '../project-scan.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import { type Destination, toCopyOf } from './destination.ts';
 import type { Submission } from './submission.ts';
+import { sentWith } from './submission.ts';
 
 /** The skill as it ran, and what was attached to the prompt that started it. */
 async function recordOf(
@@ -92,6 +93,7 @@ export async function planRerun(
     submission: {
       ...params,
       text,
+      sent: sentWith(params),
       rerun: {
         run: view.id,
         invoked_by: view.invoked_by,

@@ -45,8 +45,13 @@ function startOfFrontmatter(file: Section): number | null {
   const start = opening.at + opening.text.length;
   const rest = file.text.slice(start);
   const end = rest.indexOf('\n---');
-  if (end < 0 || !/^\n---[ \t]*(?:\n|$)/.test(rest.slice(end))) {
-    throw new SkillFault(line, 'the frontmatter is not closed', 'End it with a "---" line.');
+  if (end < 0) throw new SkillFault(line, 'the frontmatter is not closed', 'End it with a "---" line.');
+  if (!/^\n---[ \t]*(?:\n|$)/.test(rest.slice(end))) {
+    throw new SkillFault(
+      lineAt(file, start + end + 1),
+      'the frontmatter is not closed before this line, which only starts like its end',
+      'Write just "---", or remove the line.',
+    );
   }
   if (Buffer.byteLength(rest.slice(0, end)) > FRONTMATTER_BYTES) {
     throw new SkillFault(line, 'the frontmatter is over the limit of 64 kB', 'Move long text into the body.');

@@ -3,7 +3,7 @@ import { blobsOf } from '../../../shared/events/index.ts';
 import { runsOf } from '../../../shared/runs.ts';
 import type { Sql } from '../sql/engine.ts';
 import { insertRows } from '../sql/statements.ts';
-import type { Entry } from './entry.ts';
+import type { Projected } from './entry.ts';
 import { beginRun, foldRun, loadRun, type RunRecord, saveRuns } from './runs.ts';
 import { foldSession, type SessionRecord } from './session-fold.ts';
 import { isNameTaken, saveSession } from './sessions.ts';
@@ -18,7 +18,7 @@ export class Projector {
     this.session = session;
   }
 
-  async fold(sql: Sql, entries: readonly Entry[]): Promise<void> {
+  async fold(sql: Sql, entries: readonly Projected[]): Promise<void> {
     for (const entry of entries) {
       this.session = foldSession(this.session, entry);
       const { event, stored } = entry;

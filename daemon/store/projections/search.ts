@@ -4,12 +4,12 @@ import type { Engine, Sql } from '../sql/engine.ts';
 import { EVENT_COLUMNS } from '../sql/events.ts';
 import { batches, insertRows, placeholders } from '../sql/statements.ts';
 import type { StoredEvent } from '../stored-event.ts';
-import { type Entry, entryOf } from './entry.ts';
+import { entryOf, type Projected } from './entry.ts';
 import { foldCase, searchTextOf, snippetOf } from './search-text.ts';
 
 const HITS_PER_READ = 64;
 
-export function saveTexts(sql: Sql, session: string, entries: readonly Entry[]): Promise<void> {
+export function saveTexts(sql: Sql, session: string, entries: readonly Projected[]): Promise<void> {
   const rows = entries.map(({ stored, event }) => ({
     session,
     seq: stored.seq,

@@ -1,7 +1,7 @@
 import type { Event } from '../../../shared/events/index.ts';
 import type { SessionState } from '../../../shared/protocol/views.ts';
 import { NO_PREVIOUS, type StoredEvent } from '../stored-event.ts';
-import type { Entry } from './entry.ts';
+import type { Projected } from './entry.ts';
 
 const TITLE_CODE_POINTS = 80;
 
@@ -45,7 +45,7 @@ export function emptySession(id: string, importedSeq = 0): SessionRecord {
   };
 }
 
-export function foldSession(session: SessionRecord, { stored, event }: Entry): SessionRecord {
+export function foldSession(session: SessionRecord, { stored, event }: Projected): SessionRecord {
   return {
     ...session,
     last_seq: stored.seq,

@@ -1,8 +1,12 @@
+import { once } from 'node:events';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
 import { failure, messageOf } from '../../../shared/errors.ts';
+import { PACKAGE_ROOT } from '../../../shared/installation.ts';
 import type { SqliteDatabase } from './database.ts';
 import { BUSY_MS } from './file.ts';
-import { runOffThread } from './off-thread.ts';
 
 // The index keeps removed text until it is merged. And `secure_delete` clears a removed row, but not the copy that
 // the row left behind if it ever moved between pages.
@@ -49,4 +53,26 @@ export async function copy(file: string, target: string): Promise<void> {
   await runOffThread(file, 'VACUUM INTO ?', target).catch((error) => {
     throw failure(`cannot back up ${file} (${messageOf(error)}). Check the free space, and run "annal doctor".`);
   });
+}
+
+// Given as text, since the daemon is one bundled file.
+const PROGRAM = `
+  const { parentPort, workerData: { driver, file, statement, values } } = require('node:worker_threads');
+  const db = new (require(driver))(file, { fileMustExist: true });
+  try {
+    const prepared = db.prepare(statement);
+    parentPort.postMessage({ rows: prepared.reader ? prepared.pluck().all(values) : (prepared.run(values), []) });
+  } catch ({ code, message }) {
+    parentPort.postMessage({ fault: { code, message } });
+  } finally {
+    db.close();
+  }`;
+
+/** Runs a statement that visits the whole database, on a thread and a connection of its own. Returns the first column. */
+export async function runOffThread(file: string, statement: string, ...values: string[]): Promise<string[]> {
+  const driver = createRequire(join(PACKAGE_ROOT, 'package.json')).resolve('better-sqlite3');
+  const worker = new Worker(PROGRAM, { eval: true, execArgv: [], workerData: { driver, file, statement, values } });
+  const [[{ rows, fault }]] = await Promise.all([once(worker, 'message'), once(worker, 'exit')]);
+  if (fault) throw Object.assign(new Error(), fault);
+  return rows;
 }
