@@ -47,7 +47,7 @@ test.each([
   ['---js\n{}\n---', 'never evaluated'],
   ['---\u2028js\n{}\n---', 'never evaluated'],
   ['---\n# Title\n', 'S:1: the frontmatter is not closed'],
-  [file('name: x\n----\ndisable-model-invocation: true'), 'S:1: the frontmatter is not closed'],
+  [file('name: x\n----\ndisable-model-invocation: true'), 'S:3: the frontmatter is not closed'],
   ['+++\nname = "x"\n+++', 'never evaluated'],
   [file('a: !!js/function "function(){}"'), 'not valid YAML'],
   [file('description: "open\nname: x'), 'not valid YAML'],
