@@ -1,5 +1,6 @@
 import { homedir, hostname, userInfo } from 'node:os';
 import { refusal } from '../shared/errors.ts';
+import type { Person } from '../shared/events/values.ts';
 import type { Environment } from '../shared/protocol/frames.ts';
 import type { Item } from '../shared/protocol/methods.ts';
 
@@ -13,7 +14,7 @@ export type Caller = {
   send(item: Item): Promise<void>;
 };
 
-let known: { user: string; host: string } | undefined;
+let known: Person | undefined;
 
 function userName(): string {
   try {
@@ -24,10 +25,11 @@ function userName(): string {
   }
 }
 
-/** The socket is private, so whoever reaches it is the daemon's own user. A client cannot claim to be another. */
-export function person(): { user: string; host: string } {
+/** The socket is private, so whoever reaches it is the daemon's own user. A tool is known by its variables. */
+export function personOf({ env }: Caller): Person {
   known ??= { user: userName(), host: hostname() };
-  return known;
+  const { ANNAL_SESSION: session_id, ANNAL_TOOL_CALL: call = null } = env;
+  return session_id ? { ...known, by_tool: { session_id, call } } : known;
 }
 
 export const userHome = (env: Environment): string => env.HOME || homedir();

@@ -138,6 +138,12 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
   'run.started': ({ data }) =>
     row('run', 'Run', joined(`/${data.skill} as ${data.run}, by the ${data.invoked_by}`, clip(data.arguments))),
   'run.revised': ({ data }) => row('run', 'Skill changed', `${data.path} is now ${data.skill_sha256}`),
+  'run.files_changed': ({ data }) =>
+    row(
+      'run',
+      'Files changed',
+      data.files.map(({ path, sha256 }) => `${path} is ${sha256 ? `now ${sha256}` : 'gone'}`).join(', '),
+    ),
   'files.inspected': ({ data }) =>
     bookkeeping(data.files.map(({ typed, file }) => file?.path ?? `${typed} (no file)`).join(', ')),
   'params.resolved': values,

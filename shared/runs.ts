@@ -1,4 +1,5 @@
-import type { Event } from './events/index.ts';
+import type { Data, Event } from './events/index.ts';
+import type { ChangedFile } from './events/run.ts';
 import type { HashedFile } from './events/values.ts';
 import type { RunView } from './protocol/views.ts';
 import { addSpend, NO_USAGE } from './usage.ts';
@@ -23,31 +24,59 @@ export function startedRun({ data, time }: Event<'run.started'>, sessionId: stri
     ended: null,
     usage: NO_USAGE,
     total_cost_usd: 0,
+    cost_shared_with: [],
+    refused: 0,
   };
 }
 
-/** The ids of the runs that an event is about. */
+/** The ids of the runs that an event names. */
 export function runsOf({ data }: Event): string[] {
   if ('runs' in data) return data.runs;
   return 'run' in data && data.run !== null ? [data.run] : [];
 }
 
-/** A file that is recorded again takes the place of its earlier entry. */
-export function mergeOutputs(known: readonly HashedFile[], recorded: readonly HashedFile[]): HashedFile[] {
-  const replaced = new Set(recorded.map(({ path }) => path));
-  return [...known.filter(({ path }) => !replaced.has(path)), ...recorded];
+/** The runs whose views an event changes. A model's call names none, and counts toward all that are `open`. */
+export function runsChangedBy<Open>(event: Event, open: () => Open): string[] | Open {
+  if (event.type !== 'tool.refused') return runsOf(event);
+  if (!isDenial(event.data)) return [];
+  return event.data.inline === null ? open() : [event.data.inline];
 }
+
+/** A file that is recorded again takes the place of its earlier entry. */
+export function mergeFiles(known: readonly HashedFile[], recorded: readonly ChangedFile[]): HashedFile[] {
+  const replaced = new Set(recorded.map(({ path }) => path));
+  const present = recorded.flatMap(({ path, sha256 }) => (sha256 === null ? [] : [{ path, sha256 }]));
+  return [...known.filter(({ path }) => !replaced.has(path)), ...present];
+}
+
+/** The skill's own file keeps its hash, since the run goes on with the text that it began with. */
+function withChangedFolder(run: RunView, changed: readonly ChangedFile[]): HashedFile[] {
+  const folder = run.path.slice(0, run.path.lastIndexOf('/') + 1);
+  const own = changed.filter(({ path }) => path.startsWith(folder) && path !== run.path);
+  return mergeFiles(
+    run.files,
+    own.map((file) => ({ ...file, path: file.path.slice(folder.length) })),
+  );
+}
+
+/** What `permission_denials` lists: not a call with bad input, or one that its turn's end cut off. */
+export const isDenial = ({ cause }: Data<'tool.refused'>): boolean =>
+  cause === 'rule' || cause === 'user' || cause === 'gate';
 
 /** Folds an event that is about this run. */
 export function evolveRun(run: RunView, event: Event): RunView {
   switch (event.type) {
     case 'run.revised':
       return { ...run, skill_sha256: event.data.skill_sha256, path: event.data.path, files: event.data.files };
+    case 'run.files_changed':
+      return { ...run, files: withChangedFolder(run, event.data.files) };
+    case 'tool.refused':
+      return run.ended === null ? { ...run, refused: run.refused + 1 } : run;
     case 'params.resolved':
       return { ...run, params: event.data.params, missing: event.data.missing };
     case 'run.confirmed': {
-      const { how, user, host, prompt } = event.data;
-      return { ...run, confirmed: { how, user, host, time: event.time, seq: prompt } };
+      const { run: _run, prompt, ...consent } = event.data;
+      return { ...run, confirmed: { ...consent, time: event.time, seq: prompt } };
     }
     case 'phase.changed': {
       const consentLapses = event.actor === 'daemon' && event.data.to === 'collecting';
@@ -56,10 +85,11 @@ export function evolveRun(run: RunView, event: Event): RunView {
     case 'state.saved':
       return { ...run, state: { ...(event.data.cleared ? {} : run.state), ...event.data.values } };
     case 'outputs.recorded':
-      return { ...run, outputs: mergeOutputs(run.outputs, event.data.outputs) };
+      return { ...run, outputs: mergeFiles(run.outputs, event.data.outputs) };
     case 'model.responded': {
       const { usage, cost_usd } = addSpend({ usage: run.usage, cost_usd: run.total_cost_usd }, event.data);
-      return { ...run, usage, total_cost_usd: cost_usd };
+      const sharers = new Set([...run.cost_shared_with, ...event.data.runs.filter((id) => id !== run.id)]);
+      return { ...run, usage, total_cost_usd: cost_usd, cost_shared_with: [...sharers] };
     }
     case 'run.ended':
       return { ...run, phase: event.data.phase, ended: event.time };

@@ -3,14 +3,18 @@ import { clip } from './escape.ts';
 import type { Event } from './events/index.ts';
 import type { Question } from './events/question.ts';
 import type { Confirmation, Param, Params } from './events/run.ts';
-import type { JsonObject, Part, Usage } from './events/values.ts';
+import type { JsonObject, Part, Person, Usage } from './events/values.ts';
+import type { RunView } from './protocol/views.ts';
 
 /** The pieces that are there, on one line. */
 export const joined = (...pieces: (string | false | null | undefined)[]): string => pieces.filter(Boolean).join(' · ');
 
 export const shortId = (id: string): string => id.slice(0, 8);
 
-export const who = ({ user, host }: { user: string; host: string }): string => `${user}@${host}`;
+export function who({ user, host, by_tool: tool }: Person): string {
+  if (!tool) return `${user}@${host}`;
+  return `a tool of session ${shortId(tool.session_id)} (${tool.call ? `call ${tool.call}, ` : ''}as ${user}@${host})`;
+}
 
 export const grouped = (number: number): string => String(number).replace(/\B(?=(\d{3})+$)/g, ',');
 
@@ -85,4 +89,13 @@ function exampleAnswer(question: Question): string {
 export function answeringCommand(question: Question): string {
   const answer = exampleAnswer(question);
   return `To answer${answer === 'yes' ? ' (yes or no)' : ''}: annal -p ${answer} --answer ${question.id}`;
+}
+
+/** A phase, with what went wrong on the way to it. */
+export const withRefusals = (phase: string, { refused }: RunView): string =>
+  refused > 0 ? `${phase}, ${grouped(refused)} refused` : phase;
+
+export function spentOn({ usage, total_cost_usd, cost_shared_with: others }: RunView): string {
+  const shared = others.length > 0 ? `; shared with ${others.length === 1 ? 'run' : 'runs'} ${others.join(', ')}` : '';
+  return spend(usage, total_cost_usd) + shared;
 }

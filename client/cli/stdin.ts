@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { isatty } from 'node:tty';
 import { codeOf, failure, messageOf, refusal } from '../../shared/errors.ts';
 import { DATA_BYTES, PROMPT_BYTES } from '../../shared/limits.ts';
+import { cautionsOn, decodeText } from '../../shared/text.ts';
 import { STDIN, warn } from '../terminal/output.ts';
 
 const SILENCE_SECONDS = 3;
@@ -13,12 +14,6 @@ const INLINE_BYTES = 256 * 1024;
 type PipedData = { text: string } | { path: string };
 
 type ReadOptions = { wait: boolean; limit: number; tooLarge: string };
-
-/** The encoding that a byte order mark declares, else UTF-8. `TextDecoder` drops the mark. */
-export function encodingOf(start: Buffer): string {
-  if (start[0] === 0xff && start[1] === 0xfe) return 'utf-16le';
-  return start[0] === 0xfe && start[1] === 0xff ? 'utf-16be' : 'utf-8';
-}
 
 /** Hands over each chunk. Unless told to wait, it skips a terminal, and a pipe that does not begin in time. */
 function readChunks({ wait, limit, tooLarge }: ReadOptions, take: (chunk: Buffer) => void): Promise<void> {
@@ -59,9 +54,8 @@ export async function readText(options: { wait: boolean; tooLarge: string }): Pr
   const chunks: Buffer[] = [];
   await readChunks({ ...options, limit: PROMPT_BYTES }, (chunk) => chunks.push(chunk));
   const bytes = Buffer.concat(chunks);
-  const encoding = encodingOf(bytes);
-  if (encoding === 'utf-8' && !isUtf8(bytes)) warn('standard input is not UTF-8, so some of its bytes were replaced.');
-  return new TextDecoder(encoding).decode(bytes).replace(/\r?\n$/, '');
+  for (const caution of cautionsOn('standard input', bytes)) warn(caution);
+  return decodeText(bytes).replace(/\r?\n$/, '');
 }
 
 /** Standard input as data. All but short plain text goes to a file, which the daemon reads like an attachment. */
@@ -79,7 +73,7 @@ export async function readData(wait: boolean): Promise<PipedData | undefined> {
   });
   if (size === 0) return undefined;
   const bytes = Buffer.concat(held);
-  if (!spool && isUtf8(bytes) && !bytes.includes(0)) return { text: bytes.toString().replace(/^\ufeff/, '') };
+  if (!spool && isUtf8(bytes) && !bytes.includes(0)) return { text: decodeText(bytes) };
   spool ??= new Spool();
   spool.write(held);
   return { path: spool.path };

@@ -4,7 +4,7 @@ import type { Params } from '../../shared/events/run.ts';
 import type { TurnReport } from '../../shared/events/turn.ts';
 import type { Item } from '../../shared/protocol/methods.ts';
 import type { RunView, StatusView } from '../../shared/protocol/views.ts';
-import { describePhase, paramRows, type ToolUse, textOf } from '../../shared/wording.ts';
+import { describePhase, paramRows, type ToolUse, textOf, who } from '../../shared/wording.ts';
 
 /** What a note is about. Each client decides which topics it shows, and how. */
 export type Topic = 'phase' | 'skill' | 'notice' | 'retry' | 'compaction' | 'stop' | 'error' | 'info' | 'aside';
@@ -175,7 +175,8 @@ export class ConversationView {
     if (!prompt) return [];
     this.queue.delete(seq);
     const attached = prompt.attachments.map(({ file }) => file?.path ?? 'piped data');
-    return [{ kind: 'prompt', text: prompt.text, attached }];
+    const sender = prompt.by_tool ? [note('aside', `Sent by ${who(prompt)}.`)] : [];
+    return [{ kind: 'prompt', text: prompt.text, attached }, ...sender];
   }
 
   #modelStep({ type, data }: Event<'model.requested' | 'model.responded' | 'model.failed'>): Block[] {

@@ -1,14 +1,14 @@
 import type { HashedFile } from '../../shared/events/values.ts';
 import type { RunView, StatusView } from '../../shared/protocol/views.ts';
-import { answeringCommand, consent, grouped, paramRows, spend } from '../../shared/wording.ts';
+import { answeringCommand, consent, grouped, paramRows, spend, spentOn, withRefusals } from '../../shared/wording.ts';
 import { fields, localTime, section, table } from './table.ts';
 
 const hashes = (files: readonly HashedFile[]): string[] => table(files.map(({ sha256, path }) => [sha256, path]));
 
 /** A model's own phases gate nothing, and must not read as if they did. */
-export function phaseOf({ phase }: RunView): string {
+export function phaseOf(run: RunView): string {
   const enforced = ['collecting', 'confirming', 'executing', 'done', 'failed', 'cancelled'];
-  return enforced.includes(phase) ? phase : `${phase} (reported)`;
+  return withRefusals(enforced.includes(run.phase) ? run.phase : `${run.phase} (reported)`, run);
 }
 
 const valueLines = ({ params, missing }: RunView): string[] => table(paramRows(params, missing));
@@ -30,7 +30,7 @@ export function runLines(run: RunView): string[] {
       ['Consent', confirmed && `${consent(confirmed)} (#${confirmed.seq}, ${localTime(confirmed.time)})`],
       ['Started', localTime(run.started)],
       ['Ended', run.ended && localTime(run.ended)],
-      ['Spent', spend(run.usage, run.total_cost_usd)],
+      ['Spent', spentOn(run)],
     ]),
     ...section('Values', valueLines(run)),
     ...section('Files given', hashes(valueFiles)),

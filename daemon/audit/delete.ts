@@ -7,19 +7,16 @@ import { familyOf } from '../store/lookup.ts';
 import type { Host } from './host.ts';
 
 /**
- * The last step of taking text off the disk: drops those of `blobs` that no session needs, with their cached copies,
- * and clears the database's free space. Returns the blobs that were dropped.
+ * The last step of taking text off the disk: drops every blob that no session needs, and clears the database's free
+ * space. So it also finishes what a crash cut short.
  */
-export async function discard(
-  { store, blobs: cache }: Host,
-  blobs: readonly string[],
-  caller: Caller,
-): Promise<string[]> {
-  const dropped = await store.dropUnusedBlobs(blobs);
-  for (const blob of dropped) await rm(cache.pathOf(blob), { force: true });
+export async function discard({ store, blobsFor }: Host, session: string, caller: Caller): Promise<void> {
+  const unused = await store.unusedBlobs();
+  // The copies go first, while the store still tells which they are.
+  for (const blob of unused) await rm(blobsFor(session).pathOf(blob), { force: true });
+  await store.dropUnusedBlobs(unused);
   const warning = await store.purge();
   if (warning) await caller.send({ kind: 'notice', text: warning });
-  return dropped;
 }
 
 async function descendsFrom(store: EventStore, fork: SessionRow, ancestor: string): Promise<boolean> {
@@ -43,12 +40,11 @@ export function deleteSession(host: Host, session: SessionRow, caller: Caller): 
   const { store, home } = host;
   return host.sessions.exclusive(session.id, async (epoch) => {
     const forks = await forksOf(store, session);
-    const blobs = await store.blobsOfSession(session.id);
     // Files go first: once the log is gone, no command could name the session to try again.
     for (const folder of [workFolder, asideFolder])
       await rm(folder(home, session.id), { recursive: true, force: true });
     await store.delete(session.id, epoch);
-    await discard(host, blobs, caller);
+    await discard(host, session.id, caller);
     return { session_id: session.id, forks };
   });
 }

@@ -5,7 +5,7 @@ import type { EventStore } from '../store/event-store.ts';
 export type Host = {
   store: EventStore;
   home: string;
-  blobs: BlobCache;
+  blobsFor(session: string): BlobCache;
   sessions: {
     /** Runs `work` while no turn of the session does. */
     exclusive<T>(id: string, work: (epoch: number) => Promise<T>): Promise<T>;

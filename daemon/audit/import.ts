@@ -59,18 +59,16 @@ async function* pagesAfter(pass: ExportPass, held: number, fingerprint: string):
 
 /** Returns the number of events added. */
 async function add(store: EventStore, epoch: number, file: ExportFile, checked: CheckedExport): Promise<number> {
-  try {
-    const held = await file.read(async (pass) => {
-      const count = await countHeld(store, file.session, pass);
-      for (const blob of checked.blobs) await store.putBlob(blob, pass.blob(blob));
-      return count;
-    });
-    await file.read((pass) => store.import(file.session, held, epoch, pagesAfter(pass, held, checked.fingerprint)));
-    return checked.verification.count - held;
-  } catch (error) {
-    await store.dropUnusedBlobs(checked.blobs);
-    throw error;
-  }
+  const held = await file.read(async (pass) => {
+    const count = await countHeld(store, file.session, pass);
+    for (const blob of checked.blobs) {
+      await store.claimBlob(file.session, blob);
+      await store.putBlob(blob, pass.blob(blob));
+    }
+    return count;
+  });
+  await file.read((pass) => store.import(file.session, held, epoch, pagesAfter(pass, held, checked.fingerprint)));
+  return checked.verification.count - held;
 }
 
 /** Reads the file three times: to verify it, to store its blobs, and to store its events. */
@@ -83,6 +81,11 @@ export async function importSession(host: Host, name: string, caller: Caller): P
     const event = fault?.seq ? ` (event ${fault.seq} of session ${file.session})` : '';
     throw failure(`${name}: ${fault?.message}${event}.\n${NOTHING} Export the session again.`);
   }
-  const added = await host.sessions.exclusive(file.session, (epoch) => add(host.store, epoch, file, checked));
-  return { session_id: file.session, added, head };
+  try {
+    const added = await host.sessions.exclusive(file.session, (epoch) => add(host.store, epoch, file, checked));
+    return { session_id: file.session, added, head };
+  } catch (error) {
+    await host.store.dropUnusedBlobs(checked.blobs);
+    throw error;
+  }
 }

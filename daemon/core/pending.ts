@@ -6,12 +6,13 @@ import { bindingStep } from './flow/binding.ts';
 import { executionStep, returnFromFork } from './flow/execution.ts';
 import { settleStep } from './flow/settle.ts';
 import { gatedRuns, openRuns } from './flow/state.ts';
+import { rulesOf } from './rules.ts';
 import type { Session } from './session.ts';
 import type { Effect, Step } from './step.ts';
 import { closingStep, finished, forcedEnding } from './turn/closing.ts';
 import { isCompaction, nextPrompt } from './turn/control.ts';
 import { replyStep } from './turn/requests.ts';
-import { activeTurn, openQuestion } from './turn/state.ts';
+import { activeTurn, openQuestion, type Turns } from './turn/state.ts';
 import type { Turn } from './turn/turn.ts';
 
 /** Every effect that the session wants now. */
@@ -23,6 +24,7 @@ export function pending(state: Session): Effect[] {
 export function nextStep(state: Session): Step {
   const turn = activeTurn(state.turns);
   if (!turn) {
+    if (waitsForNothing(state.turns)) return (draft) => draft.emit('turn.stopping', { cause: 'abandoned' });
     const prompt = nextPrompt(state);
     return prompt ? [{ key: `prepare:${prompt.seq}`, kind: 'prepare', prompt }] : [];
   }
@@ -31,6 +33,10 @@ export function nextStep(state: Session): Step {
   const joining = turn.stopping ? [] : joiningStep(state);
   return typeof joining === 'function' ? joining : [...begun, ...joining];
 }
+
+/** The run that asked has failed, and taken its question with it. */
+const waitsForNothing = (turns: Turns): boolean =>
+  turns.turn !== null && rulesOf(turns.turn).failureIsFinal && !openQuestion(turns);
 
 /** What has begun is seen through to its outcome, even in a turn that is stopping. */
 function underWay(state: Session, turn: Turn): Effect[] {

@@ -4,13 +4,45 @@
  * what a tool's inspection found, needs no entry.
  */
 const RULES = {
-  1: { readsAtOnce: 1 },
-  2: { readsAtOnce: 10 },
+  1: {
+    readsAtOnce: 1,
+    looksAgain: false,
+    failureIsFinal: false,
+    guardsBudget: false,
+    asksOfRepeats: false,
+    politeWords: false,
+    forgetsProse: false,
+    oneSecond: false,
+  },
+  2: {
+    readsAtOnce: 10,
+    looksAgain: true,
+    failureIsFinal: true,
+    guardsBudget: true,
+    asksOfRepeats: true,
+    politeWords: true,
+    forgetsProse: true,
+    oneSecond: true,
+  },
 } as const satisfies Record<number, Rules>;
 
-type Rules = {
+export type Rules = {
   /** How many calls that only read may run together. */
   readsAtOnce: number;
+  /** A yes to a call is asked for again if what the call would touch has changed. */
+  looksAgain: boolean;
+  /** The model can end a run as failed or cancelled, and a run that fails closes its question. */
+  failureIsFinal: boolean;
+  /** An answer can lower its turn's budget, and a cost that is unknown stops a turn that has one. */
+  guardsBudget: boolean;
+  /** Two values for one parameter in one message are a slip. */
+  asksOfRepeats: boolean;
+  /** "Yes, please" and "approve" count as "yes" does. */
+  politeWords: boolean;
+  /** Starting over takes a skill with no flow out of the context too. */
+  forgetsProse: boolean;
+  /** "1 seconds" is "1 second". */
+  oneSecond: boolean;
 };
 
 /** The version that new turns begin under. */
@@ -18,5 +50,6 @@ export const RULES_VERSION = 2;
 
 const isKnown = (version: number): version is keyof typeof RULES => version in RULES;
 
-/** A turn that a newer program began goes on under the newest rules that this one has. */
-export const rulesOf = ({ rules }: { rules: number }): Rules => RULES[isKnown(rules) ? rules : RULES_VERSION];
+/** Of a turn or a prompt. One that a newer program began goes on under the newest rules that this one has. */
+export const rulesOf = ({ rules = 1 }: { rules?: number | undefined }): Rules =>
+  RULES[isKnown(rules) ? rules : RULES_VERSION];

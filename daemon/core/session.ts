@@ -25,13 +25,14 @@ export function evolve(state: Session, event: Event): Session {
   const turns = evolveTurns(state.turns, event, workspace.setup);
   // `turn.ended` still belongs to the turn that it ends.
   const turn = event.type === 'turn.ended' ? state.turns.turn : turns.turn;
+  const flow = evolveFlow(state.flow, event, turn);
   return {
     id: event.type === 'session.forked' ? event.data.id : state.id,
     seq: event.seq,
     workspace,
     turns,
-    flow: evolveFlow(state.flow, event, turn),
-    contexts: evolveContexts(state.contexts, event, { turn: turn?.id ?? 0, setup: workspace.setup }),
+    flow,
+    contexts: evolveContexts(state.contexts, event, { turn: turn?.id ?? 0, setup: workspace.setup, runs: flow.runs }),
   };
 }
 

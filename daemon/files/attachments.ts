@@ -4,10 +4,10 @@ import { refusal } from '../../shared/errors.ts';
 import type { Attachment } from '../../shared/events/turn.ts';
 import type { Part } from '../../shared/events/values.ts';
 import { DATA_BYTES } from '../../shared/limits.ts';
-import { Capture, captureAll, type Shown, shownText, withNote } from './capture.ts';
+import { Capture, captureAll, type Shown, shownText } from './capture.ts';
 import { expandHome, isFile, realPath } from './real-path.ts';
 import { explainFileError, hashOf, type Sample, sampleFile, utf8Pieces } from './sample.ts';
-import { describeBinary, imageType, isText, type Keeping, showFile } from './show-file.ts';
+import { cautionsOnFile, describeBinary, imageType, isText, type Keeping, showFile, withNote } from './show-file.ts';
 
 type Mention = { text: string; path: string };
 
@@ -110,7 +110,8 @@ function sampleOrRefuse(path: string): Sample {
 async function attachFile({ path, mention }: Named, real: string, keeping: Keeping): Promise<Attachment> {
   const file = sampleOrRefuse(path);
   const parts = framed(await showFile(file, keeping), 'attached-file', ` path=${JSON.stringify(path)}`);
-  return { file: { path, real_path: real, sha256: await hashOf(file) }, mention, parts };
+  const [caution] = cautionsOnFile(file);
+  return { file: { path, real_path: real, sha256: await hashOf(file) }, mention, parts, ...(caution && { caution }) };
 }
 
 async function attachPiped(piped: Piped, keeping: Keeping): Promise<Attachment[]> {
@@ -123,7 +124,10 @@ async function attachPiped(piped: Piped, keeping: Keeping): Promise<Attachment[]
     );
   }
   const shown = Buffer.isBuffer(source) ? await captureAll([source], keeping) : await showSpool(source, keeping);
-  return [{ ...shown, file: null, mention: null, parts: shown.parts.flatMap((part) => framed(part, 'piped-data')) }];
+  const [caution] = Buffer.isBuffer(source) ? [] : cautionsOnFile(source, 'The piped data');
+  const parts = shown.parts.flatMap((part) => framed(part, 'piped-data'));
+  if (caution) parts.push({ type: 'text', text: `[${caution}]` });
+  return [{ ...shown, file: null, mention: null, parts, ...(caution && { caution }) }];
 }
 
 /** A spool file is about to be removed, so whatever does not go inline is kept as a blob. */

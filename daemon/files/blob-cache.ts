@@ -6,7 +6,6 @@ import { failure } from '../../shared/errors.ts';
 import type { Blobs } from '../store/event-store.ts';
 import { sha256 } from './hash.ts';
 import { temporaryPath } from './home-folders.ts';
-import { realPath } from './real-path.ts';
 
 const PIECE_BYTES = 256 * 1024;
 const READ_ONLY = 0o400;
@@ -15,15 +14,18 @@ function* piecesOf(bytes: Buffer): Generator<Buffer> {
   for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield bytes.subarray(at, at + PIECE_BYTES);
 }
 
-/** The store's blobs, and the read-only copies of them that tools can open by path. */
+/** The store's blobs as one session uses them, and the read-only copies of them that tools can open by path. */
 export class BlobCache {
   readonly #blobs: Blobs;
   readonly #home: string;
 
-  constructor(blobs: Blobs, home: string) {
+  readonly #session: string;
+
+  /** `home` is a real path, since reading a spilled file is permitted by its recorded one. */
+  constructor(blobs: Blobs, home: string, session: string) {
     this.#blobs = blobs;
-    // Reading a spilled file is permitted by its recorded path, which must therefore be the real one.
-    this.#home = realPath(home);
+    this.#home = home;
+    this.#session = session;
   }
 
   get folder(): string {
@@ -37,8 +39,13 @@ export class BlobCache {
   /** Stores `bytes` and returns their hash. No file is made until `restore` asks for one. */
   async keep(bytes: Buffer): Promise<string> {
     const blob = sha256(bytes);
-    if (!(await this.#blobs.hasBlob(blob))) await this.#blobs.putBlob(blob, piecesOf(bytes));
+    await this.keepPieces(blob, () => piecesOf(bytes));
     return blob;
+  }
+
+  /** `pieces` are asked for only if the store lacks them. */
+  async keepPieces(blob: string, pieces: () => AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void> {
+    if (!(await this.#blobs.claimBlob(this.#session, blob))) await this.#blobs.putBlob(blob, pieces());
   }
 
   /** A new path to write to, for `keepDraft`. */
@@ -48,9 +55,7 @@ export class BlobCache {
 
   /** Stores a finished draft whose hash is `blob`, and makes it the cached copy. */
   async keepDraft(draft: string, blob: string): Promise<void> {
-    if (!(await this.#blobs.hasBlob(blob))) {
-      await this.#blobs.putBlob(blob, createReadStream(draft, { highWaterMark: PIECE_BYTES }));
-    }
+    await this.keepPieces(blob, () => createReadStream(draft, { highWaterMark: PIECE_BYTES }));
     await this.#publish(draft, blob);
   }
 

@@ -1,11 +1,13 @@
+import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import type { Part, Spill } from '../../shared/events/values.ts';
 import { DATA_BYTES } from '../../shared/limits.ts';
+import { REPLACED_NOTE } from '../../shared/text.ts';
 import type { Masker } from './mask.ts';
 import { SAMPLE_BYTES, sampleFile } from './sample.ts';
 import type { Keeping } from './show-file.ts';
-import { describeBinary, excerptOf, fitsInline, isNoise, showNuls } from './show-file.ts';
+import { describeBinary, excerptOf, fitsInline, isNoise, showNuls, withNote } from './show-file.ts';
 
 export type Shown = { parts: Part[]; spill?: Spill };
 
@@ -55,7 +57,8 @@ export class Capture {
     if (!this.#draft) {
       const bytes = Buffer.concat(this.#held);
       const text = bytes.toString();
-      if (fitsInline(text) && !isNoise(bytes)) return { text: showNuls(text) };
+      if (fitsInline(text) && !isNoise(bytes))
+        return { text: isUtf8(bytes) ? showNuls(text) : withNote(showNuls(text), `[${REPLACED_NOTE}]`) };
     }
     const spill = await this.spill();
     const file = sampleFile(spill.path);
@@ -122,6 +125,3 @@ export function captureAll(pieces: AsyncIterable<Buffer> | Iterable<Buffer>, kee
 }
 
 export const OVERFLOW_NOTE = `Stopped: the output passed the limit of ${DATA_BYTES / 1024 / 1024} MB.`;
-
-export const withNote = (text: string, note: string): string =>
-  text === '' || text.endsWith('\n') ? text + note : `${text}\n${note}`;

@@ -1,6 +1,6 @@
 import { closeSync, constants, createReadStream, openSync, readSync, statSync } from 'node:fs';
 import { codeOf, messageOf } from '../../shared/errors.ts';
-import { decodeAs, type Encoding, encodingOf, isUtf16 } from './decode.ts';
+import { decodePieces, decodeText, type Encoding, encodingOf, markedEncoding } from '../../shared/text.ts';
 import { hashFile, sha256 } from './hash.ts';
 
 /** More than the longest text that can go inline, at four bytes a code point. */
@@ -38,23 +38,23 @@ export function sampleFile(path: string): Sample {
   const wanted = stated === 0 ? SAMPLE_BYTES : Math.min(stated, SAMPLE_BYTES);
   const head = readStretch(path, 0, wanted);
   const whole = head.length < SAMPLE_BYTES;
-  return { path, size: whole ? head.length : Math.max(stated, head.length), head, whole, encoding: encodingOf(head) };
+  return {
+    path,
+    size: whole ? head.length : Math.max(stated, head.length),
+    head,
+    whole,
+    encoding: encodingOf(head, whole),
+  };
 }
 
 export const hashOf = async (file: Sample): Promise<string> => (file.whole ? sha256(file.head) : hashFile(file.path));
 
 /** A text file's content as UTF-8, in bounded pieces. */
 export async function* utf8Pieces({ path, head, whole, encoding }: Sample): AsyncGenerator<Buffer> {
-  if (whole) {
-    yield Buffer.from(decodeAs(head, encoding));
-  } else if (isUtf16(encoding)) {
-    const decoder = new TextDecoder(encoding === 'utf16le' ? 'utf-16le' : 'utf-16be');
-    for await (const piece of createReadStream(path)) yield Buffer.from(decoder.decode(piece, { stream: true }));
-  } else {
-    for await (const piece of createReadStream(path, { start: encoding === 'utf8-bom' ? 3 : 0 })) {
-      yield encoding === 'latin1' ? Buffer.from(decodeAs(piece, encoding)) : piece;
-    }
-  }
+  if (whole) yield Buffer.from(decodeText(head, encoding));
+  // Passed on as it is, so that a bad byte further down is still known for one.
+  else if (encoding === 'utf-8') yield* createReadStream(path, { start: markedEncoding(head) ? 3 : 0 });
+  else for await (const text of decodePieces(createReadStream(path), encoding)) yield Buffer.from(text);
 }
 
 const CAUSES: Record<string, string> = {

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import type { Part } from '../../shared/events/values.ts';
 import { INLINE_CODE_POINTS } from '../../shared/limits.ts';
+import { cautionsOn, decodeText, isUtf16, REPLACED_NOTE } from '../../shared/text.ts';
 import type { BlobCache } from './blob-cache.ts';
-import { decodeAs, isUtf16 } from './decode.ts';
 import type { Masker } from './mask.ts';
 import { readStretch, type Sample } from './sample.ts';
 
@@ -92,11 +92,23 @@ export function fitsInline(text: string): boolean {
 /** Some servers refuse a NUL, and others end the text at it. */
 export const showNuls = (text: string): string => text.replaceAll('\0', '␀');
 
+export const withNote = (text: string, note: string): string =>
+  text === '' || text.endsWith('\n') ? text + note : `${text}\n${note}`;
+
+export const cautionsOnFile = (file: Sample, name = file.path): string[] =>
+  isText(file) ? cautionsOn(name, file.head, file.whole) : [];
+
+const withCautions = (text: string, file: Sample): string =>
+  cautionsOnFile(file)
+    .map((caution) => `[${caution}]`)
+    .reduce(withNote, text);
+
 /** Stands for a text file too long to go inline: its path, its size, and its start and end. */
-export function excerptOf({ path, size, head, encoding }: Sample, masker: Masker): string {
+export function excerptOf(file: Sample, masker: Masker): string {
+  const { path, size, head, encoding } = file;
   const tailStart = Math.max(0, size - STRETCH_BYTES - (size % 2));
-  const first = masker.text(decodeAs(head.subarray(0, STRETCH_BYTES), encoding));
-  const last = masker.text(decodeAs(readStretch(path, tailStart, STRETCH_BYTES + 1), encoding));
+  const first = masker.text(decodeText(head.subarray(0, STRETCH_BYTES), encoding));
+  const last = masker.text(decodeText(readStretch(path, tailStart, STRETCH_BYTES + 1), encoding));
   const start = first
     .slice(0, -MARGIN)
     .slice(0, END_LENGTH)
@@ -105,9 +117,12 @@ export function excerptOf({ path, size, head, encoding }: Sample, masker: Masker
     .slice(MARGIN)
     .slice(-END_LENGTH)
     .replace(/^\p{Surrogate}/u, '');
-  return showNuls(
+  const excerpt =
     `[Too long to show: ${size} bytes. All of it is in ${path} (Grep it, or Read it with offset and limit). ` +
-      `Its start and end follow.]\n${start}\n[...]\n${end}`,
+    `Its start and end follow.]\n${start}\n[...]\n${end}`;
+  return withCautions(
+    showNuls(`${start}${end}`.includes('\uFFFD') ? withNote(excerpt, `[${REPLACED_NOTE}]`) : excerpt),
+    file,
   );
 }
 
@@ -120,8 +135,11 @@ export const isText = (file: Sample): boolean => !imageType(file.head) && !isBin
 export async function showFile(file: Sample, { masker, blobs }: Keeping): Promise<Part> {
   if (imageType(file.head)) return imagePart(await imageBytes(file), file.path, blobs);
   if (isBinary(file)) return { type: 'text', text: describeBinary(file) };
-  const text = file.whole ? masker.text(decodeAs(file.head, file.encoding)) : null;
-  return { type: 'text', text: text !== null && fitsInline(text) ? showNuls(text) : excerptOf(file, masker) };
+  const text = file.whole ? masker.text(decodeText(file.head, file.encoding)) : null;
+  return {
+    type: 'text',
+    text: text !== null && fitsInline(text) ? withCautions(showNuls(text), file) : excerptOf(file, masker),
+  };
 }
 
 /** One byte past the limit is enough to tell that an image is too large. */

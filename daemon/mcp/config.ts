@@ -44,7 +44,7 @@ export async function readServers(sources: McpSources): Promise<{ launches: [str
     for (const [name, entry] of Object.entries(servers)) entries.set(name, { entry, cwd });
   };
   add(await projectServers(sources, warnings), sources.project);
-  for (const config of sources.configs) add(await flagServers(config), sources.cwd);
+  for (const config of sources.configs) add(await flagServers(config, warnings), sources.cwd);
 
   const launches: [string, Launch][] = [];
   for (const [name, { entry, cwd }] of [...entries].sort(([a], [b]) => (a < b ? -1 : 1))) {
@@ -61,7 +61,7 @@ export async function readServers(sources: McpSources): Promise<{ launches: [str
 async function projectServers({ project, trusted }: McpSources, warnings: string[]): Promise<JsonObject> {
   const path = projectFile(project);
   try {
-    const json = await readJsonFile(path);
+    const json = await readJsonFile(path, warnings);
     const servers = json === undefined ? {} : serversIn(json, path);
     if (trusted || Object.keys(servers).length === 0) return servers;
     warnings.push(
@@ -73,9 +73,9 @@ async function projectServers({ project, trusted }: McpSources, warnings: string
   return {};
 }
 
-async function flagServers(config: string): Promise<JsonObject> {
+async function flagServers(config: string, warnings: string[]): Promise<JsonObject> {
   if (config.trimStart().startsWith('{')) return serversIn(parseJson(config), 'The JSON given to --mcp-config');
-  const json = await readJsonFile(config);
+  const json = await readJsonFile(config, warnings);
   if (json === undefined) throw refusal(`--mcp-config: there is no file ${config}. Give a file's path, or its JSON.`);
   return serversIn(json, config);
 }

@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { messageOf } from '../../shared/errors.ts';
 import type { ToolSpec } from '../../shared/events/session.ts';
+import type { Target } from '../../shared/events/tool.ts';
 import type { JsonObject } from '../../shared/events/values.ts';
+import { sha256 } from '../files/hash.ts';
 import { duration } from '../models/variables.ts';
 import { type Launch, type McpSources, projectFile, readServers } from './config.ts';
 import { errorResult, type McpResult } from './result.ts';
@@ -12,10 +14,12 @@ import type { Patience, WarmServer } from './warm-server.ts';
 export type McpTools = {
   specs: ToolSpec[];
   warnings: string[];
+  /** The server behind a tool, as a yes to a call covers it. */
+  serverOf(name: string): Target[];
   call(name: string, input: JsonObject, signal: AbortSignal): Promise<McpResult>;
 };
 
-type Target = { spec: ToolSpec; server: string; launch: Launch; tool: string };
+type Served = { spec: ToolSpec; server: string; launch: Launch; tool: string };
 
 const IDLE_MS = 10 * 60_000;
 
@@ -30,7 +34,7 @@ export class McpServers {
 
   async connect(sources: McpSources): Promise<McpTools> {
     if (sources.configs.length === 0 && !existsSync(projectFile(sources.project))) {
-      return { specs: [], warnings: [], call: async (name) => noSuchTool(name) };
+      return { specs: [], warnings: [], serverOf: () => [], call: async (name) => noSuchTool(name) };
     }
     const patience = {
       start: duration(sources.env, 'MCP_TIMEOUT', 10_000, 1),
@@ -38,7 +42,7 @@ export class McpServers {
     };
     const { launches, warnings } = await readServers(sources);
     const listed = await Promise.all(launches.map(([server, launch]) => this.#list(server, launch, patience)));
-    const targets = new Map<string, Target>();
+    const targets = new Map<string, Served>();
     for (const { server, launch, tools, warning } of listed) {
       if (warning) warnings.push(warning);
       for (const tool of tools) {
@@ -50,7 +54,8 @@ export class McpServers {
       const target = targets.get(name);
       return target ? this.#call(target, input, signal, patience) : noSuchTool(name);
     };
-    return { specs: [...targets.values()].map(({ spec }) => spec), warnings, call };
+    const serverOf: McpTools['serverOf'] = (name) => [targets.get(name) ?? []].flat().map(identityOf);
+    return { specs: [...targets.values()].map(({ spec }) => spec), warnings, serverOf, call };
   }
 
   async close(): Promise<void> {
@@ -71,7 +76,7 @@ export class McpServers {
     }
   }
 
-  async #call(target: Target, input: JsonObject, signal: AbortSignal, patience: Patience): Promise<McpResult> {
+  async #call(target: Served, input: JsonObject, signal: AbortSignal, patience: Patience): Promise<McpResult> {
     try {
       return await (await this.#warm(target.server, target.launch)).call(target.tool, input, signal, patience);
     } catch (error) {
@@ -92,6 +97,11 @@ export class McpServers {
     this.#running.set(key, server);
     return server;
   }
+}
+
+function identityOf({ server, launch }: Served): Target {
+  const where = launch.type === 'http' ? [launch.url] : [launch.command, ...launch.args, launch.cwd];
+  return { name: `the MCP server "${server}"`, version: sha256(JSON.stringify(where)).slice(0, 16) };
 }
 
 const noSuchTool = (name: string): McpResult => errorResult(`No MCP server has a tool named ${name}.`);

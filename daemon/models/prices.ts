@@ -1,5 +1,6 @@
+import { refusal } from '../../shared/errors.ts';
 import type { Model, Usage } from '../../shared/events/values.ts';
-import { totalTokens } from '../../shared/usage.ts';
+import { NO_USAGE, totalTokens } from '../../shared/usage.ts';
 import { findClaude } from './claude.ts';
 
 /** Of the input price, for the five-minute cache, which is the one that requests ask for. */
@@ -18,4 +19,12 @@ export function costOf(model: Model, usage: Usage): number | null {
     usage.cache_read_input_tokens * price.cacheRead +
     usage.output_tokens * price.output;
   return microdollars / 1e6;
+}
+
+/** Before any request is sent: a budget is never dropped in silence. */
+export function requirePrice(model: Model, budget: number | undefined, namedBy = ''): void {
+  if (budget === undefined || costOf(model, NO_USAGE) !== null) return;
+  throw refusal(
+    `the price of ${model.name}${namedBy} is not known, so --max-budget-usd cannot be kept to. Limit the turn with --max-turns instead.`,
+  );
 }

@@ -69,6 +69,7 @@ function include(path: string, route: Route, gathering: Gathering): void {
     gathering.warnings.add(`${path} is left out of the instructions: ${file.problem}.`);
     return;
   }
+  for (const caution of file.cautions) gathering.warnings.add(caution);
   gathering.seen.add(real);
   gathering.bytes += Buffer.byteLength(file.text);
   if (file.text.trim() !== '') gathering.sections.push(`Instructions from ${path}:\n\n${file.text.trim()}`);

@@ -1,17 +1,21 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { Node, ParseError } from 'jsonc-parser';
 import { type AnnalError, codeOf, messageOf, refusal } from '../../shared/errors.ts';
-import { decodeText } from '../files/decode.ts';
+import { cautionsOn, decodeText } from '../../shared/text.ts';
 
 /** A small file's text with `\n` line ends, or why it cannot be had; null if there is no such file. */
-export function readTextFile(path: string, maxBytes: number): { text: string } | { problem: string } | null {
+export function readTextFile(
+  path: string,
+  maxBytes: number,
+): { text: string; cautions: string[] } | { problem: string } | null {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats === undefined) return null;
     // Reading a pipe or a device could block the daemon for ever.
     if (!stats.isFile()) return { problem: 'it is not a regular file' };
     if (stats.size > maxBytes) return { problem: `it is larger than ${maxBytes / 1024} kB` };
-    return { text: decodeText(readFileSync(path)).replace(/\r\n?/g, '\n') };
+    const bytes = readFileSync(path);
+    return { text: decodeText(bytes).replace(/\r\n?/g, '\n'), cautions: cautionsOn(path, bytes) };
   } catch (error) {
     const code = codeOf(error);
     return code === 'ENOTDIR' ? null : { problem: `it cannot be read (${code ?? messageOf(error)})` };
@@ -23,7 +27,11 @@ const MAX_BYTES = 4 * 1024 * 1024;
 const loadParser = (): Promise<typeof import('jsonc-parser')> => import('jsonc-parser');
 
 /** `refuse` makes the error for a fault in one of the document's nodes, naming the file and the line. */
-export type JsonDocument = { root: Node; refuse(at: { offset: number }, problem: string): AnnalError };
+export type JsonDocument = {
+  root: Node;
+  cautions: string[];
+  refuse(at: { offset: number }, problem: string): AnnalError;
+};
 
 /** Takes a BOM, comments and trailing commas. Undefined if the file is absent; an empty file is an empty object. */
 export async function readJsonDocument(path: string): Promise<JsonDocument | undefined> {
@@ -39,11 +47,12 @@ export async function readJsonDocument(path: string): Promise<JsonDocument | und
   const [error] = errors;
   if (error)
     throw refuse(error, `not valid JSON (${inWords(printParseErrorCode(error.error))}). Fix or remove the file.`);
-  return { root: root ?? { type: 'object', offset: 0, length: 0, children: [] }, refuse };
+  return { root: root ?? { type: 'object', offset: 0, length: 0, children: [] }, cautions: file.cautions, refuse };
 }
 
-export async function readJsonFile(path: string): Promise<unknown> {
+export async function readJsonFile(path: string, warnings: string[]): Promise<unknown> {
   const document = await readJsonDocument(path);
+  warnings.push(...(document?.cautions ?? []));
   return document && (await loadParser()).getNodeValue(document.root);
 }
 

@@ -4,7 +4,14 @@ import { ruleProblem } from '../../shared/rules.ts';
 import { type JsonDocument, readJsonDocument } from './read-file.ts';
 
 /** `ignored` names what the file asks for and Annal does not do. */
-export type SettingsFile = { mode?: PermissionMode; allow: string[]; ask: string[]; deny: string[]; ignored: string[] };
+export type SettingsFile = {
+  mode?: PermissionMode;
+  allow: string[];
+  ask: string[];
+  deny: string[];
+  ignored: string[];
+  cautions: string[];
+};
 
 /** Keys about Claude Code's own look and upkeep. Nothing is lost without them, so they get no notice. */
 const COSMETIC = new Set([
@@ -18,7 +25,7 @@ const FOREIGN_MODES = ['auto', 'delegate', 'manual'];
 export async function readSettingsFile(path: string): Promise<SettingsFile | undefined> {
   const document = await readJsonDocument(path);
   if (document === undefined) return undefined;
-  const file: SettingsFile = { allow: [], ask: [], deny: [], ignored: [] };
+  const file: SettingsFile = { allow: [], ask: [], deny: [], ignored: [], cautions: document.cautions };
   for (const [key, value] of entriesOf(document.root, 'the settings', document)) {
     if (key === 'permissions') readPermissions(value, document, file);
     else if (!COSMETIC.has(key) && !isEmpty(value)) file.ignored.push(key);

@@ -21,16 +21,17 @@ export async function readSettings(
   takesPath: TakesPath,
 ): Promise<{ settings: Settings; warnings: string[] }> {
   const settings: Settings = { mode: 'default', allow: [], ask: [], deny: [] };
+  const warnings: string[] = [];
   const withheld: string[] = [];
   const ignored: string[] = [];
   for (const source of sourcesOf(where)) {
     const file = await readSettingsFile(source.path);
     if (file === undefined) continue;
+    warnings.push(...file.cautions);
     if (!source.mayGrant && (file.allow.length > 0 || loosens(file.mode, settings.mode))) withheld.push(source.path);
     if (file.ignored.length > 0) ignored.push(`${[...new Set(file.ignored)].join(', ')} in ${source.path}`);
     merge(settings, file, source, where.cwd, takesPath);
   }
-  const warnings: string[] = [];
   if (withheld.length > 0) {
     warnings.push(`This project is not trusted, so ${withheld.join(' and ')} can grant nothing. Run \`annal trust\`.`);
   }

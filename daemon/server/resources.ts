@@ -9,7 +9,7 @@ export type Resources = {
   store: EventStore;
   /** The real path of ANNAL_HOME. */
   home: string;
-  blobs: BlobCache;
+  blobsFor(session: string): BlobCache;
   mcp: McpServers;
   feed: Feed;
   /** What each model's server has refused, so that a new session need not find out again. */

@@ -22,7 +22,7 @@ export async function createService(options: { home: string; databaseUrl: string
   const resources: Resources = {
     store,
     home,
-    blobs: new BlobCache(store, home),
+    blobsFor: (session) => new BlobCache(store, home, session),
     mcp: new McpServers(),
     feed: new Feed(),
     quirks: new Map(),

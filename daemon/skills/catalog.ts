@@ -63,7 +63,9 @@ export class Catalog {
   }
 
   listing(): Listing {
-    return listSkills(this.#listed());
+    const skills = this.#listed();
+    const listing = listSkills(skills);
+    return { ...listing, warnings: [...listing.warnings, ...skills.flatMap(({ summary }) => summary.cautions)] };
   }
 
   views(): SkillView[] {
@@ -73,7 +75,7 @@ export class Catalog {
     return visible.sort(byScopeThenName).map((entry) => {
       const { name, path, scope, summary } = entry;
       const problems = [
-        ...(summary.broken ? [summary.broken] : summary.caveats),
+        ...(summary.broken ? [summary.broken] : [...summary.cautions, ...summary.caveats]),
         ...(RESERVED_NAMES.includes(name) ? [`cannot be typed, as /${name} is Annal's own command`] : []),
         ...hidden.filter((other) => this.find(other.name) === entry).map((other) => `hides ${other.path}`),
       ];

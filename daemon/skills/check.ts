@@ -10,7 +10,7 @@ import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
 import { findCommands, findSkills, isSkillFile, placeOf, regularFile, type SkillPath, skillIn } from './walk.ts';
 
-type Target = Omit<Subject, 'definition'>;
+type Target = Omit<Subject, 'definition' | 'cautions'>;
 type Checking = { cwd: string; path?: string | undefined; catalog: Catalog };
 
 function fileTarget(path: string): Target {
@@ -32,7 +32,8 @@ function targetsAt(place: SkillPath): Target[] {
 function targetsFor({ cwd, path, catalog }: Checking): readonly Target[] {
   if (path === undefined) return catalog.installed;
   const place = placeOf(resolve(cwd, path));
-  const targets = place ? targetsAt(place) : [catalog.find(path) ?? []].flat();
+  const found = place ? targetsAt(place) : [];
+  const targets = found.length > 0 ? found : [catalog.find(path.replace(/^\//, '')) ?? []].flat();
   if (targets.length > 0) return targets;
   throw refusal(`There is no skill at ${path}. Give a SKILL.md, a folder of skills, or a skill's name.`);
 }
@@ -42,7 +43,7 @@ function lint(target: Target): Finding[] {
   const read = readSkill(path);
   if (read instanceof SkillFault)
     return [{ path, line: read.line, level: 'error', message: read.message, fix: read.fix }];
-  return RULES.flatMap((rule) => rule({ ...target, definition: read.definition }))
+  return RULES.flatMap((rule) => rule({ ...target, ...read }))
     .sort((a, b) => a.line - b.line)
     .map((remark) => ({ path, ...remark }));
 }

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { unescape as decodeUrl } from 'node:querystring';
 import { nearest } from '../../shared/nearest.ts';
 import type { Finding } from '../../shared/protocol/views.ts';
-import { type Placeholder, placeholderFinder } from '../core/expansion/placeholders.ts';
+import { type Placeholder, placeholderFinder, VARIABLES } from '../core/expansion/placeholders.ts';
 import { type Segment, segmentsOf } from '../core/expansion/segments.ts';
 import { RESERVED_NAMES } from './catalog.ts';
 import { caveatsOf } from './caveats.ts';
@@ -13,7 +13,7 @@ import { FLOW_KEY } from './parse/flow.ts';
 import { isFields, readYaml } from './parse/yaml.ts';
 
 /** A skill that is not broken. `folder` is null for a command file. */
-export type Subject = { name: string; path: string; folder: string | null; definition: Definition };
+export type Subject = { name: string; path: string; folder: string | null; definition: Definition; cautions: string[] };
 
 type Remark = Omit<Finding, 'path'>;
 
@@ -52,6 +52,14 @@ const naming: Rule = ({ name, folder, definition }) => {
   const message = `the name "${declared}" differs from the folder "${name}", and is only an alias`;
   return [warning(definition, 'name', message, 'Give both the same name.')];
 };
+
+const encoding: Rule = ({ cautions }) =>
+  cautions.map(() => ({
+    line: 1,
+    level: 'warning',
+    message: 'the file is not UTF-8, and may be misread',
+    fix: 'Save it as UTF-8.',
+  }));
 
 const described: Rule = ({ definition }) => {
   if (typeof definition.fields.description === 'string' && definition.fields.description.trim() !== '') return [];
@@ -118,6 +126,8 @@ const LINES = 500;
 const LINK = /\]\(\s*(?:<([^<>]+)>|([^\s()]+))(?:\s+["'][^()]*)?\)|^\[(?!\^)[^\]]+\]:\s*(\S*[./]\w+)\s*$/g;
 /** A URL, an absolute path, an anchor, or a template. */
 const NOT_RELATIVE = /^(?:[a-z][a-z\d+.-]*:|[/#~])|[${]/i;
+/** Commands have these in their environment, so they work without being replaced. */
+const SHELL_VARIABLES = ['ANNAL_WORK_DIR', 'ANNAL_OUTPUT_DIR', 'CLAUDE_PROJECT_DIR', 'PATH', 'HOME', 'USER'];
 const EVALUATES = /\beval\s|\b(?:ba|da|z)?sh\s+-\w*c\s/;
 
 function linksIn({ kind, text }: Segment): string[] {
@@ -161,6 +171,38 @@ const surprises: Rule = ({ definition }) => {
     }));
 };
 
+const DOLLAR_NAME = /(?<!\\)\$(?:\{(\w+)\}|([\p{L}_][\p{L}\p{N}_]*))/gu;
+
+/** What is nearly a placeholder reaches the model as it is written, in place of a value. */
+const nearPlaceholders: Rule = ({ definition }) => {
+  const { body, flow } = definition;
+  const names = [...definition.arguments, ...(flow?.params.map(({ name }) => name) ?? [])];
+  const spellings = new Map([
+    ...['ARGUMENTS', ...names].map((name) => [name, `$${name}`] as const),
+    ...VARIABLES.map((name) => [name, `\${${name}}`] as const),
+  ]);
+  const assigned = new Set(body.text.match(/(?<=\bfor )\w+|\b\w+(?==[^$])/g));
+  const find = placeholderFinder(definition);
+  return segmentsOf(body.text).flatMap((segment) => {
+    const taken = new Set(find(segment).map(({ at }) => at));
+    return [...segment.text.matchAll(DOLLAR_NAME)].flatMap(({ 0: written, 1: braced, 2: bare, index }) => {
+      const name = braced ?? bare ?? '';
+      const meant =
+        taken.has(index) || assigned.has(name) || SHELL_VARIABLES.includes(name)
+          ? undefined
+          : nearest(name, spellings.keys());
+      if (meant === undefined) return [];
+      const fix = `Did you mean ${spellings.get(meant)}?`;
+      return {
+        line: body.line + segment.line,
+        level: 'warning',
+        message: `${written} is no placeholder, and is not replaced`,
+        fix,
+      };
+    });
+  });
+};
+
 const evaluatedArguments: Rule = ({ definition }) =>
   placeholdersOf(definition)
     .filter(({ placeholder: { kind } }) => kind !== 'escape' && kind !== 'variable')
@@ -180,6 +222,6 @@ const size: Rule = ({ definition: { body } }) => {
 };
 
 export const RULES = [
-  ...[naming, described, lengths, misspeltKeys, context, metadata, strictYaml, unboundArguments, caveats],
-  ...[deadLinks, surprises, evaluatedArguments, size],
+  ...[encoding, naming, described, lengths, misspeltKeys, context, metadata, strictYaml, unboundArguments, caveats],
+  ...[deadLinks, surprises, nearPlaceholders, evaluatedArguments, size],
 ];

@@ -54,7 +54,7 @@ export async function loadSkill(entry: SkillEntry): Promise<Loaded> {
   const { name, scope, path } = entry;
   const read = readSkill(path);
   if (read instanceof SkillFault) throw refusal(read.describe(path));
-  const { bytes, definition } = read;
+  const { bytes, definition, cautions } = read;
   const hash = sha256(bytes);
   const skill: Skill = {
     name,
@@ -76,7 +76,7 @@ export async function loadSkill(entry: SkillEntry): Promise<Loaded> {
     flow: definition.flow,
     pinned: false,
   };
-  const warnings = ignoredGuards(definition).map(({ message }) => `${path}: ${message}.`);
+  const warnings = [...cautions, ...ignoredGuards(definition).map(({ message }) => `${path}: ${message}.`)];
   if (skill.withheld === 'untrusted') {
     warnings.push(`The allowed-tools of /${name} grant nothing until this project is trusted: annal trust`);
   }

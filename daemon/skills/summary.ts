@@ -13,6 +13,8 @@ export type Summary = {
   /** The file, line and cause, where the skill is broken. */
   broken: string | null;
   caveats: string[];
+  /** About its encoding. */
+  cautions: string[];
 };
 
 type Cached = Pick<Stats, 'ino' | 'size' | 'mtimeMs' | 'ctimeMs'> & { summary: Summary };
@@ -27,11 +29,20 @@ function readSummary(path: string): Summary {
   const read = readSkill(path);
   if (read instanceof SkillFault) {
     const closed = { modelInvocable: false, userInvocable: false, fork: false };
-    return { description: '', alias: null, ...closed, broken: read.describe(path), caveats: [] };
+    return { description: '', alias: null, ...closed, broken: read.describe(path), caveats: [], cautions: [] };
   }
   const { description, name, modelInvocable, userInvocable, fork } = read.definition;
   const caveats = caveatsOf(read.definition).map(({ message }) => message);
-  return { description, alias: name?.normalize() ?? null, modelInvocable, userInvocable, fork, broken: null, caveats };
+  return {
+    description,
+    alias: name?.normalize() ?? null,
+    modelInvocable,
+    userInvocable,
+    fork,
+    broken: null,
+    caveats,
+    cautions: read.cautions,
+  };
 }
 
 /** A second edit within one tick of the file system's clock leaves the same times, so a fresh file is not cached. */

@@ -38,6 +38,9 @@ export type RunRow = {
 
 export type RunFilter = { session?: string; idPrefix?: string; ids?: string[]; skill?: string; since?: string };
 
+/** The salts and payloads of `events` are swapped in, and `voucher` appended. The last rebuilds all that held the old text. */
+export type ScrubBatch = { events: readonly StoredEvent[]; voucher: StoredEvent; isLast: boolean };
+
 export type Snapshot = { seq: number; build: string; state: string };
 
 /** Sent by another daemon. `changed`: new events, new scratch text or a freed lease. */
@@ -61,8 +64,7 @@ export interface Log {
   fork(parent: string, upTo: number, child: string, epoch: number, events: readonly StoredEvent[]): Promise<void>;
   /** Adds verified events after `expectedSeq`, all or none, and marks the session as imported. */
   import(session: string, expectedSeq: number, epoch: number, pages: AsyncIterable<StoredEvent[]>): Promise<void>;
-  /** Swaps in the salts and payloads of `scrubbed`, appends `voucher`, and rebuilds all that held the old text. */
-  scrub(session: string, epoch: number, scrubbed: readonly StoredEvent[], voucher: StoredEvent): Promise<void>;
+  scrub(session: string, epoch: number, batch: ScrubBatch): Promise<void>;
   delete(session: string, epoch: number): Promise<void>;
   /** The next page of events after `after`, bounded in count and in bytes. Empty only at the end of the log. */
   read(session: string, after: number, types?: readonly string[]): Promise<StoredEvent[]>;
@@ -80,7 +82,6 @@ export interface Projections {
   /** The median time that this skill's `done` runs spent executing. */
   medianSeconds(skill: string): Promise<number | null>;
   search(text: string): Promise<SearchHit[]>;
-  blobsOfSession(session: string): Promise<string[]>;
 }
 
 export interface Blobs {
@@ -88,7 +89,14 @@ export interface Blobs {
   putBlob(sha256: string, pieces: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void>;
   hasBlob(sha256: string): Promise<boolean>;
   readBlob(sha256: string): AsyncIterable<Buffer>;
-  /** Removes those of `candidates` that no session refers to, and returns them. */
+  /**
+   * Keeps a blob, stored or about to be, from being dropped before the session's event that names it is committed. That
+   * holds until the session's lease is released. Returns whether it is stored.
+   */
+  claimBlob(session: string, sha256: string): Promise<boolean>;
+  /** Those that no session refers to or has claimed, such as a crash or a refused prompt leaves. */
+  unusedBlobs(): Promise<string[]>;
+  /** Removes those of `candidates` that are still unused, and returns them. */
   dropUnusedBlobs(candidates: readonly string[]): Promise<string[]>;
 }
 

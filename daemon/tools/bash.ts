@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { ToolOutcome } from '../../shared/events/tool.ts';
-import { Capture, OVERFLOW_NOTE, shownText, withNote } from '../files/capture.ts';
+import { Capture, OVERFLOW_NOTE, shownText } from '../files/capture.ts';
 import { realPath } from '../files/real-path.ts';
+import { withNote } from '../files/show-file.ts';
 import { isInside } from './locate.ts';
 import type { ShellExit } from './process/shell.ts';
 import type { Ending } from './process/supervise.ts';
@@ -97,7 +98,11 @@ export const bash = defineTool({
     // The shell drops a NUL, so it would run another line than the one that was judged.
     if (command.includes('\0')) throw new Error('A command cannot hold a NUL character.');
     const { surveyLine } = await import('./shell/survey.ts');
-    return { access: surveyLine(command, startOf(context), context.shellEnv()) };
+    const start = startOf(context);
+    const access = surveyLine(command, start, context.shellEnv());
+    // A log that is appended to changes all the time, so of a redirection's file only its being there counts.
+    const names = [realPath(start), ...access.writes.flatMap(({ path }) => path ?? [])];
+    return { access, targets: names.map((name) => ({ name, version: existsSync(name) ? '' : null })) };
   },
   run: ({ command, timeout }, context) =>
     Capture.during(context, (capture) => runCommand(command, timeout || DEFAULT_TIMEOUT_MS, capture, context)),

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
 import { DATA_BYTES } from '../../shared/limits.ts';
-import { decodeAs, type Encoding, encodeText, encodingOf } from '../files/decode.ts';
-import { sha256 } from '../files/hash.ts';
+import { decodeText, encodingOf } from '../../shared/text.ts';
+import { hashFile, sha256 } from '../files/hash.ts';
 import { MASK } from '../files/mask.ts';
 import { replaceFile } from '../files/replace-file.ts';
 import { regularFileSize } from '../files/sample.ts';
@@ -12,9 +12,9 @@ import { unifiedDiff } from './diff.ts';
 import { type Located, locate } from './locate.ts';
 import { type ToolContext, textOutcome } from './tool.ts';
 
-export type Content = { text: string; encoding: Encoding };
+export type Content = { text: string; bytes: Buffer };
 /** A file as it is now. `text` is null if it is binary. */
-export type Original = { bytes: Buffer; text: string | null; encoding: Encoding };
+export type Original = { bytes: Buffer; text: string | null };
 
 /** What Write and Edit have in common: each says only how new content follows from the old, or from none. */
 export type Change = {
@@ -46,7 +46,7 @@ async function readOriginal(path: string, context: ToolContext): Promise<Origina
     throw new Error(`${path} has changed since this session read it. Read it again, and then make the change.`);
   }
   const encoding = encodingOf(bytes);
-  return { bytes, encoding, text: isBinary({ head: bytes, encoding }) ? null : decodeAs(bytes, encoding) };
+  return { bytes, text: isBinary({ head: bytes, encoding }) ? null : decodeText(bytes, encoding) };
 }
 
 async function plan(
@@ -67,12 +67,12 @@ export async function inspectChange(change: Change, context: ToolContext): Promi
   const place = placeOf(change, context);
   // Why a change cannot be made tells of the file's content, so the model hears it only once the call is permitted.
   const planned = await plan(change, place, context).catch(() => undefined);
-  return { access: { kind: 'write', ...place }, ...(planned?.diff && { diff: planned.diff }) };
+  const targets = [{ name: place.path, version: await hashFile(place.path).catch(() => null) }];
+  return { access: { kind: 'write', ...place }, targets, ...(planned?.diff && { diff: planned.diff }) };
 }
 
 async function makeChange(change: Change, place: Located, context: ToolContext): Promise<ToolOutcome> {
-  const { text, encoding, report, diff } = await plan(change, place, context);
-  const bytes = encodeText(text, encoding);
+  const { bytes, report, diff } = await plan(change, place, context);
   await replaceFile(place.path, bytes);
   return { ...textOutcome(report), ...(diff && { diff }), file: { path: place.path, sha256: sha256(bytes) } };
 }

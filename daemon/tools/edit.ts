@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { encodeText, fitsIn } from '../files/decode.ts';
+import { encodeLike } from '../../shared/text.ts';
 import { type Change, inspectChange, type Original, runChange } from './change-file.ts';
 import { defineTool, Flag, NonEmpty } from './tool.ts';
 
@@ -51,13 +51,10 @@ function replaceAt(text: string, starts: number[], length: number, replacement: 
   return edited + text.slice(done);
 }
 
-function editableText({ bytes, text, encoding }: Original, replacement: string, path: string): string {
+function editableText({ bytes, text }: Original, path: string): string {
   if (text === null) throw new Error(`${path} is a binary file, which Edit cannot change.`);
-  if (!encodeText(text, encoding).equals(bytes)) {
+  if (!encodeLike(bytes, text)?.equals(bytes)) {
     throw new Error(`${path} has bytes that are not valid text, and Edit would damage them. Use Bash.`);
-  }
-  if (!fitsIn(replacement, encoding)) {
-    throw new Error(`${path} is not UTF-8, and new_string has characters that its encoding lacks. Convert it first.`);
   }
   return text;
 }
@@ -65,12 +62,12 @@ function editableText({ bytes, text, encoding }: Original, replacement: string, 
 function applyEdit(input: Input, original: Original | null, path: string): ReturnType<Change['apply']> {
   const sought = withLf(input.old_string);
   if (sought === '' && !original?.bytes.length)
-    return { text: input.new_string, encoding: 'utf8', report: `Created ${path}` };
+    return { text: input.new_string, bytes: Buffer.from(input.new_string), report: `Created ${path}` };
   if (!original) throw new Error(`${path} does not exist. Use Write to create it.`);
   if (sought === '') throw new Error(`old_string is empty, but ${path} is not. Give the text to replace.`);
   if (input.old_string === input.new_string) throw new Error('old_string and new_string are the same.');
 
-  const text = editableText(original, input.new_string, path);
+  const text = editableText(original, path);
   const starts = matchesOf(withLf(text), sought, input.replace_all ? sought.length : 1);
   if (starts.length === 0)
     throw new Error(`old_string was not found in ${path}. It must match exactly, whitespace included.`);
@@ -78,7 +75,10 @@ function applyEdit(input: Input, original: Original | null, path: string): Retur
     throw new Error(`old_string occurs ${starts.length} times in ${path}. Add surrounding text, or set replace_all.`);
   }
   const report = `Replaced ${starts.length} ${starts.length === 1 ? 'occurrence' : 'occurrences'} in ${path}`;
-  return { text: replaceAt(text, starts, sought.length, input.new_string), encoding: original.encoding, report };
+  const edited = replaceAt(text, starts, sought.length, input.new_string);
+  const bytes = encodeLike(original.bytes, edited);
+  if (bytes) return { text: edited, bytes, report };
+  throw new Error(`${path} is not UTF-8, and new_string has characters that its encoding lacks. Convert it first.`);
 }
 
 const changeOf = (input: Input): Change => ({

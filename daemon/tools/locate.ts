@@ -31,7 +31,15 @@ export async function readyForReading(text: string, context: ToolContext): Promi
 
 export function inspectReading(text: string, context: ToolContext): Inspection {
   const { given, path } = locateForReading(text, context);
-  return { access: { kind: 'read', given, path, in_skill: context.inSkill(path) } };
+  return {
+    access: {
+      kind: 'read',
+      given,
+      path,
+      in_skill: context.inSkill(path),
+      ...(context.isGated(path) && { gated: true }),
+    },
+  };
 }
 
 export const isInside = (path: string, folder: string): boolean =>

@@ -16,7 +16,7 @@ async function* piecesOf(text: string): AsyncGenerator<Buffer> {
 /** A tool of an MCP server, whose result meets the same masking and limits as any other. */
 export const mcpTool = (spec: ToolSpec): Tool => ({
   spec,
-  inspect: () => ({ access: { kind: 'mcp' } }),
+  inspect: (_, { mcp }) => ({ access: { kind: 'mcp' }, targets: mcp.serverOf(spec.name) }),
   async run(input, context) {
     const { content, error } = await context.mcp.call(spec.name, input, context.signal);
     const text = content.flatMap((item) => (item.type === 'text' ? [item.text] : [])).join('\n');

@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
+import type { Part } from '../../shared/events/values.ts';
 import { DATA_BYTES, INLINE_CODE_POINTS } from '../../shared/limits.ts';
 import { captureAll, type Shown } from '../files/capture.ts';
 import { hashOf, type Sample, sampleFile, utf8Pieces } from '../files/sample.ts';
-import { isText, showFile } from '../files/show-file.ts';
+import { cautionsOnFile, isText, showFile } from '../files/show-file.ts';
 import { inspectReading, readyForReading } from './locate.ts';
 import { defineTool, NonEmpty, type ToolContext, WholeNumber } from './tool.ts';
 
@@ -38,7 +39,9 @@ async function show(file: Sample, offset: number, limit: number, context: ToolCo
     return { parts: [await showFile(file, context)] };
   }
   const shown = await captureAll(linesOf(file, offset, offset + limit - 1, context.signal), context);
-  return shown.spill ? { ...shown, parts: [{ type: 'text', text: `From ${file.path}:\n` }, ...shown.parts] } : shown;
+  const from = shown.spill ? [`From ${file.path}:\n`] : [];
+  const heads = [...from, ...cautionsOnFile(file).map((caution) => `[${caution}]\n`)];
+  return { ...shown, parts: [...heads.map((text): Part => ({ type: 'text', text })), ...shown.parts] };
 }
 
 export const read = defineTool({

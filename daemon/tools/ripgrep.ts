@@ -3,8 +3,10 @@ import { statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { ToolOutcome } from '../../shared/events/tool.ts';
-import { Capture, OVERFLOW_NOTE, shownText, withNote } from '../files/capture.ts';
+import { REPLACED_NOTE } from '../../shared/text.ts';
+import { Capture, OVERFLOW_NOTE, shownText } from '../files/capture.ts';
 import { regularFileSize } from '../files/sample.ts';
+import { withNote } from '../files/show-file.ts';
 import { isInside, type Located } from './locate.ts';
 import type { Supervision } from './process/supervise.ts';
 import type { ToolContext } from './tool.ts';
@@ -79,7 +81,8 @@ export async function runSearch(search: Search, context: ToolContext): Promise<T
     const ending = await supervise(context, TIMEOUT_MS, (call) => collect(search, rgPath, call, capture, context));
     const { text, ...kept } = await capture.finish();
     if ('stopped' in ending) return { ...shownText({ ...kept, text: withNote(text, ending.stopped) }), error: true };
-    return { ...shownText({ ...kept, text: text || search.whenEmpty }), error: false };
+    const found = !kept.spill && text.includes('\uFFFD') ? withNote(text, `[${REPLACED_NOTE}]`) : text;
+    return { ...shownText({ ...kept, text: found || search.whenEmpty }), error: false };
   });
 }
 

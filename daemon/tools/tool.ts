@@ -23,8 +23,10 @@ export type ToolContext = {
   masker: Masker;
   blobs: BlobCache;
   mcp: McpTools;
-  /** Whether a rule denies reading this absolute path. */
+  /** Whether a rule, or the gate, denies reading this absolute path. */
   isDenied(path: string): boolean;
+  /** Whether it is part of a skill that waits for its yes. */
+  isGated(realPath: string): boolean;
   inSkill(realPath: string): boolean;
   /** The file's hash when the session last read or wrote it. */
   seen(realPath: string): string | undefined;

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { fitsIn } from '../files/decode.ts';
+import { encodeLike } from '../../shared/text.ts';
 import { type Change, type Content, inspectChange, type Original, runChange } from './change-file.ts';
 import { defineTool, NonEmpty } from './tool.ts';
 
@@ -9,9 +9,9 @@ const isAllCrlf = (text: string): boolean => text.includes('\r\n') && !/(?<!\r)\
 
 /** Models write LF and UTF-8 whatever they read, so a file that is replaced keeps its own line ends and encoding. */
 function inStyleOf(original: Original | null, content: string): Content {
-  if (!original || original.text === null) return { text: content, encoding: 'utf8' };
+  if (!original || original.text === null) return { text: content, bytes: Buffer.from(content) };
   const text = isAllCrlf(original.text) && !content.includes('\r') ? content.replaceAll('\n', '\r\n') : content;
-  return { text, encoding: fitsIn(text, original.encoding) ? original.encoding : 'utf8' };
+  return { text, bytes: encodeLike(original.bytes, text) ?? Buffer.from(text) };
 }
 
 const changeOf = ({ file_path, content }: z.infer<typeof Input>): Change => ({

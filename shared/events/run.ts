@@ -41,6 +41,10 @@ export type Confirmation = z.infer<typeof Confirmation>;
 export const FileFact = z.object({ typed: z.string(), file: z.nullable(HashedFile) });
 export type FileFact = z.infer<typeof FileFact>;
 
+/** `sha256` is null for one that is gone. */
+export const ChangedFile = z.object({ path: z.string(), sha256: z.nullable(Sha256) });
+export type ChangedFile = z.infer<typeof ChangedFile>;
+
 export const RunEnd = z.enum(['done', 'failed', 'cancelled']);
 export type RunEnd = z.infer<typeof RunEnd>;
 
@@ -67,6 +71,8 @@ export const runEvents = {
   ),
   /** The skill changed on disk before the run was confirmed. */
   'run.revised': entry('decision', z.object({ run: ShortId, ...skillVersion })),
+  /** Files of an executing run's skill, or its file parameters, that differ from when they were last looked at. */
+  'run.files_changed': entry('input', z.object({ run: ShortId, files: z.array(ChangedFile) })),
   'files.inspected': entry('input', z.object({ files: z.array(FileFact) }), { streamed: false }),
   'params.resolved': entry(
     'decision',

@@ -4,8 +4,15 @@ import { blobsIn, HashedFile, JsonObject, Part, Seq, ShortId, Spill, Strings } f
 
 /** What a call would touch. Permission is decided from this and the rules alone. */
 export const Access = z.discriminatedUnion('kind', [
-  /** `path` has its symlinks resolved, and `given` has not. `in_skill`: it lies in a skill's folder. */
-  z.object({ kind: z.literal('read'), path: z.string(), given: z.string(), in_skill: z.boolean() }),
+  /** `path` has its symlinks resolved, and `given` has not. */
+  z.object({
+    kind: z.literal('read'),
+    path: z.string(),
+    given: z.string(),
+    /** It lies in a skill's folder; and that skill waits for its yes. */
+    in_skill: z.boolean(),
+    gated: z.optional(z.boolean()),
+  }),
   z.object({ kind: z.literal('write'), path: z.string(), given: z.string() }),
   z.object({
     kind: z.literal('shell'),
@@ -26,8 +33,19 @@ export const Access = z.discriminatedUnion('kind', [
 ]);
 export type Access = z.infer<typeof Access>;
 
-/** `diff` is what a Write or an Edit would change, as a unified diff. */
-export const Inspection = z.object({ access: Access, diff: z.optional(z.string()) });
+/**
+ * Something that a call acts on or through: a file, a directory, a server. `version` is opaque, and differs once the
+ * thing does in a way that bears on the call. Null where it does not exist.
+ */
+export const Target = z.object({ name: z.string(), version: z.nullable(z.string()) });
+export type Target = z.infer<typeof Target>;
+
+/** `diff` is what a Write or an Edit would change, as a unified diff. A yes holds while the `targets` stay the same. */
+export const Inspection = z.object({
+  access: Access,
+  diff: z.optional(z.string()),
+  targets: z.optional(z.array(Target)),
+});
 export type Inspection = z.infer<typeof Inspection>;
 
 export const ToolOutcome = z.object({

@@ -46,6 +46,8 @@ export const Attachment = z.object({
   /** What the model is sent. */
   parts: z.array(Part),
   spill: z.optional(Spill),
+  /** For the user, where it may have been misread. */
+  caution: z.optional(z.string()),
 });
 export type Attachment = z.infer<typeof Attachment>;
 
@@ -87,6 +89,8 @@ const ReceivedPrompt = z.object({
   text: z.string(),
   /** The session's last `seq` when the prompt arrived. It answers no question asked after that. */
   seen: Count,
+  /** The version of the rules by which its words are read, which may be before it is prepared. Absent for 1. */
+  rules: z.optional(Seq),
   options: TurnOptions,
   attachments: z.array(Attachment),
   /** The request's other parameters as they were sent, to know it if it is sent again. */

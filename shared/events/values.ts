@@ -19,8 +19,14 @@ export type HashedFile = z.infer<typeof HashedFile>;
 export const Actor = z.enum(['user', 'daemon', 'model', 'tool']);
 export type Actor = z.infer<typeof Actor>;
 
-/** Who stood behind a prompt or an answer. */
-export const person = { user: z.string(), host: z.string() };
+/** Who stood behind a prompt or an answer. With `by_tool` it was no person, but a process that this call had started. */
+export const Person = z.object({
+  user: z.string(),
+  host: z.string(),
+  by_tool: z.optional(z.object({ session_id: z.string(), call: z.nullable(z.string()) })),
+});
+export type Person = z.infer<typeof Person>;
+export const person = Person.shape;
 
 export const Part = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string() }),

@@ -118,14 +118,15 @@ export type Results = {
   status: StatusView;
   runs: RunView[];
   run: RunView;
-  'run.source': { base64: string };
+  'run.source': { base64: string; redacted: boolean };
   request: { redacted: boolean };
   verify: Verification[];
   replay: ReplayReport;
   export: null;
   import: { session_id: string; added: number; head: string };
   search: SearchHit[];
-  redact: { sessions: string[]; events: number; files: string[] };
+  /** The last two name binary files: those that were overwritten, and those in which the text was not found as it is. */
+  redact: { sessions: string[]; events: number; files: string[]; maybe_spoiled: string[]; maybe_missed: string[] };
   delete: { session_id: string; forks: string[] };
   'state.get': Record<string, unknown>;
   'state.set': null;

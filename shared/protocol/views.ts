@@ -3,7 +3,7 @@ import type { Question } from '../events/question.ts';
 import { Confirmation, Params } from '../events/run.ts';
 import type { Scope } from '../events/skill.ts';
 import type { Denial } from '../events/turn.ts';
-import { HashedFile, JsonObject, Strings, Usage } from '../events/values.ts';
+import { Count, HashedFile, JsonObject, Strings, Usage } from '../events/values.ts';
 
 export const RunView = z.object({
   id: z.string(),
@@ -24,6 +24,10 @@ export const RunView = z.object({
   ended: z.nullable(z.string()),
   usage: Usage,
   total_cost_usd: z.nullable(z.number()),
+  /** The runs that were open during some of the same requests, and count their tokens and cost too. */
+  cost_shared_with: Strings,
+  /** How many of its calls a rule, the mode, the gate or the user refused. */
+  refused: Count,
 });
 export type RunView = z.infer<typeof RunView>;
 

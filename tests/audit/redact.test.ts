@@ -62,12 +62,12 @@ test('blobs, their cached copies, work files, set-aside files and outputs are sc
   expect(result.files).toHaveLength(4);
   expect(machine.filesHolding(CORE)).toEqual([join('work', session, 'link')]);
   expect(readFileSync(outside, 'utf8')).toBe(CORE);
-  for (const hash of [before?.skill_sha256, before?.outputs[0]?.sha256])
-    expect(machine.filesHolding(hash ?? '')).toEqual([]);
+  expect(machine.filesHolding(before?.outputs[0]?.sha256 ?? '')).toEqual([]);
 
   const [run] = (await machine.call('runs', {})).result;
-  const source = Buffer.from((await machine.call('run.source', { run: run?.id ?? '' })).result.base64, 'base64');
-  expect([source.toString(), sha256(source)]).toEqual([`${SURVEY}Use [redacted].\n`, run?.skill_sha256]);
+  const { base64, redacted } = (await machine.call('run.source', { run: run?.id ?? '' })).result;
+  expect([atob(base64), redacted]).toEqual([`${SURVEY}Use [redacted].\n`, true]);
+  expect(run?.skill_sha256).toBe(before?.skill_sha256);
   const output = run?.outputs[0]?.path ?? '';
   expect([sha256(readFileSync(output)), statSync(output).mode & 0o777]).toEqual([run?.outputs[0]?.sha256, 0o750]);
   const spill = (await machine.events()).flatMap((event) =>
@@ -75,6 +75,76 @@ test('blobs, their cached copies, work files, set-aside files and outputs are sc
   );
   expect(readFileSync(spill[0]?.path ?? '', 'utf8')).toContain('20000\n[redacted]\n1\n');
   await expectSound(machine);
+});
+
+test("a project's file keeps its hash, even where a scrubbed output or blob was a copy of it", async () => {
+  const machine = await Machine.start();
+  machine.write('.claude/skills/survey/SKILL.md', SURVEY);
+  const content = `${'row\n'.repeat(10_000)}${CORE}\n`;
+  machine.write('data.csv', content);
+  const read = { name: 'Read', input: { file_path: 'data.csv' } };
+  machine.model.script({ calls: [read] }, bash('cp data.csv "$ANNAL_OUTPUT_DIR"; sha256sum data.csv'));
+  await machine.say('/survey @data.csv goal=x', { options: { ...BYPASS.options, yes: true } });
+  await machine.call('redact', { session: machine.session, text: CORE });
+
+  const [run] = (await machine.call('runs', {})).result;
+  const hash = sha256(content);
+  expect([run?.params.file?.sha256, run?.outputs[0]?.sha256]).toEqual([
+    hash,
+    sha256(content.replace(CORE, '[redacted]')),
+  ]);
+  const events = await machine.events();
+  expect(events.find(({ type }) => type === 'prompt.received')?.data).toMatchObject({
+    attachments: [{ file: { sha256: hash } }],
+  });
+  expect(events.filter(({ type }) => type === 'tool.finished').map(({ data }) => data)).toMatchObject([
+    { file: { sha256: hash }, spill: { blob: run?.outputs[0]?.sha256 } },
+    { parts: [{ text: `${hash}  data.csv\n` }] },
+  ]);
+  expect(machine.filesHolding(CORE)).toEqual([]);
+  await expectSound(machine);
+});
+
+test('a binary file keeps its length, and one that may be spoiled or still hold the text is named', async () => {
+  const machine = await Machine.start();
+  machine.model.script(
+    bash(
+      `cd "$ANNAL_WORK_DIR"; printf '\\0\\1${CORE}\\0\\2' > a.bin; seq 99 | sed s/1/${CORE}/ | tr a-z A-Z | gzip > b.gz`,
+    ),
+  );
+  const session = await machine.say('go', BYPASS);
+  const { result } = await machine.call('redact', { session, text: CORE });
+  const [plain, packed] = ['a.bin', 'b.gz'].map((name) => join(machine.home, 'work', session, name));
+  expect(readFileSync(plain ?? '', 'latin1')).toBe('\0\x01*******\0\x02');
+  expect(result).toMatchObject({ maybe_spoiled: [plain], maybe_missed: [packed] });
+});
+
+test('a long log is scrubbed in batches, and verifies even if only the first of them is committed', async () => {
+  const machine = await Machine.start();
+  const echo = { options: { model: 'echo' } };
+  for (let turn = 0; turn < 12; turn++) await machine.say(`${CORE} ${'x'.repeat(30_000)}`, echo);
+  const { session } = machine;
+  const failing =
+    "CREATE TRIGGER crash BEFORE UPDATE ON events WHEN old.seq = 2 BEGIN SELECT RAISE(FAIL, 'crash'); END";
+  machine.tamper(failing);
+  await expect(machine.call('redact', { session, text: CORE })).rejects.toThrow('crash');
+  expect((await machine.verify()).redacted).not.toEqual([]);
+  await expectSound(machine);
+
+  machine.tamper('DROP TRIGGER crash');
+  await machine.call('redact', { session, text: CORE });
+  expect(machine.filesHolding(CORE)).toEqual([]);
+  await expectSound(machine);
+});
+
+test('a blob that nothing refers to, as a crash or a refused prompt leaves it, goes with the next redaction', async () => {
+  const machine = await Machine.start();
+  const session = await machine.say('hello');
+  const refused = { stdin: { text: CORE.repeat(10_000) }, options: { require_skill: true } };
+  await expect(machine.say('no skill', refused)).rejects.toThrow('--require-skill');
+  expect(machine.filesHolding(CORE)).not.toEqual([]);
+  await machine.call('redact', { session, text: CORE });
+  expect(machine.filesHolding(CORE)).toEqual([]);
 });
 
 test('the whole family is scrubbed, across a deleted link, and no stranger', async () => {
@@ -147,7 +217,7 @@ test('changes nothing for blank, huge or absent text, from a tool, in a busy fam
   for (const text of [' ', 'x'.repeat(40_000)]) {
     await expect(machine.call('redact', { session, text })).rejects.toMatchObject({ code: 'refused' });
   }
-  expect((await machine.call('redact', { session, text: 'absent' })).result).toEqual({
+  expect((await machine.call('redact', { session, text: 'absent' })).result).toMatchObject({
     sessions: [],
     events: 0,
     files: [],

@@ -162,3 +162,16 @@ test('a redaction does not hide an edit to a skill', async () => {
   machine.write(SKILL, SURVEY.replace('short', 'long'));
   expect((await replay(machine, true)).difference?.diff).toContain('+Keep it long.');
 });
+
+test.each([
+  ['"Survey {file}?"', '"ERASE {file}?"', '+and asks: ERASE {file}?'],
+  ['default: 2}', 'default: 9}', '+  depth: integer · default 9'],
+  ['    confirm:', '      extra: {optional: true}\n    confirm:', '+  extra: string · optional'],
+])('an edit to a declaration shows, though no recorded decision turned on %s', async (old, edited, line) => {
+  const machine = await Machine.start();
+  const path = machine.write('.claude/skills/survey/SKILL.md', SURVEY);
+  machine.write('data.csv', 'a\n');
+  const session = await machine.say('/survey file=data.csv goal=x depth=1', { options: { yes: true } });
+  machine.write(path, SURVEY.replace(old, edited));
+  expect((await machine.call('replay', { session, current_skills: true })).result.difference?.diff).toContain(line);
+});

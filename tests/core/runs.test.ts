@@ -95,7 +95,7 @@ test('saved state passes to the next run of the same skill, until start over', (
     .when('/a');
   expect(scene.when('/b').fresh('run.started')[0]?.state).toEqual({});
   expect(scene.when('/a').fresh('run.started')[0]?.state).toEqual({ step: 1 });
-  expect(scene.when('start over').sent.at(-1)).toBe('start over');
+  expect(scene.when('start over').sent.at(-1)).toBe('A');
   expect(scene.when('/a').fresh('run.started')[0]?.state).toEqual({});
 });
 

@@ -115,7 +115,7 @@ export class Scene {
       ...uploads.map((name) => attachment(`/project/${name}`, `contents of ${name}`)),
       ...(stdin ? [attachment(null, stdin)] : []),
     ];
-    return this.happens('prompt.received', { ...PERSON, text, seen, options, attachments });
+    return this.happens('prompt.received', { ...PERSON, text, seen, rules: this.rules, options, attachments });
   }
 
   cancels(prompt: number | null = null): this {

@@ -108,6 +108,6 @@ test('all that is not acted on shares one notice', async () => {
 
 test('any JSON file is read in the same forgiving way', async () => {
   const root = folderWith({ 'a.json': '{"a": [1,], // b\n}' });
-  expect(await readJsonFile(join(root, 'a.json'))).toEqual({ a: [1] });
-  expect(await readJsonFile(join(root, 'a.json/absent.json'))).toBeUndefined();
+  expect(await readJsonFile(join(root, 'a.json'), [])).toEqual({ a: [1] });
+  expect(await readJsonFile(join(root, 'a.json/absent.json'), [])).toBeUndefined();
 });

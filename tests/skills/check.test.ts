@@ -30,6 +30,16 @@ test.each([
   [`${CLEAN}\nmetadata:\n  annal.flow: |\n    parms: {}`, 'Body', 6, 'error', 'unknown key "parms"'],
   [CLEAN, '[a](SKILL.md#top) [b](https://example.com/b.md) `[c](c.md)`\n[d](docs/d%20e.md)', 6, 'error', 'docs/d e.md'],
   [CLEAN, 'Pay $1.50 or \\$2\nor $5 a month', 6, 'warning', '$5 will be replaced'],
+  [`${CLEAN}\narguments: version`, 'Ship $version\nas $verison', 7, 'warning', '$verison is no placeholder'],
+  [
+    `${CLEAN}\narguments: file`,
+    'Read ${file}, then: for files in a; do cat $files; done',
+    6,
+    'warning',
+    '${file} is no',
+  ],
+  [CLEAN, 'Run $CLAUDE_SKILL_DIR/x in $ANNAL_WORK_DIR', 5, 'warning', '$CLAUDE_SKILL_DIR is no placeholder'],
+  [CLEAN, 'Fix $ARGUMENT', 5, 'warning', '$ARGUMENT is no placeholder'],
   [CLEAN, '!`sh -c "ls $ARGUMENTS"`', 5, 'warning', 'as code'],
 ])('%j with %j has one finding', async (header, body, line, level, message) => {
   const shelf = new Shelf();

@@ -129,3 +129,12 @@ test('whatever stands above them, a guard and a flow either hold or break the sk
   });
   fc.assert(property, { seed: 7, numRuns: 1000 });
 });
+
+test.each([
+  '```markdown\n---\ndescription: d\n---\nBody\n```',
+  '\n~~~~\n---\nname: x\n---\nBody\n~~~~\nEnjoy!',
+  'Here it is:\n\n```\n---\nmetadata:\n  annal.flow: |\n    confirm: "Sure?"\n---\nBody\n```',
+  '> ---\n> disable-model-invocation: true\n> ---\n> Body',
+])('frontmatter that is wrapped, as in %j, breaks the skill', (text) => {
+  expect(() => parseDefinition(text)).toThrow(/the frontmatter is (inside a code fence|not at the top)/);
+});

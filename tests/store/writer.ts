@@ -81,7 +81,7 @@ export class Writer {
       return replacement;
     });
     for (const voucher of this.seal([redacted()])) {
-      await this.store.scrub(this.id, this.epoch, scrubbed, voucher);
+      await this.store.scrub(this.id, this.epoch, { events: scrubbed, voucher, isLast: true });
       this.events.push(voucher);
     }
   }

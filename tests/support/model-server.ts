@@ -14,6 +14,7 @@ export type Script = {
   /** A string `input` is sent as it is, JSON or not. */
   calls?: { name: string; input: object | string; id?: string }[];
   thinking?: string;
+  usage?: { input: number; output: number };
   /** Stop for `max_tokens`. */
   cutOff?: boolean;
   /** Awaited once the text has been sent. */
@@ -109,7 +110,7 @@ export class ModelServer {
     const calls = (script.calls ?? []).map(({ name, input, id = `toolu_${++this.#callsMade}` }) => {
       return { id, name, json: typeof input === 'string' ? input : JSON.stringify(input) };
     });
-    const usage = { input: tokensIn(request.raw), output: tokensIn(pieces.join('')) };
+    const usage = script.usage ?? { input: tokensIn(request.raw), output: tokensIn(pieces.join('')) };
     const answer = { pieces, calls, usage, thinking: script.thinking, cutOff: script.cutOff ?? false };
     const { opening, closing, whole } = (request.api === 'messages' ? spellMessages : spellChat)(answer, request);
     response.setHeader('content-type', script.whole ? 'application/json' : 'text/event-stream');

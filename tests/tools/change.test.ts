@@ -3,11 +3,10 @@ import { join } from 'node:path';
 import { applyPatch } from 'diff';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { encodeText } from '../../daemon/files/decode.ts';
 import { MASK } from '../../daemon/files/mask.ts';
 import { unifiedDiff } from '../../daemon/tools/diff.ts';
 import { inspectCall } from '../../daemon/tools/toolbox.ts';
-import { KEY, workbench } from './workbench.ts';
+import { KEY, SAVED_AS, workbench } from './workbench.ts';
 
 const edit = (old_string: string, new_string: string, replace_all = false) => ({
   file_path: 'a',
@@ -25,19 +24,16 @@ test('Write makes the folders, and its inspection shows the diff without writing
   expect(bench.read('x/y/a').toString()).toBe('new\n');
 });
 
-test.each(['utf8', 'utf8-bom', 'utf16le', 'utf16be', 'latin1'] as const)(
-  '%s, CRLF and the mode are kept',
-  async (encoding) => {
-    const bench = await workbench();
-    const path = bench.write('a', encodeText('café\r\ntwo\r\n', encoding));
-    chmodSync(path, 0o751);
-    await bench.run('Edit', edit('café\ntwo', 'thé\n2\n$&'));
-    expect(bench.read('a')).toEqual(encodeText('thé\r\n2\r\n$&\r\n', encoding));
-    await bench.run('Write', { file_path: 'a', content: 'où\n' });
-    expect(bench.read('a')).toEqual(encodeText('où\r\n', encoding));
-    expect(statSync(path).mode & 0o777).toBe(0o751);
-  },
-);
+test.each(Object.entries(SAVED_AS))('%s, CRLF and the mode are kept', async (_, saved) => {
+  const bench = await workbench();
+  const path = bench.write('a', saved('café\r\ntwo\r\n'));
+  chmodSync(path, 0o751);
+  await bench.run('Edit', edit('café\ntwo', 'thé\n2\n$&'));
+  expect(bench.read('a')).toEqual(saved('thé\r\n2\r\n$&\r\n'));
+  await bench.run('Write', { file_path: 'a', content: 'où\n' });
+  expect(bench.read('a')).toEqual(saved('où\r\n'));
+  expect(statSync(path).mode & 0o777).toBe(0o751);
+});
 
 test('Edit leaves mixed line ends as they are', async () => {
   const bench = await workbench();
@@ -53,7 +49,7 @@ test.each([
   ['one', edit('one', `key=${MASK}`), 'stands for a key'],
   ['one\0', edit('one', 'b'), 'binary'],
   ['one \xe9', edit('one', '一'), 'not UTF-8'],
-  ['one \xc3\xa9\xc3\xa9 \xff', edit('one', 'b'), 'not valid text'],
+  ['\xef\xbb\xbfone \xff', edit('one', 'b'), 'not valid text'],
 ])('a refused Edit leaves %j alone', async (content, input, reason) => {
   const bench = await workbench();
   bench.write('a', Buffer.from(content, 'latin1'));

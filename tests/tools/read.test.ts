@@ -2,10 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { encodeText } from '../../daemon/files/decode.ts';
 import { sha256 } from '../../daemon/files/hash.ts';
 import { MASK } from '../../daemon/files/mask.ts';
-import { KEY, PNG, workbench } from './workbench.ts';
+import { KEY, PNG, SAVED_AS, workbench } from './workbench.ts';
 
 const numbered = (count: number): string =>
   Array.from({ length: count }, (_, index) => `línea ${index + 1}\n`).join('');
@@ -20,18 +19,17 @@ test('gives the exact text, with keys masked, and notes the hash of the file', a
   });
 });
 
-test.each(['utf8', 'utf8-bom', 'utf16le', 'utf16be', 'latin1'] as const)(
-  'reads %s, whole or by lines',
-  async (encoding) => {
-    const bench = await workbench();
-    bench.write('small', encodeText(numbered(3), encoding));
-    bench.write('large', encodeText(numbered(50_000), encoding));
-    expect((await bench.run('Read', { file_path: 'small' })).text).toBe(numbered(3));
-    expect((await bench.run('Read', { file_path: 'large', limit: 2 })).text).toBe(numbered(2));
-    expect((await bench.run('Read', { file_path: 'large', offset: 49_999 })).text).toBe('línea 49999\nlínea 50000\n');
-    expect((await bench.run('Read', { file_path: 'small', offset: 4 })).text).toContain('has 3 lines');
-  },
-);
+test.each(Object.entries(SAVED_AS))('reads %s, whole or by lines', async (_, saved) => {
+  const bench = await workbench();
+  bench.write('small', saved(numbered(3)));
+  bench.write('large', saved(numbered(50_000)));
+  const read = async (input: object) =>
+    (await bench.run('Read', { ...input })).text.replace(/\[.* is not UTF-8.*\]\n?/, '');
+  expect(await read({ file_path: 'small' })).toBe(numbered(3));
+  expect(await read({ file_path: 'large', limit: 2 })).toBe(numbered(2));
+  expect(await read({ file_path: 'large', offset: 49_999 })).toBe('línea 49999\nlínea 50000\n');
+  expect((await bench.run('Read', { file_path: 'small', offset: 4 })).text).toContain('has 3 lines');
+});
 
 test('the inline limit counts code points', async () => {
   const bench = await workbench();

@@ -44,9 +44,10 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
     ...{ home, userHome: root, cwd, shellCwd: cwd, addedDirs: [], shellEnv: () => env },
     signal: new AbortController().signal,
     masker: maskerFor(env),
-    blobs: new BlobCache(store, home),
-    mcp: { specs: [], warnings: [], call: () => Promise.reject(new Error('No server.')) },
+    blobs: new BlobCache(store, home, 'session'),
+    mcp: { specs: [], warnings: [], serverOf: () => [], call: () => Promise.reject(new Error('No server.')) },
     isDenied: () => false,
+    isGated: () => false,
     inSkill: () => false,
     seen: (path) => seen.get(path),
     ...overrides,
@@ -68,3 +69,11 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
     },
   };
 }
+
+export const SAVED_AS = {
+  utf8: (text: string) => Buffer.from(text),
+  'utf8-bom': (text: string) => Buffer.from(`\uFEFF${text}`),
+  utf16le: (text: string) => Buffer.from(`\uFEFF${text}`, 'utf16le'),
+  utf16be: (text: string) => Buffer.from(`\uFEFF${text}`, 'utf16le').swap16(),
+  latin1: (text: string) => Buffer.from(text, 'latin1'),
+};

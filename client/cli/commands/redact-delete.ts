@@ -23,12 +23,19 @@ async function redact(client: Client, session: string): Promise<void> {
   if (isatty(STDIN)) printNote('Type the text to scrub, then Enter and Ctrl-D.');
   const text = await readText({ wait: true, tooLarge: 'the text to redact is over 32 kB. Redact it in parts.' });
   if (text.trim() === '') throw refusal('there is no text to redact. Give it on standard input.');
-  const { sessions, events, files } = await ask(client, 'redact', { session, text });
-  if (events + files.length + sessions.length === 0) return printLines(['That text was not found. Nothing changed.']);
+  const { sessions, events, files, maybe_spoiled, maybe_missed } = await ask(client, 'redact', { session, text });
+  const found = events + files.length + sessions.length > 0;
   printLines([
-    `Scrubbed it from ${count(events, 'event')} and ${count(files.length, 'file')}.`,
+    found
+      ? `Scrubbed it from ${count(events, 'event')} and ${count(files.length, 'file')}.`
+      : 'That text was not found. Nothing changed.',
     ...section('Sessions', sessions),
     ...section('Files', files),
+    ...section(
+      'Binary, and overwritten in place. An archive may no longer open, or may hold more of it:',
+      maybe_spoiled,
+    ),
+    ...section('Binary, and left alone. If one is compressed or encoded, it may still hold the text:', maybe_missed),
   ]);
 }
 

@@ -6,7 +6,7 @@ import { runsOf } from '../../../shared/runs.ts';
 import { cost } from '../../../shared/wording.ts';
 import type { Client } from '../../connection/client.ts';
 import { newCommandId } from '../../connection/client.ts';
-import { printLines, printRecorded } from '../../terminal/output.ts';
+import { printLines, printRecorded, warn } from '../../terminal/output.ts';
 import { listedId, listing, localTime, section } from '../../terminal/table.ts';
 import { phaseOf, runLines } from '../../terminal/views.ts';
 import { addNewSessionFlags, type NewSessionFlags, targetOf } from '../arguments/session-flags.ts';
@@ -43,7 +43,7 @@ function runRow(run: RunView): string[] {
     phaseOf(run),
     run.invoked_by,
     listedId(run.session_id),
-    cost(run.total_cost_usd),
+    cost(run.total_cost_usd) + (run.cost_shared_with.length > 0 ? ' (shared)' : ''),
     given,
   ];
 }
@@ -64,11 +64,17 @@ export function defineRun(command: Command, client: Client): void {
     .addOption(jsonOption())
     .addHelpText('after', examples('annal run 3f2a', 'annal run 3f2a --source | diff - skills/analyze/SKILL.md'))
     .action(async (run: string, flags: JsonFlag & { source?: true }) => {
-      if (flags.source) return printRecorded(Buffer.from((await ask(client, 'run.source', { run })).base64, 'base64'));
+      if (flags.source) return printSource(client, run);
       const view = await ask(client, 'run', { run });
       show(view, flags, runLines);
       if (!flags.json) printLines(section('Timeline', (await eventsOf(client, view)).flatMap(timeline())));
     });
+}
+
+async function printSource(client: Client, run: string): Promise<void> {
+  const { base64, redacted } = await ask(client, 'run.source', { run });
+  printRecorded(Buffer.from(base64, 'base64'));
+  if (redacted) warn("text in this skill has been masked or redacted, so these bytes do not have the run's hash.");
 }
 
 /** These name no run, and belong to whichever is open. */

@@ -7,7 +7,7 @@ import { count } from '../../../shared/wording.ts';
 import type { Client } from '../../connection/client.ts';
 import { printLines } from '../../terminal/output.ts';
 import { listing, section } from '../../terminal/table.ts';
-import { absolutePath } from '../arguments/values.ts';
+import { nonEmpty } from '../arguments/values.ts';
 import { ask } from './ask.ts';
 import { examples, type JsonFlag, jsonOption, show } from './parts.ts';
 
@@ -22,7 +22,7 @@ export function defineSkills(command: Command, client: Client): void {
   command
     .command('check')
     .description('lint skills; exit 1 on an error')
-    .argument('[path]', 'a SKILL.md, or a folder of skills (default: those seen from here)', absolutePath)
+    .argument('[path]', "a skill's name, a SKILL.md, or a folder of skills (default: those seen from here)", nonEmpty)
     .action(async (path: string | undefined) => {
       const report = await ask(client, 'skills.check', { path });
       if (report.findings.some(({ level }) => level === 'error')) process.exitCode = 1;

@@ -1,17 +1,15 @@
 import { refusal } from '../../../shared/errors.ts';
 import { FRAME_BYTES } from '../../../shared/limits.ts';
-import { encodingOf } from '../stdin.ts';
+import { decodePieces } from '../../../shared/text.ts';
 
 const EXAMPLE = '{"type":"user","message":{"role":"user","content":"…"}}';
 
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 
 async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
   let partial = '';
-  for await (const chunk of input) {
-    decoder ??= new TextDecoder(encodingOf(chunk));
-    const [first = '', ...others] = decoder.decode(chunk, { stream: true }).split(/\n/);
+  for await (const text of decodePieces(input)) {
+    const [first = '', ...others] = text.split('\n');
     const lines = [partial + first, ...others];
     partial = lines.pop() ?? '';
     yield* lines;

@@ -2,8 +2,9 @@ import { refusal } from '../../../shared/errors.ts';
 import { PROMPT_BYTES } from '../../../shared/limits.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
+import { REPLACED_NOTE } from '../../../shared/text.ts';
 import { type Client, newCommandId } from '../../connection/client.ts';
-import { printJson } from '../../terminal/output.ts';
+import { printJson, warn } from '../../terminal/output.ts';
 import { readData, readText } from '../stdin.ts';
 import { promptsIn } from './input-lines.ts';
 import { type OutputFlags, type Printer, printerFor, reportEnd } from './printer.ts';
@@ -22,6 +23,7 @@ function checked(text: string): string {
 }
 
 function sendPrompt(client: Client, text: string, params: PromptParams, printer: Printer): Promise<TurnEnd> {
+  if (text.includes('\uFFFD')) warn(`the prompt may be garbled. ${REPLACED_NOTE}`);
   return watchTurn(
     client,
     async (onItem) => client.request('prompt', { ...params, command: newCommandId(), text: checked(text) }, onItem),

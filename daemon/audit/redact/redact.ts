@@ -3,7 +3,7 @@ import { failure, refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Results } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
-import { BlobCache } from '../../files/blob-cache.ts';
+import { personOf } from '../../caller.ts';
 import { type EventStore, readEvents, type SessionRow } from '../../store/event-store.ts';
 import { familyOf } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
@@ -11,8 +11,8 @@ import { discard } from '../delete.ts';
 import type { Host } from '../host.ts';
 import { Progress } from '../sending.ts';
 import { StoredLogCheck } from '../verify/stored-log.ts';
-import { type ScrubbedFiles, scrubBlobs, scrubFiles } from './scrub-files.ts';
-import { commitScrub, scrubLog } from './scrub-log.ts';
+import { FileScrubber } from './scrub-files.ts';
+import { scrubLog } from './scrub-log.ts';
 import { Secret } from './secret.ts';
 
 /** `owners` are the sessions whose folders it refers to: itself, and its ancestors, whose outputs outlive them. */
@@ -62,50 +62,53 @@ async function requireSound({ store }: Host, family: Held[], caller: Caller): Pr
   }
 }
 
-/** A model may have been told the path of a blob's cached copy, and is now told the new one. */
-async function recache({ store, home }: Host, blobs: ReadonlyMap<string, string>): Promise<void> {
-  const cache = new BlobCache(store, home);
-  for (const [before, after] of blobs) if (existsSync(cache.pathOf(before))) await cache.restore(after);
-}
-
-function warningsOf(leftIn: Set<string>, sharedBlobs: number): string[] {
+function warningsOf(leftIn: Set<string>, isShared: boolean): string[] {
   const types = [...leftIn].sort().join(', ');
   return [
     ...(types
       ? [`The text stays where it is part of the log's structure (a name, id or directory), in: ${types}.`]
       : []),
-    ...(sharedBlobs ? ['Another session holds the text in the same skill file or data. Redact that one too.'] : []),
+    ...(isShared ? ['Another session holds the text in the same skill file or data. Redact that one too.'] : []),
   ];
 }
 
 /** Once it has begun to write it runs to its end, whether or not the client stays. */
-async function scrubFamily(host: Host, family: Held[], secret: Secret, caller: Caller): Promise<Results['redact']> {
+async function scrubFamily(
+  host: Host,
+  id: string,
+  family: Held[],
+  secret: Secret,
+  caller: Caller,
+): Promise<Results['redact']> {
   const { store, home } = host;
   const { owners, textBlobs } = await holdingsOf(store, family);
-  const blobs = await scrubBlobs(store, textBlobs, secret);
-  const files = new Map<string, ScrubbedFiles>();
-  for (const owner of owners) files.set(owner, await scrubFiles(home, owner, secret));
-  const rehashed = new Map([...[...files.values()].flatMap((found) => [...found.rehashed]), ...blobs]);
+  const cache = host.blobsFor(id);
+  const files = new FileScrubber(secret);
+  for (const blob of textBlobs) await files.scrubBlob(store, cache, blob);
+  const withFiles = new Set<string>();
+  for (const owner of owners) if (await files.scrubFolders(home, owner)) withFiles.add(owner);
 
   const result: Results['redact'] = {
     sessions: [],
     events: 0,
-    files: [...files.values()].flatMap(({ paths }) => paths),
+    files: files.paths,
+    maybe_spoiled: files.spoiled,
+    maybe_missed: files.missed,
   };
   const leftIn = new Set<string>();
-  for (const { id, epoch } of family) {
-    const log = await scrubLog(readEvents(store, id), secret, rehashed);
+  for (const session of family) {
+    const log = await scrubLog({ store, secret, files, by: personOf(caller) }, session, withFiles.has(session.id));
     for (const type of log.leftIn) leftIn.add(type);
-    if (log.events.length === 0 && !files.get(id)?.paths.length) continue;
-    await commitScrub(store, id, epoch, log);
-    result.sessions.push(id);
-    result.events += log.events.length;
+    if (log.events > 0 || withFiles.has(session.id)) result.sessions.push(session.id);
+    result.events += log.events;
   }
 
-  await recache(host, blobs);
-  const dropped = await discard(host, [...blobs.keys()], caller);
-  for (const text of warningsOf(leftIn, blobs.size - dropped.length)) await caller.send({ kind: 'notice', text });
-  const [problem] = [...files.values()].flatMap(({ problems }) => problems);
+  // A model may have been told the path of a blob's cached copy, and is now told the new one.
+  for (const [before, after] of files.blobs) if (existsSync(cache.pathOf(before))) await cache.restore(after);
+  await discard(host, id, caller);
+  const isShared = (await Promise.all([...files.blobs.keys()].map((blob) => store.hasBlob(blob)))).includes(true);
+  for (const text of warningsOf(leftIn, isShared)) await caller.send({ kind: 'notice', text });
+  const [problem] = files.problems;
   if (problem) throw failure(`The log was scrubbed, but not every file: ${problem}.\nFix that, and redact again.`);
   return result;
 }
@@ -124,6 +127,6 @@ export async function redact(
   for (const { id, state } of rows) if (state === 'running') await host.sessions.recover(id);
   return holdAll(host, rows, [], async (family) => {
     await requireSound(host, family, caller);
-    return scrubFamily(host, family, secret, caller);
+    return scrubFamily(host, session.id, family, secret, caller);
   });
 }

@@ -3,83 +3,120 @@ import { createReadStream, existsSync } from 'node:fs';
 import { chmod, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
-import { hashFile, hashPieces } from '../../files/hash.ts';
+import { encodingOf } from '../../../shared/text.ts';
+import type { BlobCache } from '../../files/blob-cache.ts';
+import { hashPieces } from '../../files/hash.ts';
 import { asideFolder, outputsFolder, workFolder } from '../../files/home-folders.ts';
+import { isBinary } from '../../files/show-file.ts';
 import type { EventStore } from '../../store/event-store.ts';
 import type { Secret } from './secret.ts';
 
-/** Stores a scrubbed copy of each blob that holds the text. Returns their old hashes, with the new. */
-export async function scrubBlobs(
-  store: EventStore,
-  blobs: Iterable<string>,
-  secret: Secret,
-): Promise<Map<string, string>> {
-  const rehashed = new Map<string, string>();
-  for (const blob of blobs) {
-    if (!(await secret.isInPieces(store.readBlob(blob)))) continue;
-    const scrubbed = (): AsyncIterable<Buffer> => secret.scrubPieces(store.readBlob(blob));
-    const hash = await hashPieces(scrubbed());
-    if (!(await store.hasBlob(hash))) await store.putBlob(hash, scrubbed());
-    rehashed.set(blob, hash);
-  }
-  return rehashed;
+type Pieces = () => AsyncIterable<Buffer>;
+
+async function startsAsBinary(pieces: Pieces): Promise<boolean> {
+  for await (const head of pieces()) return isBinary({ head, encoding: encodingOf(head, false) });
+  return false;
 }
 
-/** `problems` names what could not be read or rewritten. */
-export type ScrubbedFiles = { paths: string[]; rehashed: Map<string, string>; problems: string[] };
+/** Takes the text out of blobs and of sessions' folders, and keeps account of what it did. */
+export class FileScrubber {
+  /** The old hash of each scrubbed blob, with its new one. */
+  readonly blobs = new Map<string, string>();
+  /** The files whose contents or names were scrubbed. */
+  readonly paths: string[] = [];
+  /** Binary data that was overwritten, which a checksum in it may no longer fit. */
+  readonly spoiled: string[] = [];
+  /** Binary data, which may hold the text compressed or encoded. */
+  readonly missed: string[] = [];
+  /** What could not be read or rewritten. */
+  readonly problems: string[] = [];
+  readonly #secret: Secret;
+  readonly #hashes = new Map<string, string>();
+  readonly #folders: string[] = [];
+
+  constructor(secret: Secret) {
+    this.#secret = secret;
+  }
+
+  /** Only a file that was rewritten has a new hash, and not a copy of it in the project. */
+  hashOf(path: string, recorded: string): string {
+    const rewritten = this.#hashes.get(recorded);
+    return rewritten && this.#folders.some((folder) => path.startsWith(`${folder}/`)) ? rewritten : recorded;
+  }
+
+  /** Stores a scrubbed copy of it, if it holds the text. */
+  async scrubBlob(store: EventStore, cache: BlobCache, blob: string): Promise<void> {
+    const { scrubbed, binary } = await this.#search(() => store.readBlob(blob));
+    const hash = scrubbed ? await hashPieces(scrubbed()) : blob;
+    if (binary) (scrubbed ? this.spoiled : this.missed).push(cache.pathOf(hash));
+    if (!scrubbed) return;
+    await cache.keepPieces(hash, scrubbed);
+    this.blobs.set(blob, hash);
+  }
+
+  /** Scrubs the contents and names of a session's work files, set-aside files and outputs. True if any held the text. */
+  async scrubFolders(home: string, session: string): Promise<boolean> {
+    const before = this.paths.length;
+    for (const folderOf of [workFolder, asideFolder, outputsFolder]) {
+      this.#folders.push(folderOf(home, session));
+      await this.#scrubFolder(folderOf(home, session), folderOf !== workFolder);
+    }
+    return this.paths.length > before;
+  }
+
+  async #search(pieces: Pieces): Promise<{ scrubbed: Pieces | null; binary: boolean }> {
+    const binary = await startsAsBinary(pieces);
+    const holdsIt = await this.#secret.isInPieces(pieces());
+    return { binary, scrubbed: holdsIt ? () => this.#secret.scrubPieces(pieces(), binary) : null };
+  }
+
+  /** Symlinks are not followed: what they point to is not the session's. `ownNames`: Annal named the subfolders. */
+  async #scrubFolder(folder: string, ownNames: boolean): Promise<void> {
+    const note = (error: unknown): never[] => {
+      if (codeOf(error) !== 'ENOENT') this.problems.push(messageOf(error));
+      return [];
+    };
+    for (const entry of await readdir(folder, { withFileTypes: true }).catch(note)) {
+      try {
+        const named = join(folder, entry.name);
+        const path = ownNames && entry.isDirectory() ? named : await this.#scrubName(folder, entry.name);
+        if (entry.isDirectory()) await this.#scrubFolder(path, false);
+        const rewritten = entry.isFile() && (await this.#scrubContents(path));
+        if (rewritten || path !== named) this.paths.push(path);
+      } catch (error) {
+        note(error);
+      }
+    }
+  }
+
+  async #scrubName(folder: string, name: string): Promise<string> {
+    if (!this.#secret.isIn(name)) return join(folder, name);
+    let path = join(folder, this.#secret.scrub(name));
+    while (existsSync(path)) path += '_';
+    await rename(join(folder, name), path);
+    return path;
+  }
+
+  async #scrubContents(path: string): Promise<boolean> {
+    const pieces: Pieces = () => createReadStream(path);
+    const { scrubbed, binary } = await this.#search(pieces);
+    if (binary) (scrubbed ? this.spoiled : this.missed).push(path);
+    if (!scrubbed) return false;
+    const before = await hashPieces(pieces());
+    await rewrite(path, scrubbed());
+    this.#hashes.set(before, await hashPieces(pieces()));
+    return true;
+  }
+}
 
 /** Replaces the file rather than writing into it, so that a hard link to a file elsewhere leaves that one alone. */
-async function rewrite(path: string, secret: Secret): Promise<void> {
+async function rewrite(path: string, pieces: AsyncIterable<Buffer>): Promise<void> {
   const draft = join(dirname(path), `.${randomUUID()}`);
   try {
-    await writeFile(draft, secret.scrubPieces(createReadStream(path)), { mode: 0o600, flush: true });
+    await writeFile(draft, pieces, { mode: 0o600, flush: true });
     await chmod(draft, (await stat(path)).mode);
     await rename(draft, path);
   } finally {
     await rm(draft, { force: true });
   }
-}
-
-async function scrubContents(path: string, secret: Secret, found: ScrubbedFiles): Promise<boolean> {
-  if (!(await secret.isInPieces(createReadStream(path)))) return false;
-  const before = await hashFile(path);
-  await rewrite(path, secret);
-  found.rehashed.set(before, await hashFile(path));
-  return true;
-}
-
-async function scrubName(folder: string, name: string, secret: Secret): Promise<string> {
-  if (!secret.isIn(name)) return join(folder, name);
-  let path = join(folder, secret.scrub(name));
-  while (existsSync(path)) path += '_';
-  await rename(join(folder, name), path);
-  return path;
-}
-
-/** Symlinks are not followed: what they point to is not the session's. `ownNames`: Annal named the subfolders. */
-async function scrubFolder(folder: string, ownNames: boolean, secret: Secret, found: ScrubbedFiles): Promise<void> {
-  const note = (error: unknown): never[] => {
-    if (codeOf(error) !== 'ENOENT') found.problems.push(messageOf(error));
-    return [];
-  };
-  for (const entry of await readdir(folder, { withFileTypes: true }).catch(note)) {
-    try {
-      const named = join(folder, entry.name);
-      const path = ownNames && entry.isDirectory() ? named : await scrubName(folder, entry.name, secret);
-      if (entry.isDirectory()) await scrubFolder(path, false, secret, found);
-      const rewritten = entry.isFile() && (await scrubContents(path, secret, found));
-      if (rewritten || path !== named) found.paths.push(path);
-    } catch (error) {
-      note(error);
-    }
-  }
-}
-
-/** Scrubs the contents and names of a session's work files, set-aside files and outputs. */
-export async function scrubFiles(home: string, session: string, secret: Secret): Promise<ScrubbedFiles> {
-  const found: ScrubbedFiles = { paths: [], rehashed: new Map(), problems: [] };
-  await scrubFolder(workFolder(home, session), false, secret, found);
-  await scrubFolder(asideFolder(home, session), true, secret, found);
-  await scrubFolder(outputsFolder(home, session), true, secret, found);
-  return found;
 }

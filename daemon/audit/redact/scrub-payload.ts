@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { EVENTS, type EventType } from '../../../shared/events/index.ts';
 import { Folders } from '../../../shared/events/session.ts';
 import { Value } from '../../../shared/events/skill.ts';
-import { JsonObject, Model, Sha256, Spill } from '../../../shared/events/values.ts';
+import { JsonObject, Model, Spill } from '../../../shared/events/values.ts';
 
 export type Scrub = (text: string) => string;
 
@@ -39,28 +39,34 @@ export function scrubWire(value: unknown, scrub: Scrub): unknown {
   });
 }
 
-/** `rehash` swaps the hashes of scrubbed blobs and files for their new ones. */
-type Scrubbers = { scrub: Scrub; rehash: Scrub };
+/** `rehash` gives scrubbed blobs their new names, and `hashOf` gives a file's hash as it is now. */
+export type Scrubbers = { scrub: Scrub; rehash: Scrub; hashOf(path: string, recorded: string): string };
 
 /** Fields whose strings tie events together, or say who acted and where. Enums and ids are known by their schema. */
 const STRUCTURE = new Set([
   ...['id', 'call', 'tool_use_id', 'name', 'tool_name', 'skill', 'skills', 'missing', 'from', 'to'],
-  ...['user', 'host', 'time', 'cwd', 'model', 'media_type'],
+  ...['user', 'host', 'session_id', 'time', 'cwd', 'model', 'media_type'],
 ]);
 
 type Schema = z.core.$ZodType;
 
 function scrubField(schema: Schema | undefined, key: string, value: unknown, scrubbers: Scrubbers): unknown {
+  if (key === 'blob') return scrubData(value, scrubbers.rehash);
   if (key === 'native') return scrubWire(value, scrubbers.scrub);
   if (!schema) return scrubData(value, scrubbers.scrub);
   return STRUCTURE.has(key) ? value : scrubBySchema(schema, value, scrubbers);
+}
+
+/** Wherever a `sha256` is that of a file, the file's path is beside it. */
+function withFileHash(value: unknown, { hashOf }: Scrubbers): unknown {
+  if (!isRecord(value) || typeof value.sha256 !== 'string') return value;
+  return { ...value, sha256: hashOf(String(value.real_path ?? value.path ?? value.value), value.sha256) };
 }
 
 function scrubBySchema(schema: Schema, value: unknown, scrubbers: Scrubbers): unknown {
   const { scrub, rehash } = scrubbers;
   if (schema === Model || schema === Folders) return value;
   if (schema === JsonObject || schema === Value) return scrubData(value, scrub);
-  if (schema === Sha256) return typeof value === 'string' ? rehash(value) : value;
   if (schema === Spill) return scrubData(value, rehash);
   if (schema instanceof z.ZodMiniString)
     return typeof value === 'string' && !schema.def.checks?.length ? scrub(value) : value;
@@ -71,7 +77,9 @@ function scrubBySchema(schema: Schema, value: unknown, scrubbers: Scrubbers): un
   if (schema instanceof z.ZodMiniRecord)
     return mapValues(value, (item) => scrubBySchema(schema.def.valueType, item, scrubbers));
   if (schema instanceof z.ZodMiniObject)
-    return mapValues(value, (item, key) => scrubField(schema.shape[key], key, item, scrubbers));
+    return mapValues(withFileHash(value, scrubbers), (item, key) =>
+      scrubField(schema.shape[key], key, item, scrubbers),
+    );
   const isUnion = schema instanceof z.ZodMiniUnion || schema instanceof z.ZodMiniDiscriminatedUnion;
   const options: readonly Schema[] = isUnion ? schema.def.options : [];
   const option = options.find((candidate) => z.safeParse(candidate, value).success);

@@ -60,6 +60,8 @@ const ENCODINGS = [
 export class Secret {
   readonly #inText: Swap[];
   readonly #inBytes: Swap[];
+  /** For binary data, in which all that follows must stay where it is. */
+  readonly #inPlace: Swap[];
   readonly #longest: number;
 
   constructor(text: string) {
@@ -67,6 +69,10 @@ export class Secret {
     this.#inText = spellingsOf(text).map((from) => ({ from, to }));
     this.#inBytes = ENCODINGS.flatMap((encode) =>
       this.#inText.map(({ from }) => ({ from: encode(from), to: encode(to) })),
+    );
+    const filler = text.includes('*') ? '#' : '*';
+    this.#inPlace = ENCODINGS.flatMap((encode) =>
+      this.#inText.map(({ from }) => ({ from: encode(from), to: ''.padEnd(encode(from).length, encode(filler)) })),
     );
     this.#longest = Math.max(...this.#inBytes.map(({ from }) => from.length));
   }
@@ -89,10 +95,10 @@ export class Secret {
   }
 
   /** The end of each piece is held back, since it may be the start of the text. */
-  async *scrubPieces(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  async *scrubPieces(pieces: AsyncIterable<Buffer>, inPlace = false): AsyncGenerator<Buffer> {
     let held = '';
     for await (const piece of pieces) {
-      const scrubbed = swapAll(held + piece.toString('latin1'), this.#inBytes);
+      const scrubbed = swapAll(held + piece.toString('latin1'), inPlace ? this.#inPlace : this.#inBytes);
       held = scrubbed.slice(-this.#longest);
       if (scrubbed.length > held.length) yield Buffer.from(scrubbed.slice(0, -held.length), 'latin1');
     }

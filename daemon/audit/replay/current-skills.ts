@@ -1,14 +1,17 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Event } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
+import { joined } from '../../../shared/wording.ts';
 import type { Caller } from '../../caller.ts';
 import { type Masker, maskerFor } from '../../files/mask.ts';
 import type { Catalog } from '../../skills/catalog.ts';
 import { skillsFrom } from '../../skills/catalog.ts';
 import { loadSkill } from '../../skills/load.ts';
 import type { SessionRow } from '../../store/event-store.ts';
+import { type Decision, diffOf } from './decisions.ts';
 import type { Batch, Difference } from './recheck.ts';
 
 /**
@@ -45,6 +48,18 @@ const withFiles = <E extends Event<'run.started' | 'run.revised'>>(event: E, fil
   data: { ...event.data, files },
 });
 
+/** A flow's declaration, a line for each thing. The estimate is left out, as the recorded one may be a median. */
+function declarationOf({ name, flow }: Skill): Decision[] {
+  const params = (flow?.params ?? []).map(
+    ({ name, type, choices, default: fallback, required, description }) =>
+      `  ${name}: ${joined(type, choices.join(' | '), fallback !== null && `default ${JSON.stringify(fallback)}`, required ? 'required' : 'optional', description)}`,
+  );
+  const lines = flow
+    ? [`/${name} declares the parameters:`, ...params, `and asks: ${flow.confirm ?? '(only in doubt)'}`]
+    : [`/${name} is no flow`];
+  return lines.map((text) => ({ seq: 0, text }));
+}
+
 /** Rewrites a log's inputs as if the skills had been what they are now. */
 export class CurrentSkills {
   readonly #cwd: string;
@@ -52,6 +67,8 @@ export class CurrentSkills {
   readonly #masker: Masker;
   /** By the path that was recorded. */
   readonly #today = new Map<string, Skill>();
+  /** The first edit to a flow's declaration. It counts even where no recorded decision turns on it, as under `--yes`. */
+  redeclared: Difference | null = null;
 
   /** An imported session has no directory on this machine until it is resumed. */
   constructor(home: string, session: SessionRow, { cwd, env }: Caller) {
@@ -66,7 +83,10 @@ export class CurrentSkills {
     const entry = this.#catalog.find(data.name);
     if (!entry)
       return { seq, diff: `--- ${data.path}\n+++ /dev/null\nNo skill ${data.name} is found from ${this.#cwd}.\n` };
-    this.#today.set(data.path, this.#masker.json((await loadSkill(entry)).skill));
+    const today = this.#masker.json((await loadSkill(entry)).skill);
+    this.#today.set(data.path, today);
+    const [before, after] = [declarationOf(data), declarationOf(today)];
+    if (!isDeepStrictEqual(before, after)) this.redeclared ??= { seq, diff: diffOf(before, after) };
     return null;
   }
 

@@ -1,7 +1,7 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { type Data, EVENTS, type Event } from '../../../shared/events/index.ts';
 import { Question } from '../../../shared/events/question.ts';
-import { sourceOf, textOf } from '../../../shared/wording.ts';
+import { sourceOf, textOf, who } from '../../../shared/wording.ts';
 
 /** Past this many changed lines the texts have little in common, and the search would hold up other sessions. */
 const MAX_EDITS = 1000;
@@ -34,7 +34,7 @@ function substanceOf({ type, data, actor }: Event): string | null {
     case 'params.resolved':
       return valueLines(data);
     case 'run.confirmed':
-      return `consent (${data.how}) from #${data.prompt}`;
+      return `consent (${data.how}) from #${data.prompt}, by ${who(data)}`;
     case 'skill.expanded':
       return `/${data.skill} expands to:\n${data.text}`;
     case 'context.opened':
@@ -50,7 +50,7 @@ function substanceOf({ type, data, actor }: Event): string | null {
     case 'question.asked':
       return questionLines(data);
     case 'question.answered':
-      return `#${data.prompt} answers ${[data.answer, ...data.granted].join(', granting ')}`;
+      return `#${data.prompt} answers ${[data.answer, ...data.granted].join(', granting ')}, by ${who(data)}`;
     case 'tool.started':
       return `${data.name} is allowed: ${JSON.stringify(data.input)}${data.env ? ` with ${JSON.stringify(data.env)}` : ''}`;
     case 'tool.refused':

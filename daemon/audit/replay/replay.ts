@@ -118,5 +118,6 @@ export async function replay(
     await sendText(caller, text);
     if (run.report.difference) break;
   }
-  return run.report;
+  const [first, second] = [skills?.redeclared, run.report.difference].filter((found) => found != null);
+  return { ...run.report, difference: first ? { seq: first.seq, diff: first.diff + (second?.diff ?? '') } : null };
 }

@@ -1,9 +1,9 @@
 import type { Fold } from '../../../shared/descriptions.ts';
 import { escapeControls } from '../../../shared/escape.ts';
-import { consent, joined, paramRows, spend } from '../../../shared/wording.ts';
+import { consent, joined, paramRows, spentOn, withRefusals } from '../../../shared/wording.ts';
 import type { RunRecord } from './overview.ts';
 import type { Moment, Report, SkillText } from './report.ts';
-import { utc } from './report.ts';
+import { alterationOf, utc } from './report.ts';
 
 const longestRun = (text: string): number =>
   (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
@@ -38,11 +38,14 @@ function runSection(run: RunRecord): string {
   const { view, phases } = run;
   const facts: [string, string][] = [
     ['Started', `${utc(view.started)} by the ${view.invoked_by}, at #${run.seq}`],
-    ['Phases', phases.map(({ phase, reported }) => (reported ? `${phase} (reported)` : phase)).join(' → ')],
+    [
+      'Phases',
+      withRefusals(phases.map(({ phase, reported }) => (reported ? `${phase} (reported)` : phase)).join(' → '), view),
+    ],
     ['Arguments', view.arguments],
     ['Consent', view.confirmed ? `${consent(view.confirmed)}, at #${view.confirmed.seq}` : ''],
     ['Skill SHA-256', view.skill_sha256],
-    ['Spent', spend(view.usage, view.total_cost_usd)],
+    ['Spent', spentOn(view)],
     ...view.outputs.map(({ path, sha256 }): [string, string] => ['Output', `${path} (SHA-256 ${sha256})`]),
   ];
   return blocks(
@@ -52,8 +55,12 @@ function runSection(run: RunRecord): string {
   );
 }
 
-const skillSection = ({ run: { view }, text }: SkillText): string =>
-  blocks(`### ${code(view.path)}`, `SHA-256 ${code(view.skill_sha256)}`, fenced(text, 'markdown'));
+const skillSection = ({ run, text }: SkillText): string =>
+  blocks(
+    `### ${code(run.view.path)}`,
+    `SHA-256 ${code(run.view.skill_sha256)}${alterationOf(run)}`,
+    fenced(text, 'markdown'),
+  );
 
 const foldBlock = ({ label, text, diff }: Fold): string => `${code(label)}\n\n${fenced(text, diff && 'diff')}`;
 

@@ -1,6 +1,6 @@
 import type { Event } from '../../../shared/events/index.ts';
 import type { RunView } from '../../../shared/protocol/views.ts';
-import { evolveRun, runsOf, startedRun } from '../../../shared/runs.ts';
+import { evolveRun, runsChangedBy, startedRun } from '../../../shared/runs.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../../shared/usage.ts';
 import { who } from '../../../shared/wording.ts';
 
@@ -43,7 +43,7 @@ export class Overview {
       const { seq, data } = event;
       this.runs.set(data.run, { view: startedRun(event, origin), seq, blob: data.blob, phases: [] });
     }
-    for (const id of runsOf(event)) {
+    for (const id of runsChangedBy(event, () => this.runs.keys())) {
       const run = this.runs.get(id);
       if (run) evolveRecord(run, event);
     }

@@ -2,9 +2,9 @@ import { buffer } from 'node:stream/consumers';
 import { type Description, describer } from '../../../shared/descriptions.ts';
 import type { Event } from '../../../shared/events/index.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
+import { decodeText } from '../../../shared/text.ts';
 import { cost, count, grouped, tokensIn } from '../../../shared/wording.ts';
 import type { Caller } from '../../caller.ts';
-import { decodeText } from '../../files/decode.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
 import type { StoredEvent } from '../../store/stored-event.ts';
 import { tryDecode } from '../../store/stored-event.ts';
@@ -117,3 +117,7 @@ export async function reportOn(store: EventStore, session: SessionRow, caller: C
     timeline: () => moments(verifiedPages(), new Set(verification.redacted)),
   };
 }
+
+/** The hash is that of the file that ran, which the text on record may no longer have. */
+export const alterationOf = ({ view, blob }: RunRecord): string =>
+  blob === view.skill_sha256 ? '' : ', before text in it was masked or redacted';

@@ -6,6 +6,7 @@ import type { Session } from '../session.ts';
 import type { Control } from '../turn/control.ts';
 import { openQuestion } from '../turn/state.ts';
 import type { Prompt } from '../turn/turn.ts';
+import { authorOf } from '../turn/turn.ts';
 import { finishCall, refuseCall, refuseOpenCalls, requestOf, startCall } from './results.ts';
 import type { CallRequest } from './state.ts';
 
@@ -22,9 +23,9 @@ export function answerCall(draft: Draft, prompt: Prompt, control: Control | null
 
   const answer = control === 'yes' || control === 'no' ? control : 'text';
   const granted = answer === 'yes' && prompt.options.remember && question.kind === 'permission' ? question.rules : [];
-  const { user, host, seq } = prompt;
+  const { seq } = prompt;
   draft.emit('turn.resumed', { prompt: seq });
-  draft.emit('question.answered', { id: question.id, prompt: seq, user, host, answer, granted }, 'user');
+  draft.emit('question.answered', { id: question.id, prompt: seq, ...authorOf(prompt), answer, granted }, 'user');
 
   if (question.kind === 'ask') {
     startCall(draft, call);

@@ -1,13 +1,17 @@
 import type { Question } from '../../../shared/events/question.ts';
-import type { Access, Inspection } from '../../../shared/events/tool.ts';
+import type { Access, Inspection, Target } from '../../../shared/events/tool.ts';
+import { who } from '../../../shared/wording.ts';
 import type { Draft } from '../draft.ts';
 import { judge } from '../permissions/judge.ts';
+import { rulesOf } from '../rules.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Effect, Step } from '../step.ts';
 import { reportOf } from '../turn/closing.ts';
 import { policyOf, runsExecutingNow } from './policy.ts';
 import { refuseCall, runningTools, startCall } from './results.ts';
-import { type CallRequest, findCall } from './state.ts';
+import { type Approval, type CallRequest, findCall } from './state.ts';
+
+const GATED_SKILL = 'That file is part of a skill that is not confirmed yet. Its instructions follow once it is.';
 
 export function pauseFor(draft: Draft, question: Question): void {
   draft.emit('question.asked', question);
@@ -21,21 +25,46 @@ type OwnSteps = { inspect?: Effect; started?: (draft: Draft, access: Access) => 
 export function permissionStep(state: Session, call: CallRequest, { inspect, started }: OwnSteps = {}): Step {
   const record = findCall(turnOf(state).calls, call.id);
   if (record.status !== 'inspected') return [inspect ?? { key: `inspect:${call.id}`, kind: 'inspect_call', call }];
-  const { inspection, approved } = record;
+  const { inspection, approval } = record;
   const { access } = inspection;
   if (access.kind === 'invalid') return (draft) => refuseCall(draft, call, 'invalid', access.reason);
 
+  if (access.kind === 'read' && access.gated) return (draft) => refuseCall(draft, call, 'gate', GATED_SKILL);
   const judgement = judge(call.name, access, policyOf(state));
   if (judgement.verdict === 'deny') return (draft) => refuseCall(draft, call, 'rule', judgement.reason);
-  if (judgement.verdict === 'ask' && !approved) {
+  const changes = changesSinceAsked(state, inspection, approval);
+  if (changes.length > 0 || (judgement.verdict === 'ask' && !approval)) {
     // A paused turn holds nothing, so the calls that run finish first.
     if (runningTools(state).length > 0) return [];
-    return (draft) => pauseFor(draft, permissionQuestion(draft, call, inspection, judgement.rules));
+    const rules = judgement.verdict === 'ask' ? judgement.rules : [];
+    return (draft) => pauseFor(draft, permissionQuestion(draft, call, inspection, rules, changes));
   }
+  const answerer = approval?.by.by_tool ? who(approval.by) : 'the user';
   return (draft) => {
-    startCall(draft, call, judgement.verdict === 'allow' ? judgement.permit : 'the user said yes');
+    startCall(draft, call, judgement.verdict === 'allow' ? judgement.permit : `${answerer} said yes`);
     started?.(draft, access);
   };
+}
+
+/** In words, all that differs from what a person was shown. */
+function changesSinceAsked(state: Session, now: Inspection, approval: Approval | null): string[] {
+  const turn = turnOf(state);
+  if (!rulesOf(turn).looksAgain) return [];
+  const edited = (now.access.kind === 'read' ? [] : turn.edited).map((path) => `${path} has changed`);
+  return [...new Set([...(approval ? differences(approval.shown, now) : []), ...edited])];
+}
+
+const targetsOf = ({ access, targets = [] }: Inspection): Target[] =>
+  access.kind === 'read' ? [{ name: access.path, version: '' }] : targets;
+
+function differences(shown: Inspection, now: Inspection): string[] {
+  const before = new Map(targetsOf(shown).map(({ name, version }) => [name, version]));
+  const found = targetsOf(now).flatMap(({ name, version }) => {
+    if (!before.has(name)) return `it now acts on ${name}`;
+    if (before.get(name) === version) return [];
+    return `${name} ${version === null ? 'is gone' : before.get(name) === null ? 'has appeared' : 'has changed'}`;
+  });
+  return found.length === 0 && shown.diff !== now.diff ? ['the diff is another'] : found;
 }
 
 function subjectOf(call: CallRequest, access: Access): string {
@@ -67,8 +96,17 @@ function withheldGrants(state: Session): string[] {
   });
 }
 
-function permissionQuestion(draft: Draft, call: CallRequest, { access, diff }: Inspection, rules: string[]): Question {
-  const text = [`Allow ${call.name} to ${subjectOf(call, access)}`, ...withheldGrants(draft.state)].join('\n');
+function permissionQuestion(
+  draft: Draft,
+  call: CallRequest,
+  { access, diff }: Inspection,
+  rules: string[],
+  changes: string[],
+): Question {
+  const again = changes.length > 0 ? [`Since you were asked: ${changes.join('; ')}.`] : [];
+  const text = [...again, `Allow ${call.name} to ${subjectOf(call, access)}`, ...withheldGrants(draft.state)].join(
+    '\n',
+  );
   const tool = { name: call.name, input: call.input };
   return { id: draft.newId('question'), kind: 'permission', text, tool, rules, ...(diff !== undefined && { diff }) };
 }

@@ -1,7 +1,7 @@
 import type { Event } from '../../../shared/events/index.ts';
 import type { Setup, Traits } from '../../../shared/events/session.ts';
 import type { Inspection } from '../../../shared/events/tool.ts';
-import type { JsonObject } from '../../../shared/events/values.ts';
+import type { JsonObject, Person } from '../../../shared/events/values.ts';
 
 /** What is to be run: a call from the model, or an inline command from the body of the run `inline`. */
 export type CallRequest = {
@@ -13,16 +13,19 @@ export type CallRequest = {
   env?: Record<string, string> | undefined;
 };
 
-/** How far a call has come. `approved`: the user has said yes to it. */
+/** A yes to a call: who gave it, and what the call would have touched when they were asked. */
+export type Approval = { by: Person; shown: Inspection };
+
+/** How far a call has come. */
 export type Call = { id: string } & (
-  | { status: 'proposed'; approved: boolean }
-  | { status: 'inspected'; approved: boolean; inspection: Inspection }
-  | { status: 'asking'; question: string }
+  | { status: 'proposed'; approval: Approval | null }
+  | { status: 'inspected'; approval: Approval | null; inspection: Inspection }
+  | { status: 'asking'; question: string; shown: Inspection | null }
   | { status: 'running'; request: CallRequest }
   | { status: 'finished' }
 );
 
-const proposed = (id: string, approved = false): Call => ({ id, status: 'proposed', approved });
+const proposed = (id: string, approval: Approval | null = null): Call => ({ id, status: 'proposed', approval });
 
 /** No event proposes an inline command, so it has no record until it is inspected. */
 export const findCall = (calls: readonly Call[], id: string): Call =>
@@ -46,23 +49,27 @@ export function evolveCalls(calls: Call[], event: Event): Call[] {
       return [...fresh, ...calls.filter(({ status }) => status !== 'finished')];
     }
     case 'tool.inspected': {
-      const { call: id, access, diff } = event.data;
+      const { call: id, access, diff, targets } = event.data;
       const before = findCall(calls, id);
-      const approved = before.status === 'proposed' && before.approved;
-      return put(calls, { id, status: 'inspected', approved, inspection: { access, diff } });
+      const approval = before.status === 'proposed' ? before.approval : null;
+      return put(calls, { id, status: 'inspected', approval, inspection: { access, diff, targets } });
     }
     case 'question.asked': {
       // The event names no call, since only the next can ask: for permission once it is inspected, or else at once.
       const { kind } = event.data;
       const due = kind === 'permission' ? 'inspected' : kind === 'ask' && 'proposed';
       const next = calls.find(({ status }) => status === due);
-      return next ? put(calls, { id: next.id, status: 'asking', question: event.data.id }) : calls;
+      const shown = next?.status === 'inspected' ? next.inspection : null;
+      return next ? put(calls, { id: next.id, status: 'asking', question: event.data.id, shown }) : calls;
     }
     case 'question.answered':
     case 'question.closed': {
       const asker = calls.find((call) => call.status === 'asking' && call.question === event.data.id);
+      if (asker?.status !== 'asking') return calls;
+      const { shown } = asker;
+      const by = event.type === 'question.answered' && event.data.answer === 'yes' && event.data;
       // The disk and the rules may have changed during the wait, so the call is inspected again.
-      return asker ? put(calls, proposed(asker.id, 'answer' in event.data && event.data.answer === 'yes')) : calls;
+      return put(calls, proposed(asker.id, by && shown ? { by, shown } : null));
     }
     case 'tool.started': {
       const { call: id, name, input, context, inline, env } = event.data;

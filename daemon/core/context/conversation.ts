@@ -3,9 +3,10 @@ import type { ToolCall } from '../../../shared/events/model.ts';
 import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
 import type { Model, Part } from '../../../shared/events/values.ts';
 import { totalTokens } from '../../../shared/usage.ts';
+import type { Run } from '../flow/run.ts';
 import type { Message, RequestMark } from '../message.ts';
 
-export type Scope = { turn: number; setup: Setup | null };
+export type Scope = { turn: number; setup: Setup | null; runs: readonly Run[] };
 
 /** Within one context, `system` and `tools` are fixed and `messages` only grow. */
 export type Conversation = {

@@ -6,17 +6,19 @@ import { type Conversation, EMPTY_CONVERSATION, evolveConversation, rewritten, t
 /** What a model's errors have taught us about it. */
 type Lessons = { model: string; quirks: Quirk[]; window: number | null };
 
+/** Where starting a run over would go back to, and the messages before that if a summary has since replaced them. */
+type Rewind = { run: string; turn: number; messages: Message[] | null };
+
 export type Contexts = {
   main: Conversation;
   /** The conversations of forked runs, innermost last. */
   forks: Conversation[];
   lastId: number;
-  /** Where start over would go back to, and the messages before that if a summary has since replaced them. */
-  rewind: { turn: number; messages: Message[] | null } | null;
+  rewinds: Rewind[];
   lessons: Lessons[];
 };
 
-export const NO_CONTEXTS: Contexts = { main: EMPTY_CONVERSATION, forks: [], lastId: 0, rewind: null, lessons: [] };
+export const NO_CONTEXTS: Contexts = { main: EMPTY_CONVERSATION, forks: [], lastId: 0, rewinds: [], lessons: [] };
 
 export const currentConversation = ({ main, forks }: Contexts): Conversation => forks.at(-1) ?? main;
 
@@ -38,9 +40,8 @@ function learn(contexts: Contexts, { cause, window }: Data<'model.failed'>): Con
   return { ...contexts, lessons: [...contexts.lessons.filter((lesson) => lesson !== known), learnt] };
 }
 
-function messagesBeforeRewind({ main, rewind }: Contexts): Message[] {
-  return rewind ? (rewind.messages ?? main.messages.filter(({ turn }) => turn < rewind.turn)) : main.messages;
-}
+const messagesBefore = ({ main }: Contexts, { turn, messages }: Rewind): Message[] =>
+  messages ?? main.messages.filter((message) => message.turn < turn);
 
 function markStale(contexts: Contexts, stale: 'redaction' | 'import'): Contexts {
   const mark = (conversation: Conversation): Conversation => ({ ...conversation, stale, mark: null });
@@ -48,7 +49,8 @@ function markStale(contexts: Contexts, stale: 'redaction' | 'import'): Contexts 
 }
 
 /** The changes that reach beyond the current conversation. */
-function rearrange(contexts: Contexts, event: Event, turn: number): Contexts {
+function rearrange(contexts: Contexts, event: Event, { turn, runs }: Scope): Contexts {
+  const { rewinds } = contexts;
   switch (event.type) {
     case 'context.opened': {
       const forks =
@@ -60,14 +62,25 @@ function rearrange(contexts: Contexts, event: Event, turn: number): Contexts {
     case 'context.closed':
       return { ...contexts, forks: contexts.forks.slice(0, -1) };
     case 'context.compacted':
-      if (!contexts.rewind || contexts.forks.length > 0) return contexts;
-      return { ...contexts, rewind: { ...contexts.rewind, messages: messagesBeforeRewind(contexts) } };
+      if (contexts.forks.length > 0) return contexts;
+      return { ...contexts, rewinds: rewinds.map((one) => ({ ...one, messages: messagesBefore(contexts, one) })) };
     case 'run.started':
-      return event.data.phase === 'collecting' ? { ...contexts, rewind: { turn, messages: null } } : contexts;
+      return { ...contexts, rewinds: [...rewinds, { run: event.data.run, turn, messages: null }] };
+    case 'turn.ended':
+      return {
+        ...contexts,
+        rewinds: rewinds.filter(({ run }) => runs.some(({ id, endedIn }) => id === run && (endedIn ?? turn) === turn)),
+      };
     case 'run.restarted': {
-      if (!event.data.forget) return contexts;
-      const main = rewritten(contexts.main, messagesBeforeRewind(contexts), 'start_over');
-      return { ...contexts, main, rewind: { turn, messages: null } };
+      const isRestarted = ({ run }: Rewind): boolean => event.data.runs.includes(run);
+      const rewind = rewinds.find(isRestarted);
+      if (!rewind || !event.data.forget) return contexts;
+      const main = rewritten(contexts.main, messagesBefore(contexts, rewind), 'start_over');
+      return {
+        ...contexts,
+        main,
+        rewinds: rewinds.map((one) => (isRestarted(one) ? { ...one, turn, messages: null } : one)),
+      };
     }
     case 'model.failed':
       return learn(contexts, event.data);
@@ -81,6 +94,6 @@ function rearrange(contexts: Contexts, event: Event, turn: number): Contexts {
 }
 
 export function evolveContexts(before: Contexts, event: Event, scope: Scope): Contexts {
-  const contexts = rearrange(before, event, scope.turn);
+  const contexts = rearrange(before, event, scope);
   return withCurrent(contexts, evolveConversation(currentConversation(contexts), event, scope));
 }

@@ -1,7 +1,7 @@
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Segment } from './segments.ts';
 
-const VARIABLES = [
+export const VARIABLES = [
   'CLAUDE_SKILL_DIR',
   'CLAUDE_SESSION_ID',
   'CLAUDE_PROJECT_DIR',

@@ -49,7 +49,7 @@ function withoutMentions(prompt: Prompt): string {
 export function readPrompt(state: Session, runs: readonly Run[], files: Files): Reading {
   const turn = turnOf(state);
   const { prompt } = turn;
-  const nothing = { stated: [], undeclared: [], prose: false };
+  const nothing = { stated: [], undeclared: [], repeated: new Map(), prose: false };
   if (turn.restarted || saidYesOrNo(state)) return nothing;
   if (prompt.rerun) return { ...nothing, stated: runs.map((run) => repeated(run, prompt.rerun?.values ?? {}, files)) };
 

@@ -1,5 +1,7 @@
 import type { Question } from '../../../shared/events/question.ts';
 import { nearest } from '../../../shared/nearest.ts';
+import { folderOf } from '../expansion/values.ts';
+import type { Rules } from '../rules.ts';
 import type { Standing } from './priority.ts';
 import { fileNameOf } from './proposals.ts';
 import type { Run } from './run.ts';
@@ -10,11 +12,10 @@ export function changedSkill({ skill, recorded }: Run): string[] {
   const hashes = (files: Run['recorded']['files']): Map<string, string> =>
     new Map(files.map(({ path, sha256 }) => [path, sha256]));
   const [then, now] = [hashes(recorded.files), hashes(skill.files)];
-  const folder = skill.path.slice(0, skill.path.lastIndexOf('/'));
   const others = [...new Set([...then.keys(), ...now.keys()])].filter((path) => then.get(path) !== now.get(path));
   return [
     ...(recorded.skill_sha256 === skill.sha256 ? [] : [skill.path]),
-    ...others.map((path) => `${folder}/${path}`),
+    ...others.map((path) => `${folderOf(skill)}/${path}`),
   ];
 }
 
@@ -86,10 +87,11 @@ export function collectQuestion(
   return { id, kind: 'collect', text: paragraphs(remarks, ...lists, [request]), missing };
 }
 
-function confirmText({ run: { skill }, params }: Standing): string[] {
+function confirmText({ run: { skill }, params }: Standing, { oneSecond }: Rules): string[] {
   if (skill.flow?.confirm == null) return [];
   const { confirm, estimate } = skill.flow;
-  const filled = confirm.replace(/\{([^{}\s]+)\}/g, (placeholder, name: string) => {
+  const template = oneSecond && estimate === 1 ? confirm.replace(/(?<=\{estimate\}\s+second)s\b/g, '') : confirm;
+  const filled = template.replace(/\{([^{}\s]+)\}/g, (placeholder, name: string) => {
     if (skill.flow?.params.some((parameter) => parameter.name === name)) return String(params[name]?.value ?? '');
     return name === 'estimate' ? String(estimate ?? '?') : placeholder;
   });
@@ -101,9 +103,15 @@ export function confirmQuestion(
   standings: readonly Standing[],
   remarks: readonly string[],
   words: Wording,
+  rules: Rules,
 ): Question {
   const lists = standings.map((standing) => knownLines(standing, words));
-  const text = paragraphs([...new Set(remarks)], standings.flatMap(confirmText), ...lists, [words.howToConfirm]);
+  const text = paragraphs(
+    [...new Set(remarks)],
+    standings.flatMap((one) => confirmText(one, rules)),
+    ...lists,
+    [words.howToConfirm],
+  );
   return {
     id,
     kind: 'confirm',

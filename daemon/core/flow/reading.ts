@@ -15,6 +15,8 @@ export type Reading = {
   /** For each run, in the group's order. */
   stated: Stated[][];
   undeclared: string[];
+  /** The values of each parameter that was given several different ones. */
+  repeated: Map<string, string[]>;
   /** Whether words remain that only the model can read. */
   prose: boolean;
 };
@@ -87,6 +89,16 @@ function byPosition(run: Run, text: string, files: Files): Stated[] | null {
   return meantAsValues && stated.every(({ fault }) => !fault) ? stated : null;
 }
 
+/** A comma or a stray word between assignments also has a position. */
+const isMeant = ({ value, fault }: Stated): boolean => !fault && hasWords(String(value));
+
+function repeatsAmong(stated: readonly Stated[]): [string, string[]][] {
+  return stated.flatMap(({ name }) => {
+    const values = stated.filter((other) => other.name === name).map(({ value }) => String(value));
+    return new Set(values).size > 1 ? [[name, values]] : [];
+  });
+}
+
 export function readMessage(text: string, runs: readonly Run[], files: Files): Reading {
   const { before, assignments } = parseAssignments(text);
   const named = runs.map((): Stated[] => []);
@@ -109,6 +121,9 @@ export function readMessage(text: string, runs: readonly Run[], files: Files): R
   return {
     stated: named.map((stated, index) => [...(positional[index] ?? []), ...stated]),
     undeclared,
+    repeated: new Map(
+      named.flatMap((stated, index) => repeatsAmong([...(positional[index] ?? []).filter(isMeant), ...stated])),
+    ),
     prose: hasWords(words) && positional.every((stated) => stated === null),
   };
 }

@@ -1,6 +1,8 @@
 import { refreshContext } from '../context/opening.ts';
 import type { Draft } from '../draft.ts';
 import { sendPrompt } from '../draft.ts';
+import { rulesOf } from '../rules.ts';
+import { turnOf } from '../session.ts';
 import { endTurn } from '../turn/closing.ts';
 import { closeQuestions } from '../turn/interruptions.ts';
 import type { Prompt } from '../turn/turn.ts';
@@ -9,17 +11,19 @@ import { openRuns, restartableRuns } from './state.ts';
 
 export function startOver(draft: Draft, prompt: Prompt): void {
   const runs = restartableRuns(draft.state.flow);
-  if (runs.length === 0) {
+  const [first] = runs;
+  if (!first) {
     endTurn(draft, { outcome: 'done', reply: 'There is no run to start over.' });
     return;
   }
   const isFlow = runs.some((run) => run.skill.flow);
+  const forget = isFlow || rulesOf(turnOf(draft.state)).forgetsProse;
   closeQuestions(draft);
   for (const run of runs) draft.emit('state.saved', { run: run.id, skill: run.skill.name, cleared: true, values: {} });
-  draft.emit('run.restarted', { runs: runs.map((run) => run.id), floor: prompt.seq, forget: isFlow });
+  draft.emit('run.restarted', { runs: runs.map((run) => run.id), floor: prompt.seq, forget });
   refreshContext(draft);
 
-  if (!isFlow) {
+  if (!forget) {
     draft.say(
       'notice',
       `The user is starting ${namesOf(runs)} over. Its saved state is cleared and its work folder is empty. Begin it again from its first step.`,
@@ -30,10 +34,11 @@ export function startOver(draft: Draft, prompt: Prompt): void {
     if (ended) renewRuns(draft, runs, 'The user started over.', ended.arguments);
     return;
   }
+  // Their bodies have left the context with it.
   const loadedByIt = openRuns(draft.state.flow).filter(
-    (run) => run.invocation !== runs[0]?.invocation && run.reported === null,
+    (run) => run.invocation !== first.invocation && (isFlow ? run.reported === null : run.startedIn >= first.startedIn),
   );
   endRuns(draft, loadedByIt, 'cancelled', 'The user started over.');
-  if (runs.every((run) => run.endedIn === null && !run.inherited)) moveRuns(draft, runs, 'collecting');
+  if (isFlow && runs.every((run) => run.endedIn === null && !run.inherited)) moveRuns(draft, runs, 'collecting');
   else renewRuns(draft, runs, 'The user started over.', '');
 }

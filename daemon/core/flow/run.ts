@@ -1,8 +1,9 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
-import type { Params, RunEnd } from '../../../shared/events/run.ts';
+import type { ChangedFile, Params, RunEnd } from '../../../shared/events/run.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
-import { mergeOutputs, runsOf } from '../../../shared/runs.ts';
+import { mergeFiles, runsOf } from '../../../shared/runs.ts';
+import { folderOf } from '../expansion/values.ts';
 import type { Turn } from '../turn/turn.ts';
 
 export type Run = {
@@ -12,6 +13,8 @@ export type Run = {
   skill: Skill;
   /** The skill as it is on this run's record, and so as the user was asked about it. */
   recorded: Pick<Data<'run.revised'>, 'skill_sha256' | 'path' | 'files'>;
+  /** By absolute path, its files that have changed on disk since it began to execute. */
+  changed: ChangedFile[];
   invokedBy: 'user' | 'model';
   arguments: string;
   call: string | null;
@@ -40,7 +43,14 @@ export type Run = {
 
 export const isGated = ({ stage }: Run): boolean => stage === 'collecting' || stage === 'confirming';
 
-const NOT_EXECUTED = { inline: [], inlineError: null, expanded: false, executedIn: null, reported: null };
+const NOT_EXECUTED = { changed: [], inline: [], inlineError: null, expanded: false, executedIn: null, reported: null };
+
+/** The files that a run depends on, as they were when last looked at: its skill's, and those given as values. */
+export function watchedFiles({ recorded, params, changed }: Run): HashedFile[] {
+  const own = recorded.files.map(({ path, sha256 }) => ({ path: `${folderOf(recorded)}/${path}`, sha256 }));
+  const given = Object.values(params).flatMap(({ value, sha256 }) => (sha256 ? [{ path: String(value), sha256 }] : []));
+  return mergeFiles([{ path: recorded.path, sha256: recorded.skill_sha256 }, ...own, ...given], changed);
+}
 
 export const nextInlineId = (run: Run): string => `inline-${run.id}-${run.inline.length + 1}`;
 
@@ -85,6 +95,13 @@ function evolveOwn(run: Run, event: Event, turn: number): Run {
       const { skill_sha256, path, files } = event.data;
       return { ...run, recorded: { skill_sha256, path, files } };
     }
+    case 'run.files_changed': {
+      const { files } = event.data;
+      return {
+        ...run,
+        changed: [...run.changed.filter(({ path }) => files.every((file) => file.path !== path)), ...files],
+      };
+    }
     case 'params.resolved':
       return { ...run, params: event.data.params, missing: event.data.missing, resolvedIn: turn };
     case 'phase.changed':
@@ -95,7 +112,7 @@ function evolveOwn(run: Run, event: Event, turn: number): Run {
     case 'skill.expanded':
       return { ...run, expanded: true, inline: [] };
     case 'outputs.recorded':
-      return { ...run, outputs: mergeOutputs(run.outputs, event.data.outputs) };
+      return { ...run, outputs: mergeFiles(run.outputs, event.data.outputs) };
     case 'run.ended':
       return { ...run, stage: event.data.phase, reason: event.data.reason, endedIn: turn };
     default:

@@ -2,9 +2,10 @@ import type { Data } from '../../../shared/events/index.ts';
 import type { RunEnd } from '../../../shared/events/run.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Draft } from '../draft.ts';
+import { rulesOf } from '../rules.ts';
 import { openQuestion } from '../turn/state.ts';
 import type { Run } from './run.ts';
-import { gatedRuns, openRuns, savedState } from './state.ts';
+import { gatedRuns, loadedSkill, openRuns, savedState } from './state.ts';
 
 type Invocation = Pick<Run, 'invokedBy' | 'arguments' | 'call'>;
 
@@ -62,7 +63,7 @@ export function renewRuns(draft: Draft, runs: readonly Run[], reason: string, ar
   );
   startRuns(
     draft,
-    runs.map((run) => run.skill),
+    runs.map(({ skill }) => (!skill.flow && loadedSkill(draft.state.flow, skill.name)) || skill),
     { invokedBy: runs[0]?.invokedBy ?? 'user', arguments: args, call: null },
   );
 }
@@ -78,8 +79,13 @@ export function failRun(draft: Draft, id: string, reason: string): void {
   const open = openRuns(draft.state.flow);
   const invocation = open.find((run) => run.id === id)?.invocation;
   const failing = open.filter((run) => run.id === id || (run.invocation === invocation && !run.expanded));
-  const asksAbout = gatedRuns(draft.state.flow).some((run) => failing.includes(run)) && openQuestion(draft.state.turns);
-  if (asksAbout && !draft.state.turns.turn?.paused) draft.emit('question.closed', { id: asksAbout.asked.id });
+  const { turns } = draft.state;
+  const paused = [turns.parked, turns.turn].find((turn) => turn?.paused);
+  const question = openQuestion(turns);
+  const isItsOwn = paused
+    ? rulesOf(paused).failureIsFinal
+    : gatedRuns(draft.state.flow).some((run) => failing.includes(run));
+  if (question && isItsOwn) draft.emit('question.closed', { id: question.asked.id });
   endRuns(
     draft,
     failing.toSorted((a, b) => Number(b.id === id) - Number(a.id === id)),

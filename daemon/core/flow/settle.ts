@@ -1,12 +1,15 @@
 import type { Data } from '../../../shared/events/index.ts';
 import type { Draft } from '../draft.ts';
+import { rulesOf } from '../rules.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { flowAnswer } from '../turn/state.ts';
 import type { Turn } from '../turn/turn.ts';
+import { authorOf } from '../turn/turn.ts';
 import { readPrompt, recordResolution, withFiles } from './binding.ts';
 import { resolveRun, type Standing } from './priority.ts';
 import { changedFiles, changedSkill, collectQuestion, confirmQuestion, doubtsOf, typosIn } from './questions.ts';
+import type { Reading } from './reading.ts';
 import { moveRuns, versionOf } from './runs.ts';
 import { gatedRuns, statedInTurn, waitingFlows } from './state.ts';
 import { wordingFor } from './wording.ts';
@@ -20,8 +23,8 @@ export function settleStep(state: Session): Step {
       const stated = statedInTurn(state.flow, run, turn.id);
       return { run, ...resolveRun(state, run, stated, files) };
     });
-    const { undeclared } = readPrompt(state, flows, files);
-    return (draft) => settle(draft, turn, standings, undeclared);
+    const reading = readPrompt(state, flows, files);
+    return (draft) => settle(draft, turn, standings, reading);
   });
 }
 
@@ -32,7 +35,8 @@ function recordRevisions(draft: Draft): void {
   }
 }
 
-function settle(draft: Draft, turn: Turn, standings: readonly Standing[], undeclared: readonly string[]): void {
+function settle(draft: Draft, turn: Turn, standings: readonly Standing[], reading: Reading): void {
+  const rules = rulesOf(turn);
   const group = gatedRuns(draft.state.flow);
   const words = wordingFor(standings[0]?.run.skill.description ?? '');
   const isLaterTurn = group.every((run) => run.startedIn < turn.id);
@@ -48,7 +52,8 @@ function settle(draft: Draft, turn: Turn, standings: readonly Standing[], undecl
 
   const typos = [
     ...(changed.length > 0 ? [words.changed([...new Set(changed)].join(', '))] : []),
-    ...typosIn(standings, undeclared, words),
+    ...typosIn(standings, reading.undeclared, words),
+    ...(rules.asksOfRepeats ? [...reading.repeated].map(([name, values]) => words.repeated(name, values)) : []),
   ];
   if (answer === 'no' || turn.restarted || standings.some(({ missing }) => missing.length > 0)) {
     moveRuns(draft, group, 'collecting');
@@ -64,16 +69,19 @@ function settle(draft: Draft, turn: Turn, standings: readonly Standing[], undecl
   const needsConsent = alwaysAsks || unsettled || doubts.length > 0;
   const consented = turn.prompt.options.yes === true && group.every((run) => run.invokedBy === 'user');
   if (typos.length > 0 || (needsConsent && !consented)) {
-    draft.emit('question.asked', confirmQuestion(draft.newId('question'), standings, [...typos, ...doubts], words));
+    draft.emit(
+      'question.asked',
+      confirmQuestion(draft.newId('question'), standings, [...typos, ...doubts], words, rules),
+    );
   } else {
     execute(draft, turn, needsConsent ? 'flag' : 'unasked');
   }
 }
 
 function execute(draft: Draft, { prompt }: Turn, how: Data<'run.confirmed'>['how']): void {
-  const { user, host, seq } = prompt;
+  const consent = { how, ...authorOf(prompt), prompt: prompt.seq };
   const group = gatedRuns(draft.state.flow);
   for (const run of group)
-    draft.emit('run.confirmed', { run: run.id, how, user, host, prompt: seq }, how === 'unasked' ? 'daemon' : 'user');
+    draft.emit('run.confirmed', { run: run.id, ...consent }, how === 'unasked' ? 'daemon' : 'user');
   moveRuns(draft, group, 'executing');
 }

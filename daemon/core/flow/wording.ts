@@ -16,6 +16,7 @@ export type Wording = {
   readByModel(name: string): string;
   undeclared(name: string, nearest: string | undefined): string;
   trailing(name: string, value: string, rest: string): string;
+  repeated(name: string, values: readonly string[]): string;
 };
 
 function expected(
@@ -51,6 +52,7 @@ export const ENGLISH: Wording = {
     `There is no parameter "${name}", so it was not used.${nearest ? ` Did you mean "${nearest}"?` : ''}`,
   trailing: (name, value, rest) =>
     `${name} is just "${value}". If "${rest}" belongs to it, write ${name}="${value} ${rest}".`,
+  repeated: (name, values) => `${name} was given more than once ("${values.join('", "')}"). The last is used.`,
 };
 
 const CHINESE: Wording = {
@@ -75,6 +77,7 @@ const CHINESE: Wording = {
   undeclared: (name, nearest) => `没有名为“${name}”的参数，因此未使用。${nearest ? `你是指“${nearest}”吗？` : ''}`,
   trailing: (name, value, rest) =>
     `${name} 目前只是“${value}”。如果“${rest}”也属于它，请写成 ${name}="${value} ${rest}"。`,
+  repeated: (name, values) => `${name} 给出了不止一次（“${values.join('”、“')}”），目前采用最后一个。`,
 };
 
 const RUSSIAN: Wording = {
@@ -105,6 +108,7 @@ const RUSSIAN: Wording = {
     `Параметра «${name}» нет, поэтому он не учтён.${nearest ? ` Вы имели в виду «${nearest}»?` : ''}`,
   trailing: (name, value, rest) =>
     `Сейчас ${name} — это только «${value}». Если «${rest}» тоже его часть, напишите ${name}="${value} ${rest}".`,
+  repeated: (name, values) => `${name} указан не один раз («${values.join('», «')}»). Взято последнее значение.`,
 };
 
 /** The language of a skill's description. A few foreign words in an English one do not change it. */

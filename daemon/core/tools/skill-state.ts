@@ -1,13 +1,27 @@
 import * as z from 'zod/mini';
+import type { RunEnd } from '../../../shared/events/run.ts';
 import { finishCall, startCall } from '../calls/results.ts';
 import type { Draft } from '../draft.ts';
+import { endRuns } from '../flow/runs.ts';
 import { savedState, stateHolder } from '../flow/state.ts';
+import { rulesOf } from '../rules.ts';
+import { turnOf } from '../session.ts';
 import { coreTool } from './core-tool.ts';
+
+const ENDS = new Map<string, RunEnd>([
+  ...['failed', 'fail', 'failure', '失败'].map((word) => [word, 'failed'] as const),
+  ...['cancelled', 'canceled'].map((word) => [word, 'cancelled'] as const),
+]);
 
 /** Records a phase that the model reports, or says why it was not recorded. */
 function reportPhase(draft: Draft, runId: string, phase: string): string | null {
   const run = draft.state.flow.runs.find(({ id }) => id === runId);
   if (run?.stage !== 'executing') return 'The phase was not recorded: that run is over.';
+  const end = rulesOf(turnOf(draft.state)).failureIsFinal ? ENDS.get(phase.toLowerCase()) : undefined;
+  if (end) {
+    endRuns(draft, [run], end, 'the model reported that it did not finish.');
+    return `The run has ended as ${end}. Tell the user why.`;
+  }
   if (run.skill.flow) return "The phase was not recorded: Annal keeps this skill's phases itself.";
   const [from, to] = [run.reported ?? run.stage, phase.toLowerCase() === 'done' ? 'done' : phase];
   if (to !== run.reported) draft.emit('phase.changed', { run: run.id, skill: run.skill.name, from, to }, 'model');
@@ -17,7 +31,7 @@ function reportPhase(draft: Draft, runId: string, phase: string): string | null 
 export const skillState = coreTool({
   name: 'SkillState',
   description:
-    'Returns the running skill\'s saved state, after merging `save` into it. If the skill has phases, report each as `phase`, and "done" at the end.',
+    'Returns the running skill\'s saved state, after merging `save` into it. If the skill has phases, report each as `phase`, and "done" at the end. Report "failed" if its work cannot be done.',
   traits: { about_skills: true },
   input: z.object({
     phase: z.optional(z.string()),

@@ -5,6 +5,7 @@ import type { Draft } from '../draft.ts';
 import type { Run } from '../flow/run.ts';
 import { endRuns } from '../flow/runs.ts';
 import { gatedRuns, latestRuns, runsOfTurn, waitingFlows } from '../flow/state.ts';
+import { rulesOf } from '../rules.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { isCompaction } from './control.ts';
@@ -30,6 +31,8 @@ const STOPPED: Record<StopCause, Ending> = {
 
 /** Why the turn cannot go on, if it cannot. */
 export function forcedEnding(state: Session, turn: Turn): Ending | null {
+  const rules = rulesOf(turn);
+  if (turn.stopping === 'abandoned' && rules.failureIsFinal) return failureOfRun(state, turn) ?? STOPPED.abandoned;
   if (turn.stopping) return STOPPED[turn.stopping];
   const fault = givingUp(turn);
   if (fault) return { outcome: 'failed', error: fault };
@@ -43,13 +46,9 @@ export function forcedEnding(state: Session, turn: Turn): Ending | null {
     return { outcome: 'failed', error: 'the model refused to answer. Try other words, or another --model.' };
   if (!turn.needsReply) return null;
 
-  const { max_turns: maxSteps = DEFAULT_MAX_STEPS, max_budget_usd: budget } = turn.prompt.options;
-  if (budget !== undefined && (turn.spend.cost_usd ?? 0) >= budget) {
-    return {
-      outcome: 'max_budget',
-      error: `the turn reached its budget of $${budget}. Raise --max-budget-usd to go further.`,
-    };
-  }
+  const overspent = budgetFault(turn);
+  if (overspent) return { outcome: 'max_budget', error: overspent };
+  const { max_turns: maxSteps = DEFAULT_MAX_STEPS } = turn.prompt.options;
   if (turn.steps >= maxSteps && currentConversation(state.contexts).open.length === 0) {
     return {
       outcome: 'max_turns',
@@ -57,6 +56,19 @@ export function forcedEnding(state: Session, turn: Turn): Ending | null {
     };
   }
   return null;
+}
+
+function budgetFault(turn: Turn): string | null {
+  const { guardsBudget } = rulesOf(turn);
+  const prompts = guardsBudget ? [turn.prompt, turn.latest] : [turn.prompt];
+  const budget = Math.min(...prompts.flatMap(({ options }) => options.max_budget_usd ?? []));
+  if (budget === Infinity) return null;
+  const { cost_usd: cost } = turn.spend;
+  if (cost === null && guardsBudget)
+    return `a reply's cost is not known, so the budget of $${budget} cannot be kept to. Limit the turn with --max-turns instead.`;
+  return (cost ?? 0) >= budget
+    ? `the turn reached its budget of $${budget}. Raise --max-budget-usd to go further.`
+    : null;
 }
 
 /** How a turn ends once nothing is left to do. */
@@ -69,10 +81,14 @@ export function finished(state: Session): Ending {
     };
   }
   if (openQuestion(state.turns)) return { outcome: 'waiting' };
+  return failureOfRun(state, turn) ?? { outcome: 'done' };
+}
+
+function failureOfRun(state: Session, turn: Turn): Ending | null {
   // Where a plain skill that the model chose could not be loaded, the model was told and went on without it.
   const wasCallResult = (run: Run): boolean => run.call !== null && !run.skill.flow && !run.expanded;
   const failed = runsOfTurn(state.flow, turn.id).find((run) => run.stage === 'failed' && !wasCallResult(run));
-  return failed ? { outcome: 'failed', error: `/${failed.skill.name} failed: ${failed.reason}` } : { outcome: 'done' };
+  return failed ? { outcome: 'failed', error: `/${failed.skill.name} failed: ${failed.reason}` } : null;
 }
 
 export function closingStep(state: Session, ending: Ending): Step {

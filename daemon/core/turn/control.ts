@@ -1,5 +1,7 @@
 import type { Question } from '../../../shared/events/question.ts';
 import { openRuns, restartableRuns } from '../flow/state.ts';
+import { fold } from '../flow/values.ts';
+import { RULES_VERSION, rulesOf } from '../rules.ts';
 import type { Session } from '../session.ts';
 import { activeTurn, openQuestion } from './state.ts';
 import type { Prompt } from './turn.ts';
@@ -8,7 +10,7 @@ import type { Prompt } from './turn.ts';
 export type Control = 'yes' | 'no' | 'cancel' | 'start_over' | 'compact';
 
 /** A prompt, whether or not it has been stored yet. */
-type Incoming = Pick<Prompt, 'text' | 'seen' | 'attachments'>;
+type Incoming = Pick<Prompt, 'text' | 'seen' | 'rules' | 'attachments'>;
 
 const WORDS: [Control, string[]][] = [
   ['yes', ['yes', 'y', 'ok', 'confirm', '确认', '确认继续', '是', '是的', '好', '好的', '可以', '继续', 'да']],
@@ -16,20 +18,40 @@ const WORDS: [Control, string[]][] = [
   ['cancel', ['cancel', '/cancel', '取消', 'отмена']],
   ['start_over', ['start over', '/restart', '重新开始', 'начать заново']],
 ];
+const POLITE_WORDS: typeof WORDS = [
+  ['yes', ['approve', 'approved', 'i approve', 'confirmed', 'go ahead', 'proceed', 'okay', 'yeah', 'yep', 'sure']],
+  ['yes', ['同意', '我同意', '确定', '批准', '行', '没问题', '確認', '確定', '繼續']],
+  ['yes', ['подтверждаю', 'согласен', 'согласна', 'хорошо', 'ок', 'продолжай', 'продолжить']],
+  ['no', ['nope', 'reject', '不同意', '不要', '不用', '不行', '拒绝']],
+  ['cancel', ['отменить', 'отмени']],
+  ['start_over', ["let's start over", 'start again', '从头开始', '重来', '重新来', '重新開始']],
+  ['start_over', ['начни заново', 'начнём заново', 'начнем заново', 'начать сначала', 'начни сначала']],
+];
+
+const PLEASE =
+  /^(?:(?:please|пожалуйста|давай|давайте)(?: |$)|请|請|麻烦)|(?:(?:^| )(?:please|thanks|thank you|пожалуйста|спасибо)|吧|谢谢)$/gu;
+
 const LONGEST_CONTROL_MESSAGE = 100;
 
-function wordOf(text: string): Control | undefined {
+const meaningOf = (words: typeof WORDS, text: string): Control | undefined =>
+  words.find(([, spellings]) => spellings.includes(text))?.[0];
+
+function wordOf({ text, rules }: Pick<Prompt, 'text' | 'rules'>): Control | undefined {
   if (text.length > LONGEST_CONTROL_MESSAGE) return undefined;
-  const plain = text
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[\s.!?,;:。、~]+$/u, '')
-    .trim()
-    .replace(/\s+/g, ' ');
-  return WORDS.find(([, words]) => words.includes(plain))?.[0];
+  const folded = fold(text).replace(/\s+/g, ' ');
+  const exact = meaningOf(WORDS, folded.replace(/[\s.!?,;:。、~]+$/u, '').trim());
+  // "Approve?" asks, and does not answer.
+  if (exact || !rulesOf({ rules }).politeWords || folded.includes('?')) return exact;
+  // Every clause must say the same, or only be polite: "yes, go ahead, please", but not "yes, but not yet".
+  const clauses = folded
+    .replaceAll('’', "'")
+    .split(/[.!,;:。、~]/u)
+    .map((clause) => clause.trim().replace(PLEASE, ''));
+  const [first, ...others] = clauses.filter(Boolean).map((clause) => meaningOf([...WORDS, ...POLITE_WORDS], clause));
+  return others.every((other) => other === first) ? first : undefined;
 }
 
-export const saysYes = (text: string): boolean => wordOf(text) === 'yes';
+export const saysYes = (text: string): boolean => wordOf({ text, rules: RULES_VERSION }) === 'yes';
 
 /** What follows `/compact`, or null if the prompt is something else. */
 export function compactionFocus({ text }: Pick<Prompt, 'text'>): string | null {
@@ -47,7 +69,7 @@ export function questionSeenBy({ turns }: Session, prompt: Incoming): Question |
 
 export function controlOf(state: Session, prompt: Incoming): Control | null {
   if (isCompaction(prompt)) return 'compact';
-  const word = wordOf(prompt.text);
+  const word = wordOf(prompt);
   if (!word) return null;
   if (word === 'yes' || word === 'no') {
     const kind = questionSeenBy(state, prompt)?.kind;

@@ -10,6 +10,7 @@ import { endTurn } from './closing.ts';
 import { type Control, controlOf, interruption, questionSeenBy, resumesTurn } from './control.ts';
 import { closeQuestions, endStoppedRuns } from './interruptions.ts';
 import type { Prompt } from './turn.ts';
+import { authorOf } from './turn.ts';
 
 export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void {
   const prompt = draft.state.turns.queue.find(({ seq }) => seq === prepared.prompt);
@@ -58,8 +59,8 @@ function converse(draft: Draft, prompt: Prompt, prepared: Data<'prompt.prepared'
   const question = skills.length === 0 && questionSeenBy(draft.state, prompt);
   if (question) {
     const answer = control === 'yes' || control === 'no' ? control : 'text';
-    const { user, host, seq } = prompt;
-    draft.emit('question.answered', { id: question.id, prompt: seq, user, host, answer, granted: [] }, 'user');
+    const answered = { id: question.id, prompt: prompt.seq, ...authorOf(prompt) };
+    draft.emit('question.answered', { ...answered, answer, granted: [] }, 'user');
   }
   closeQuestions(draft);
   endStoppedRuns(draft);

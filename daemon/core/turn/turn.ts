@@ -3,6 +3,8 @@ import type { ModelFault, Purpose, Reply } from '../../../shared/events/model.ts
 import type { FileFact } from '../../../shared/events/run.ts';
 import type { Setup } from '../../../shared/events/session.ts';
 import type { Denial, StopCause } from '../../../shared/events/turn.ts';
+import type { Person } from '../../../shared/events/values.ts';
+import { isDenial } from '../../../shared/runs.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../../shared/usage.ts';
 import { type Call, evolveCalls, findCall, traitsOf } from '../calls/state.ts';
 
@@ -39,6 +41,10 @@ export type Turn = {
   compactions: number;
 
   calls: Call[];
+  /** It has waited for an answer, and has not looked at its runs' files since. */
+  waited: boolean;
+  /** Those of them that changed during a wait, until a yes covers that. */
+  edited: string[];
   /** A tool may have written outputs since they were last looked at. */
   outputsStale: boolean;
 
@@ -67,6 +73,8 @@ export function startedTurn(id: number, prompt: Prompt, rules: number): Turn {
     overflowed: false,
     compactions: 0,
     calls: [],
+    waited: false,
+    edited: [],
     outputsStale: false,
     reply: '',
     stop: 'end',
@@ -99,10 +107,9 @@ function failed(turn: Turn, { text, request: _request, context: _context, ...fau
   };
 }
 
-function toolRefused(turn: Turn, { call, name, input, cause }: Data<'tool.refused'>): Turn {
-  const denied = cause === 'rule' || cause === 'user' || cause === 'gate';
-  const denial = { tool_name: name, tool_use_id: call, tool_input: input };
-  return { ...turn, denials: denied ? [...turn.denials, denial] : turn.denials };
+function toolRefused(turn: Turn, refused: Data<'tool.refused'>): Turn {
+  const denial = { tool_name: refused.name, tool_use_id: refused.call, tool_input: refused.input };
+  return isDenial(refused) ? { ...turn, denials: [...turn.denials, denial] } : turn;
 }
 
 /** Folds an event into the turn that it happens in. */
@@ -113,7 +120,15 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
       return { ...turn, paused: true };
     case 'turn.resumed':
       // The disk may have changed during the wait.
-      return { ...turn, paused: false, files: [] };
+      return { ...turn, paused: false, files: [], waited: true };
+    case 'run.files_changed':
+      return turn.waited
+        ? { ...turn, edited: [...new Set([...turn.edited, ...event.data.files.map(({ path }) => path)])] }
+        : turn;
+    case 'tool.inspected':
+      return traitsOf(setup, event.data.name).effect === 'changes' ? { ...turn, waited: false } : turn;
+    case 'question.answered':
+      return event.data.answer === 'yes' ? { ...turn, edited: [] } : turn;
     case 'turn.stopping':
       return { ...turn, paused: false, stopping: event.data.cause };
     case 'run.restarted':
@@ -154,3 +169,5 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
       return turn;
   }
 }
+
+export const authorOf = ({ user, host, by_tool }: Prompt): Person => ({ user, host, ...(by_tool && { by_tool }) });

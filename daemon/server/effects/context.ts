@@ -3,6 +3,7 @@ import type { Skill } from '../../../shared/events/skill.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Session } from '../../core/session.ts';
+import type { BlobCache } from '../../files/blob-cache.ts';
 import type { Masker } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
@@ -40,6 +41,7 @@ export type HeldPrompt = { readonly sender: Sender; preparation: Preparation };
 /** What an effect works with. Nothing is `held` while a turn is being closed after a crash. */
 export type EffectContext = Resources & {
   state: Session;
+  blobs: BlobCache;
   epoch: number;
   held: HeldPrompt | undefined;
   writers: Writers;

@@ -1,12 +1,16 @@
 import { mkdir, readdir, rename } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Fact } from '../../../shared/events/index.ts';
+import type { ChangedFile } from '../../../shared/events/run.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
-import { setupOf } from '../../core/session.ts';
+import { folderOf } from '../../core/expansion/values.ts';
+import { watchedFiles } from '../../core/flow/run.ts';
+import { type Session, setupOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import { hashFile } from '../../files/hash.ts';
 import { asideFolder, outputsFolder, workFolder } from '../../files/home-folders.ts';
 import { expandHome } from '../../files/real-path.ts';
+import { listSkillFiles } from '../../skills/load.ts';
 import { type EffectContext, heldBy } from './context.ts';
 
 async function hashed(path: string): Promise<HashedFile | null> {
@@ -24,6 +28,23 @@ export async function inspectFiles({ paths }: EffectOf<'inspect_files'>, context
   const files = [];
   for (const typed of paths) files.push({ typed, file: await find(typed) });
   return [{ type: 'files.inspected', actor: 'daemon', data: { files } }];
+}
+
+/** What differs, in the files of each executing run, from when they were last looked at. */
+export async function changedFiles({ flow }: Session): Promise<Fact[]> {
+  const facts: Fact[] = [];
+  for (const run of flow.runs.filter(({ stage }) => stage === 'executing')) {
+    const known = new Map(watchedFiles(run).map(({ path, sha256 }) => [path, sha256]));
+    const listed = await listSkillFiles(run.skill.path);
+    const now = new Map(listed.map(({ path, sha256 }) => [`${folderOf(run.skill)}/${path}`, sha256]));
+    const files: ChangedFile[] = [];
+    for (const path of new Set([...known.keys(), ...now.keys()])) {
+      const sha256 = now.get(path) ?? (await hashed(path))?.sha256;
+      if (sha256 !== known.get(path)) files.push({ path, sha256: sha256 ?? null });
+    }
+    if (files.length > 0) facts.push({ type: 'run.files_changed', actor: 'daemon', data: { run: run.id, files } });
+  }
+  return facts;
 }
 
 async function filesUnder(folder: string): Promise<HashedFile[]> {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Fact } from '../../../shared/events/index.ts';
 import { type ModelFault, Quirk } from '../../../shared/events/model.ts';
 import type { Model } from '../../../shared/events/values.ts';
+import { totalTokens } from '../../../shared/usage.ts';
 import { currentConversation } from '../../core/context/state.ts';
 import type { Message } from '../../core/message.ts';
 import type { EffectOf } from '../../core/step.ts';
@@ -65,7 +66,9 @@ export async function sendWritten(effect: EffectOf<'await_reply'>, context: Effe
   faultPoint('after-reply');
 
   if ('reply' in outcome) {
-    const cost_usd = costOf(model, outcome.reply.usage);
+    const { usage } = outcome.reply;
+    // A server that counts no tokens has not worked for nothing.
+    const cost_usd = totalTokens(usage) > 0 || model.provider === 'echo' ? costOf(model, usage) : null;
     return [{ type: 'model.responded', actor: 'model', data: { ...outcome.reply, ...ids, purpose, cost_usd, runs } }];
   }
   const quirk = Quirk.safeParse(outcome.fault.cause);

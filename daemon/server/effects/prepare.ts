@@ -1,11 +1,14 @@
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
-import { gatedRuns } from '../../core/flow/state.ts';
+import type { Run } from '../../core/flow/run.ts';
+import { gatedRuns, restartableRuns } from '../../core/flow/state.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
+import type { Session } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
-import { controlOf, resumesTurn } from '../../core/turn/control.ts';
+import { type Control, controlOf, resumesTurn } from '../../core/turn/control.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
+import { requirePrice } from '../../models/prices.ts';
 import { parseInvocation } from '../../skills/invocation.ts';
 import { explain } from '../lifecycle/explain.ts';
 import { scanProject } from '../project-scan.ts';
@@ -24,7 +27,7 @@ function prepared(prompt: Prompt, { skills, arguments: args, notices }: Typed): 
     rules: RULES_VERSION,
     skills: skills.map(({ name }) => name),
     arguments: skills.length > 0 ? args : '',
-    notices,
+    notices: [...notices, ...prompt.attachments.flatMap(({ caution }) => caution ?? [])],
   };
   return { type: 'prompt.prepared', actor: 'daemon', data };
 }
@@ -45,6 +48,13 @@ function requireSkill({ state, prompt }: Preparing, typed: Typed): void {
   throw refusal(`the prompt starts with no skill, and --require-skill was given. ${hint}`);
 }
 
+/** The earlier runs whose bodies a prompt may send, and whose skills are so read again. */
+function aboutToExecute({ flow }: Session, control: Control | null): Run[] {
+  if (control !== 'start_over') return control === 'compact' ? [] : gatedRuns(flow);
+  const runs = restartableRuns(flow);
+  return runs.some(({ skill }) => skill.flow) ? [] : runs;
+}
+
 /** Reads all that a prompt's turn depends on, as the inputs that record it. It throws what refuses the prompt. */
 export async function prepare(preparing: Preparing): Promise<Preparation> {
   const { resources, state, prompt, sender, scan } = preparing;
@@ -55,13 +65,13 @@ export async function prepare(preparing: Preparing): Promise<Preparation> {
     return { inputs: [prepared(prompt, NOTHING_TYPED)], after: null, model: null, catalog, mcp: null };
 
   const model = modelFor(preparing);
-  const source = { ...resources, ...sender, model };
+  const source = { ...resources, ...sender, blobs: resources.blobsFor(state.id), model, options: prompt.options };
   const typed = control ? NOTHING_TYPED : await typedSkills(preparing, source);
   requireSkill(preparing, typed);
 
   const resumed = resumesTurn(state, prompt, typed.skills.length > 0) ? state.turns.turn : null;
-  const continuesFlow = !resumed && typed.skills.length === 0 && control !== 'compact' && control !== 'start_over';
-  const waiting = continuesFlow ? gatedRuns(state.flow) : [];
+  if (resumed) requirePrice(model, resumed.prompt.options.max_budget_usd);
+  const waiting = resumed || typed.skills.length > 0 ? [] : aboutToExecute(state, control);
   const reread = await Promise.all(waiting.map((run) => rereadSkill(run.skill, catalog, source)));
   const skills = new Map([...typed.skills, ...reread].map((skill) => [skill.name, skill]));
 

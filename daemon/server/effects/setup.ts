@@ -1,17 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
-import { NO_USAGE } from '../../../shared/usage.ts';
 import { coreToolSpecs } from '../../core/calls/next.ts';
 import type { Session } from '../../core/session.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
 import { outputsFolder, workFolder } from '../../files/home-folders.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import { chooseModel } from '../../models/choose.ts';
-import { costOf } from '../../models/prices.ts';
+import { requirePrice } from '../../models/prices.ts';
 import { readInstructions } from '../../project/instructions.ts';
 import { toolSpecs } from '../../tools/toolbox.ts';
 import type { ProjectScan } from '../project-scan.ts';
@@ -38,11 +36,7 @@ Pass large results by path, and do not print them again. In Bash, $ANNAL_WORK_DI
 
 export function modelFor({ state, prompt, sender }: Preparing): Model {
   const model = chooseModel(sender.env, prompt.options, sender.model ?? state.workspace.setup?.model ?? null);
-  if (prompt.options.max_budget_usd !== undefined && costOf(model, NO_USAGE) === null) {
-    throw refusal(
-      `the price of ${model.name} is not known, so --max-budget-usd cannot be kept to. Limit the turn with --max-turns instead.`,
-    );
-  }
+  requirePrice(model, prompt.options.max_budget_usd);
   return model;
 }
 
@@ -71,7 +65,7 @@ export async function setupChange(
       project,
       work: workFolder(home, state.id),
       outputs: outputsFolder(home, state.id),
-      blobs: resources.blobs.folder,
+      blobs: resources.blobsFor(state.id).folder,
     },
     model,
     system: [options.system_prompt ?? basePrompt(cwd), instructions.text, options.append_system_prompt]

@@ -1,19 +1,24 @@
 import { refusal } from '../../../shared/errors.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
+import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { modelForSkill } from '../../models/choose.ts';
+import { requirePrice } from '../../models/prices.ts';
 import type { Catalog, SkillEntry } from '../../skills/catalog.ts';
 import { listSkillFiles, loadSkill } from '../../skills/load.ts';
-import type { Resources } from '../resources.ts';
-import type { Sender } from './context.ts';
+import type { EffectContext, Sender } from './context.ts';
 
-export type SkillSource = Pick<Resources, 'store' | 'blobs'> & Pick<Sender, 'env' | 'masker'> & { model: Model | null };
+export type SkillSource = Pick<EffectContext, 'store' | 'blobs'> &
+  Pick<Sender, 'env' | 'masker'> & { model: Model | null; options: TurnOptions };
 
 /** Reads a skill for a run: keeps its bytes, and fills in what depends on the provider and on earlier runs. */
 export async function readSkill(entry: SkillEntry, source: SkillSource): Promise<{ skill: Skill; warnings: string[] }> {
   const { skill, bytes, modelName, warnings } = await loadSkill(entry);
   const blob = await source.blobs.keep(source.masker.bytes(bytes));
   const model = modelName && source.model ? modelForSkill(modelName, source.model, source.env) : null;
+  const { options } = source;
+  if (model && options.model === undefined)
+    requirePrice(model, options.max_budget_usd, `, the model of /${skill.name},`);
   const median = skill.flow && (await source.store.medianSeconds(skill.name));
   const flow = skill.flow && { ...skill.flow, estimate: median === null ? skill.flow.estimate : Math.ceil(median) };
   return { skill: { ...skill, blob, model, flow }, warnings };

@@ -1,21 +1,30 @@
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
+import type { Skill } from '../../../shared/events/skill.ts';
 import type { Inspection } from '../../../shared/events/tool.ts';
 import { socketPath } from '../../../shared/home.ts';
 import { PACKAGE_ROOT, programPath } from '../../../shared/installation.ts';
 import { policyOf } from '../../core/calls/policy.ts';
 import type { CallRequest } from '../../core/calls/state.ts';
+import { traitsOf } from '../../core/calls/state.ts';
+import { gatedRuns } from '../../core/flow/state.ts';
 import { isReadDenied } from '../../core/permissions/judge.ts';
-import { setupOf } from '../../core/session.ts';
+import { setupOf, turnOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
+import type { BlobCache } from '../../files/blob-cache.ts';
+import { sha256 } from '../../files/hash.ts';
 import { withoutDatabasePassword } from '../../files/mask.ts';
+import { realPath } from '../../files/real-path.ts';
+import { isSkillFile } from '../../skills/walk.ts';
 import { FencedError } from '../../store/event-store.ts';
+import { isInside } from '../../tools/locate.ts';
 import type { ToolContext } from '../../tools/tool.ts';
 import { inspectCall, runCall } from '../../tools/toolbox.ts';
 import { faultPoint } from '../fault-points.ts';
 import { type EffectContext, heldBy } from './context.ts';
+import { changedFiles } from './files.ts';
 import { readSkill } from './skills.ts';
 
 const written = new Set<string>();
@@ -59,10 +68,16 @@ function toolEnvironment(call: CallRequest, context: EffectContext): Record<stri
     ...call.env,
     PATH: [commandFolder(home), env.PATH ?? '/usr/local/bin:/usr/bin:/bin'].join(delimiter),
     ANNAL_SESSION: state.id,
+    ANNAL_TOOL_CALL: call.id,
     ANNAL_WORK_DIR: folders.work,
     ANNAL_OUTPUT_DIR: output,
     CLAUDE_PROJECT_DIR: folders.project,
   };
+}
+
+/** Wherever a skill's instructions can be read. Its file may be a link that leads out of its folder. */
+function placesOf({ path, blob }: Skill, blobs: BlobCache): string[] {
+  return [path, blobs.pathOf(blob), ...(isSkillFile(basename(path)) ? [dirname(path)] : [])].map(realPath);
 }
 
 function toolContext(call: CallRequest, context: EffectContext): ToolContext {
@@ -71,6 +86,8 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
   const { catalog, mcp } = preparation;
   if (!mcp) throw new Error(`a tool of session ${state.id} was called before its turn was prepared`);
   const policy = policyOf(state);
+  const gated = gatedRuns(state.flow).flatMap(({ skill }) => placesOf(skill, blobs));
+  const isGated = (path: string): boolean => gated.some((place) => isInside(path, place));
   return {
     home,
     blobs,
@@ -83,7 +100,8 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     addedDirs: policy.addedDirs,
     shellEnv: () => toolEnvironment(call, context),
     inline: call.inline !== null,
-    isDenied: (path) => isReadDenied(path, policy),
+    isDenied: (path) => isGated(path) || isReadDenied(path, policy),
+    isGated,
     inSkill: (path) => catalog.contains(path),
     seen: (path) => state.workspace.seen.findLast((file) => file.path === path)?.sha256,
   };
@@ -99,8 +117,10 @@ export async function inspectSkill({ call, name }: EffectOf<'inspect_skill'>, co
   const entry = preparation.catalog.forModel(name);
   if ('problem' in entry) return invalid(entry.problem);
   try {
-    const { skill, warnings } = await readSkill(entry, { ...context, ...sender, model: setupOf(context.state).model });
-    const found = inspected(call, { access: { kind: 'skill', name: skill.name }, notices: warnings });
+    const [{ model }, { options }] = [setupOf(context.state), turnOf(context.state).prompt];
+    const { skill, warnings } = await readSkill(entry, { ...context, ...sender, model, options });
+    const targets = [{ name: skill.path, version: sha256(JSON.stringify([skill.sha256, skill.files])) }];
+    const found = inspected(call, { access: { kind: 'skill', name: skill.name }, targets, notices: warnings });
     return [{ type: 'skill.loaded', actor: 'daemon', data: skill }, found];
   } catch (error) {
     return invalid(messageOf(error));
@@ -108,7 +128,9 @@ export async function inspectSkill({ call, name }: EffectOf<'inspect_skill'>, co
 }
 
 export async function inspectTool({ call }: EffectOf<'inspect_call'>, context: EffectContext): Promise<Fact[]> {
-  return [inspected(call, await inspectCall(call, toolContext(call, context)))];
+  const { state } = context;
+  const changes = traitsOf(setupOf(state), call.name).effect === 'changes' ? await changedFiles(state) : [];
+  return [...changes, inspected(call, await inspectCall(call, toolContext(call, context)))];
 }
 
 export async function runTool({ call }: EffectOf<'run_tool'>, context: EffectContext): Promise<Fact[]> {

@@ -28,10 +28,10 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
       return inItsHolder(await findRun(store, run));
     },
     async 'run.source'({ run }) {
-      const { blob } = await findRun(store, run);
+      const { blob, view } = await findRun(store, run);
       const bytes = await buffer(store.readBlob(blob));
       if (sha256(bytes) !== blob) throw failure('The log no longer gives the skill that ran. Run "annal verify".');
-      return { base64: bytes.toString('base64') };
+      return { base64: bytes.toString('base64'), redacted: blob !== view.skill_sha256 };
     },
     async search({ text }) {
       if (text === '') throw refusal('There is no text to search for.');

@@ -3,7 +3,7 @@ import type { Fact } from '../../../shared/events/index.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { SessionState, StatusView } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
-import { person } from '../../caller.ts';
+import { personOf } from '../../caller.ts';
 import { conversationTokens, windowOf } from '../../core/context/size.ts';
 import { gatedRuns, latestRuns } from '../../core/flow/state.ts';
 import type { Session } from '../../core/session.ts';
@@ -88,7 +88,7 @@ async function cancel(
   caller: Caller,
 ): Promise<boolean> {
   const { command } = params;
-  const request = { ...person(), prompt: params.prompt ?? null, cause: 'cancel' } as const;
+  const request = { ...personOf(caller), prompt: params.prompt ?? null, cause: 'cancel' } as const;
   // A turn on another machine is cancelled by the daemon there. Once that is asked, no later turn is meant.
   let elsewhere: number | null = null;
   const input = (state: Session): Fact | null => {

@@ -2,9 +2,10 @@ import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Attachment, TurnOptions } from '../../../shared/events/turn.ts';
 import type { Caller } from '../../caller.ts';
-import { person } from '../../caller.ts';
+import { personOf } from '../../caller.ts';
 import { denyRules } from '../../core/calls/policy.ts';
 import { isReadDenied } from '../../core/permissions/judge.ts';
+import { RULES_VERSION } from '../../core/rules.ts';
 import type { Session } from '../../core/session.ts';
 import { interruption } from '../../core/turn/control.ts';
 import { activeTurn, openQuestion } from '../../core/turn/state.ts';
@@ -54,12 +55,12 @@ export async function admit(
 }
 
 /** Cancel and start over do not wait for a turn on another machine either. */
-async function interruptElsewhere({ runtime, to, submission }: Admission): Promise<void> {
+async function interruptElsewhere({ runtime, to, submission, caller }: Admission): Promise<void> {
   const state = await runtime.sessions.state(to.id);
-  const cause = interruption(state, { text: submission.text, seen: to.seen, attachments: [] });
+  const cause = interruption(state, { text: submission.text, seen: to.seen, rules: RULES_VERSION, attachments: [] });
   const turn = activeTurn(state.turns);
   if (!cause || !turn) return;
-  const request = { ...person(), prompt: turn.latest.seq, cause };
+  const request = { ...personOf(caller), prompt: turn.latest.seq, cause };
   await runtime.store.signal({ session: to.id, kind: 'cancel', command: `${submission.command}:stop`, request });
 }
 
@@ -73,7 +74,7 @@ function checkDestination(to: Destination, { seq, turns }: Session): void {
 }
 
 function attachmentsOf(
-  { runtime, submission, caller }: Admission,
+  { runtime, to, submission, caller }: Admission,
   scan: ProjectScan,
   options: TurnOptions,
   masker: Masker,
@@ -93,7 +94,7 @@ function attachmentsOf(
     userHome,
     isDenied,
     masker,
-    blobs: runtime.blobs,
+    blobs: runtime.blobsFor(to.id),
   });
 }
 
@@ -119,9 +120,10 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const scan = await scanProject(runtime.home, to.moveTo ?? state.workspace.cwd, env);
   const options = checkedOptions(submission.options ?? {}, caller);
   const data = masker.json({
-    ...person(),
+    ...personOf(caller),
     text: submission.text.toWellFormed(),
     seen: to.seen,
+    rules: RULES_VERSION,
     options,
     attachments: [...(rerun?.attachments ?? []), ...(await attachmentsOf(admission, scan, options, masker))],
     sent: submission.sent,

@@ -68,8 +68,16 @@ export async function planRerun(
   const recorded = await recordOf(runtime.store, run, to.fork?.past.state.seq ?? 0);
 
   const scan = await scanProject(runtime.home, to.moveTo ?? caller.cwd, caller.env);
-  const model = chooseModel(caller.env, params.options ?? {}, to.fork?.model ?? null);
-  const source = { ...runtime, env: caller.env, masker: maskerFor(caller.env), model };
+  const { options = {} } = params;
+  const model = chooseModel(caller.env, options, to.fork?.model ?? null);
+  const source = {
+    ...runtime,
+    blobs: runtime.blobsFor(to.id),
+    env: caller.env,
+    masker: maskerFor(caller.env),
+    model,
+    options,
+  };
   const entry = scan.catalog.find(view.skill);
   const today =
     entry && (params.current_skills || !entry.summary.broken) ? (await readSkill(entry, source)).skill : null;

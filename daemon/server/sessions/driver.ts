@@ -88,7 +88,8 @@ export class Driver {
     const { state, epoch } = this.journal;
     const abort = new AbortController();
     const held = this.#held.get(currentPrompt(state)?.seq ?? 0);
-    const context = { ...this.#resources, state, epoch, held, writers: this.#writers, signal: abort.signal };
+    const blobs = this.#resources.blobsFor(this.journal.id);
+    const context = { ...this.#resources, state, blobs, epoch, held, writers: this.#writers, signal: abort.signal };
     const task = { abort, quiet: isQuiet(effect, context) };
     if (effect.stopping) abort.abort();
     this.#tasks.set(effect.key, task);

@@ -3,7 +3,7 @@ import { codeOf, messageOf } from '../../../shared/errors.ts';
 import type { Flow } from '../../../shared/events/skill.ts';
 import { SKILL_BYTES } from '../../../shared/limits.ts';
 import { splitRules } from '../../../shared/rules.ts';
-import { decodeText } from '../../files/decode.ts';
+import { cautionsOn, decodeText } from '../../../shared/text.ts';
 import { lineOfKey, type Section, SkillFault } from './fault.ts';
 import { findFlow } from './flow.ts';
 import { readBoolean, readFrontmatter } from './frontmatter.ts';
@@ -26,6 +26,9 @@ export type Definition = {
   userInvocable: boolean;
   flow: Flow | null;
 };
+
+/** `cautions` are about its encoding. */
+type SkillFile = { bytes: Buffer; definition: Definition; cautions: string[] };
 
 const STAND_IN_LENGTH = 1024;
 
@@ -71,13 +74,13 @@ export function parseDefinition(text: string): Definition {
 }
 
 /** Reads a skill's file as it is now. A broken one gives its fault, so that it spoils no other. */
-export function readSkill(path: string): { bytes: Buffer; definition: Definition } | SkillFault {
+export function readSkill(path: string): SkillFile | SkillFault {
   try {
     if (statSync(path).size > SKILL_BYTES) {
       return new SkillFault(1, 'the file is over the limit of 1 MB', 'Move long text into other files beside it.');
     }
     const bytes = readFileSync(path);
-    return { bytes, definition: parseDefinition(decodeText(bytes)) };
+    return { bytes, definition: parseDefinition(decodeText(bytes)), cautions: cautionsOn(path, bytes) };
   } catch (error) {
     if (error instanceof SkillFault) return error;
     const cause = codeOf(error) ?? messageOf(error);

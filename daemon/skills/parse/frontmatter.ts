@@ -19,7 +19,10 @@ const UNCLOSED = /^(?:\[[^\]]*|\{[^}]*|"[^"]*|'[^']*)$/;
 export function readFrontmatter(text: string): { header: Section; fields: Fields; body: Section } {
   const file = { text: text.replace(/\r\n?/g, '\n'), line: 1 };
   const start = startOfFrontmatter(file);
-  if (start === null) return { header: { text: '', line: 1 }, fields: {}, body: bodyOf(file, file.text) };
+  if (start === null) {
+    refuseBuriedFrontmatter(file);
+    return { header: { text: '', line: 1 }, fields: {}, body: bodyOf(file, file.text) };
+  }
   const line = lineAt(file, start) + 1;
   const headerOf = (raw: string): Section => ({ text: `${raw.slice(1)}\n`, line });
   const yaml = (raw: string): Fields => readYaml(repaired(headerOf(raw)), 'the frontmatter');
@@ -57,6 +60,17 @@ function startOfFrontmatter(file: Section): number | null {
     throw new SkillFault(line, 'the frontmatter is over the limit of 64 kB', 'Move long text into the body.');
   }
   return start;
+}
+
+/** As a chat window hands a skill out: in a code fence, or under a sentence. It would run without its guards. */
+function refuseBuriedFrontmatter(file: Section): void {
+  const { at } = firstText(file.text);
+  const fenced = /^(?:`{3,}|~{3,})[\w ]*\n\s*---[ \t]*\n[\w-]+:/.test(file.text.slice(at, at + 200));
+  const guard = file.text.search(/(?<![\w`])(?:annal\.flow|disable-model-invocation)["']?:/);
+  if (!fenced && guard === -1) return;
+  const place = fenced ? 'is inside a code fence' : 'is not at the top of the file';
+  const fix = `Remove ${fenced ? 'the opening and closing fence' : 'what stands above or around it'}, so that the file begins with "---".`;
+  throw new SkillFault(lineAt(file, fenced ? at : guard), `the frontmatter ${place}`, fix);
 }
 
 /** Blank lines and comments may stand above the frontmatter; were it missed, its guards would be too. */

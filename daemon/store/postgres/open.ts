@@ -25,6 +25,7 @@ export async function openPostgres(home: string, url: string): Promise<EventStor
     return await storeOn({
       db,
       shared: true,
+      sharingRows: 'FOR SHARE',
       acquire: (session) => leases.acquire(session),
       holds: (session, epoch) => leases.holds(session, epoch),
       release: (session, epoch) => leases.release(session, epoch),

@@ -1,10 +1,10 @@
 import type { Event } from '../../../shared/events/index.ts';
 import { blobsOf } from '../../../shared/events/index.ts';
-import { runsOf } from '../../../shared/runs.ts';
+import { runsChangedBy } from '../../../shared/runs.ts';
 import type { Sql } from '../sql/engine.ts';
 import { insertRows } from '../sql/statements.ts';
 import type { Projected } from './entry.ts';
-import { beginRun, foldRun, loadRun, type RunRecord, saveRuns } from './runs.ts';
+import { beginRun, foldRun, loadRun, openRunIds, type RunRecord, saveRuns } from './runs.ts';
 import { foldSession, type SessionRecord } from './session-fold.ts';
 import { isNameTaken, saveSession } from './sessions.ts';
 
@@ -19,14 +19,18 @@ export class Projector {
   }
 
   async fold(sql: Sql, entries: readonly Projected[]): Promise<void> {
+    this.useBlobsOf(entries);
     for (const entry of entries) {
       this.session = foldSession(this.session, entry);
       const { event, stored } = entry;
       if (event === null) continue;
-      for (const blob of blobsOf(event)) this.#blobs.add(blob);
       if (event.type === 'run.started') this.#runs.set(event.data.run, beginRun(event, this.session.id, stored.origin));
       else await this.#foldRuns(sql, event);
     }
+  }
+
+  useBlobsOf(entries: readonly Projected[]): void {
+    for (const { event } of entries) for (const blob of event ? blobsOf(event) : []) this.#blobs.add(blob);
   }
 
   /** For a session that cannot be refused, as an imported one: it goes without a name that another has. */
@@ -42,9 +46,11 @@ export class Projector {
   }
 
   async #foldRuns(sql: Sql, event: Event): Promise<void> {
-    for (const id of runsOf(event)) {
+    const open = async (): Promise<Set<string>> =>
+      new Set([...this.#runs.keys(), ...(await openRunIds(sql, this.session.id))]);
+    for (const id of await runsChangedBy(event, open)) {
       const run = this.#runs.get(id) ?? (await loadRun(sql, this.session.id, id));
-      if (run) this.#runs.set(id, foldRun(run, event));
+      if (run) this.#runs.set(id, foldRun(run, event, this.session.provider));
     }
   }
 }

@@ -7,7 +7,7 @@ import { allOf, insertRows, placeholders, startsWith } from '../sql/statements.t
 
 export type RunRecord = RunRow & {
   executing_since: string | null;
-  /** The time that it spent executing, once it is `done`. */
+  /** The time that it spent executing, once it is `done`. A trial with echo says nothing of that. */
   seconds: number | null;
 };
 
@@ -24,11 +24,11 @@ export function beginRun(event: Event<'run.started'>, session: string, origin: s
   };
 }
 
-export function foldRun(run: RunRecord, event: Event): RunRecord {
-  return { ...run, view: evolveRun(run.view, event), ...changesOf(run, event) };
+export function foldRun(run: RunRecord, event: Event, provider: string): RunRecord {
+  return { ...run, view: evolveRun(run.view, event), ...changesOf(run, event, provider) };
 }
 
-function changesOf(run: RunRecord, event: Event): Partial<RunRecord> {
+function changesOf(run: RunRecord, event: Event, provider: string): Partial<RunRecord> {
   switch (event.type) {
     case 'run.revised':
       return { blob: event.data.blob };
@@ -36,7 +36,7 @@ function changesOf(run: RunRecord, event: Event): Partial<RunRecord> {
       return event.actor !== 'model' && event.data.to === 'executing' ? { executing_since: event.time } : {};
     case 'run.ended': {
       const seconds = (Date.parse(event.time) - Date.parse(run.executing_since ?? '')) / 1000;
-      return { seconds: event.data.phase === 'done' && seconds >= 0 ? seconds : null };
+      return { seconds: event.data.phase === 'done' && provider !== 'echo' && seconds >= 0 ? seconds : null };
     }
     default:
       return {};
@@ -63,10 +63,15 @@ export async function loadRun(sql: Sql, session: string, id: string): Promise<Ru
   return run && { ...run, view: parseView(run.view) };
 }
 
+export async function openRunIds(sql: Sql, session: string): Promise<string[]> {
+  const runs = await sql.all<{ id: string }>('SELECT id FROM runs WHERE session = ? AND ended IS NULL', session);
+  return runs.map(({ id }) => id);
+}
+
 export function saveRuns(sql: Sql, runs: RunRecord[]): Promise<void> {
   const rows = runs.map(({ view, ...run }) => {
-    const { id, session_id: origin, skill, started } = view;
-    return { ...run, id, origin, skill, started, view: JSON.stringify(view) };
+    const { id, session_id: origin, skill, started, ended } = view;
+    return { ...run, id, origin, skill, started, ended, view: JSON.stringify(view) };
   });
   return insertRows(sql, 'runs', rows, ['session', 'id']);
 }

@@ -18,6 +18,8 @@ export type SessionRecord = {
   head: string;
   parent: string | null;
   question: string | null;
+  /** That of its latest context. */
+  provider: string;
   active_turns: number;
   queued_prompts: number;
   /** The last event that came from an export, or 0 once the session has been resumed. */
@@ -38,6 +40,7 @@ export function emptySession(id: string, importedSeq = 0): SessionRecord {
     head: NO_PREVIOUS,
     parent: null,
     question: null,
+    provider: '',
     active_turns: 0,
     queued_prompts: 0,
     imported_seq: importedSeq,
@@ -100,6 +103,8 @@ function changesByPayload(session: SessionRecord, event: Event): Partial<Session
       return { cwd: event.data.cwd ?? session.cwd };
     case 'prompt.received':
       return { title: session.title ?? titleOf(event.data.text) };
+    case 'context.opened':
+      return { provider: event.data.model.provider };
     case 'question.asked':
       return { question: event.data.id };
     default:

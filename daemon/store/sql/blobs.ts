@@ -1,25 +1,46 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { failure } from '../../../shared/errors.ts';
-import type { Blobs } from '../event-store.ts';
-import type { Database, Sql } from './engine.ts';
+import type { Blobs, Leases } from '../event-store.ts';
+import type { Database, Engine, Sql } from './engine.ts';
 import { insertRows } from './statements.ts';
 
 type Bytes = AsyncIterable<Buffer> | Iterable<Buffer>;
 
 const PIECE_BYTES = 512 * 1024;
 
-export function blobsIn(db: Database): Blobs {
+const UNUSED = ['blob_uses', 'blob_claims']
+  .map((table) => `NOT EXISTS (SELECT 1 FROM ${table} WHERE ${table}.sha256 = blobs.sha256)`)
+  .join(' AND ');
+
+export function blobsIn({ db, release, sharingRows }: Engine): Blobs & Pick<Leases, 'release'> {
+  const claimers = new Set<string>();
   return {
     putBlob: (sha256, bytes) => putBlob(db, sha256, bytes),
     hasBlob: async (sha256) => (await idOf(db, sha256)) !== undefined,
     readBlob: (sha256) => readBlob(db, sha256),
+    async claimBlob(session, sha256) {
+      claimers.add(session);
+      await insertRows(db, 'blob_claims', [{ session, sha256, claimed: Date.now() }], ['session', 'sha256']);
+      // It waits for a drop that began before the claim, and so never finds a blob that is on its way out.
+      return (await db.all(`SELECT 1 FROM blobs WHERE sha256 = ? ${sharingRows}`, sha256)).length > 0;
+    },
+    async release(session, epoch) {
+      // One that is left only keeps a blob for longer.
+      if (claimers.delete(session)) await db.run('DELETE FROM blob_claims WHERE session = ?', session).catch(() => 0);
+      await release(session, epoch);
+    },
+    async unusedBlobs() {
+      const blobs = await db.all<{ sha256: string }>(`SELECT sha256 FROM blobs WHERE sha256 IS NOT NULL AND ${UNUSED}`);
+      return blobs.map(({ sha256 }) => sha256);
+    },
     dropUnusedBlobs: (candidates) => dropUnusedBlobs(db, candidates),
   };
 }
 
-/** Removes the blobs, begun before this time, that a crash left half written or half removed. */
+/** Removes the claims, and the half written or half removed blobs, that a crash left from before this time. */
 export async function removeUnfinishedBlobs(sql: Sql, before: number): Promise<void> {
+  await sql.run('DELETE FROM blob_claims WHERE claimed < ?', before);
   const unfinished = await sql.all<{ id: string }>('SELECT id FROM blobs WHERE sha256 IS NULL AND started < ?', before);
   for (const { id } of unfinished) await removeUnnamed(sql, id);
 }
@@ -92,18 +113,18 @@ async function* readBlob(sql: Sql, sha256: string): AsyncGenerator<Buffer> {
   }
 }
 
-async function dropUnusedBlobs(sql: Sql, candidates: readonly string[]): Promise<string[]> {
+async function dropUnusedBlobs(db: Database, candidates: readonly string[]): Promise<string[]> {
   const dropped = [];
   for (const sha256 of candidates) {
-    const id = await idOf(sql, sha256);
+    const id = await idOf(db, sha256);
     if (id === undefined) continue;
-    const unnamed = await sql.run(
-      'UPDATE blobs SET sha256 = NULL, started = 0 WHERE id = ? AND NOT EXISTS (SELECT 1 FROM blob_uses WHERE sha256 = ?)',
-      id,
-      sha256,
-    );
+    const unnamed = await db.transaction(async (sql) => {
+      // An update, for its lock: the next statement then sees every claim that has found this blob.
+      await sql.run('UPDATE blobs SET started = 0 WHERE id = ?', id);
+      return sql.run(`UPDATE blobs SET sha256 = NULL WHERE id = ? AND ${UNUSED}`, id);
+    });
     if (unnamed === 0) continue;
-    await removeUnnamed(sql, id);
+    await removeUnnamed(db, id);
     dropped.push(sha256);
   }
   return dropped;

@@ -22,6 +22,8 @@ export interface Database extends Sql {
 /** All that differs from one database to another. */
 export interface Engine extends Leases, Pick<EventStore, 'shared' | 'purge' | 'check' | 'close'> {
   readonly db: Database;
+  /** Ends a SELECT that must wait for whoever is changing its rows. */
+  readonly sharingRows: string;
   /** A transaction that takes effect at most once, and only under the session's lease. */
   write<T>(session: string, epoch: number, work: (sql: Sql) => Promise<T>): Promise<T>;
   /** Selects the rows of `texts` whose `folded` holds this. */

@@ -36,15 +36,15 @@ const BLOB_GRACE_MS = 24 * 60 * 60 * 1000;
 
 /** The store on any engine whose schema is up to date. */
 export async function storeOn(engine: Engine): Promise<EventStore> {
-  const { db, shared, acquire, holds, release, signal, onSignal, purge, check, close } = engine;
+  const { db, shared, acquire, holds, signal, onSignal, purge, check, close } = engine;
   await discardAbandoned(engine);
   await removeUnfinishedBlobs(db, shared ? Date.now() - BLOB_GRACE_MS : Number.MAX_SAFE_INTEGER);
   return {
     ...logIn(engine),
     ...projectionsIn(engine),
-    ...blobsIn(db),
+    ...blobsIn(engine),
     ...scratchIn(engine),
-    ...{ shared, acquire, holds, release, signal, onSignal, purge, check, close },
+    ...{ shared, acquire, holds, signal, onSignal, purge, check, close },
     backup: (file) => backup(engine, file),
   };
 }
@@ -65,7 +65,7 @@ function logIn(engine: Engine): Log {
     append: (session, seq, epoch, events) => change(session, epoch, (writer) => append(writer, seq, events)),
     fork: (parent, upTo, child, epoch, events) => change(child, epoch, (writer) => fork(writer, parent, upTo, events)),
     import: (session, seq, epoch, pages) => change(session, epoch, (writer) => importEvents(writer, seq, pages)),
-    scrub: (session, epoch, events, voucher) => change(session, epoch, (writer) => scrub(writer, events, voucher)),
+    scrub: (session, epoch, batch) => change(session, epoch, (writer) => scrub(writer, batch)),
     delete: (session, epoch) => change(session, epoch, deleteSession),
     read: (session, after, types) => readPage(db, session, after, types),
     sessionIds: () => sessionIds(db),
@@ -80,12 +80,5 @@ function projectionsIn(engine: Engine): Projections {
     runs: (filter) => listRuns(db, filter),
     medianSeconds: (skill) => medianSeconds(db, skill),
     search: (text) => search(engine, text),
-    async blobsOfSession(session) {
-      const uses = await db.all<{ sha256: string }>(
-        'SELECT sha256 FROM blob_uses WHERE session = ? ORDER BY sha256',
-        session,
-      );
-      return uses.map(({ sha256 }) => sha256);
-    },
   };
 }

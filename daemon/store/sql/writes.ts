@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { failure, refusal } from '../../../shared/errors.ts';
-import { FencedError } from '../event-store.ts';
+import { FencedError, type ScrubBatch } from '../event-store.ts';
 import { entryOf } from '../projections/entry.ts';
 import { forgetSession, Projector } from '../projections/projector.ts';
 import { replaceTexts, saveTexts } from '../projections/search.ts';
@@ -81,11 +81,12 @@ export async function importEvents(
   });
 }
 
-export async function scrub(writer: Writer, scrubbed: readonly StoredEvent[], voucher: StoredEvent): Promise<void> {
+export async function scrub(writer: Writer, { events: scrubbed, voucher, isLast }: ScrubBatch): Promise<void> {
   const { session, db, write } = writer;
-  await sessionAt(db, session, voucher.seq - 1);
-  const projector = await foldScrubbed(db, session, scrubbed);
+  const record = await sessionAt(db, session, voucher.seq - 1);
+  const projector = isLast ? await foldScrubbed(db, session, scrubbed) : new Projector(record);
   await projector.fold(db, [entryOf(voucher)]);
+  projector.useBlobsOf(scrubbed.map(entryOf));
   // The slow part goes ahead in short transactions. A crash here leaves the log whole, and to be scrubbed again.
   for (const batch of batches(scrubbed, TEXTS_AT_ONCE)) {
     await write((sql) => replaceTexts(sql, session, batch));
@@ -102,7 +103,7 @@ export async function scrub(writer: Writer, scrubbed: readonly StoredEvent[], vo
       );
     }
     await insertEvents(sql, session, voucher.seq - 1, [voucher]);
-    await forgetSession(sql, session);
+    if (isLast) await forgetSession(sql, session);
     await projector.yieldName(sql);
     await projector.save(sql);
   });
@@ -126,7 +127,7 @@ export async function deleteSession(writer: Writer): Promise<void> {
   await write(async (sql) => {
     await hideEventsAfter(sql, session, 0);
     await forgetSession(sql, session);
-    await sql.run('DELETE FROM imports WHERE session = ?', session);
+    for (const table of ['imports', 'blob_claims']) await sql.run(`DELETE FROM ${table} WHERE session = ?`, session);
   });
   await discardStaged(writer);
 }

@@ -14,15 +14,21 @@ const SOLE_WRITER: Leases = {
   onSignal: () => undefined,
 };
 
+/** In memory: a claim need not outlast the only daemon, and so costs no write to the disk. */
+const CLAIMS =
+  'CREATE TEMP TABLE blob_claims (session TEXT, sha256 TEXT, claimed INTEGER, PRIMARY KEY (session, sha256))';
+
 export async function openSqlite(home: string): Promise<EventStore> {
   mkdirSync(home, { recursive: true, mode: 0o700 });
   const file = join(home, 'annal.db');
   const db = await openFile(file);
+  await db.script(CLAIMS);
   const stopIndexing = keepIndexing(db);
   return storeOn({
     ...SOLE_WRITER,
     db,
     shared: false,
+    sharingRows: '',
     write: (_session, _epoch, work) => db.transaction(work),
     containing,
     purge: async () => (await import('./maintenance.ts')).purge(db, file),

@@ -46,7 +46,7 @@ type Survey = {
 /** The text that nodes' positions refer to, and where the commands found in it are listed. */
 type Scope = { source: string; list: Set<string> };
 
-export function surveyLine(line: string, cwd: string, env: Environment): Access {
+export function surveyLine(line: string, cwd: string, env: Environment): Extract<Access, { kind: 'shell' }> {
   const survey: Survey = {
     variables: pathVariables(line, env),
     commands: new Set(),

@@ -40,11 +40,42 @@ export function blobContract(newPlace: NewPlace): void {
     const parent = await Writer.begin(store, spilled(blob), spilled(blob));
     const child = await parent.fork();
     await parent.delete();
-    expect(await store.blobsOfSession(child.id)).toEqual([blob]);
+    expect(await store.unusedBlobs()).toEqual([]);
     expect(await store.dropUnusedBlobs([blob])).toEqual([]);
     await child.delete();
+    expect(await store.unusedBlobs()).toEqual([blob]);
     expect(await store.dropUnusedBlobs([blob, 'f'.repeat(64)])).toEqual([blob]);
     expect(await store.hasBlob(blob)).toBe(false);
+  });
+
+  test('a blob that a session has found or stored outlasts a drop, until its lease is released', async () => {
+    const store = await open();
+    const writer = await Writer.lease(store);
+    const [found, fresh] = [Buffer.from('found'), Buffer.from('fresh')];
+    await store.putBlob(hashOf(found), [found]);
+    const doomed = await store.unusedBlobs();
+    expect([await store.claimBlob(writer.id, hashOf(found)), await store.claimBlob(writer.id, hashOf(fresh))]).toEqual([
+      true,
+      false,
+    ]);
+    await store.putBlob(hashOf(fresh), [fresh]);
+    expect(await store.dropUnusedBlobs([...doomed, hashOf(fresh)])).toEqual([]);
+    await store.release(writer.id, writer.epoch);
+    expect(await store.unusedBlobs()).toHaveLength(2);
+  });
+
+  test('a claim that races a drop either keeps the blob or is told that it is gone', async () => {
+    const store = await open();
+    for (let round = 0; round < 30; round++) {
+      const bytes = Buffer.from(`round ${round}`);
+      await store.putBlob(hashOf(bytes), [bytes]);
+      const claim = async () => {
+        for (let wait = 0; wait < round % 6; wait++) await store.hasBlob('');
+        return store.claimBlob('session', hashOf(bytes));
+      };
+      const [, kept] = await Promise.all([store.dropUnusedBlobs([hashOf(bytes)]), claim()]);
+      expect(await store.hasBlob(hashOf(bytes))).toBe(kept);
+    }
   });
 
   test('scratch text is kept exactly, even when split inside a character, until its reply ends', async () => {

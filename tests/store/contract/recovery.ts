@@ -30,7 +30,7 @@ async function everythingIn(store: EventStore) {
   const ids = await store.sessionIds();
   return {
     events: await Promise.all(ids.map((id) => readAll(store, id))),
-    blobs: await Promise.all(ids.map((id) => store.blobsOfSession(id))),
+    unused: await store.unusedBlobs(),
     output: await buffer(store.readBlob(hashOf(OUTPUT))),
     sessions: await store.sessions(),
     runs: await store.runs({}),

@@ -2,10 +2,10 @@ import { glimpse } from '../../../../shared/escape.ts';
 import type { Param } from '../../../../shared/events/run.ts';
 import type { HashedFile } from '../../../../shared/events/values.ts';
 import type { RunView } from '../../../../shared/protocol/views.ts';
-import { consent, count, joined, spend } from '../../../../shared/wording.ts';
+import { consent, count, joined, spentOn, withRefusals } from '../../../../shared/wording.ts';
 import type { PhaseRecord, RunRecord } from '../overview.ts';
 import type { SkillText } from '../report.ts';
-import { utc } from '../report.ts';
+import { alterationOf, utc } from '../report.ts';
 import { html, type Markup } from './markup.ts';
 
 const TONES: Record<string, string> = { done: 'good', failed: 'bad', cancelled: 'plain' };
@@ -56,14 +56,14 @@ function runFacts({ view, seq, blob }: RunRecord): Markup {
     ${fact('Its folder', files.length > 0 && html`<details><summary>${count(files.length, 'other file')}</summary>${fileList(files)}</details>`)}
     ${fact('Saved state', Object.keys(state).length > 0 && html`<code>${JSON.stringify(state)}</code>`)}
     ${fact('Outputs', outputs.length > 0 && fileList(outputs))}
-    ${fact('Spent', spend(view.usage, view.total_cost_usd))}
+    ${fact('Spent', spentOn(view))}
   </dl>`;
 }
 
 export function runCard(run: RunRecord, open: boolean): Markup {
   const { view, phases } = run;
   return html`<details class="card" id="r${view.id}"${open && ' open'}>
-    <summary><b>/${view.skill}</b><span class="pill ${toneOf(view.phase)}">${view.phase}</span>
+    <summary><b>/${view.skill}</b><span class="pill ${toneOf(view.phase)}">${withRefusals(view.phase, view)}</span>
       <span class="aside">${glimpse(view.arguments)}</span><code>${view.id}</code></summary>
     <ol class="phases">${phases.map((phase, index) => phaseItem(phase, index === phases.length - 1))}</ol>
     ${valuesTable(view)}${runFacts(run)}
@@ -71,9 +71,10 @@ export function runCard(run: RunRecord, open: boolean): Markup {
 }
 
 /** The anchor is inside the fold, so that following a link to it opens the fold. */
-export function skillCard({ run: { view, blob }, text }: SkillText): Markup {
+export function skillCard({ run, text }: SkillText): Markup {
+  const { view, blob } = run;
   return html`<details class="card">
     <summary><b>${view.skill}</b><span class="aside">${view.path}</span><code>${view.skill_sha256.slice(0, 16)}</code></summary>
-    <p id="s${blob}">SHA-256 <code>${view.skill_sha256}</code></p><pre>${text}</pre>
+    <p id="s${blob}">SHA-256 <code>${view.skill_sha256}</code>${alterationOf(run)}</p><pre>${text}</pre>
   </details>`;
 }
