@@ -1,43 +1,24 @@
-import { isMissing, READINGS } from './readings.mjs';
+import { meaningsOf } from './names.mjs';
+import { isGapWord, isMissing, READINGS } from './readings.mjs';
+import { Statistics } from './statistics.mjs';
+import { UnitSums, unitOf } from './units.mjs';
 
 const DISTINCT = 1000;
-const SAMPLE = 2000;
 const CELL = 80;
 /** After this many cells, a reading that has failed on most of them is no longer tried. */
 const TRIAL = 5000;
+/** A leading zero, a telephone's plus, or more digits than a number holds. */
+const CODE = /^(?:0\d+|\+\d{10,}|\d{17,})$/;
 
 const readAs = ({ read }, cell) => (cell.length < CELL ? read(cell) : undefined);
 
-class Statistics {
-  count = 0;
-  sum = 0;
-  min = Number.POSITIVE_INFINITY;
-  max = Number.NEGATIVE_INFINITY;
-  #mean = 0;
-  #squares = 0;
-  #sample = [];
-  #seed = 1;
-
-  /** Welford's variance, and a seeded reservoir for the median, so that a file always gives the same report. */
-  add(value) {
-    this.count++;
-    this.sum += value;
-    this.min = Math.min(this.min, value);
-    this.max = Math.max(this.max, value);
-    const step = value - this.#mean;
-    this.#mean += step / this.count;
-    this.#squares += step * (value - this.#mean);
-    this.#seed = (this.#seed * 48271) % 2147483647;
-    const slot = this.count <= SAMPLE ? this.count - 1 : this.#seed % this.count;
-    if (slot < SAMPLE) this.#sample[slot] = value;
-  }
-
-  figures() {
-    const { count, sum, min, max } = this;
-    const sorted = this.#sample.toSorted((a, b) => a - b);
-    const median = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-    const deviation = Math.sqrt(this.#squares / Math.max(count - 1, 1));
-    return { sum, min, max, mean: this.#mean, median, deviation, sampled: count > SAMPLE };
+/** Two texts that differ only in case, spacing or a final full stop, and so split one group in two. */
+function findTwins(texts) {
+  const firsts = new Map();
+  for (const text of texts) {
+    const key = text.toLowerCase().replace(/\s|[.。]$/g, '');
+    if (firsts.has(key)) return [firsts.get(key), text];
+    firsts.set(key, text);
   }
 }
 
@@ -45,53 +26,102 @@ class Statistics {
 export class Column {
   #present = 0;
   #missing = 0;
+  #gapWords = new Map();
   #seen = new Map();
   #overflowed = false;
+  #code;
+  #says;
+  #isNumber;
   #readings;
 
-  /** Where cells fit both decimal marks, a file with semicolons most likely has commas. */
-  constructor(name, separator) {
+  /** `isNumber` overrules whatever suggests that the numbers are dates or codes. */
+  constructor(name, { separator, isNumber = false }) {
     this.name = name;
-    const readings = Object.entries(READINGS).map(([label, way], at) => ({
-      label,
-      at,
-      ...way,
-      statistics: new Statistics(),
-    }));
+    this.#isNumber = isNumber;
+    this.#says = isNumber ? { quantity: true } : meaningsOf(name);
+    const readings = Object.entries(READINGS)
+      .map(([label, way], at) => ({ label, at, ...way, statistics: new Statistics(), sums: new UnitSums() }))
+      .filter(({ needName }) => !needName || this.#says.time);
+    // Where cells fit both decimal marks, a file with semicolons most likely has commas.
     this.#readings = separator === ';' ? [readings[1], readings[0], ...readings.slice(2)] : readings;
   }
 
   add(cell) {
     if (isMissing(cell)) {
       this.#missing++;
+      if (isGapWord(cell)) this.#gapWords.set(cell, (this.#gapWords.get(cell) ?? 0) + 1);
       return;
     }
     const seen = this.#tally(cell.slice(0, CELL));
+    let unit = seen?.unit;
     for (const reading of this.#readings) {
       const value = seen ? seen.values[reading.at] : readAs(reading, cell);
-      if (value === undefined) reading.misfit ??= cell.slice(0, CELL);
-      else reading.statistics.add(value);
+      if (value === undefined) {
+        reading.misfit ??= cell.slice(0, CELL);
+        continue;
+      }
+      reading.statistics.add(value);
+      if (reading.kind !== 'number') continue;
+      unit ??= unitOf(cell);
+      reading.sums.add(value, unit);
     }
+    if (!this.#code && this.#readings.length > 0 && CODE.test(cell)) this.#code = cell.slice(0, CELL);
     if (++this.#present % TRIAL === 0) this.#readings = this.#plausibleReadings();
   }
 
   profile() {
-    const [best, next] = this.#plausibleReadings().sort((a, b) => b.statistics.count - a.statistics.count);
-    const top = [...this.#seen]
-      .map(([text, { count }]) => [text, count])
-      .sort((a, b) => b[1] - a[1])
-      .slice(0, 5);
-    const basics = {
-      name: this.name,
-      missing: this.#missing,
-      distinct: this.#seen.size,
-      overflowed: this.#overflowed,
-    };
-    if (!best) return { ...basics, kind: 'text', top };
-    const { kind, label, misfit, statistics } = best;
+    const [best, next] = this.#rankedReadings();
+    if (!best) return this.#textProfile();
+    const { kind, label, misfit, statistics, sums } = best;
+    if (kind === 'number' && !this.#isNumber && (this.#says.code || (this.#code && !this.#says.quantity))) {
+      return { ...this.#textProfile(), codes: true, example: this.#code };
+    }
     const ambiguous = next?.statistics.count === statistics.count && next.statistics.sum !== statistics.sum;
     const misfits = this.#present - statistics.count;
-    return { ...basics, kind, reading: label, ambiguous, misfit, misfits, ...statistics.figures() };
+    const read = { ...this.#basics(), kind, reading: label, ambiguous, misfit, misfits, ...statistics.figures() };
+    if (kind === 'date') return read;
+    return { ...read, units: sums.units, parts: sums.parts, isPeriod: this.#isPeriod(statistics) };
+  }
+
+  #basics() {
+    return { name: this.name, missing: this.#missing, distinct: this.#seen.size, overflowed: this.#overflowed };
+  }
+
+  /** Among codes such as US and EMEA, NA is one more. */
+  #textProfile() {
+    const counts = [...this.#seen].map(([text, { count }]) => [text, count]);
+    const areCodes = counts.length > 0 && counts.every(([text]) => /^[A-Z]{2,5}$/.test(text));
+    const gapWords = new Map(this.#gapWords);
+    const basics = this.#basics();
+    if (gapWords.has('NA') && (areCodes || this.#says.place || this.#says.code)) {
+      counts.push(['NA', gapWords.get('NA')]);
+      basics.missing -= gapWords.get('NA');
+      basics.distinct++;
+      gapWords.delete('NA');
+    }
+    const top = counts.sort((a, b) => b[1] - a[1]).slice(0, 5);
+    const keptNA = gapWords.size < this.#gapWords.size;
+    return { ...basics, kind: 'text', top, gapWords: [...gapWords], keptNA, twins: findTwins(this.#seen.keys()) };
+  }
+
+  /** Whether numbers that were not read as dates may be dates or years all the same. */
+  #isPeriod({ min, max, count }) {
+    const { date, year, month, quantity } = this.#says;
+    if (quantity) return false;
+    const within = (first, last) => min >= first && max <= last;
+    if (date || (year && within(1000, 2999)) || (month && within(1, 53))) return true;
+    const areWhole = [...this.#seen.keys()].every((text) => !/[.,]/.test(text));
+    const areMonths = within(199001, 204012) && [min, max].every((number) => number % 100 <= 12 && number % 100 > 0);
+    return count > 1 && (within(36_500, 48_000) || (areWhole && (within(1990, 2035) || areMonths)));
+  }
+
+  /** The readings of one kind, best first. 20260105 fits both kinds, and a column of such numbers is no accident. */
+  #rankedReadings() {
+    const ranked = this.#plausibleReadings().sort((a, b) => b.statistics.count - a.statistics.count);
+    const [numbers, dates] = ['number', 'date'].map((kind) => ranked.filter((reading) => reading.kind === kind));
+    if (numbers.length === 0 || dates.length === 0) return ranked;
+    const mostlyDates = dates[0].statistics.count >= 0.75 * numbers[0].statistics.count;
+    return this.#says.time || (mostlyDates && !this.#says.quantity && !this.#says.code) ? dates : numbers;
   }
 
   #plausibleReadings() {
@@ -102,7 +132,7 @@ export class Column {
   #tally(text) {
     let seen = this.#seen.get(text);
     if (!seen && this.#seen.size < DISTINCT) {
-      seen = { count: 0, values: Object.values(READINGS).map((reading) => readAs(reading, text)) };
+      seen = { count: 0, unit: unitOf(text), values: Object.values(READINGS).map((reading) => readAs(reading, text)) };
       // A copy, since a slice keeps the whole of a long cell in memory.
       this.#seen.set(structuredClone(text), seen);
     }

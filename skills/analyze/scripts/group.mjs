@@ -1,41 +1,61 @@
 // Usage: node group.mjs [--per=day|month|year] -- COLUMN. It reads the file that profile.mjs profiled last.
 import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
+import { groupCautions, sumsByUnit } from './cautions.mjs';
 import { day, figure, plain, table } from './markdown.mjs';
-import { isMissing, READINGS } from './readings.mjs';
-import { cellAt, forEachRow } from './rows.mjs';
+import { isGapWord, isMissing, READINGS } from './readings.mjs';
+import { forEachRow, reopenTable } from './rows.mjs';
 import { outputPath, saveState, writeOutput } from './run.mjs';
+import { isUndecodable } from './text.mjs';
+import { areMixed, UnitSums, unitNamed, unitOf } from './units.mjs';
 
 const GROUPS = 500;
 const PERIOD_LENGTHS = { day: 10, month: 7, year: 4 };
 
-const readerOf =
-  ({ reading, at }) =>
-  (row) =>
-    READINGS[reading].read(cellAt(row, at));
+const read = ({ reading, at }, row) => READINGS[reading].read(row[at] ?? '');
 
-function labeller(column, per) {
-  if (column.kind !== 'date') return (row) => cellAt(row, column.at).slice(0, 80);
-  const read = readerOf(column);
-  return (row) => (read(row) === undefined ? '' : day(read(row)).slice(0, PERIOD_LENGTHS[per]));
+/** In a column of text, NA and None may be values, and so keep groups of their own. */
+function labelOf(column, row, per) {
+  if (column.kind === 'date') {
+    const time = read(column, row);
+    return time === undefined ? '(missing)' : day(time).slice(0, PERIOD_LENGTHS[per]);
+  }
+  const cell = row[column.at] ?? '';
+  const isWord = column.kind === 'text' && isGapWord(cell);
+  return isMissing(cell) && !isWord ? '(missing)' : cell.slice(0, 80);
 }
 
-async function sumByGroup({ file, dialect }, labelOf, readers) {
+/** The unit in the cell, and those in the columns that give its unit. */
+function unitIn({ at, unitColumns }, row) {
+  if (!unitColumns) return unitOf(row[at]);
+  const beside = unitColumns.map((place) => unitNamed(row[place] ?? '') ?? (row[place]?.slice(0, 80) || '(no unit)'));
+  return [...new Set([unitOf(row[at]), ...beside])].join(' ').trim();
+}
+
+async function sumByGroup(profile, key, numbers, per) {
   const groups = new Map();
-  await forEachRow(file, dialect, (row) => {
-    let label = labelOf(row);
-    if (isMissing(label)) label = '(missing)';
+  const rowsRead = await forEachRow(await reopenTable(profile), (row) => {
+    let label = labelOf(key, row, per);
     if (!groups.has(label) && groups.size >= GROUPS) label = `(after the first ${GROUPS})`;
-    if (!groups.has(label)) groups.set(label, { rows: 0, totals: readers.map(() => ({ sum: 0, count: 0 })) });
+    if (!groups.has(label)) groups.set(label, { rows: 0, sums: numbers.map(() => new UnitSums()) });
     const group = groups.get(label);
     group.rows++;
-    for (const [at, total] of group.totals.entries()) {
-      const value = readers[at](row);
-      total.sum += value ?? 0;
-      total.count += Number(value !== undefined);
+    for (const [at, column] of numbers.entries()) {
+      const value = read(column, row);
+      if (value !== undefined) group.sums[at].add(value, unitIn(column, row));
     }
   });
-  return [...groups].sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }));
+  return { rowsRead, groups: [...groups].sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true })) };
+}
+
+/** A group's sum and mean of one column: one of each for every unit, where the column has several. */
+function figuresOf({ withheld }, { parts, units }) {
+  if (parts.length === 0) return ['', ''];
+  if (withheld === 'unit column' || withheld === 'mixed units' || areMixed(units)) {
+    return [sumsByUnit(parts), sumsByUnit(parts, ({ sum, count }) => sum / count)];
+  }
+  const [sum, count] = ['sum', 'count'].map((field) => parts.reduce((all, part) => all + part[field], 0));
+  return [withheld === 'percent' ? 'withheld' : figure(sum), figure(sum / count)];
 }
 
 async function groupBy(name, per) {
@@ -44,12 +64,13 @@ async function groupBy(name, per) {
   const columns = profile.columns.map((column, at) => ({ ...column, at }));
   const key = columns.find((column) => column.name === name);
   if (!key) throw new Error(`the columns are ${columns.map((column) => column.name).join(', ')}.`);
-  const numbers = columns.filter((column) => column.kind === 'number' && column !== key);
-  const groups = await sumByGroup(profile, labeller(key, per), numbers.map(readerOf));
+  const numbers = columns.filter((column) => column.kind === 'number' && !column.isPeriod && column !== key);
+  const { groups, rowsRead } = await sumByGroup(profile, key, numbers, per);
   const heading = [name, 'Rows', ...numbers.flatMap((column) => [`${column.name}: sum`, `${column.name}: mean`])];
-  const cells = ({ sum, count }) => (count > 0 ? [figure(sum), figure(sum / count)] : ['', '']);
-  const rows = groups.map(([label, group]) => [label, group.rows, ...group.totals.flatMap(cells)]);
-  const text = `# By ${plain(name)}\n\n${table(heading, rows)}\n`;
+  const figures = ({ sums }) => numbers.flatMap((column, at) => figuresOf(column, sums[at]));
+  const rows = groups.map(([label, group]) => [label, group.rows, ...figures(group)]);
+  const blocks = [`# By ${plain(name)}`, table(heading, rows), ...groupCautions(profile, rowsRead, key)];
+  const text = `${blocks.join('\n\n')}\n`;
   writeOutput(`by-column-${key.at + 1}${key.kind === 'date' ? `-${per}` : ''}.md`, text);
   saveState('progress', { step: 'grouped', file: profile.file, by: name });
   return text;
@@ -61,6 +82,9 @@ const name = positionals.join(' ');
 try {
   process.stdout.write(await groupBy(name, values.per));
 } catch (error) {
-  console.error(`Cannot group by "${name}": ${error.message}`);
+  const cause = isUndecodable(error)
+    ? 'the file is not all in the encoding of its profile. Profile it again, whole.'
+    : error.message;
+  console.error(`Cannot group by "${name}": ${cause}`);
   process.exitCode = 1;
 }

@@ -1,31 +1,40 @@
-// Usage: node profile.mjs [--seconds=N] -- FILE GOAL
+// Usage: node profile.mjs [--seconds=N] [--encoding=LABEL] [--sheet=NAME] [--number=COLUMN]... -- FILE GOAL
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Column } from './column.mjs';
-import { detectDialect } from './dialect.mjs';
 import { renderReport } from './report.mjs';
-import { cellAt, forEachRow } from './rows.mjs';
+import { forEachRow, withTable } from './rows.mjs';
 import { failRun, outputPath, saveState, writeOutput } from './run.mjs';
+import { withhold } from './withhold.mjs';
 
 const COLUMNS = 300;
 const SAVE_EVERY_MS = 10_000;
 
-async function profileFile(file, seconds) {
-  const dialect = await detectDialect(file);
+function columnsOf({ names, separator }, numbers) {
+  const unknown = numbers.find((name) => !names.includes(name));
+  if (unknown !== undefined) throw new Error(`it has no column "${unknown}". The columns are ${names.join(', ')}.`);
+  return names.slice(0, COLUMNS).map((name) => new Column(name, { separator, isNumber: numbers.includes(name) }));
+}
+
+/** A workbook's numbers are stored as numbers, so 1.234 can be nothing else. */
+const asStored = (column) => (column.reading === 'decimal point' ? { ...column, ambiguous: false } : column);
+
+async function profileTable(table, { seconds, numbers }) {
+  const { file, dialect } = table;
   const { size } = statSync(file);
-  const columns = dialect.names.slice(0, COLUMNS).map((name) => new Column(name, dialect.separator));
+  const columns = columnsOf(dialect, numbers);
   const width = dialect.names.length;
   const ragged = { count: 0, first: null };
   let rows = 0;
   let saved = 0;
-  const onRow = (row) => {
+  const onRow = (row, number) => {
     rows++;
     if (row.length < width || row.findLastIndex((cell) => cell !== '') >= width) {
       ragged.count++;
-      ragged.first ??= rows;
+      ragged.first ??= number;
     }
-    for (let at = 0; at < columns.length; at++) columns[at].add(cellAt(row, at));
+    for (let at = 0; at < columns.length; at++) columns[at].add(row[at] ?? '');
   };
   const onProgress = (bytes) => {
     if (performance.now() - saved > SAVE_EVERY_MS) {
@@ -34,15 +43,36 @@ async function profileFile(file, seconds) {
     }
     return bytes >= size || performance.now() < seconds * 1000;
   };
-  const { complete, total } = await forEachRow(file, dialect, onRow, onProgress);
-  if (rows === 0) throw new Error('it has no rows of data.');
-  return { file, dialect, rows, complete, ragged, total, columns: columns.map((column) => column.profile()) };
+  const { complete, totals, repeatedHeaders } = await forEachRow(table, onRow, onProgress);
+  if (rows === 0) throw new Error(`${dialect.sheet ? `its sheet "${dialect.sheet}"` : 'it'} has no rows of data.`);
+  const profiles = columns.map((column) => (dialect.sheet ? asStored(column.profile()) : column.profile()));
+  const total = totals.checked.count + totals.unchecked.count > 0;
+  return {
+    file,
+    dialect,
+    rows,
+    complete,
+    ragged,
+    total,
+    totals,
+    repeatedHeaders,
+    columns: withhold(profiles, numbers),
+  };
 }
 
-const { values, positionals } = parseArgs({ options: { seconds: { type: 'string' } }, allowPositionals: true });
+const options = {
+  seconds: { type: 'string', default: 'Infinity' },
+  // A flow passes a parameter that is not set as ''.
+  encoding: { type: 'string', default: '' },
+  sheet: { type: 'string', default: '' },
+  number: { type: 'string', multiple: true, default: [] },
+};
+const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const [path = '', ...goal] = positionals;
 try {
-  const profile = await profileFile(resolve(path), Number(values.seconds ?? Number.POSITIVE_INFINITY));
+  const asked = { encoding: values.encoding, sheet: values.sheet };
+  const settings = { seconds: Number(values.seconds), numbers: values.number };
+  const profile = { ...(await withTable(resolve(path), asked, (table) => profileTable(table, settings))), asked };
   const report = renderReport({ ...profile, goal: goal.join(' ') });
   writeOutput('profile.json', JSON.stringify(profile, null, 2));
   writeOutput('report.md', report);

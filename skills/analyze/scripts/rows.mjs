@@ -1,48 +1,65 @@
-import { createReadStream } from 'node:fs';
-import { pipeline } from 'node:stream/promises';
-import { parse } from 'csv-parse';
-import { isBlank, parserOptions } from './dialect.mjs';
+import { open } from 'node:fs/promises';
+import { detectDialect, streamCsv } from './csv.mjs';
+import { findLayout, isBlank, SAMPLE_ROWS } from './layout.mjs';
+import { tidy } from './readings.mjs';
+import { decodingsFor, isUndecodable } from './text.mjs';
+import { TotalFilter } from './totals.mjs';
 
-// The parser makes an error object for every ragged row, even when told to accept it, and stack traces are slow.
-Error.stackTraceLimit = 0;
+const ZIP = '504b0304';
+const OLD_OFFICE = 'd0cf11e0';
 
-const TOTAL = /^(?:(?:grand )?totals?|summe|gesamt|итого|всего|合计|总计):?$/i;
-
-/** Full-width digits and decomposed accents count as their usual forms. */
-export function cellAt(row, at) {
-  const cell = row[at]?.trim() ?? '';
-  return /[^ -ÿ]/.test(cell) ? cell.normalize().replace(/[！-～]/g, (wide) => wide.normalize('NFKC')) : cell;
+async function firstBytes(path) {
+  const file = await open(path);
+  try {
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(64 * 1024));
+    return buffer.subarray(0, bytesRead);
+  } finally {
+    await file.close();
+  }
 }
 
-/**
- * Streams the data rows to `onRow`, in bounded memory. `onProgress` gets the bytes read so far, and returns false to
- * stop. A closing row of totals would count everything twice, and is left out.
- */
-export async function forEachRow(path, { encoding, separator, skip }, onRow, onProgress = () => true) {
-  const stop = new AbortController();
-  async function* decode(chunks) {
-    const decoder = new TextDecoder(encoding);
-    let bytes = 0;
-    for await (const chunk of chunks) {
-      yield decoder.decode(chunk, { stream: true });
-      bytes += chunk.length;
-      if (!onProgress(bytes)) stop.abort();
-    }
-    yield decoder.decode();
+async function openWorkbook(file, wanted) {
+  const { readSheet } = await import('./workbook.mjs');
+  const { rows, ...sheets } = await readSheet(file, wanted);
+  return { file, dialect: { ...sheets, ...findLayout(rows.slice(0, SAMPLE_ROWS), 1) }, sheetRows: rows };
+}
+
+/** Gives the file's table to `read`, and does so again if a byte anywhere in it does not fit the encoding. */
+export async function withTable(file, { encoding, sheet }, read) {
+  const start = await firstBytes(file);
+  const signature = start.toString('hex', 0, 4);
+  const [strict, lenient] = decodingsFor(start, encoding);
+  if (signature === ZIP) return read(await openWorkbook(file, sheet));
+  if (signature === OLD_OFFICE) {
+    throw new Error('it is an old .xls workbook, or has a password. Save it as .xlsx with no password, or as CSV.');
   }
-  const parser = parse({ ...parserOptions(separator), from: skip + 1 });
-  let last;
-  parser.on('data', (row) => {
-    if (isBlank(row)) return;
-    if (last) onRow(last);
-    last = row;
-  });
   try {
-    await pipeline(createReadStream(path), decode, parser, { signal: stop.signal });
+    return await read({ file, dialect: await detectDialect(file, strict) });
   } catch (error) {
-    if (!stop.signal.aborted) throw error;
+    if (!isUndecodable(error)) throw error;
+    return read({ file, dialect: await detectDialect(file, lenient) });
   }
-  const total = last !== undefined && TOTAL.test(cellAt(last, 0));
-  if (last && !total) onRow(last);
-  return { complete: !stop.signal.aborted, total };
+}
+
+/** The table that a profile was made from. */
+export const reopenTable = ({ file, dialect }) =>
+  dialect.sheet ? openWorkbook(file, dialect.sheet) : { file, dialect };
+
+/**
+ * Gives `onRow` each row of data with its number, less the totals and repeated headers. `onProgress` gets the bytes
+ * of a CSV file read so far, and returns false to stop.
+ */
+export async function forEachRow({ file, dialect, sheetRows }, onRow, onProgress = () => true) {
+  const totals = new TotalFilter(dialect, onRow);
+  const isHeader = (row) => dialect.names.length > 1 && dialect.names.every((name, at) => row[at] === name);
+  let repeatedHeaders = 0;
+  const take = (cells) => {
+    if (isBlank(cells)) return;
+    const row = cells.map(tidy);
+    if (isHeader(row)) repeatedHeaders++;
+    else totals.add(row);
+  };
+  for (const row of sheetRows?.slice(dialect.skip) ?? []) take(row);
+  const complete = sheetRows !== undefined || (await streamCsv(file, dialect, take, onProgress));
+  return { complete, repeatedHeaders, totals: totals.finish() };
 }

@@ -1,29 +1,5 @@
-import { spawnSync } from 'node:child_process';
-import { chmodSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { PACKAGE_ROOT } from '../../shared/installation.ts';
-import { Shelf } from './shelf.ts';
-
-/** Runs the scripts with an `annal` that only notes its arguments. */
-function analyze(data: string | Buffer, groupBy?: string): { status: number | null; output: string; state: string } {
-  const shelf = new Shelf();
-  const notes = shelf.write('state.txt', '');
-  const annal = shelf.write('bin/annal', '#!/bin/sh\necho "$@" >> state.txt\n');
-  chmodSync(annal, 0o755);
-  const env = { PATH: dirname(annal), ANNAL_SESSION: 's', ANNAL_OUTPUT_DIR: join(shelf.project, 'out') };
-  const run = (script: string, ...words: string[]) =>
-    spawnSync(process.execPath, [join(PACKAGE_ROOT, 'skills/analyze/scripts', script), ...words], {
-      cwd: shelf.project,
-      env,
-      encoding: 'utf8',
-    });
-  const profiled = run('profile.mjs', shelf.write('data.csv', data), 'the goal');
-  const { status, stdout, stderr } = groupBy ? run('group.mjs', groupBy) : profiled;
-  if (profiled.status === 0)
-    expect(readFileSync(join(env.ANNAL_OUTPUT_DIR, 'report.md'), 'utf8')).toBe(profiled.stdout);
-  return { status, output: stdout + stderr, state: readFileSync(notes, 'utf8') };
-}
+import { analyze } from './scripts.ts';
 
 const PLAIN = 'day,price\n2024-01-31,1000.5\n2024-02-01,2\n';
 
@@ -46,7 +22,7 @@ test('ragged rows and ambiguous numbers are pointed out', () => {
 });
 
 test('dates are grouped by month', () => {
-  expect(analyze(`${PLAIN}2024-02-09,4\n`, 'day').output).toContain('| 2024-02 | 2 | 6 | 3 |');
+  expect(analyze(`${PLAIN}2024-02-09,4\n`, { groupBy: 'day' }).output).toContain('| 2024-02 | 2 | 6 | 3 |');
 });
 
 test.each([
