@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { groupCautions, sumsByUnit } from './cautions.mjs';
 import { day, figure, plain, table } from './markdown.mjs';
-import { isGapWord, isMissing, READINGS } from './readings.mjs';
+import { isGapWord, isMissing, READINGS, tidy } from './readings.mjs';
 import { forEachRow, reopenTable } from './rows.mjs';
 import { outputPath, saveState, writeOutput } from './run.mjs';
 import { isUndecodable } from './text.mjs';
@@ -62,7 +62,7 @@ async function groupBy(name, per) {
   if (!(per in PERIOD_LENGTHS)) throw new Error('--per is day, month or year.');
   const profile = JSON.parse(readFileSync(outputPath('profile.json'), 'utf8'));
   const columns = profile.columns.map((column, at) => ({ ...column, at }));
-  const key = columns.find((column) => column.name === name);
+  const key = columns.find((column) => column.name === tidy(name));
   if (!key) throw new Error(`the columns are ${columns.map((column) => column.name).join(', ')}.`);
   const numbers = columns.filter((column) => column.kind === 'number' && !column.isPeriod && column !== key);
   const { groups, rowsRead } = await sumByGroup(profile, key, numbers, per);

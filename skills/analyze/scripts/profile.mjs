@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Column } from './column.mjs';
+import { tidy } from './readings.mjs';
 import { renderReport } from './report.mjs';
 import { forEachRow, withTable } from './rows.mjs';
 import { failRun, outputPath, saveState, writeOutput } from './run.mjs';
@@ -71,7 +72,7 @@ const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const [path = '', ...goal] = positionals;
 try {
   const asked = { encoding: values.encoding, sheet: values.sheet };
-  const settings = { seconds: Number(values.seconds), numbers: values.number };
+  const settings = { seconds: Number(values.seconds), numbers: values.number.map(tidy) };
   const profile = { ...(await withTable(resolve(path), asked, (table) => profileTable(table, settings))), asked };
   const report = renderReport({ ...profile, goal: goal.join(' ') });
   writeOutput('profile.json', JSON.stringify(profile, null, 2));

@@ -33,3 +33,7 @@ test.each([
   const { status, state } = analyze(data);
   expect([status, state]).toEqual([1, expect.stringMatching(new RegExp(`^state fail .*${cause}`))]);
 });
+
+test('a column is found by its name as the file writes it', () => {
+  expect(analyze('地区（省）,n\n北京,4\n', { groupBy: '地区（省）' }).output).toContain('| 北京 | 1 | 4 | 4 |');
+});
