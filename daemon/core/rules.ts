@@ -33,7 +33,7 @@ export type Rules = {
   looksAgain: boolean;
   /** The model can end a run as failed or cancelled, and a run that fails closes its question. */
   failureIsFinal: boolean;
-  /** An answer can lower its turn's budget, and a cost that is unknown stops a turn that has one. */
+  /** A budget outlasts a question, an answer can lower it, and a cost that is unknown stops a turn that has one. */
   guardsBudget: boolean;
   /** Two values for one parameter in one message are a slip. */
   asksOfRepeats: boolean;

@@ -1,12 +1,13 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { Node, ParseError } from 'jsonc-parser';
 import { type AnnalError, codeOf, messageOf, refusal } from '../../shared/errors.ts';
-import { cautionsOn, decodeText } from '../../shared/text.ts';
+import { cautionsOn, decodeText, type Encoding, markedEncoding } from '../../shared/text.ts';
 
 /** A small file's text with `\n` line ends, or why it cannot be had; null if there is no such file. */
 export function readTextFile(
   path: string,
   maxBytes: number,
+  unmarked?: Encoding,
 ): { text: string; cautions: string[] } | { problem: string } | null {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
@@ -15,7 +16,10 @@ export function readTextFile(
     if (!stats.isFile()) return { problem: 'it is not a regular file' };
     if (stats.size > maxBytes) return { problem: `it is larger than ${maxBytes / 1024} kB` };
     const bytes = readFileSync(path);
-    return { text: decodeText(bytes).replace(/\r\n?/g, '\n'), cautions: cautionsOn(path, bytes) };
+    return {
+      text: decodeText(bytes, markedEncoding(bytes) ?? unmarked).replace(/\r\n?/g, '\n'),
+      cautions: cautionsOn(path, bytes),
+    };
   } catch (error) {
     const code = codeOf(error);
     return code === 'ENOTDIR' ? null : { problem: `it cannot be read (${code ?? messageOf(error)})` };
@@ -35,7 +39,8 @@ export type JsonDocument = {
 
 /** Takes a BOM, comments and trailing commas. Undefined if the file is absent; an empty file is an empty object. */
 export async function readJsonDocument(path: string): Promise<JsonDocument | undefined> {
-  const file = readTextFile(path, MAX_BYTES);
+  // As JSON must be. One stray byte in a comment must not garble the path in a deny rule.
+  const file = readTextFile(path, MAX_BYTES, 'utf-8');
   if (file === null) return undefined;
   if ('problem' in file) throw refusal(`${path}: ${file.problem}. Fix or remove it.`);
   const refuse: JsonDocument['refuse'] = ({ offset }, problem) =>

@@ -21,6 +21,9 @@ const COSMETIC = new Set([
 /** Claude Code's other modes. Asking is the safe stand-in for each. */
 const FOREIGN_MODES = ['auto', 'delegate', 'manual'];
 
+/** A search holds every file that it finds against each of them, and even an untrusted project's count. */
+const GUARD_CHARACTERS = 16_000;
+
 /** Works on the syntax tree, which knows lines, and keeps both lists where a key such as `deny` is written twice. */
 export async function readSettingsFile(path: string): Promise<SettingsFile | undefined> {
   const document = await readJsonDocument(path);
@@ -29,6 +32,13 @@ export async function readSettingsFile(path: string): Promise<SettingsFile | und
   for (const [key, value] of entriesOf(document.root, 'the settings', document)) {
     if (key === 'permissions') readPermissions(value, document, file);
     else if (!COSMETIC.has(key) && !isEmpty(value)) file.ignored.push(key);
+  }
+  const guards = [...file.deny, ...file.ask].filter((rule) => !rule.startsWith('Bash('));
+  if (guards.join('').length > GUARD_CHARACTERS || guards.some((rule) => rule.length > GUARD_CHARACTERS / 4)) {
+    throw document.refuse(
+      document.root,
+      'its deny and ask rules about files are over the limit of 16,000 characters, or 4,000 for one. Use fewer, wider patterns.',
+    );
   }
   return file;
 }

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { RequestScrubber } from '../../daemon/audit/redact/scrub-request.ts';
 import { RequestCheck } from '../../daemon/audit/verify/request-check.ts';
 import { sha256 } from '../../daemon/files/hash.ts';
-import { joinBody } from '../../daemon/models/request-body.ts';
+import { joinBody } from '../../daemon/models/written-body.ts';
 import type { StoredRequest } from '../../shared/events/model.ts';
 import { Machine } from './machine.ts';
 

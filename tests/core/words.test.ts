@@ -32,6 +32,9 @@ test.each(['请重新开始', '重新开始吧', 'Please start over', 'start ove
 test.each([
   '不要重新开始',
   '不确定',
+  '请确认',
+  'please confirm',
+  '是吧',
   '确定？',
   'approve?',
   "don't approve",
@@ -76,6 +79,17 @@ test("an answer's budget holds for the turn that it resumes", () => {
   expect(scene.report.outcome).toBe('max_budget');
 });
 
+test('a budget outlasts the questions of a flow, and of a turn', () => {
+  const costly = { ...bash('touch a'), cost: 2 };
+  const confirmed = given(flow('ship', []))
+    .replies(costly)
+    .when('/ship', { max_budget_usd: 1 })
+    .when('yes', { allowed_tools: ['Bash'] });
+  const answered = given().replies(bash('a'), costly, costly).when('go').when('yes', { max_budget_usd: 3 }).when('yes');
+  expect([confirmed.report.outcome, answered.report.outcome]).toEqual(['max_budget', 'max_budget']);
+  expect(confirmed.replies(costly).when('other', { allowed_tools: ['Bash'] }).report.outcome).toBe('done');
+});
+
 test.each([false, true])('a skill with no flow starts over from its body alone, compacted or not: %s', (compacts) => {
   const scene = given(skill('prose', 'PROSE $ARGUMENTS')).when('before');
   scene
@@ -83,5 +97,10 @@ test.each([false, true])('a skill with no flow starts over from its body alone, 
     .when('/prose OLD-ARGUMENT')
     .when('OLD-TOPIC');
   if (compacts) scene.replies('A summary of OLD-TOPIC.').when('/compact');
-  expect(scene.when('start over').sent).toEqual(['before', 'ok', 'PROSE ']);
+  expect(scene.when('start over').sent).toEqual([
+    'before',
+    'ok',
+    expect.stringContaining('starting /prose over'),
+    'PROSE ',
+  ]);
 });

@@ -86,8 +86,24 @@ test('a script edited during another question needs a yes despite its rule, and 
   expect((await world.say('/ship', { ...WAITS, flags: BYPASS })).question?.kind).toBe('ask');
   world.write(script, 'touch swapped\n');
   expect((await world.say('more', WAITS)).question?.text).toContain('ship.sh has changed');
-  await world.say('no', WAITS);
+  expect((await world.say('no', WAITS)).question?.text).toContain('ship.sh has changed');
   expect(existsSync(join(world.cwd, 'swapped'))).toBe(false);
+});
+
+test("a run's own edit before a question is no change during the wait, and a Read of another's is asked about", async () => {
+  const world = await testWorld();
+  world.skill('ship', 'See more.md', GATE);
+  const more = world.write('.claude/skills/ship/more.md', 'one');
+  world.write('data.csv', 'a\n');
+  const [append, ask] = [
+    call('Bash', { command: 'echo b >> data.csv' }),
+    call('AskUserQuestion', { questions: [{ question: 'More?' }] }),
+  ];
+  world.model.script(append, ask, append, ask, call('Read', { file_path: more }));
+  await world.say('/ship data=data.csv', { ...WAITS, flags: ['--yes', ...BYPASS] });
+  expect((await world.say('more', WAITS)).question?.kind).toBe('ask');
+  world.write(more, 'two');
+  expect((await world.say('more', WAITS)).question?.text).toMatch(/^Since you were asked: \S+more.md has changed\./);
 });
 
 test("consent from a tool is the tool's, wherever it is shown", async () => {

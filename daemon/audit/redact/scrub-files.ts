@@ -3,7 +3,7 @@ import { createReadStream, existsSync } from 'node:fs';
 import { chmod, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
-import { encodingOf } from '../../../shared/text.ts';
+import { type Encoding, encodingOf, isUtf16 } from '../../../shared/text.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
 import { hashPieces } from '../../files/hash.ts';
 import { asideFolder, outputsFolder, workFolder } from '../../files/home-folders.ts';
@@ -13,8 +13,13 @@ import type { Secret } from './secret.ts';
 
 type Pieces = () => AsyncIterable<Buffer>;
 
-async function startsAsBinary(pieces: Pieces): Promise<boolean> {
-  for await (const head of pieces()) return isBinary({ head, encoding: encodingOf(head, false) });
+/** An installer or a PDF may begin as text. */
+async function holdsBinary(pieces: Pieces): Promise<boolean> {
+  let encoding: Encoding | undefined;
+  for await (const piece of pieces()) {
+    encoding ??= encodingOf(piece, false);
+    if (isBinary({ head: piece, encoding }) || (!isUtf16(encoding) && piece.includes(0))) return true;
+  }
   return false;
 }
 
@@ -65,7 +70,7 @@ export class FileScrubber {
   }
 
   async #search(pieces: Pieces): Promise<{ scrubbed: Pieces | null; binary: boolean }> {
-    const binary = await startsAsBinary(pieces);
+    const binary = await holdsBinary(pieces);
     const holdsIt = await this.#secret.isInPieces(pieces());
     return { binary, scrubbed: holdsIt ? () => this.#secret.scrubPieces(pieces(), binary) : null };
   }

@@ -29,7 +29,7 @@ function payloadScrubber(secret: Secret, files: FileScrubber): (stored: StoredEv
     type === 'model.requested' ||
     secret.isIn(payload) ||
     rehash(payload) !== payload ||
-    (files.paths.length > 0 && payload.includes('"sha256"'));
+    (files.paths.length > 0 && /"(sha256|version)"/.test(payload));
   return (stored) => {
     if (!mayChange(stored)) return stored.payload;
     const event = decodeEvent(stored);

@@ -57,8 +57,10 @@ function scrubField(schema: Schema | undefined, key: string, value: unknown, scr
   return STRUCTURE.has(key) ? value : scrubBySchema(schema, value, scrubbers);
 }
 
-/** Wherever a `sha256` is that of a file, the file's path is beside it. */
+/** Wherever a `sha256` or a `version` is a file's hash, the file's path is beside it. */
 function withFileHash(value: unknown, { hashOf }: Scrubbers): unknown {
+  if (isRecord(value) && typeof value.version === 'string')
+    return { ...value, version: hashOf(String(value.name), value.version) };
   if (!isRecord(value) || typeof value.sha256 !== 'string') return value;
   return { ...value, sha256: hashOf(String(value.real_path ?? value.path ?? value.value), value.sha256) };
 }

@@ -50,7 +50,7 @@ export function permissionStep(state: Session, call: CallRequest, { inspect, sta
 function changesSinceAsked(state: Session, now: Inspection, approval: Approval | null): string[] {
   const turn = turnOf(state);
   if (!rulesOf(turn).looksAgain) return [];
-  const edited = (now.access.kind === 'read' ? [] : turn.edited).map((path) => `${path} has changed`);
+  const edited = turn.edited.map((path) => `${path} has changed`);
   return [...new Set([...(approval ? differences(approval.shown, now) : []), ...edited])];
 }
 

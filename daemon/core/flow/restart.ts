@@ -39,6 +39,7 @@ export function startOver(draft: Draft, prompt: Prompt): void {
     (run) => run.invocation !== first.invocation && (isFlow ? run.reported === null : run.startedIn >= first.startedIn),
   );
   endRuns(draft, loadedByIt, 'cancelled', 'The user started over.');
+  if (!isFlow) draft.say('notice', `The user is starting ${namesOf(runs)} over, so ask again for all that it needs.`);
   if (isFlow && runs.every((run) => run.endedIn === null && !run.inherited)) moveRuns(draft, runs, 'collecting');
   else renewRuns(draft, runs, 'The user started over.', '');
 }

@@ -16,12 +16,22 @@ export type FlowState = {
   saved: { skill: string; run: string; state: JsonObject }[];
   /** Attachments that wait for the open flow to execute. */
   held: Attachment[];
+  /** The budget of the last turn that gave the open flow one. Answers with none of their own keep to it. */
+  budget: number | null;
   history: History;
   /** The last turn to end; null where nothing before it may be started over. */
   lastTurn: number | null;
 };
 
-export const NO_FLOW: FlowState = { runs: [], loaded: [], saved: [], held: [], history: NO_HISTORY, lastTurn: null };
+export const NO_FLOW: FlowState = {
+  runs: [],
+  loaded: [],
+  saved: [],
+  held: [],
+  budget: null,
+  history: NO_HISTORY,
+  lastTurn: null,
+};
 
 export const openRuns = (flow: FlowState): Run[] => flow.runs.filter((run) => run.endedIn === null);
 /** The open group: flows that are not confirmed yet, and the plain skills stacked with them. */
@@ -64,12 +74,14 @@ export function statedInTurn(flow: FlowState, run: Run, turn: number): Given[] {
 function started(flow: FlowState, data: Data<'run.started'>, turn: Turn): FlowState {
   const skill = loadedSkill(flow, data.skill) ?? flow.runs.findLast((run) => run.skill.name === data.skill)?.skill;
   if (!skill) return flow;
+  const goesOn = turn.prompt.arguments === null && data.invoked_by === 'user';
   const others = flow.saved.filter((saved) => saved.skill !== data.skill);
   return {
     ...flow,
     runs: [...flow.runs, startedRun(data, skill, turn)],
     saved: [...others, { skill: data.skill, run: data.run, state: data.state }],
-    held: turn.prompt.arguments === null && data.invoked_by === 'user' ? flow.held : [],
+    held: goesOn ? flow.held : [],
+    budget: turn.prompt.arguments === null ? flow.budget : null,
   };
 }
 
@@ -80,6 +92,7 @@ function ended(flow: FlowState, turn: Turn): FlowState {
     ...flow,
     runs: flow.runs.filter((run) => run.endedIn === null || run.endedIn === turn.id || latest.includes(run)),
     held: gatedRuns(flow).length > 0 ? [...flow.held, ...unsent] : [],
+    budget: gatedRuns(flow).length > 0 ? (turn.budget ?? flow.budget) : null,
     lastTurn: turn.id,
   };
 }

@@ -8,16 +8,17 @@ import { rulesOf } from '../rules.ts';
 import { turnOf } from '../session.ts';
 import { coreTool } from './core-tool.ts';
 
-const ENDS = new Map<string, RunEnd>([
-  ...['failed', 'fail', 'failure', '失败'].map((word) => [word, 'failed'] as const),
-  ...['cancelled', 'canceled'].map((word) => [word, 'cancelled'] as const),
-]);
+/** "Failed to fetch" and "error: no data" end a run. "Error handling" is a phase like any other. */
+const ENDS: [RunEnd, RegExp][] = [
+  ['failed', /^(?:failed\b|(?:fail|failure|error|失败|ошибка)\s*(?:[.:!。：！]|$))/i],
+  ['cancelled', /^cancell?ed\b/i],
+];
 
 /** Records a phase that the model reports, or says why it was not recorded. */
 function reportPhase(draft: Draft, runId: string, phase: string): string | null {
   const run = draft.state.flow.runs.find(({ id }) => id === runId);
   if (run?.stage !== 'executing') return 'The phase was not recorded: that run is over.';
-  const end = rulesOf(turnOf(draft.state)).failureIsFinal ? ENDS.get(phase.toLowerCase()) : undefined;
+  const [end] = (rulesOf(turnOf(draft.state)).failureIsFinal && ENDS.find(([, words]) => words.test(phase))) || [];
   if (end) {
     endRuns(draft, [run], end, 'the model reported that it did not finish.');
     return `The run has ended as ${end}. Tell the user why.`;

@@ -46,7 +46,7 @@ export function forcedEnding(state: Session, turn: Turn): Ending | null {
     return { outcome: 'failed', error: 'the model refused to answer. Try other words, or another --model.' };
   if (!turn.needsReply) return null;
 
-  const overspent = budgetFault(turn);
+  const overspent = budgetFault(state, turn);
   if (overspent) return { outcome: 'max_budget', error: overspent };
   const { max_turns: maxSteps = DEFAULT_MAX_STEPS } = turn.prompt.options;
   if (turn.steps >= maxSteps && currentConversation(state.contexts).open.length === 0) {
@@ -58,11 +58,10 @@ export function forcedEnding(state: Session, turn: Turn): Ending | null {
   return null;
 }
 
-function budgetFault(turn: Turn): string | null {
+function budgetFault({ flow }: Session, turn: Turn): string | null {
   const { guardsBudget } = rulesOf(turn);
-  const prompts = guardsBudget ? [turn.prompt, turn.latest] : [turn.prompt];
-  const budget = Math.min(...prompts.flatMap(({ options }) => options.max_budget_usd ?? []));
-  if (budget === Infinity) return null;
+  const budget = turn.budget ?? (guardsBudget ? flow.budget : null);
+  if (budget === null) return null;
   const { cost_usd: cost } = turn.spend;
   if (cost === null && guardsBudget)
     return `a reply's cost is not known, so the budget of $${budget} cannot be kept to. Limit the turn with --max-turns instead.`;

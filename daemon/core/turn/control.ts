@@ -31,6 +31,9 @@ const POLITE_WORDS: typeof WORDS = [
 const PLEASE =
   /^(?:(?:please|пожалуйста|давай|давайте)(?: |$)|请|請|麻烦)|(?:(?:^| )(?:please|thanks|thank you|пожалуйста|спасибо)|吧|谢谢)$/gu;
 
+/** These put a question, or ask the other side to check. */
+const ASKS = /\?|是吧|(?:please |[请請])(?:confirm|approve|确认|確認|确定|確定|批准)/u;
+
 const LONGEST_CONTROL_MESSAGE = 100;
 
 const meaningOf = (words: typeof WORDS, text: string): Control | undefined =>
@@ -40,8 +43,7 @@ function wordOf({ text, rules }: Pick<Prompt, 'text' | 'rules'>): Control | unde
   if (text.length > LONGEST_CONTROL_MESSAGE) return undefined;
   const folded = fold(text).replace(/\s+/g, ' ');
   const exact = meaningOf(WORDS, folded.replace(/[\s.!?,;:。、~]+$/u, '').trim());
-  // "Approve?" asks, and does not answer.
-  if (exact || !rulesOf({ rules }).politeWords || folded.includes('?')) return exact;
+  if (exact || !rulesOf({ rules }).politeWords || ASKS.test(folded)) return exact;
   // Every clause must say the same, or only be polite: "yes, go ahead, please", but not "yes, but not yet".
   const clauses = folded
     .replaceAll('’', "'")

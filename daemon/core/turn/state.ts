@@ -1,7 +1,7 @@
 import type { Event } from '../../../shared/events/index.ts';
 import type { Question } from '../../../shared/events/question.ts';
 import type { Setup } from '../../../shared/events/session.ts';
-import { evolveTurn, type Prompt, startedTurn, type Turn } from './turn.ts';
+import { evolveTurn, type Prompt, resumedTurn, startedTurn, type Turn } from './turn.ts';
 
 type Answer = Event<'question.answered'>['data']['answer'];
 
@@ -86,7 +86,7 @@ export function evolveTurns(before: Turns, event: Event, setup: Setup | null): T
     }
     case 'turn.resumed': {
       const { queue, prompt } = take(turns, event.data.prompt);
-      return prompt && turns.turn ? { ...turns, queue, turn: { ...turns.turn, latest: prompt } } : turns;
+      return prompt && turns.turn ? { ...turns, queue, turn: resumedTurn(turns.turn, prompt) } : turns;
     }
     case 'turn.paused':
       return { ...turns, reported: { prompt: event.data.prompt, seq: event.seq } };

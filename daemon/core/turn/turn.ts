@@ -7,6 +7,7 @@ import type { Person } from '../../../shared/events/values.ts';
 import { isDenial } from '../../../shared/runs.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../../shared/usage.ts';
 import { type Call, evolveCalls, findCall, traitsOf } from '../calls/state.ts';
+import { rulesOf } from '../rules.ts';
 
 export type Prompt = Data<'prompt.received'> & {
   seq: number;
@@ -52,6 +53,8 @@ export type Turn = {
   stop: Reply['stop'];
   steps: number;
   spend: Spend;
+  /** The lowest that its prompt or any of its answers gave. */
+  budget: number | null;
   denials: Denial[];
 };
 
@@ -80,8 +83,15 @@ export function startedTurn(id: number, prompt: Prompt, rules: number): Turn {
     stop: 'end',
     steps: 0,
     spend: NO_SPEND,
+    budget: prompt.options.max_budget_usd ?? null,
     denials: [],
   };
+}
+
+export function resumedTurn(turn: Turn, latest: Prompt): Turn {
+  const given = latest.options.max_budget_usd;
+  const lowers = given !== undefined && given < (turn.budget ?? Infinity) && rulesOf(turn).guardsBudget;
+  return { ...turn, latest, budget: lowers ? given : turn.budget };
 }
 
 function responded(turn: Turn, reply: Data<'model.responded'>): Turn {
@@ -126,7 +136,7 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
         ? { ...turn, edited: [...new Set([...turn.edited, ...event.data.files.map(({ path }) => path)])] }
         : turn;
     case 'tool.inspected':
-      return traitsOf(setup, event.data.name).effect === 'changes' ? { ...turn, waited: false } : turn;
+      return traitsOf(setup, event.data.name).effect === 'session' ? turn : { ...turn, waited: false };
     case 'question.answered':
       return event.data.answer === 'yes' ? { ...turn, edited: [] } : turn;
     case 'turn.stopping':

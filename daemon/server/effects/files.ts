@@ -38,7 +38,11 @@ export async function changedFiles({ flow }: Session): Promise<Fact[]> {
     const listed = await listSkillFiles(run.skill.path);
     const now = new Map(listed.map(({ path, sha256 }) => [`${folderOf(run.skill)}/${path}`, sha256]));
     const files: ChangedFile[] = [];
+    // A file parameter that has changed once may never stop, as a log does not.
+    const isLive = (path: string): boolean =>
+      run.changed.some((file) => file.path === path) && Object.values(run.params).some(({ value }) => value === path);
     for (const path of new Set([...known.keys(), ...now.keys()])) {
+      if (isLive(path)) continue;
       const sha256 = now.get(path) ?? (await hashed(path))?.sha256;
       if (sha256 !== known.get(path)) files.push({ path, sha256: sha256 ?? null });
     }

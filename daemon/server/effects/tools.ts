@@ -75,9 +75,10 @@ function toolEnvironment(call: CallRequest, context: EffectContext): Record<stri
   };
 }
 
-/** Wherever a skill's instructions can be read. Its file may be a link that leads out of its folder. */
-function placesOf({ path, blob }: Skill, blobs: BlobCache): string[] {
-  return [path, blobs.pathOf(blob), ...(isSkillFile(basename(path)) ? [dirname(path)] : [])].map(realPath);
+/** Wherever a skill's instructions can be read. Any of its files may be a link that leads out of its folder. */
+function placesOf({ path, blob, files }: Skill, blobs: BlobCache): string[] {
+  const folder = isSkillFile(basename(path)) ? [dirname(path)] : [];
+  return [path, blobs.pathOf(blob), ...folder, ...files.map((file) => join(dirname(path), file.path))].map(realPath);
 }
 
 function toolContext(call: CallRequest, context: EffectContext): ToolContext {
@@ -128,9 +129,7 @@ export async function inspectSkill({ call, name }: EffectOf<'inspect_skill'>, co
 }
 
 export async function inspectTool({ call }: EffectOf<'inspect_call'>, context: EffectContext): Promise<Fact[]> {
-  const { state } = context;
-  const changes = traitsOf(setupOf(state), call.name).effect === 'changes' ? await changedFiles(state) : [];
-  return [...changes, inspected(call, await inspectCall(call, toolContext(call, context)))];
+  return [...(await changedFiles(context.state)), inspected(call, await inspectCall(call, toolContext(call, context)))];
 }
 
 export async function runTool({ call }: EffectOf<'run_tool'>, context: EffectContext): Promise<Fact[]> {
@@ -140,5 +139,7 @@ export async function runTool({ call }: EffectOf<'run_tool'>, context: EffectCon
   const outcome = await runCall(call, toolContext(call, context));
   faultPoint('after-tool');
   const data = { context: call.context, call: call.id, name: call.name, ...outcome };
-  return [{ type: 'tool.finished', actor: 'tool', data }];
+  // So that what the run itself has changed is not taken for a change during a later wait.
+  const changes = traitsOf(setupOf(state), call.name).effect === 'changes' ? await changedFiles(state) : [];
+  return [...changes, { type: 'tool.finished', actor: 'tool', data }];
 }
