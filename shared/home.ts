@@ -67,3 +67,6 @@ export function socketPath(home: string, env: Readonly<NodeJS.ProcessEnv>): stri
   // Not TMPDIR: it differs between terminals, and may be long itself.
   return suits ? inHome : `/tmp/annal-${process.getuid?.()}/${digest(home)}-${name}`;
 }
+
+/** A symbolic link whose text is the daemon's pid. Unlike a file's text, that takes no room on a full disk. */
+export const pidPath = (socket: string): string => socket.replace(/(\.sock)?$/, '.pid');

@@ -6,6 +6,7 @@ import { daemonAddress, type Place } from './address.ts';
 import { Connection, ConnectionLost } from './connection.ts';
 import { type Daemon, greet } from './handshake.ts';
 import { Received } from './received.ts';
+import { SilentDaemon } from './silent-daemon.ts';
 
 /** A daemon may leave between its start and our hello, stopped or replaced by another client. */
 const LAUNCHES = 5;
@@ -95,6 +96,7 @@ export class Client {
         const connection = new Connection(link, () => {
           this.#open = undefined;
           this.#daemonStopped = link.closeCode === CLOSE.stopping;
+          return link.wentSilent ? new SilentDaemon('', hello.pid) : null;
         });
         return { hello, connection };
       },

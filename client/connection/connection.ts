@@ -20,6 +20,7 @@ export class ConnectionLost extends AnnalError {
   }
 }
 
+type OnLost = () => AnnalError | null;
 type OnItem = (item: Item) => void | Promise<void>;
 type Pending = { onItem: OnItem | undefined; resolve(result: unknown): void; reject(error: unknown): void };
 
@@ -28,10 +29,10 @@ export class Connection {
   readonly #link: Link;
   readonly #pending = new Map<number, Pending>();
   #lastId = 0;
-  #lost: ConnectionLost | null = null;
+  #lost: AnnalError | null = null;
 
-  /** `onLost` is called before the open requests fail. */
-  constructor(link: Link, onLost = (): void => {}) {
+  /** `onLost` is called before the open requests fail, and may say why they do. */
+  constructor(link: Link, onLost: OnLost = () => null) {
     this.#link = link;
     void this.#read(onLost);
   }
@@ -54,10 +55,9 @@ export class Connection {
     this.#link.close();
   }
 
-  async #read(onLost: () => void): Promise<void> {
+  async #read(onLost: OnLost): Promise<void> {
     for (let frame = await this.#link.next(); frame; frame = await this.#link.next()) await this.#deliver(frame);
-    this.#lost = new ConnectionLost(this.#link.closeCode === CLOSE.tooSlow);
-    onLost();
+    this.#lost = onLost() ?? new ConnectionLost(this.#link.closeCode === CLOSE.tooSlow);
     for (const { reject } of this.#pending.values()) reject(this.#lost);
   }
 

@@ -1,12 +1,14 @@
-import { spawn } from 'node:child_process';
+import { type StdioOptions, spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failure, messageOf, refusal } from '../../shared/errors.ts';
 import { programPath } from '../../shared/installation.ts';
-import { READY, REPORT_FD } from '../../shared/protocol/wire.ts';
+import type { Restored } from '../../shared/protocol/views.ts';
+import { READY, REPORT_FD, RESTORE } from '../../shared/protocol/wire.ts';
 import { type Address, createPrivateFolders, type Place } from './address.ts';
 import { type Daemon, greet } from './handshake.ts';
+import { SilentDaemon } from './silent-daemon.ts';
 
 const DEFAULT_IDLE_SECONDS = '900';
 const STOP_SECONDS = 30;
@@ -75,16 +77,48 @@ function daemonEnvironment({ home, socket }: Address, env: Place['env']): NodeJS
   return { ...Object.fromEntries(passed), ANNAL_HOME: home, ANNAL_SOCKET: socket, ANNAL_IDLE_SECONDS: idleSeconds };
 }
 
+/** Stops whatever daemon is there, by force if it does not answer. */
+export async function endDaemon({ socket }: Address, place: Place): Promise<void> {
+  try {
+    const daemon = await greet(socket, place);
+    if (daemon) await stopDaemon(daemon, { ifIdle: false });
+  } catch (error) {
+    if (!(error instanceof SilentDaemon && error.pid)) throw error;
+    // Its turns are recovered as after any crash.
+    process.kill(error.pid, 'SIGKILL');
+    if (!(await hasEnded(error.pid)))
+      throw failure(`the daemon (pid ${error.pid}) cannot be ended. Its disk may be stuck.`);
+  }
+}
+
+/** Has a backup checked, stops the daemon, and has the backup put in its log's place. */
+export function restoreBackup(address: Address, place: Place, file: string): Promise<Restored> {
+  createPrivateFolders(address);
+  const env = daemonEnvironment(address, place.env);
+  const stdio: StdioOptions = ['ignore', 'ignore', 'inherit', 'ipc'];
+  const child = spawn(process.execPath, [programPath('daemon'), RESTORE, file], { cwd: '/', env, stdio });
+  return new Promise((resolve, reject) => {
+    child.on('error', reject).on('close', () => reject(failure('the restore was cut short. Run it again.')));
+    child.on('message', (message: typeof READY | { restored: Restored } | { error: string }) => {
+      if (message === READY) endDaemon(address, place).then(() => child.send(READY), reject);
+      else if ('error' in message) reject(failure(message.error));
+      else resolve(message.restored);
+    });
+  });
+}
+
 /** Stops a daemon of any version, and returns once its process is gone. False if `ifIdle` found it busy. */
 export async function stopDaemon({ link, hello }: Daemon, { ifIdle }: { ifIdle: boolean }): Promise<boolean> {
   link.send(JSON.stringify({ type: 'stop', if_idle: ifIdle }));
   if ((await link.next())?.type === 'busy') return false;
-  const deadline = Date.now() + STOP_SECONDS * 1000;
-  while (isAlive(hello.pid)) {
-    if (Date.now() > deadline) throw failure(`the daemon did not stop. End it with \`kill -9 ${hello.pid}\`.`);
-    await sleep(2);
-  }
+  if (link.wentSilent || !(await hasEnded(hello.pid))) throw new SilentDaemon('', hello.pid);
   return true;
+}
+
+async function hasEnded(pid: number): Promise<boolean> {
+  const deadline = performance.now() + STOP_SECONDS * 1000;
+  while (isAlive(pid) && performance.now() < deadline) await sleep(2);
+  return !isAlive(pid);
 }
 
 function isAlive(pid: number): boolean {

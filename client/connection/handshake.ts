@@ -6,7 +6,9 @@ import type { DaemonFrame } from '../../shared/protocol/frames.ts';
 import { PROTOCOL_VERSION } from '../../shared/protocol/wire.ts';
 import { isOwnFolder, type Place } from './address.ts';
 import type { Link } from './link.ts';
+import { SilentDaemon } from './silent-daemon.ts';
 
+/** For a daemon that answers pings, and is still opening its database. */
 const PATIENCE_SECONDS = 60;
 const NOBODY_LISTENS = ['ENOENT', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN'];
 
@@ -33,8 +35,8 @@ export async function greet(path: string, place: Place, started?: Promise<unknow
   if (answer?.type === 'hello') return { link, hello: answer };
   link.close();
   if (answer?.type === 'unavailable') throw failure(answer.message);
-  if (!silent) return null;
-  throw failure(`the daemon at ${path} has not answered for ${PATIENCE_SECONDS} s. Try again, or end its process.`);
+  if (silent || link.wentSilent) throw new SilentDaemon(path);
+  return null;
 }
 
 function openSocket(path: string): Promise<Socket | null> {

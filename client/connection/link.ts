@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { WebSocket } from 'ws';
 import type { DaemonFrame } from '../../shared/protocol/frames.ts';
+import { SILENT_SECONDS } from './silent-daemon.ts';
 
 /** Frames that may wait unread before the socket is paused. */
 const UNREAD_FRAMES = 16;
@@ -13,6 +14,8 @@ export class Link {
   readonly opened: Promise<boolean>;
   /** The daemon's reason for closing, if it gave one. */
   closeCode: number | null = null;
+  /** It was closed because the daemon answered nothing, not even a ping. */
+  wentSilent = false;
   readonly #webSocket: WebSocket;
   readonly #unread: DaemonFrame[] = [];
   #wake = (): void => {};
@@ -33,6 +36,22 @@ export class Link {
     });
     // Every error is followed by `close`.
     webSocket.on('error', () => {});
+    this.#watch(socket);
+  }
+
+  /** Counts its own ticks, since a client that was suspended or held up by its reader has not been kept waiting. */
+  #watch(socket: Socket): void {
+    const webSocket = this.#webSocket;
+    let [heard, silence] = [0, 0];
+    const timer = setInterval(() => {
+      silence = socket.bytesRead > heard || webSocket.isPaused ? 0 : silence + 1;
+      heard = socket.bytesRead;
+      if (silence === 1 && webSocket.readyState === WebSocket.OPEN) webSocket.ping();
+      if (silence < SILENT_SECONDS) return;
+      this.wentSilent = true;
+      this.close();
+    }, 1000).unref();
+    webSocket.on('close', () => clearInterval(timer));
   }
 
   /** The next frame, or null once the link has closed and all have been read. One reader at a time. */

@@ -24,7 +24,7 @@ export class Received {
       case 'delta':
         return this.#newText(item);
       default:
-        if (item.kind === 'text') this.canResume = false;
+        if (item.kind === 'text' || item.kind === 'runs') this.canResume = false;
         return item;
     }
   }

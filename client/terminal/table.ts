@@ -30,11 +30,11 @@ function cut(text: string, width: number): string {
   return `${kept}…`;
 }
 
-/** Rows in aligned columns, with the last one cut to fit `width`. */
-export function table(rows: readonly string[][], width = Number.POSITIVE_INFINITY): string[] {
+/** Rows in aligned columns, with the last one cut to fit `width`. `widths` are the least, and are widened as need be. */
+export function table(rows: readonly string[][], width = Number.POSITIVE_INFINITY, widths: number[] = []): string[] {
   const cells = rows.map((row) => row.map(oneLine));
   const own = cells.map((row) => row.map(widthOf));
-  const widths = (own[0] ?? []).map((_, column) => own.reduce((most, row) => Math.max(most, row[column] ?? 0), 0));
+  for (const row of own) for (const [column, one] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, one);
   const room = Math.max(NARROWEST, width - widths.slice(0, -1).reduce((sum, one) => sum + one + GAP.length, 0));
   return cells.map((row, line) => {
     const padded = (cell: string, column: number): string =>
@@ -45,9 +45,11 @@ export function table(rows: readonly string[][], width = Number.POSITIVE_INFINIT
   });
 }
 
+export const screenWidth = (): number | undefined => (isatty(STDOUT) && process.stdout.columns) || undefined;
+
 /** A table with a head that fits the terminal, or the line `none` if there are no rows. */
 export function listing(head: string[], rows: readonly string[][], none: string): string[] {
-  return rows.length === 0 ? [none] : table([head, ...rows], (isatty(STDOUT) && process.stdout.columns) || undefined);
+  return rows.length === 0 ? [none] : table([head, ...rows], screenWidth());
 }
 
 /** A session's id in a listing: its start on a terminal, where room is short. */

@@ -1,10 +1,10 @@
-import { createReadStream, existsSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { chmod, mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { failure } from '../../shared/errors.ts';
 import type { Blobs } from '../store/event-store.ts';
-import { sha256 } from './hash.ts';
+import { hashFile, sha256 } from './hash.ts';
 import { temporaryPath } from './home-folders.ts';
 
 const PIECE_BYTES = 256 * 1024;
@@ -13,6 +13,8 @@ const READ_ONLY = 0o400;
 function* piecesOf(bytes: Buffer): Generator<Buffer> {
   for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield bytes.subarray(at, at + PIECE_BYTES);
 }
+
+const damagedBlob = (blob: string): Error => failure(`The log's blob ${blob} is damaged. Run "annal verify".`);
 
 /** The store's blobs as one session uses them, and the read-only copies of them that tools can open by path. */
 export class BlobCache {
@@ -61,16 +63,19 @@ export class BlobCache {
 
   async read(blob: string): Promise<Buffer> {
     await this.#require(blob);
-    return buffer(this.#blobs.readBlob(blob));
+    const bytes = await buffer(this.#blobs.readBlob(blob));
+    if (sha256(bytes) !== blob) throw damagedBlob(blob);
+    return bytes;
   }
 
-  /** The path of the blob's cached copy, which is written first if it is missing. */
+  /** The path of the blob's cached copy, which is written first if it is missing or has been changed. */
   async restore(blob: string): Promise<string> {
-    if (existsSync(this.pathOf(blob))) return this.pathOf(blob);
+    if ((await hashFile(this.pathOf(blob)).catch(() => null)) === blob) return this.pathOf(blob);
     await this.#require(blob);
     const draft = this.temporaryPath();
     try {
       await writeFile(draft, this.#blobs.readBlob(blob), { mode: 0o600 });
+      if ((await hashFile(draft)) !== blob) throw damagedBlob(blob);
       await this.#publish(draft, blob);
     } finally {
       await rm(draft, { force: true });

@@ -38,6 +38,8 @@ export async function createService(options: { home: string; databaseUrl: string
       ...projectMethods(runtime),
       ...auditMethods(runtime),
     },
+    isLost: store.isLost,
+    takeNotices: store.takeNotices,
     busy: () => runtime.sessions.busy(),
     async close() {
       await runtime.sessions.close();

@@ -41,7 +41,7 @@ export type RunFilter = { session?: string; idPrefix?: string; ids?: string[]; s
 /** The salts and payloads of `events` are swapped in, and `voucher` appended. The last rebuilds all that held the old text. */
 export type ScrubBatch = { events: readonly StoredEvent[]; voucher: StoredEvent; isLast: boolean };
 
-export type Snapshot = { seq: number; build: string; state: string };
+export type Snapshot = { seq: number; build: string; state: Buffer };
 
 /** Sent by another daemon. `changed`: new events, new scratch text or a freed lease. */
 export const Signal = z.discriminatedUnion('kind', [
@@ -79,6 +79,8 @@ export interface Projections {
   sessions(filter?: SessionFilter): Promise<SessionRow[]>;
   /** Without `session`, a run that forks have inherited comes once, from the session that began it if that remains. */
   runs(filter: RunFilter): Promise<RunRow[]>;
+  /** The same, a few at a time, with other work in between. */
+  runPages(filter: RunFilter): AsyncIterable<RunRow[]>;
   /** The median time that this skill's `done` runs spent executing. */
   medianSeconds(skill: string): Promise<number | null>;
   search(text: string): Promise<SearchHit[]>;
@@ -129,6 +131,10 @@ export interface EventStore extends Log, Projections, Blobs, Scratch, Leases {
   purge(): Promise<string | null>;
   /** Faults in the database itself; none when it is sound. */
   check(): Promise<string[]>;
+  /** True once its files have been removed or replaced. It has then saved what it could, and refuses all else. */
+  isLost(): Promise<boolean>;
+  /** What befell its files, for the user. Each is given once. */
+  takeNotices(): string[];
   backup(file: string): Promise<void>;
   close(): Promise<void>;
 }

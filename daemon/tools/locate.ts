@@ -15,11 +15,11 @@ export function locate(text: string, context: ToolContext): Located {
   return { given, path: realPath(given) };
 }
 
-/** A blob's path may have been recorded on another machine, or its cached copy removed since. */
+/** A blob's path may have been recorded on another machine, or its cached copy removed or changed since. */
 function locateForReading(text: string, context: ToolContext): Located & { blob?: string } {
   const place = locate(text, context);
   const blob = CACHED_BLOB.exec(place.given)?.[1];
-  if (!blob || existsSync(place.path)) return place;
+  if (!blob || (existsSync(place.path) && place.path !== context.blobs.pathOf(blob))) return place;
   return { given: place.given, path: realPath(context.blobs.pathOf(blob)), blob };
 }
 

@@ -43,7 +43,7 @@ CREATE INDEX runs_by_skill ON runs (skill, seconds);
 CREATE TABLE blob_uses (session text COLLATE "C", sha256 text COLLATE "C", PRIMARY KEY (session, sha256));
 CREATE INDEX blob_uses_by_blob ON blob_uses (sha256);
 
-CREATE TABLE snapshots (session text COLLATE "C" PRIMARY KEY, seq integer NOT NULL, build text NOT NULL, state text NOT NULL);
+CREATE TABLE snapshots (session text COLLATE "C" PRIMARY KEY, seq integer NOT NULL, build text NOT NULL, state bytea NOT NULL);
 
 CREATE TABLE texts (session text COLLATE "C", seq integer, folded text NOT NULL, PRIMARY KEY (session, seq));
 

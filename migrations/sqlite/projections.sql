@@ -50,26 +50,27 @@ CREATE INDEX runs_by_skill ON runs (skill, seconds);
 CREATE TABLE blob_uses (session TEXT NOT NULL, sha256 TEXT NOT NULL, PRIMARY KEY (session, sha256)) WITHOUT ROWID;
 CREATE INDEX blob_uses_by_blob ON blob_uses (sha256);
 
-CREATE TABLE snapshots (session TEXT PRIMARY KEY, seq INTEGER NOT NULL, build TEXT NOT NULL, state TEXT NOT NULL);
+CREATE TABLE snapshots (session TEXT PRIMARY KEY, seq INTEGER NOT NULL, build TEXT NOT NULL, state BLOB NOT NULL);
 
 CREATE TABLE texts (
   id INTEGER PRIMARY KEY,
   session TEXT NOT NULL,
   seq INTEGER NOT NULL,
   indexed INTEGER NOT NULL DEFAULT 0,
-  folded TEXT NOT NULL,
+  -- Null once a long text is in the index.
+  folded TEXT,
   UNIQUE (session, seq)
 );
 CREATE INDEX texts_unindexed ON texts (id) WHERE indexed = 0;
 
 -- A purge merges removed text out of it. The option secure-delete would take minutes over a long session.
 CREATE VIRTUAL TABLE text_index USING fts5 (
-  folded, content = texts, content_rowid = id, tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0
+  folded, content = '', contentless_delete = 1, tokenize = 'trigram case_sensitive 1', detail = none
 );
-
 CREATE TRIGGER text_indexed AFTER UPDATE OF indexed ON texts BEGIN
   INSERT INTO text_index (rowid, folded) VALUES (new.id, new.folded);
+  UPDATE texts SET folded = NULL WHERE id = new.id AND octet_length(folded) > 1024;
 END;
 CREATE TRIGGER text_removed AFTER DELETE ON texts WHEN old.indexed = 1 BEGIN
-  INSERT INTO text_index (text_index, rowid, folded) VALUES ('delete', old.id, old.folded);
+  DELETE FROM text_index WHERE rowid = old.id;
 END;

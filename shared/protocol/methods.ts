@@ -64,8 +64,8 @@ export const PARAMS = {
   log: z.strictObject({ session, after: z.optional(Count), follow: flag }),
   sessions: z.strictObject({}),
   status: z.strictObject({ session }),
-  /** `since` is an ISO 8601 time. */
-  runs: z.strictObject({ skill: text, session: text, since: text }),
+  /** `since` is an ISO 8601 time. With `stream`, the runs come as items, and the result is empty. */
+  runs: z.strictObject({ skill: text, session: text, since: text, stream: flag }),
   run: z.strictObject({ run: z.string() }),
   'run.source': z.strictObject({ run: z.string() }),
   request: z.strictObject({ session, number: z.optional(Seq) }),
@@ -103,6 +103,7 @@ export type Item =
   | { kind: 'delta'; request: number; offset: number; text: string }
   /** The next piece of a document: an export, a request's body, or a replay's conversation. */
   | { kind: 'text'; text: string }
+  | { kind: 'runs'; runs: RunView[] }
   | { kind: 'progress'; done: number; total: number };
 
 /** What each method responds with. */

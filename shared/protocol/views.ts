@@ -101,3 +101,6 @@ export type SearchHit = { session_id: string; seq: number; snippet: string };
 export type Diagnosis = { name: string; level: 'ok' | 'warning' | 'error'; detail: string };
 
 export type DaemonView = { running: boolean; pid: number | null; socket: string; version: string | null };
+
+/** `kept` is the name that the replaced log now has, if there was one. */
+export type Restored = { sessions: number; kept: string | null };

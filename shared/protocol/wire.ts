@@ -13,3 +13,9 @@ export const CLOSE = { stopping: 1001, badFrame: 1008, tooSlow: 1013 } as const;
  */
 export const REPORT_FD = 3;
 export const READY = 'ready';
+
+/**
+ * With this argument and a file, the daemon's program restores that backup instead. Over Node's IPC it sends `READY`
+ * when the daemon is to be stopped and waits for any message, and then sends `{restored}` or `{error}`.
+ */
+export const RESTORE = 'restore';

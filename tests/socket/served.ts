@@ -18,7 +18,13 @@ export const HELLO = { type: 'hello', protocol: PROTOCOL_VERSION, cwd: '/', env:
 export async function serve(handlers: Partial<Handlers>): Promise<string> {
   const folder = mkdtempSync('/tmp/annal-socket-');
   const listener = new Listener({
-    service: Promise.resolve({ handlers: handlers as Handlers, busy: () => false, close: async () => {} }),
+    service: Promise.resolve({
+      handlers: handlers as Handlers,
+      busy: () => false,
+      isLost: async () => false,
+      takeNotices: () => [],
+      close: async () => {},
+    }),
     isServing: () => true,
     stop: () => false,
     track: () => () => {},

@@ -5,7 +5,7 @@ import type { Client } from '../../connection/client.ts';
 import { emptyProgram, execute, promptProgram } from '../program.ts';
 import { defineReplay, defineRequest, defineVerify } from './audit.ts';
 import { defineCompletion } from './completion.ts';
-import { defineBackup, defineDaemon, defineDoctor } from './daemon.ts';
+import { defineBackup, defineDaemon, defineDoctor, defineRestore } from './daemon.ts';
 import { defineExport, defineImport } from './export-import.ts';
 import { defineLog, defineSearch } from './log.ts';
 import { defineDelete, defineRedact } from './redact-delete.ts';
@@ -38,6 +38,7 @@ const COMMANDS: Record<string, (command: Command, client: Client, whole: () => C
   daemon: defineDaemon,
   doctor: defineDoctor,
   backup: defineBackup,
+  restore: defineRestore,
   completion: defineCompletion,
   help: defineHelp,
 };

@@ -1,15 +1,13 @@
-import { createInterface } from 'node:readline';
 import { isatty } from 'node:tty';
 import type { Command } from 'commander';
 import { refusal } from '../../../shared/errors.ts';
-import { oneLine } from '../../../shared/escape.ts';
 import { count } from '../../../shared/wording.ts';
 import type { Client } from '../../connection/client.ts';
-import { printAside, printLines, printNote, STDERR, STDIN } from '../../terminal/output.ts';
+import { printLines, printNote, STDIN } from '../../terminal/output.ts';
 import { section } from '../../terminal/table.ts';
 import { readText } from '../stdin.ts';
 import { ask } from './ask.ts';
-import { examples, sessionArgument } from './parts.ts';
+import { examples, requireYes, sessionArgument } from './parts.ts';
 
 export function defineRedact(command: Command, client: Client): void {
   command
@@ -54,11 +52,11 @@ export function defineDelete(command: Command, client: Client): void {
 
 /** The id of the session that the user agreed to delete. */
 async function confirmed(client: Client, session: string): Promise<string> {
-  if (!isatty(STDIN) || !isatty(STDERR))
-    throw refusal('there is no terminal to ask on. Add --yes to delete the session.');
-  const { id, name, last_seq } = await ask(client, 'status', { session });
-  printAside(`Delete session ${id}${name ? ` (${oneLine(name)})` : ''} and its ${count(last_seq, 'event')}? [y/N] `);
-  const { value: answer = '' } = await createInterface({ input: process.stdin })[Symbol.asyncIterator]().next();
-  if (/^y(es)?$/i.test(answer.trim())) return id;
-  throw refusal('nothing was deleted.');
+  let agreed = session;
+  await requireYes('delete the session', async () => {
+    const { id, name, last_seq } = await ask(client, 'status', { session });
+    agreed = id;
+    return `Delete session ${id}${name ? ` (${name})` : ''} and its ${count(last_seq, 'event')}?`;
+  });
+  return agreed;
 }

@@ -1,13 +1,14 @@
 import { type Command, Option } from 'commander';
 import { clip } from '../../../shared/escape.ts';
 import type { Event, EventType } from '../../../shared/events/index.ts';
+import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { RunView } from '../../../shared/protocol/views.ts';
 import { runsOf } from '../../../shared/runs.ts';
 import { cost } from '../../../shared/wording.ts';
 import type { Client } from '../../connection/client.ts';
 import { newCommandId } from '../../connection/client.ts';
-import { printLines, printRecorded, warn } from '../../terminal/output.ts';
-import { listedId, listing, localTime, section } from '../../terminal/table.ts';
+import { printJson, printLines, printRecorded, warn } from '../../terminal/output.ts';
+import { listedId, localTime, screenWidth, section, table } from '../../terminal/table.ts';
 import { phaseOf, runLines } from '../../terminal/views.ts';
 import { addNewSessionFlags, type NewSessionFlags, targetOf } from '../arguments/session-flags.ts';
 import { parseSince } from '../arguments/since.ts';
@@ -30,7 +31,9 @@ export function defineRuns(command: Command, client: Client): void {
     .option('--since <when>', 'a date, or a span such as 2h or 7d', (when) => parseSince(when, new Date()))
     .addOption(jsonOption())
     .addHelpText('after', examples('annal runs --skill analyze --since 7d', 'annal runs --since 2026-03-01 --json'))
-    .action(async ({ json, ...filter }: RunsFlags) => show(await ask(client, 'runs', filter), { json }, runListing));
+    .action(async ({ json, ...filter }: RunsFlags) =>
+      json ? printJson(await ask(client, 'runs', filter)) : listRuns(client, filter),
+    );
 }
 
 function runRow(run: RunView): string[] {
@@ -41,19 +44,23 @@ function runRow(run: RunView): string[] {
     localTime(run.started),
     run.skill,
     phaseOf(run),
-    run.invoked_by,
+    run.confirmed?.by_tool ? 'tool' : run.invoked_by,
     listedId(run.session_id),
     cost(run.total_cost_usd) + (run.cost_shared_with.length > 0 ? ' (shared)' : ''),
     given,
   ];
 }
 
-function runListing(runs: RunView[]): string[] {
-  return listing(
-    ['RUN', 'STARTED', 'SKILL', 'PHASE', 'BY', 'SESSION', 'COST', 'ARGUMENTS'],
-    runs.map(runRow),
-    'No runs.',
-  );
+/** The first runs are printed while the daemon reads the rest. */
+async function listRuns(client: Client, filter: ParamsOf<'runs'>): Promise<void> {
+  const head = ['RUN', 'STARTED', 'SKILL', 'PHASE', 'BY', 'SESSION', 'COST', 'ARGUMENTS'];
+  const widths: number[] = [];
+  await client.request('runs', { ...filter, stream: true }, (item) => {
+    if (item.kind === 'notice') warn(item.text);
+    if (item.kind === 'runs')
+      printLines(table([...(widths.length === 0 ? [head] : []), ...item.runs.map(runRow)], screenWidth(), widths));
+  });
+  if (widths.length === 0) printLines(['No runs.']);
 }
 
 export function defineRun(command: Command, client: Client): void {

@@ -1,15 +1,13 @@
-import picomatch from 'picomatch';
+import { globMatcher } from './glob.ts';
 
 export type Places = { cwd: string; home: string };
 
 /** A glob, and the folder that it starts from. */
 type Anchored = { base: string; glob: string };
 
-/** picomatch miscounts runs of backslashes, and may never return, so it is given this for a literal one. */
-const BACKSLASH = '\uF05C';
 const CACHED_GLOBS = 500;
 /** A search judges every file that it finds, so compiling each time would cost more than the search. */
-const compiled = new Map<string, RegExp>();
+const compiled = new Map<string, (path: string) => boolean>();
 
 /** `path` as seen from `folder`: empty for the folder itself, null for a path outside it. */
 export function pathWithin(folder: string, path: string): string | null {
@@ -21,7 +19,7 @@ export function pathWithin(folder: string, path: string): string | null {
 export function grantsPath(pattern: string, path: string, places: Places): boolean {
   const { base, glob } = anchor(pattern, places);
   const endsInWildcard = /(?<!\\)[*?][^/]*$/.test(glob);
-  return matches({ base, glob }, path, '') || (!endsInWildcard && matches({ base, glob: below(glob) }, path, ''));
+  return matches({ base, glob }, path, false) || (!endsInWildcard && matches({ base, glob: below(glob) }, path, false));
 }
 
 /**
@@ -35,7 +33,7 @@ export function guardsPath(pattern: string, path: string, places: Places): boole
   const bases = fromRoot ? [anchored.base, '/'] : [anchored.base];
   return bases.some((base) =>
     [anchored.glob, below(anchored.glob)].some((glob) =>
-      matches({ base: base.toLowerCase(), glob }, path.toLowerCase(), 'i'),
+      matches({ base: base.toLowerCase(), glob }, path.toLowerCase(), true),
     ),
   );
 }
@@ -60,29 +58,13 @@ function descend(folder: string, pattern: string): Anchored {
   return { base, glob: segments.join('/') };
 }
 
-function matches({ base, glob }: Anchored, path: string, flags: string): boolean {
+function matches({ base, glob }: Anchored, path: string, anyCase: boolean): boolean {
   const relative = pathWithin(base, path);
   if (relative === null) return false;
   if (relative === '' || glob === '') return relative === glob || glob === '**';
-  return compile(glob, flags).test(relative.replaceAll('\\', BACKSLASH));
-}
-
-function compile(glob: string, flags: string): RegExp {
-  const key = `${flags}:${glob}`;
-  const known = compiled.get(key);
-  if (known) return known;
-  const options = { dot: true, nonegate: true, noextglob: true, fastpaths: false, posix: true, windows: false };
-  const regex = picomatch.makeRe(forPicomatch(glob), { ...options, flags: `s${flags}` });
+  const key = `${anyCase}:${glob}`;
+  const matcher = compiled.get(key) ?? globMatcher(glob, anyCase);
   if (compiled.size >= CACHED_GLOBS) compiled.clear();
-  compiled.set(key, regex);
-  return regex;
-}
-
-/** picomatch reads some characters as a regular expression does, and folders such as `(auth)` are common. */
-function forPicomatch(glob: string): string {
-  return glob.replace(/\\[^/]?|[()|+"$^]/g, (found) => {
-    const character = found.slice(-1);
-    if (character === '\\') return BACKSLASH;
-    return /\w/.test(character) ? character : `\\${character}`;
-  });
+  compiled.set(key, matcher);
+  return matcher(relative);
 }

@@ -1,7 +1,7 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, rmSync, symlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isOnNetwork } from '../../../shared/home.ts';
+import { isOnNetwork, pidPath } from '../../../shared/home.ts';
 import { READY } from '../../../shared/protocol/wire.ts';
 import { createService } from '../service.ts';
 import type { Service } from '../socket/dispatch.ts';
@@ -62,6 +62,8 @@ export class DaemonProcess implements Daemon {
     const { home, socket, databaseUrl } = this.#launch;
     if (databaseUrl === null && isOnNetwork(home)) this.#claim = new HostClaim(home, hostname());
     await this.#listener.listen(socket);
+    rmSync(pidPath(socket), { force: true });
+    symlinkSync(String(process.pid), pidPath(socket));
     report(READY);
     this.#started = await createService({ home, databaseUrl });
     this.#activity.touch();
@@ -78,6 +80,7 @@ export class DaemonProcess implements Daemon {
     // Another host is writing to the database. Even closing it in good order could now do harm.
     if (this.#claim?.renew() === false) process.kill(process.pid, 'SIGKILL');
     if (!this.isServing()) return;
+    void this.#started?.isLost().then((isLost) => isLost && this.stop(false));
     if (!existsSync(socket)) this.#listener.listen(socket).catch(() => this.stop(false));
     if (this.#isBusy()) this.#activity.touch();
     else if (this.#activity.idleSeconds >= idleSeconds && !this.#listener.hasClients()) this.stop(false);
@@ -94,7 +97,8 @@ export class DaemonProcess implements Daemon {
     await sleep(0);
     await Promise.race([this.#listener.closeConnections(), sleep(FLUSH_MS)]);
     // Without the lock, the socket there is another daemon's.
-    if (this.#lock.isHeld()) rmSync(this.#launch.socket, { force: true });
+    const { socket } = this.#launch;
+    if (this.#lock.isHeld()) for (const path of [socket, pidPath(socket)]) rmSync(path, { force: true });
     this.#claim?.release();
     process.exit();
   }

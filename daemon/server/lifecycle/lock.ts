@@ -25,6 +25,10 @@ export class Lock {
     this.#inode = inodeOf(database.name);
   }
 
+  release(): void {
+    this.#database.close();
+  }
+
   /** False once the file was removed, as with the whole home: another daemon can then take a new one. */
   isHeld(): boolean {
     return inodeOf(this.#database.name) === this.#inode;

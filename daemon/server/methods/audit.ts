@@ -17,12 +17,18 @@ const inItsHolder = ({ view, session }: RunRow): RunView => ({ ...view, session_
 export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import' | 'redact' | 'delete'> {
   const { store } = runtime;
   return {
-    async runs({ skill, session, since }) {
+    async runs({ skill, session, since, stream }, caller) {
       const time = since === undefined ? undefined : new Date(since);
       if (time && Number.isNaN(time.getTime())) throw refusal(`"${since}" is not an ISO 8601 time.`);
       const id = session === undefined ? undefined : (await findSession(store, session)).id;
-      const rows = await store.runs({ skill, session: id, since: time?.toISOString() });
-      return rows.map((row) => (id === undefined ? inItsHolder(row) : row.view));
+      const all: RunView[] = [];
+      for await (const rows of store.runPages({ skill, session: id, since: time?.toISOString() })) {
+        caller.signal.throwIfAborted();
+        const runs = rows.map((row) => (id === undefined ? inItsHolder(row) : row.view));
+        if (stream) await caller.send({ kind: 'runs', runs });
+        else all.push(...runs);
+      }
+      return all;
     },
     async run({ run }) {
       return inItsHolder(await findRun(store, run));

@@ -1,21 +1,43 @@
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { messageOf } from '../../../shared/errors.ts';
 import { VERSION } from '../../../shared/installation.ts';
+import { MB } from '../../../shared/limits.ts';
 import type { Diagnosis } from '../../../shared/protocol/views.ts';
+import { grouped } from '../../../shared/wording.ts';
 import type { Caller } from '../../caller.ts';
 import { maskerFor } from '../../files/mask.ts';
 import { realPath } from '../../files/real-path.ts';
 import { chooseModel } from '../../models/choose.ts';
 import { readInstructions } from '../../project/instructions.ts';
 import { skillsFrom } from '../../skills/catalog.ts';
+import { freeBytes } from '../../store/sqlite/reserve.ts';
 import { scanProject } from '../project-scan.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 
 type Finding = Omit<Diagnosis, 'name'>;
 
+const LOW_MEGABYTES = 100;
+
 const ok = (detail: string): Finding => ({ level: 'ok', detail });
 const okUnless = (level: Diagnosis['level'], problems: readonly string[], detail: string): Finding =>
   problems.length > 0 ? { level, detail: problems.join('\n') } : ok(detail);
+
+function diskOf(home: string): Finding {
+  const megabytes = Math.floor(freeBytes(home) / MB);
+  const free = `${grouped(megabytes)} MB free`;
+  if (megabytes < LOW_MEGABYTES)
+    return {
+      level: megabytes < 1 ? 'error' : 'warning',
+      detail: `only ${free}. Free some space, or prompts will be refused.`,
+    };
+  const kept = readdirSync(home).filter((name) => name.startsWith('annal.db.replaced-'));
+  return okUnless(
+    'warning',
+    kept.map((name) => `${join(home, name)} is from a log that was replaced. Remove it once you do not need it.`),
+    free,
+  );
+}
 
 /** Each check, with the level of an error that it throws. None calls a model or starts an MCP server. */
 const CHECKS: [string, Diagnosis['level'], (runtime: Runtime, caller: Caller) => Promise<Finding>][] = [
@@ -30,6 +52,7 @@ const CHECKS: [string, Diagnosis['level'], (runtime: Runtime, caller: Caller) =>
         home,
       ),
   ],
+  ['disk', 'error', async ({ home }) => diskOf(home)],
   [
     'database',
     'error',

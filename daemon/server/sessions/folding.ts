@@ -1,5 +1,7 @@
+import { promisify } from 'node:util';
 import { failure } from '../../../shared/errors.ts';
 import { BUILD } from '../../../shared/installation.ts';
+import { MB } from '../../../shared/limits.ts';
 import { evolve, initialSession, type Session } from '../../core/session.ts';
 import type { RequestWriter, SavedRequest } from '../../models/request-writer.ts';
 import { type EventStore, readEvents } from '../../store/event-store.ts';
@@ -42,9 +44,19 @@ export async function isStillStored(store: EventStore, id: string, { state, head
 /** A cache of a session's folded state and of its last request's encoding. */
 type Cached = Folded & { request: SavedRequest | null };
 
-export function saveSnapshot(store: EventStore, id: string, folded: Folded, writer: RequestWriter): Promise<void> {
+export async function saveSnapshot(
+  store: EventStore,
+  id: string,
+  folded: Folded,
+  writer: RequestWriter,
+): Promise<void> {
   const cached: Cached = { ...folded, request: writer.save(folded.state.contexts.main.messages) };
-  return store.saveSnapshot(id, { seq: folded.state.seq, build: BUILD, state: JSON.stringify(cached) });
+  const json = JSON.stringify(cached);
+  const { brotliCompress, constants } = await import('node:zlib');
+  // It holds the conversation up to three times, which only so wide a window can see.
+  const params = { [constants.BROTLI_PARAM_QUALITY]: 5, [constants.BROTLI_PARAM_LGWIN]: 24 };
+  const state = await promisify(brotliCompress)(json, { params });
+  await store.saveSnapshot(id, { seq: folded.state.seq, build: BUILD, state });
 }
 
 /** One that cannot be read is as good as none. */
@@ -52,8 +64,10 @@ export async function loadSnapshot(store: EventStore, id: string, writer: Reques
   const snapshot = await store.loadSnapshot(id, BUILD);
   if (!snapshot) return nothingFolded(id);
   try {
+    const { brotliDecompressSync } = await import('node:zlib');
+    const json = brotliDecompressSync(snapshot.state, { chunkSize: MB }).toString();
     // Only this very build wrote it, so it has this build's shape.
-    const { state, head, request }: Cached = JSON.parse(snapshot.state);
+    const { state, head, request }: Cached = JSON.parse(json);
     if (state.seq !== snapshot.seq) return nothingFolded(id);
     if (request) writer.restore(request, state.contexts.main.messages);
     return { state, head };

@@ -5,11 +5,12 @@ import { parseJson } from '../../../shared/json.ts';
 import { ClientFrame } from '../../../shared/protocol/frames.ts';
 import { type Method, PARAMS, type ParamsOf, type Results } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
+import type { EventStore } from '../../store/event-store.ts';
 
 export type Handlers = { [M in Method]: (params: ParamsOf<M>, caller: Caller) => Promise<Results[M]> };
 
 /** What the socket serves. */
-export interface Service {
+export interface Service extends Pick<EventStore, 'isLost' | 'takeNotices'> {
   handlers: Handlers;
   /** Whether a turn is running or queued. */
   busy(): boolean;

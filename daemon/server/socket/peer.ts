@@ -69,7 +69,8 @@ export class Peer {
   async #greet(hello: Hello): Promise<void> {
     this.#hello = hello;
     try {
-      await this.#daemon.service;
+      // The client then starts another, on whatever is the log now.
+      if (await (await this.#daemon.service).isLost()) return void this.#daemon.stop(false);
       // A daemon whose installation was removed has lost its bundled skills, so any client should replace it.
       const build = existsSync(PACKAGE_ROOT) ? BUILD : 'removed';
       await this.outbox.send({ type: 'hello', protocol: PROTOCOL_VERSION, build, version: VERSION, pid: process.pid });
@@ -85,7 +86,8 @@ export class Peer {
     const finish = this.#daemon.track(request);
     this.#open.add(id);
     try {
-      const { handlers } = await this.#daemon.service;
+      const { handlers, takeNotices } = await this.#daemon.service;
+      for (const text of takeNotices()) await caller.send({ kind: 'notice', text });
       if (protocol !== PROTOCOL_VERSION) {
         throw refusal(`this daemon speaks protocol ${PROTOCOL_VERSION}, not ${protocol}. Upgrade the older side.`);
       }

@@ -36,6 +36,8 @@ export async function openPostgres(home: string, url: string): Promise<EventStor
       purge: () => purge(db),
       check: () => check(db),
       copyTo: (file) => copy(db, file),
+      isLost: async () => false,
+      takeNotices: () => [],
       close,
     });
   } catch (error) {

@@ -1,9 +1,10 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Event } from '../../../shared/events/index.ts';
 import { RunView } from '../../../shared/protocol/views.ts';
 import { evolveRun, startedRun } from '../../../shared/runs.ts';
 import type { RunFilter, RunRow } from '../event-store.ts';
 import type { Sql } from '../sql/engine.ts';
-import { allOf, insertRows, placeholders, startsWith } from '../sql/statements.ts';
+import { allOf, batches, insertRows, placeholders, startsWith } from '../sql/statements.ts';
 
 export type RunRecord = RunRow & {
   executing_since: string | null;
@@ -45,6 +46,7 @@ function changesOf(run: RunRecord, event: Event, provider: string): Partial<RunR
 
 type Stored<Run> = Omit<Run, 'view'> & { view: string };
 
+const RUNS_AT_ONCE = 100;
 const RUN_COLUMNS = 'session, invocation, seq, blob, view';
 
 /** Of a run's copies in forks, the one in the session that began it, or else always the same other one. */
@@ -76,21 +78,32 @@ export function saveRuns(sql: Sql, runs: RunRecord[]): Promise<void> {
   return insertRows(sql, 'runs', rows, ['session', 'id']);
 }
 
-export async function listRuns(sql: Sql, { session, idPrefix, ids, skill, since }: RunFilter): Promise<RunRow[]> {
-  if (ids?.length === 0) return [];
+function select<Row>(sql: Sql, columns: string, { session, idPrefix, ids, skill, since }: RunFilter): Promise<Row[]> {
   const [where, ...values] = allOf(
     session === undefined ? [LISTED_COPY] : ['session = ?', session],
     idPrefix !== undefined && startsWith('id', idPrefix),
-    ids !== undefined && [`id IN (${placeholders(ids)})`, ...ids],
+    ids !== undefined && (ids.length > 0 ? [`id IN (${placeholders(ids)})`, ...ids] : ['FALSE']),
     skill !== undefined && ['skill = ?', skill],
     since !== undefined && ['started >= ?', new Date(since).toISOString()],
   );
-  const runs = await sql.all<Stored<RunRow>>(
-    `SELECT ${RUN_COLUMNS} FROM runs WHERE ${where}
+  return sql.all(
+    `SELECT ${columns} FROM runs WHERE ${where}
      ORDER BY started DESC, (SELECT position FROM events WHERE events.session = runs.session AND events.seq = runs.seq) DESC`,
     ...values,
   );
+}
+
+export async function listRuns(sql: Sql, filter: RunFilter): Promise<RunRow[]> {
+  const runs = await select<Stored<RunRow>>(sql, RUN_COLUMNS, filter);
   return runs.map((run) => ({ ...run, view: parseView(run.view) }));
+}
+
+export async function* pagesOfRuns(sql: Sql, filter: RunFilter): AsyncGenerator<RunRow[]> {
+  const ids = (await select<{ id: string }>(sql, 'id', filter)).map(({ id }) => id);
+  for (const batch of batches(ids, RUNS_AT_ONCE)) {
+    yield listRuns(sql, { ...filter, ids: batch });
+    await setImmediate();
+  }
 }
 
 export async function medianSeconds(sql: Sql, skill: string): Promise<number | null> {

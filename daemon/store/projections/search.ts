@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { SearchHit } from '../../../shared/protocol/views.ts';
 import type { Engine, Sql } from '../sql/engine.ts';
-import { EVENT_COLUMNS } from '../sql/events.ts';
+import { EVENT_COLUMNS, type EventRow, eventOf } from '../sql/events.ts';
 import { batches, insertRows, placeholders } from '../sql/statements.ts';
 import type { StoredEvent } from '../stored-event.ts';
 import { entryOf, type Projected } from './entry.ts';
@@ -41,27 +41,24 @@ export async function search({ db, containing }: Engine, text: string): Promise<
   );
   const hits: SearchHit[] = [];
   for (const batch of batches(matches, HITS_PER_READ)) {
-    hits.push(
-      ...(await hitsAt(
-        db,
-        batch.map(({ position }) => position),
-        folded,
-      )),
-    );
-    await setImmediate();
+    const positions = batch.map(({ position }) => position);
+    hits.push(...(await hitsAt(db, positions, folded)));
   }
   return hits;
 }
 
-/** Snippets are cut from the log itself, since `texts` has lost the letter case. */
+/** The log itself has the last word, since `texts` has lost the letter case, and of a long text all but its trigrams. */
 async function hitsAt(sql: Sql, positions: number[], folded: string): Promise<SearchHit[]> {
-  const events = await sql.all<StoredEvent & { session: string }>(
+  const events = await sql.all<EventRow & { session: string }>(
     `SELECT session, ${EVENT_COLUMNS} FROM events WHERE position IN (${placeholders(positions)})
      ORDER BY time DESC, position DESC`,
     ...positions,
   );
-  return events.flatMap((stored) => {
+  const hits: SearchHit[] = [];
+  for (const stored of events.map(eventOf)) {
     const snippet = snippetOf(searchTextOf(entryOf(stored).event), folded);
-    return snippet === null ? [] : [{ session_id: stored.session, seq: stored.seq, snippet }];
-  });
+    if (snippet !== null) hits.push({ session_id: stored.session, seq: stored.seq, snippet });
+    await setImmediate();
+  }
+  return hits;
 }

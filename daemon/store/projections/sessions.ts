@@ -37,9 +37,11 @@ export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promis
     questionPrefix !== undefined && allOf(startsWith('question', questionPrefix), ['imported_seq = 0']),
     parent !== undefined && ['parent = ?', parent],
   );
+  // A directory's latest session is the one last written to, whatever the clock has done.
+  const byTime = cwd === undefined ? 'updated DESC,' : '';
   const sessions = await sql.all<SessionRecord>(
     `SELECT * FROM sessions WHERE ${where}
-     ORDER BY updated DESC, (SELECT position FROM events WHERE session = sessions.id AND seq = updated_seq) DESC LIMIT ?`,
+     ORDER BY ${byTime} (SELECT position FROM events WHERE session = sessions.id AND seq = updated_seq) DESC LIMIT ?`,
     ...values,
     limit,
   );

@@ -7,6 +7,8 @@ export type Condition = [sql: string, ...values: Value[]];
 
 /** Statements are written in the SQL that both engines share, with `?` for each value. */
 export interface Sql {
+  /** Set where a column of text can hold compressed bytes. PostgreSQL compresses by itself. */
+  readonly compresses?: true;
   all<Row>(statement: string, ...values: Value[]): Promise<Row[]>;
   /** Returns the number of rows changed. */
   run(statement: string, ...values: Value[]): Promise<number>;
@@ -20,7 +22,9 @@ export interface Database extends Sql {
 }
 
 /** All that differs from one database to another. */
-export interface Engine extends Leases, Pick<EventStore, 'shared' | 'purge' | 'check' | 'close'> {
+export interface Engine
+  extends Leases,
+    Pick<EventStore, 'shared' | 'purge' | 'check' | 'isLost' | 'takeNotices' | 'close'> {
   readonly db: Database;
   /** Ends a SELECT that must wait for whoever is changing its rows. */
   readonly sharingRows: string;

@@ -7,9 +7,31 @@ import { allOf, insertRows, placeholders } from './statements.ts';
 const PAGE_EVENTS = 512;
 const PAGE_BYTES = 1024 * 1024;
 
-// The cast lets a payload be read, and found faulty, even after someone has stored bytes in its place.
-export const EVENT_COLUMNS =
-  'events.seq, origin, type, version, time, actor, command, salt, CAST(payload AS TEXT) AS payload, digest, hash';
+export const EVENT_COLUMNS = 'events.seq, origin, type, version, time, actor, command, salt, payload, digest, hash';
+
+export type EventRow = Omit<StoredEvent, 'payload'> & { payload: string | Buffer };
+
+/** Their text is in an earlier event too, where `sqlite3` can read it. */
+const REPEATING = ['message.added', 'model.requested', 'turn.ended'];
+
+/** A short session is left as it is, so that a plain call never loads zlib. */
+const isWorthCompressing = ({ type, seq, payload }: StoredEvent): boolean =>
+  REPEATING.includes(type) && payload.length > (seq <= 16 ? 32 * 1024 : 1024);
+
+const zlib = (): typeof import('node:zlib') => process.getBuiltinModule('node:zlib');
+
+export const payloadToStore = (sql: Sql, event: StoredEvent): string | Buffer =>
+  sql.compresses && isWorthCompressing(event) ? zlib().deflateSync(event.payload, { level: 3 }) : event.payload;
+
+export function eventOf<Row extends EventRow>(row: Row): Row & StoredEvent {
+  if (typeof row.payload === 'string') return { ...row, payload: row.payload };
+  try {
+    return { ...row, payload: zlib().inflateSync(row.payload).toString() };
+  } catch {
+    // Someone has stored other bytes there. It must still be read, to be found faulty.
+    return { ...row, payload: row.payload.toString() };
+  }
+}
 
 const UNSTAGED = 'NOT EXISTS (SELECT 1 FROM staged WHERE staged.session = events.session AND staged.seq < events.seq)';
 
@@ -28,7 +50,21 @@ export async function readPage(
   const size = await pageSize(sql, wanted);
   if (size === 0) return [];
   const [where, ...values] = wanted;
-  return sql.all(`SELECT ${EVENT_COLUMNS} FROM events WHERE ${where} ORDER BY seq LIMIT ?`, ...values, size);
+  const rows = await sql.all<EventRow>(
+    `SELECT ${EVENT_COLUMNS} FROM events WHERE ${where} ORDER BY seq LIMIT ?`,
+    ...values,
+    size,
+  );
+  const page: StoredEvent[] = [];
+  let room = PAGE_BYTES;
+  for (const row of rows) {
+    const event = eventOf(row);
+    page.push(event);
+    // What was compressed has taken more room than was counted for it.
+    room -= event.payload.length;
+    if (room < 0) break;
+  }
+  return page;
 }
 
 export function pagesOf(sql: Sql, session: string): AsyncGenerator<StoredEvent[]> {
@@ -54,18 +90,30 @@ export async function insertEvents(
   after: number,
   events: readonly StoredEvent[],
 ): Promise<void> {
-  const rows = events.map(
-    ({ seq, origin, type, version, time, actor, command, salt, digest, hash, payload }, index) => {
-      if (seq !== after + index + 1)
-        throw refusal(`event ${seq} cannot follow event ${after + index} of session ${session}.`);
-      if ([type, time, command, payload].some((text) => text !== storable(text))) {
-        throw refusal(
-          `event ${seq} of session ${session} holds an unescaped NUL or half a character, and cannot be stored.`,
-        );
-      }
-      return { session, seq, origin, type, version, time, actor, command, salt, digest, hash, payload };
-    },
-  );
+  const rows = events.map((event, index) => {
+    const { seq, origin, type, version, time, actor, command, salt, digest, hash, payload } = event;
+    if (seq !== after + index + 1)
+      throw refusal(`event ${seq} cannot follow event ${after + index} of session ${session}.`);
+    if ([type, time, command, payload].some((text) => text !== storable(text))) {
+      throw refusal(
+        `event ${seq} of session ${session} holds an unescaped NUL or half a character, and cannot be stored.`,
+      );
+    }
+    return {
+      session,
+      seq,
+      origin,
+      type,
+      version,
+      time,
+      actor,
+      command,
+      salt,
+      digest,
+      hash,
+      payload: payloadToStore(sql, event),
+    };
+  });
   await insertRows(sql, 'events', rows);
 }
 
@@ -83,11 +131,11 @@ export async function sessionIds(sql: Sql): Promise<string[]> {
 
 export async function findCommand(sql: Sql, command: string): Promise<StoredEvent | null> {
   // Repeats the condition of the index events_by_command, which is used only then.
-  const [first] = await sql.all<StoredEvent>(
+  const [first] = await sql.all<EventRow>(
     `SELECT ${EVENT_COLUMNS} FROM events WHERE command = ? AND origin = session
        AND (type IN ('prompt.received', 'cancel.requested', 'failure.reported') OR (type = 'state.saved' AND actor = 'tool'))
        AND ${UNSTAGED} ORDER BY position LIMIT 1`,
     command,
   );
-  return first ?? null;
+  return first ? eventOf(first) : null;
 }

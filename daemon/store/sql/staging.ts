@@ -13,8 +13,9 @@ import { insertRows } from './statements.ts';
 /** Transactions under one session's lease. */
 export type Writer = { session: string; db: Sql; write<T>(work: (sql: Sql) => Promise<T>): Promise<T> };
 
-/** Each table, and how many of its rows one transaction removes. Taking a text out of the index is slow. */
-const REMOVED_AT_ONCE = { texts: 64, events: 256 };
+/** Each table and its bulky column. One transaction removes at most so many rows, and stops once it has so many bytes. */
+const REMOVED = { texts: 'folded', events: 'payload' };
+const [ROWS_AT_ONCE, BYTES_AT_ONCE] = [256, 512 * 1024];
 
 export function writerOf(engine: Engine, session: string, epoch: number): Writer {
   return { session, db: engine.db, write: (work) => engine.write(session, epoch, work) };
@@ -58,9 +59,12 @@ export async function addStaged(
 export async function discardStaged({ session, db, write }: Writer): Promise<void> {
   const [staged] = await db.all<{ seq: number }>('SELECT seq FROM staged WHERE session = ?', session);
   if (!staged) return;
-  for (const [table, rows] of Object.entries(REMOVED_AT_ONCE)) {
+  for (const [table, bulk] of Object.entries(REMOVED)) {
     const statement = `DELETE FROM ${table} WHERE session = ? AND seq IN (
-      SELECT seq FROM ${table} WHERE session = ? AND seq > ? ORDER BY seq DESC LIMIT ${rows})`;
+      SELECT seq FROM (SELECT seq, sum(bytes) OVER (ORDER BY seq DESC) - bytes AS bytes_before FROM (
+        SELECT seq, coalesce(octet_length(${bulk}), 0) AS bytes FROM ${table}
+        WHERE session = ? AND seq > ? ORDER BY seq DESC LIMIT ${ROWS_AT_ONCE}
+      ) AS last) AS sized WHERE bytes_before < ${BYTES_AT_ONCE})`;
     while ((await write((sql) => sql.run(statement, session, session, staged.seq))) > 0) await setImmediate();
   }
   await write((sql) => sql.run('DELETE FROM staged WHERE session = ?', session));

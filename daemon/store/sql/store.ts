@@ -4,7 +4,7 @@ import { rename, rm, writeFile } from 'node:fs/promises';
 import { codeOf, messageOf, refusal } from '../../../shared/errors.ts';
 import { Queues } from '../../queues.ts';
 import type { EventStore, Log, Projections } from '../event-store.ts';
-import { listRuns, medianSeconds } from '../projections/runs.ts';
+import { listRuns, medianSeconds, pagesOfRuns } from '../projections/runs.ts';
 import { search } from '../projections/search.ts';
 import { listSessions } from '../projections/sessions.ts';
 import { blobsIn, removeUnfinishedBlobs } from './blobs.ts';
@@ -36,7 +36,7 @@ const BLOB_GRACE_MS = 24 * 60 * 60 * 1000;
 
 /** The store on any engine whose schema is up to date. */
 export async function storeOn(engine: Engine): Promise<EventStore> {
-  const { db, shared, acquire, holds, signal, onSignal, purge, check, close } = engine;
+  const { db, shared, acquire, holds, signal, onSignal, purge, check, isLost, takeNotices, close } = engine;
   await discardAbandoned(engine);
   await removeUnfinishedBlobs(db, shared ? Date.now() - BLOB_GRACE_MS : Number.MAX_SAFE_INTEGER);
   return {
@@ -44,7 +44,7 @@ export async function storeOn(engine: Engine): Promise<EventStore> {
     ...projectionsIn(engine),
     ...blobsIn(engine),
     ...scratchIn(engine),
-    ...{ shared, acquire, holds, signal, onSignal, purge, check, close },
+    ...{ shared, acquire, holds, signal, onSignal, purge, check, isLost, takeNotices, close },
     backup: (file) => backup(engine, file),
   };
 }
@@ -78,6 +78,7 @@ function projectionsIn(engine: Engine): Projections {
   return {
     sessions: (filter) => listSessions(db, filter),
     runs: (filter) => listRuns(db, filter),
+    runPages: (filter) => pagesOfRuns(db, filter),
     medianSeconds: (skill) => medianSeconds(db, skill),
     search: (text) => search(engine, text),
   };

@@ -8,7 +8,7 @@ import { emptySession, type SessionRecord } from '../projections/session-fold.ts
 import { loadSession, refuseTakenName } from '../projections/sessions.ts';
 import type { StoredEvent } from '../stored-event.ts';
 import type { Sql } from './engine.ts';
-import { insertEvents, pagesOf } from './events.ts';
+import { insertEvents, pagesOf, payloadToStore } from './events.ts';
 import { addStaged, discardStaged, hideEventsAfter, importedSeq, markImported, type Writer } from './staging.ts';
 import { batches } from './statements.ts';
 
@@ -93,14 +93,9 @@ export async function scrub(writer: Writer, { events: scrubbed, voucher, isLast 
     await setImmediate();
   }
   await write(async (sql) => {
-    for (const { salt, payload, seq } of scrubbed) {
-      await sql.run(
-        'UPDATE events SET salt = ?, payload = ? WHERE session = ? AND seq = ?',
-        salt,
-        payload,
-        session,
-        seq,
-      );
+    for (const event of scrubbed) {
+      const values = [event.salt, payloadToStore(sql, event), session, event.seq];
+      await sql.run('UPDATE events SET salt = ?, payload = ? WHERE session = ? AND seq = ?', ...values);
     }
     await insertEvents(sql, session, voucher.seq - 1, [voucher]);
     if (isLast) await forgetSession(sql, session);

@@ -2,7 +2,7 @@ import { type AnnalError, codeOf, failure, messageOf } from '../../../shared/err
 
 export function damaged(file: string, cause: string): AnnalError {
   return failure(
-    `the database ${file} is damaged (${cause}), and was left as it is.\nRestore a backup in its place, or move it away to start afresh.`,
+    `the database ${file} is damaged (${cause}), and was left as it is.\nRun "annal restore BACKUP", or move it away with its -wal file to start afresh.`,
   );
 }
 

@@ -8,6 +8,7 @@ import type { Sql } from '../sql/engine.ts';
 import { migrationsAfter } from '../sql/migrations.ts';
 import { SqliteDatabase } from './database.ts';
 import { damaged, explained } from './errors.ts';
+import { newStamp, setForeignWalAside } from './file-guard.ts';
 
 /** How long a write waits for another program's lock. The whole daemon waits with it. */
 export const BUSY_MS = 2000;
@@ -33,7 +34,9 @@ export async function openFile(file: string): Promise<SqliteDatabase> {
     db = new SqliteDatabase(openConnection(file, { fileMustExist: true, timeout: BUSY_MS }));
     await db.alone((sql) => refuseUnusable(sql, file));
     await db.script(SETTINGS);
-    await db.transaction((sql) => updateSchema(sql, file));
+    db.guardFiles();
+    // Looking first lets a full disk be read.
+    if (!(await db.alone((sql) => isCurrent(sql, file)))) await db.transaction((sql) => updateSchema(sql, file));
     return db;
   } catch (error) {
     await db?.close();
@@ -51,7 +54,7 @@ export async function buildFile(file: string, fill?: (sql: Sql) => Promise<void>
       await fill?.(sql);
       await rebuildProjections(sql, 'sqlite');
     });
-    await db.script('PRAGMA journal_mode = WAL');
+    await db.script(`${newStamp()}; PRAGMA journal_mode = WAL`);
   } finally {
     await db.close();
   }
@@ -61,6 +64,7 @@ export async function buildFile(file: string, fill?: (sql: Sql) => Promise<void>
 
 async function prepareFile(file: string): Promise<void> {
   const size = sizeOf(file);
+  if (size && sizeOf(`${file}-wal`)) setForeignWalAside(file);
   const hasWal = Boolean(sizeOf(`${file}-wal`));
   if (size === 0) throw damaged(file, 'it is empty');
   if (size === undefined && hasWal) {
@@ -110,9 +114,15 @@ async function migrate(sql: Sql, file: string): Promise<void> {
   }
 }
 
+async function hasProjections(sql: Sql): Promise<boolean> {
+  const tables = await tablesOf(sql);
+  return [...PROJECTION_TABLES, 'text_index'].every((table) => tables.includes(table)) && areProjectionsCurrent(sql);
+}
+
+const isCurrent = async (sql: Sql, file: string): Promise<boolean> =>
+  migrationsAfter('sqlite', await versionOf(sql), file).length === 0 && hasProjections(sql);
+
 async function updateSchema(sql: Sql, file: string): Promise<void> {
   await migrate(sql, file);
-  const tables = await tablesOf(sql);
-  const complete = [...PROJECTION_TABLES, 'text_index'].every((table) => tables.includes(table));
-  if (!complete || !(await areProjectionsCurrent(sql))) await rebuildProjections(sql, 'sqlite');
+  if (!(await hasProjections(sql))) await rebuildProjections(sql, 'sqlite');
 }

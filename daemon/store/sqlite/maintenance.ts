@@ -1,35 +1,75 @@
-import { once } from 'node:events';
+// Work that visits the whole database. It is done by a process of its own, so that no session waits for it.
+import { execFile } from 'node:child_process';
+import { rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
-import { Worker } from 'node:worker_threads';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { failure, messageOf } from '../../../shared/errors.ts';
 import { PACKAGE_ROOT } from '../../../shared/installation.ts';
 import type { SqliteDatabase } from './database.ts';
 import { BUSY_MS } from './file.ts';
+import { newStamp } from './file-guard.ts';
 
-// The index keeps removed text until it is merged. And `secure_delete` clears a removed row, but not the copy that
-// the row left behind if it ever moved between pages.
-const REWRITE = ["INSERT INTO text_index (text_index) VALUES ('optimize')", 'VACUUM'];
+const PAUSE_MS = 100;
+const READER_PATIENCE_MS = 3000;
+const REWRITE_PATIENCE_MS = 5000;
+const INDEX_PAGES_AT_ONCE = 200;
 
-const PURGE_ATTEMPTS = 30;
-const PURGE_PAUSE_MS = 100;
-
-export async function purge(db: SqliteDatabase, file: string): Promise<string | null> {
-  const rewriteFault = await rewrite(db, file);
-  for (let attempt = 0; attempt < PURGE_ATTEMPTS; attempt++) {
-    if (await emptyWal(db)) return rewriteFault;
-    await setTimeout(PURGE_PAUSE_MS);
+/** Clears removed text out of the file. `mark` is a file that is there for as long as a rewrite is due. */
+export async function purge(db: SqliteDatabase, file: string, mark: string): Promise<string | null> {
+  let warning: string | null = null;
+  try {
+    writeFileSync(mark, '', { mode: 0o600 });
+    await mergeIndex(db);
+    if (await rewrite(db, file)) rmSync(mark, { force: true });
+    else
+      warning = 'other sessions are at work, so stray copies of the old text may remain in the file until they pause.';
+  } catch (error) {
+    warning = `stray copies of the old text may remain until the file can be rewritten: ${messageOf(error)}`;
+  }
+  for (let waited = 0; waited < READER_PATIENCE_MS; waited += PAUSE_MS) {
+    if (await emptyWal(db)) return warning;
+    await setTimeout(PAUSE_MS);
   }
   return `another program is reading ${file}, so the old text is still on disk. Close that program, then run "annal daemon stop".`;
 }
 
-async function rewrite(db: SqliteDatabase, file: string): Promise<string | null> {
+/** The index keeps removed text until it is merged. A negative count begins a merge of all of it. */
+async function mergeIndex(db: SqliteDatabase): Promise<void> {
+  const changes = 'SELECT total_changes() AS count';
+  for (let [pages, merged] = [-INDEX_PAGES_AT_ONCE, true]; merged; pages = INDEX_PAGES_AT_ONCE) {
+    merged = await db.transaction(async (sql) => {
+      const [before] = await sql.all<{ count: number }>(changes);
+      await sql.run(`INSERT INTO text_index (text_index, rank) VALUES ('merge', ${pages})`);
+      const [after] = await sql.all<{ count: number }>(changes);
+      return (after?.count ?? 0) - (before?.count ?? 0) > 1;
+    });
+    await setImmediate();
+  }
+}
+
+/**
+ * `secure_delete` clears a removed row, but not the copy that the row left behind if it ever moved between pages.
+ * Only a rewrite does, and nothing can be written meanwhile. So it gives way to any session. False if it always had to.
+ */
+async function rewrite(db: SqliteDatabase, file: string): Promise<boolean> {
+  const attempt = (recalled: AbortSignal): Promise<boolean> =>
+    runApart(file, 'VACUUM', [], recalled).then(
+      () => true,
+      (error: unknown) => !recalled.aborted && Promise.reject(error),
+    );
+  // Or the next commit here would copy the whole new file into place, on the daemon's only thread.
+  await db.script('PRAGMA wal_autocheckpoint = 0');
   try {
-    for (const statement of REWRITE) await db.alone(() => runOffThread(file, statement));
-    return null;
-  } catch (error) {
-    return `stray copies of the old text may remain until the next redact or delete: ${messageOf(error)}`;
+    const deadline = performance.now() + REWRITE_PATIENCE_MS;
+    let isDone = await db.lend(attempt);
+    for (; !isDone && performance.now() < deadline; await setTimeout(PAUSE_MS)) {
+      if (db.msSinceWrite > 2 * PAUSE_MS) isDone = await db.lend(attempt);
+    }
+    await runApart(file, 'PRAGMA wal_checkpoint(PASSIVE)');
+    return isDone;
+  } finally {
+    await db.script('PRAGMA wal_autocheckpoint = 1000');
   }
 }
 
@@ -45,34 +85,48 @@ function emptyWal(db: SqliteDatabase): Promise<boolean> {
 }
 
 export async function check(file: string): Promise<string[]> {
-  const findings = await runOffThread(file, 'PRAGMA integrity_check(10)').catch((error) => [messageOf(error)]);
+  const findings = await runApart(file, 'PRAGMA integrity_check(10)').catch((error) => [messageOf(error)]);
   return findings.filter((finding) => finding !== 'ok');
 }
 
+/** For a copy, which must not pass for the database that it was made from. */
+export const restamp = (file: string): Promise<unknown> => runApart(file, newStamp());
+
 export async function copy(file: string, target: string): Promise<void> {
-  await runOffThread(file, 'VACUUM INTO ?', target).catch((error) => {
+  try {
+    await runApart(file, 'VACUUM INTO ?', [target]);
+    await restamp(target);
+  } catch (error) {
     throw failure(`cannot back up ${file} (${messageOf(error)}). Check the free space, and run "annal doctor".`);
-  });
+  }
 }
 
 // Given as text, since the daemon is one bundled file.
 const PROGRAM = `
-  const { parentPort, workerData: { driver, file, statement, values } } = require('node:worker_threads');
-  const db = new (require(driver))(file, { fileMustExist: true });
+  const [driver, file, statement, ...values] = process.argv.slice(1);
   try {
+    const db = new (require(driver))(file, { fileMustExist: true });
+    db.exec('PRAGMA wal_autocheckpoint = 0; PRAGMA synchronous = FULL');
     const prepared = db.prepare(statement);
-    parentPort.postMessage({ rows: prepared.reader ? prepared.pluck().all(values) : (prepared.run(values), []) });
-  } catch ({ code, message }) {
-    parentPort.postMessage({ fault: { code, message } });
-  } finally {
+    if (prepared.reader) console.log(prepared.pluck().all(values).join('\\n'));
+    else prepared.run(values);
     db.close();
+  } catch ({ message }) {
+    console.error(message);
+    process.exitCode = 1;
   }`;
 
-/** Runs a statement that visits the whole database, on a thread and a connection of its own. Returns the first column. */
-export async function runOffThread(file: string, statement: string, ...values: string[]): Promise<string[]> {
+/** Runs a statement in another process, which unlike a thread can be ended at any moment. Returns the first column. */
+function runApart(file: string, statement: string, values: string[] = [], stop?: AbortSignal): Promise<string[]> {
   const driver = createRequire(join(PACKAGE_ROOT, 'package.json')).resolve('better-sqlite3');
-  const worker = new Worker(PROGRAM, { eval: true, execArgv: [], workerData: { driver, file, statement, values } });
-  const [[{ rows, fault }]] = await Promise.all([once(worker, 'message'), once(worker, 'exit')]);
-  if (fault) throw Object.assign(new Error(), fault);
-  return rows;
+  return new Promise((resolve, reject) => {
+    const child = execFile(
+      process.execPath,
+      ['-e', PROGRAM, driver, file, statement, ...values],
+      (error, out, complaint) =>
+        error ? reject(new Error(complaint.trim() || 'its process was ended')) : resolve(out.trim().split('\n')),
+    );
+    // Not the option `signal`, which settles before the process has let go of its locks.
+    stop?.addEventListener('abort', () => child.kill('SIGKILL'));
+  });
 }

@@ -1,8 +1,11 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { Queues } from '../../queues.ts';
 import type { EventStore, Leases } from '../event-store.ts';
 import { storeOn } from '../sql/store.ts';
 import { openFile } from './file.ts';
+import { takeNotices } from './file-guard.ts';
+import { fillReserve, makeRoom, ROOM_TO_DELETE, ROOM_TO_READ } from './reserve.ts';
 import { containing, keepIndexing } from './text-index.ts';
 
 /** The daemon's lock has already made it the only writer. */
@@ -18,25 +21,60 @@ const SOLE_WRITER: Leases = {
 const CLAIMS =
   'CREATE TEMP TABLE blob_claims (session TEXT, sha256 TEXT, claimed INTEGER, PRIMARY KEY (session, sha256))';
 
+const TIDY_MS = 5000;
+
+export const databaseFile = (home: string): string => join(home, 'annal.db');
+
 export async function openSqlite(home: string): Promise<EventStore> {
   mkdirSync(home, { recursive: true, mode: 0o700 });
-  const file = join(home, 'annal.db');
+  const file = databaseFile(home);
+  makeRoom(home, ROOM_TO_READ);
   const db = await openFile(file);
   await db.script(CLAIMS);
   const stopIndexing = keepIndexing(db);
-  return storeOn({
+
+  const [purges, rewriteDue] = [new Queues(), `${file}-rewrite`];
+  const purge = (): Promise<string | null> =>
+    purges.run('', async () => (await import('./maintenance.ts')).purge(db, file, rewriteDue));
+  let restMs = TIDY_MS;
+  const tidying = setInterval(() => {
+    if (db.msSinceWrite < restMs) return;
+    fillReserve(home);
+    if (!existsSync(rewriteDue)) return;
+    // A rewrite that cannot succeed, as on a full disk, is tried ever more rarely.
+    restMs *= 2;
+    purge().then(
+      (warning) => {
+        if (!warning) restMs = TIDY_MS;
+      },
+      () => {},
+    );
+  }, TIDY_MS).unref();
+
+  const store = await storeOn({
     ...SOLE_WRITER,
     db,
     shared: false,
     sharingRows: '',
     write: (_session, _epoch, work) => db.transaction(work),
     containing,
-    purge: async () => (await import('./maintenance.ts')).purge(db, file),
+    purge,
     check: async () => (await import('./maintenance.ts')).check(file),
     copyTo: async (target) => (await import('./maintenance.ts')).copy(file, target),
-    close() {
+    isLost: () => db.isLost(),
+    takeNotices: () => takeNotices(file),
+    async close() {
       stopIndexing();
-      return db.close();
+      clearInterval(tidying);
+      await db.close();
+      fillReserve(home);
     },
   });
+  return {
+    ...store,
+    delete(session, epoch) {
+      makeRoom(home, ROOM_TO_DELETE);
+      return store.delete(session, epoch);
+    },
+  };
 }

@@ -93,10 +93,10 @@ export function blobContract(newPlace: NewPlace): void {
     const store = await open();
     const writer = await Writer.begin(store, prompt('secret'));
     const saved = async (seq: number) => {
-      await store.saveSnapshot(writer.id, { seq, build: 'one', state: '{}' });
+      await store.saveSnapshot(writer.id, { seq, build: 'one', state: Buffer.from('{}') });
       return store.loadSnapshot(writer.id, 'one');
     };
-    expect(await saved(2)).toEqual({ seq: 2, build: 'one', state: '{}' });
+    expect(await saved(2)).toEqual({ seq: 2, build: 'one', state: Buffer.from('{}') });
     expect(await store.loadSnapshot(writer.id, 'two')).toBeNull();
     await writer.scrub('secret');
     expect(await saved(2)).toBeNull();
