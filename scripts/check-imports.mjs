@@ -15,6 +15,7 @@ const DAEMON_LAYERS = [
   'project/',
   'skills/',
   'models/',
+  'tools/process/lifeline.ts',
   'mcp/',
   'tools/',
   'audit/',

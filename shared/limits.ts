@@ -4,6 +4,18 @@ export const INLINE_CODE_POINTS = 30_000;
 export const PROMPT_BYTES = MB;
 /** Piped data, and one tool call's output. */
 export const DATA_BYTES = 100 * MB;
+/** A model's reply: its text, calls and thinking together. */
+export const REPLY_BYTES = 16 * MB;
+/** One event of a model's stream, or a reply that comes as one body. */
+export const EVENT_BYTES = 16 * MB;
+/** A whole stream, in which each token may have an event to itself. */
+export const RESPONSE_BYTES = 100 * MB;
+export const ERROR_BODY_BYTES = MB;
+export const CALLS_PER_REPLY = 5000;
+/** Levels of objects and arrays in a call's input, or in an MCP tool's schema. */
+export const NESTING = 256;
+/** A result at the limit of a call's output, with room for its escapes. */
+export const MCP_MESSAGE_BYTES = 128 * MB;
 export const SKILL_BYTES = MB;
 export const FRONTMATTER_BYTES = 64 * 1024;
 export const SKILLS_PER_PROMPT = 64;

@@ -1,10 +1,15 @@
+import { credentialsInHeader, credentialsInValue, percentDecoded } from './credentials.ts';
+
 /** Put together here so that no source file holds it, since Write and Edit refuse text that does. */
 export const MASK = ['[secret', 'masked', 'by', 'annal]'].join(' ');
 
 const KEY_VARIABLE = /^(ANTHROPIC|OPENAI|OPENROUTER)_(.*_)?(KEY|TOKEN)(_|$)/;
+const URL_VARIABLE = /^((ANTHROPIC|OPENAI|OPENROUTER)_BASE_URL|HTTPS?_PROXY|https?_proxy)$/;
 /** Shorter values are placeholders such as `ollama`, and would match ordinary words. */
 const SHORTEST_KEY = 16;
 const SHORTEST_BARE_PASSWORD = 10;
+/** A pattern can hold little more. */
+const LONGEST_SECRET = 8192;
 
 type Env = Readonly<Record<string, string | undefined>>;
 
@@ -16,6 +21,8 @@ export type Masker = {
   json<T>(value: T): T;
   bytes(bytes: Buffer): Buffer;
   stream(): MaskStream;
+  /** Masks these too from now on, apart from those that could be ordinary words. */
+  learn(credentials: readonly string[]): void;
 };
 
 function keysIn(env: Env): string[] {
@@ -25,12 +32,20 @@ function keysIn(env: Env): string[] {
     .filter((key) => key.length >= SHORTEST_KEY);
 }
 
-function percentDecoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
+/** The credentials in the variables that say where a model is, and how to reach it. */
+function handedIn(env: Env): string[] {
+  const urls = Object.keys(env).flatMap((name) => (URL_VARIABLE.test(name) ? (env[name]?.trim() ?? []) : []));
+  const headers = (env.ANTHROPIC_CUSTOM_HEADERS ?? '').split('\n').map((line) => line.split(':'));
+  return [
+    ...urls.flatMap((url) => credentialsInValue('url', url.includes('://') ? url : `http://${url}`)),
+    ...headers.flatMap(([name = '', ...value]) => credentialsInHeader(name.trim(), value.join(':'))),
+  ];
+}
+
+/** Whether it can be masked wherever it stands, and no ordinary word or number with it. */
+function isDistinct(secret: string): boolean {
+  if (secret.length >= 12) return secret.length <= LONGEST_SECRET;
+  return /^:.+@$/.test(secret) || (secret.length >= 8 && /[a-z]/i.test(secret) && /[^a-z_. -]/i.test(secret));
 }
 
 /** A short password, such as `postgres`, is masked only where it stands as it does in the URL. */
@@ -91,22 +106,35 @@ export function withoutDatabasePassword(env: Readonly<Record<string, string>>): 
   return PGPASSWORD === undefined || url ? rest : { ...rest, PGPASSWORD };
 }
 
-/** Masks the model keys and the database password of one client's environment. */
+/** As it is, in a URL and in JSON. Bytes are masked as Latin-1 text, which spells what is beyond ASCII in its own way. */
+function spellingsOf(secret: string): string[] {
+  const forms = [secret, encodeURIComponent(secret.toWellFormed()), JSON.stringify(secret).slice(1, -1)];
+  return forms.flatMap((form) => [form, Buffer.from(form).toString('latin1')]);
+}
+
+/** Masks the credentials in one client's environment, and those that it learns. */
 export function maskerFor(env: Env): Masker {
-  const { ANNAL_DATABASE_URL: url = '', PGPASSWORD: password = '' } = env;
-  const apart = url && password.length >= SHORTEST_BARE_PASSWORD ? [password] : [];
-  const found = [...keysIn(env), ...passwordsIn(url), ...apart];
-  // Bytes are masked as Latin-1 text, in which a secret beyond ASCII has a second spelling.
-  const spellings = found.flatMap((secret) => [secret, Buffer.from(secret).toString('latin1')]);
-  const secrets = [...new Set(spellings)].sort((a, b) => b.length - a.length);
-  const escaped = secrets.map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
-  const pattern = new RegExp(escaped.join('|') || '$.', 'g');
+  let secrets: string[] = [];
+  let pattern = /$./g;
+  const add = (found: readonly string[]): void => {
+    if (found.length === 0) return;
+    secrets = [...new Set([...secrets, ...found.flatMap(spellingsOf)])].sort((a, b) => b.length - a.length);
+    pattern = new RegExp(secrets.map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|'), 'g');
+  };
+  const learn: Masker['learn'] = (credentials) =>
+    add(credentials.flatMap((secret) => [secret, percentDecoded(secret)]).filter(isDistinct));
   const text = (input: string): string => (secrets.length === 0 ? input : input.replace(pattern, MASK));
+
+  const { ANNAL_DATABASE_URL: url = '', PGPASSWORD: password = '' } = env;
+  add([...keysIn(env), ...passwordsIn(url), ...(url && password.length >= SHORTEST_BARE_PASSWORD ? [password] : [])]);
+  // A header may name the project, and a session cannot work in a masked directory.
+  learn(handedIn(env).filter((found) => !env.PWD?.includes(found)));
   return {
     text,
     json: <T>(value: T): T => (secrets.length === 0 ? value : (mapStrings(value, text) as T)),
     bytes: (bytes) =>
       secrets.some((secret) => bytes.includes(secret)) ? Buffer.from(text(bytes.toString('latin1')), 'latin1') : bytes,
     stream: () => maskStream(secrets, pattern),
+    learn,
   };
 }

@@ -2,9 +2,11 @@ import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { messageOf, refusal } from '../../shared/errors.ts';
 import { JsonObject } from '../../shared/events/values.ts';
-import { parseJson } from '../../shared/json.ts';
+import { nestsDeeper, parseJson } from '../../shared/json.ts';
+import { NESTING } from '../../shared/limits.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
-import { withoutDatabasePassword } from '../files/mask.ts';
+import { credentialsInJson, credentialsInValue } from '../files/credentials.ts';
+import { MASK, withoutDatabasePassword } from '../files/mask.ts';
 import { type Route, routeTo } from '../models/http/route.ts';
 import { httpUrl } from '../models/variables.ts';
 import { readJsonFile } from '../project/read-file.ts';
@@ -18,6 +20,30 @@ export type Launch =
 export type McpSources = { cwd: string; project: string; trusted: boolean; configs: string[]; env: Environment };
 
 export const projectFile = (project: string): string => join(project, '.mcp.json');
+
+const isInline = (config: string): boolean => config.trimStart().startsWith('{');
+
+/** `${NAME}` and `${NAME:-fallback}`. */
+const VARIABLE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+
+/** A value of `--mcp-config` as the log may hold it: the mask in place of JSON that has a credential, or may have. */
+export function recordedConfig(config: string): string {
+  if (!isInline(config)) return config;
+  const json = parseJson(config);
+  return json === undefined || nestsDeeper(json, NESTING) || credentialsOf(json, {}).length > 0 ? MASK : config;
+}
+
+/** Those that it spells out, and those that it takes from `env`. */
+function credentialsOf(json: unknown, env: Environment): string[] {
+  const named: string[] = [];
+  const expand = (text: string): string =>
+    text.replace(VARIABLE, (_, name: string, fallback = '') => {
+      const value = (Object.hasOwn(env, name) && env[name]) || fallback;
+      named.push(...credentialsInValue(name, value));
+      return value;
+    });
+  return credentialsInJson(json, expand).concat(named);
+}
 
 /** A shell's notes to itself, which differ from call to call. */
 const WITHHELD = ['_', 'OLDPWD', 'PWD', 'SHLVL'];
@@ -36,11 +62,15 @@ const ServerEntry = z.object({
   headers: z.optional(Scalars),
 });
 
+type Servers = { launches: [string, Launch][]; credentials: string[]; warnings: string[] };
+
 /** The servers by name, in order of name. A faulty `--mcp-config` is refused; any other fault is a warning. */
-export async function readServers(sources: McpSources): Promise<{ launches: [string, Launch][]; warnings: string[] }> {
+export async function readServers(sources: McpSources): Promise<Servers> {
   const warnings: string[] = [];
   const entries = new Map<string, { entry: unknown; cwd: string }>();
+  const found: string[][] = [];
   const add = (servers: JsonObject, cwd: string): void => {
+    found.push(credentialsOf(servers, sources.env));
     for (const [name, entry] of Object.entries(servers)) entries.set(name, { entry, cwd });
   };
   add(await projectServers(sources, warnings), sources.project);
@@ -55,7 +85,10 @@ export async function readServers(sources: McpSources): Promise<{ launches: [str
       warnings.push(`MCP server "${name}" was not started: ${messageOf(error)}`);
     }
   }
-  return { launches, warnings };
+  // A password may be the name of the project or of its server, and neither works with a mask in it.
+  const names = [sources.cwd, ...entries.keys()];
+  const credentials = found.flat().filter((credential) => !names.some((name) => name.includes(credential)));
+  return { launches, credentials, warnings };
 }
 
 async function projectServers({ project, trusted }: McpSources, warnings: string[]): Promise<JsonObject> {
@@ -74,7 +107,7 @@ async function projectServers({ project, trusted }: McpSources, warnings: string
 }
 
 async function flagServers(config: string, warnings: string[]): Promise<JsonObject> {
-  if (config.trimStart().startsWith('{')) return serversIn(parseJson(config), 'The JSON given to --mcp-config');
+  if (isInline(config)) return serversIn(parseJson(config), 'The JSON given to --mcp-config');
   const json = await readJsonFile(config, warnings);
   if (json === undefined) throw refusal(`--mcp-config: there is no file ${config}. Give a file's path, or its JSON.`);
   return serversIn(json, config);
@@ -82,7 +115,8 @@ async function flagServers(config: string, warnings: string[]): Promise<JsonObje
 
 function serversIn(json: unknown, source: string): JsonObject {
   const servers = File.safeParse(json).data?.mcpServers;
-  if (!servers) throw refusal(`${source} is no MCP configuration. Write {"mcpServers": {"NAME": {"command": "…"}}}.`);
+  if (!servers || nestsDeeper(servers, NESTING))
+    throw refusal(`${source} is no MCP configuration. Write {"mcpServers": {"NAME": {"command": "…"}}}.`);
   return servers;
 }
 
@@ -115,9 +149,8 @@ function launchOf(json: unknown, cwd: string, sources: McpSources): Launch | und
   throw refusal(`it needs a "command" (type "stdio") or a "url" (type "http"). Its type is ${JSON.stringify(type)}.`);
 }
 
-/** `${NAME}` and `${NAME:-fallback}`. */
 function expandVariables(text: string, variables: ReadonlyMap<string, string>): string {
-  return text.replace(/\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g, (_, name: string, fallback: string | undefined) => {
+  return text.replace(VARIABLE, (_, name: string, fallback: string | undefined) => {
     const value = variables.get(name) || (fallback ?? variables.get(name));
     if (value === undefined) throw refusal(`it uses \${${name}}, which is not set for MCP servers.`);
     return value;

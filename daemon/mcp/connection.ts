@@ -1,5 +1,4 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, McpError, ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
@@ -7,12 +6,14 @@ import * as z from 'zod/mini';
 import { failure, messageOf } from '../../shared/errors.ts';
 import { JsonObject } from '../../shared/events/values.ts';
 import { VERSION } from '../../shared/installation.ts';
-import { DATA_BYTES } from '../../shared/limits.ts';
-import { fetchBy } from '../models/http/fetch.ts';
+import { nestsDeeper } from '../../shared/json.ts';
+import { MB, MCP_MESSAGE_BYTES, NESTING } from '../../shared/limits.ts';
+import { type Fetch, fetchBy } from '../models/http/fetch.ts';
 import { loose } from '../models/loose.ts';
 import type { Launch } from './config.ts';
 import { CallResult, type McpResult, resultOf } from './result.ts';
 import type { ListedTool } from './specs.ts';
+import { type Observer, StdioTransport } from './stdio.ts';
 
 /** Looser than the SDK's, with which one odd schema would cost all of a server's tools. */
 const ToolPage = z.object({
@@ -28,7 +29,8 @@ const ToolPage = z.object({
 });
 
 const MAX_PAGES = 100;
-const STDERR_CHARACTERS = 2000;
+/** How much is kept of what a server says on stderr, or in an error. */
+const SAID_CHARACTERS = 2000;
 
 /** The server no longer knows this connection, as after its restart, and so did not run the call. */
 export class SessionExpired extends Error {}
@@ -40,6 +42,7 @@ export class Connection {
   #tools: Promise<ListedTool[]> | undefined;
   #stderr = '';
   #closed = false;
+  #sentTooMuch = false;
   #calls = 0;
 
   constructor(launch: Launch, startMs: number) {
@@ -49,8 +52,16 @@ export class Connection {
     this.#client.setNotificationHandler(ToolListChangedNotificationSchema, () => {
       this.#tools = undefined;
     });
-    const transport = transportFor(launch, (text) => {
-      this.#stderr = (this.#stderr + text).slice(-STDERR_CHARACTERS);
+    const transport = transportFor(launch, {
+      onStderr: (text) => {
+        const said = this.#stderr + text;
+        // Cut between words, since part of a credential would slip past the mask.
+        this.#stderr = said.length > SAID_CHARACTERS ? said.slice(-SAID_CHARACTERS).replace(/^\S+/, '') : said;
+      },
+      onTooLarge: () => {
+        this.#sentTooMuch = true;
+        void this.close();
+      },
     });
     this.#opened = this.#client.connect(transport, { timeout: startMs });
   }
@@ -85,7 +96,7 @@ export class Connection {
       const expired = error instanceof StreamableHTTPError && (error.code === 404 || error.code === 400);
       if (!expired) throw this.#explained(error);
       this.#closed = true;
-      throw new SessionExpired(error.message);
+      throw new SessionExpired(oneLine(error.message));
     } finally {
       // Closing sooner would fail the calls beside this one, which are about to learn that they may be sent again.
       if (--this.#calls === 0 && this.#closed) void this.close();
@@ -104,6 +115,8 @@ export class Connection {
     let cursor: string | undefined;
     for (let pages = 0; pages < MAX_PAGES; pages++) {
       const page = await this.#client.request({ method: 'tools/list', params: cursor ? { cursor } : {} }, ToolPage);
+      if (page.tools.some(({ inputSchema }) => nestsDeeper(inputSchema, NESTING)))
+        throw failure(`it sent a schema past the limit of ${NESTING} levels of nesting`);
       for (const tool of page.tools) byName.set(tool.name, tool);
       if (!page.nextCursor || page.nextCursor === cursor) break;
       cursor = page.nextCursor;
@@ -112,22 +125,39 @@ export class Connection {
   }
 
   #explained(error: unknown): Error {
+    if (this.#sentTooMuch) return failure(`it sent a message past the limit of ${MCP_MESSAGE_BYTES / MB} MB`);
     const code = error instanceof McpError ? error.code : undefined;
     if (code === ErrorCode.RequestTimeout) return failure('it did not answer in time');
-    if (code !== ErrorCode.ConnectionClosed) return failure(messageOf(error).replace(/\s+/g, ' '));
+    if (code !== ErrorCode.ConnectionClosed) return failure(oneLine(messageOf(error)));
     const lines = this.#stderr.trim().split('\n');
     const said = lines.findLast((line) => /error/i.test(line)) ?? lines.at(-1);
     return failure(said ? `it exited, saying: ${said.trim()}` : 'it exited');
   }
 }
 
-function transportFor(launch: Launch, onStderr: (text: string) => void): Transport {
-  if (launch.type === 'http') {
-    const { url, headers, route } = launch;
-    return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: fetchBy(route) });
-  }
-  const { command, args, env, cwd } = launch;
-  const transport = new StdioClientTransport({ command, args, env, cwd, stderr: 'pipe', maxBufferSize: DATA_BYTES });
-  transport.stderr?.on('data', (chunk) => onStderr(String(chunk)));
-  return transport;
+function oneLine(text: string): string {
+  const start = text.slice(0, SAID_CHARACTERS).replace(/\s+/g, ' ');
+  return text.length > SAID_CHARACTERS ? `${start.slice(0, start.lastIndexOf(' ') + 1)}…` : start;
+}
+
+function transportFor(launch: Launch, observer: Observer): Transport {
+  if (launch.type === 'stdio') return new StdioTransport(launch, observer);
+  const { url, headers, route } = launch;
+  const fetch = limited(fetchBy(route), observer.onTooLarge);
+  return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch });
+}
+
+function limited(fetch: Fetch, onTooLarge: () => void): Fetch {
+  return async (url, init) => {
+    const response = await fetch(url, init);
+    let length = 0;
+    const counter = new TransformStream<Uint8Array, Uint8Array>({
+      transform(chunk, controller): void {
+        length += chunk.length;
+        if (length > MCP_MESSAGE_BYTES) onTooLarge();
+        else controller.enqueue(chunk);
+      },
+    });
+    return new Response(response.body?.pipeThrough(counter), response);
+  };
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { messageOf } from '../../shared/errors.ts';
+import { failure, messageOf } from '../../shared/errors.ts';
 import type { ToolSpec } from '../../shared/events/session.ts';
 import type { Target } from '../../shared/events/tool.ts';
 import type { JsonObject } from '../../shared/events/values.ts';
@@ -12,6 +12,11 @@ import type { Patience, WarmServer } from './warm-server.ts';
 
 /** The MCP tools of one turn. `call` never throws. */
 export type McpTools = {
+  /** The values of `--mcp-config` that they came from, as given. */
+  configs: string[];
+  credentials: string[];
+  /** The key of each server, which holds its whole environment. */
+  servers: string[];
   specs: ToolSpec[];
   warnings: string[];
   /** The server behind a tool, as a yes to a call covers it. */
@@ -21,11 +26,29 @@ export type McpTools = {
 
 type Served = { spec: ToolSpec; server: string; launch: Launch; tool: string };
 
+/** A turn that is running or paused, by the `seq` of the prompt that started it. */
+type HeldTurn = Pick<McpTools, 'configs' | 'credentials' | 'servers'> & { prompt: number };
+
 const IDLE_MS = 10 * 60_000;
+const MAX_SERVERS = 64;
+/** Of the servers that no turn is using: how many are kept, and how many that differ only in their environment. */
+const MAX_SPARE = 32;
+const MAX_SPARE_ALIKE = 4;
+
+const hasServers = ({ configs, project }: McpSources): boolean =>
+  configs.length > 0 || existsSync(projectFile(project));
+
+/** What these servers would be handed. It starts none, and leaves a faulty configuration for `connect` to refuse. */
+export async function credentialsFor(sources: McpSources): Promise<string[]> {
+  const servers = hasServers(sources) ? await readServers(sources).catch(() => null) : null;
+  return servers?.credentials ?? [];
+}
 
 /** The daemon's running servers. Clients share one only if each would start it in just the same way. */
 export class McpServers {
-  readonly #running = new Map<string, WarmServer>();
+  /** The one that was used longest ago comes first. */
+  readonly #running = new Map<string, { server: WarmServer; kind: string }>();
+  readonly #turns = new Map<string, HeldTurn>();
   readonly #idleMs: number;
 
   constructor(idleMs = IDLE_MS) {
@@ -33,14 +56,12 @@ export class McpServers {
   }
 
   async connect(sources: McpSources): Promise<McpTools> {
-    if (sources.configs.length === 0 && !existsSync(projectFile(sources.project))) {
-      return { specs: [], warnings: [], serverOf: () => [], call: async (name) => noSuchTool(name) };
-    }
+    if (!hasServers(sources)) return NO_TOOLS;
     const patience = {
       start: duration(sources.env, 'MCP_TIMEOUT', 10_000, 1),
       call: duration(sources.env, 'MCP_TOOL_TIMEOUT', 120_000, 1),
     };
-    const { launches, warnings } = await readServers(sources);
+    const { launches, credentials, warnings } = await readServers(sources);
     const listed = await Promise.all(launches.map(([server, launch]) => this.#list(server, launch, patience)));
     const targets = new Map<string, Served>();
     for (const { server, launch, tools, warning } of listed) {
@@ -55,13 +76,29 @@ export class McpServers {
       return target ? this.#call(target, input, signal, patience) : noSuchTool(name);
     };
     const serverOf: McpTools['serverOf'] = (name) => [targets.get(name) ?? []].flat().map(identityOf);
-    return { specs: [...targets.values()].map(({ spec }) => spec), warnings, serverOf, call };
+    const specs = [...targets.values()].map(({ spec }) => spec);
+    const servers = launches.map(([server, launch]) => keyOf(server, launch));
+    return { configs: sources.configs, credentials, servers, specs, warnings, serverOf, call };
+  }
+
+  /** Keeps a running turn's servers from being closed to make room, and a paused turn's configuration for its answer. */
+  hold(session: string, turn: { prompt: number; paused: boolean }, { configs, credentials, servers }: McpTools): void {
+    if (configs.length + servers.length === 0) return;
+    this.#turns.set(session, { prompt: turn.prompt, configs, credentials, servers: turn.paused ? [] : servers });
+  }
+
+  release(session: string): void {
+    if (this.#turns.delete(session)) this.#closeSpare(MAX_SPARE);
+  }
+
+  held(session: string): HeldTurn | undefined {
+    return this.#turns.get(session);
   }
 
   async close(): Promise<void> {
     const servers = [...this.#running.values()];
     this.#running.clear();
-    await Promise.all(servers.map((server) => server.close()));
+    await Promise.all(servers.map(({ server }) => server.close()));
   }
 
   async #list(
@@ -70,7 +107,7 @@ export class McpServers {
     patience: Patience,
   ): Promise<{ server: string; launch: Launch; tools: ListedTool[]; warning?: string }> {
     try {
-      return { server, launch, tools: await (await this.#warm(server, launch)).tools(patience) };
+      return { server, launch, tools: await this.#use(server, launch, (warm) => warm.tools(patience)) };
     } catch (error) {
       return { server, launch, tools: [], warning: `MCP server "${server}" is left out: ${messageOf(error)}` };
     }
@@ -78,30 +115,63 @@ export class McpServers {
 
   async #call(target: Served, input: JsonObject, signal: AbortSignal, patience: Patience): Promise<McpResult> {
     try {
-      return await (await this.#warm(target.server, target.launch)).call(target.tool, input, signal, patience);
+      return await this.#use(target.server, target.launch, (warm) => warm.call(target.tool, input, signal, patience));
     } catch (error) {
       if (signal.aborted) return errorResult('The call was cancelled.');
       return errorResult(`The call to MCP server "${target.server}" failed: ${messageOf(error)}`);
     }
   }
 
-  async #warm(name: string, launch: Launch): Promise<WarmServer> {
+  /** `work` begins at once, so that the server is busy before anything else can look for one to close. */
+  async #use<T>(name: string, launch: Launch, work: (server: WarmServer) => Promise<T>): Promise<T> {
     const { WarmServer } = await import('./warm-server.ts');
-    const key = JSON.stringify([name, launch]);
-    const server: WarmServer =
-      this.#running.get(key) ??
-      new WarmServer(launch, this.#idleMs, () => {
-        this.#running.delete(key);
-        void server.close();
-      });
-    this.#running.set(key, server);
-    return server;
+    const key = keyOf(name, launch);
+    let entry = this.#running.get(key);
+    if (!entry) {
+      this.#closeSpare(MAX_SPARE);
+      if (this.#running.size >= MAX_SERVERS) this.#closeSpare(0);
+      if (this.#running.size >= MAX_SERVERS)
+        throw failure(`${MAX_SERVERS} servers are in use, which is the limit. Try again once other turns have ended`);
+      entry = { server: new WarmServer(launch, this.#idleMs, () => this.#drop(key)), kind: kindOf(launch) };
+    }
+    this.#running.delete(key);
+    this.#running.set(key, entry);
+    return work(entry.server);
+  }
+
+  #closeSpare(room: number): void {
+    const held = new Set([...this.#turns.values()].flatMap(({ servers }) => servers));
+    const kept: string[] = [];
+    for (const [key, { server, kind }] of [...this.#running].reverse()) {
+      if (server.isBusy || held.has(key)) continue;
+      if (kept.length < room && kept.filter((other) => other === kind).length < MAX_SPARE_ALIKE) kept.push(kind);
+      else this.#drop(key);
+    }
+  }
+
+  #drop(key: string): void {
+    void this.#running.get(key)?.server.close();
+    this.#running.delete(key);
   }
 }
 
+const keyOf = (name: string, launch: Launch): string => JSON.stringify([name, launch]);
+
+const kindOf = (launch: Launch): string =>
+  JSON.stringify(launch.type === 'http' ? [launch.url] : [launch.command, ...launch.args, launch.cwd]);
+
 function identityOf({ server, launch }: Served): Target {
-  const where = launch.type === 'http' ? [launch.url] : [launch.command, ...launch.args, launch.cwd];
-  return { name: `the MCP server "${server}"`, version: sha256(JSON.stringify(where)).slice(0, 16) };
+  return { name: `the MCP server "${server}"`, version: sha256(kindOf(launch)).slice(0, 16) };
 }
 
 const noSuchTool = (name: string): McpResult => errorResult(`No MCP server has a tool named ${name}.`);
+
+const NO_TOOLS: McpTools = {
+  configs: [],
+  credentials: [],
+  servers: [],
+  specs: [],
+  warnings: [],
+  serverOf: () => [],
+  call: async (name) => noSuchTool(name),
+};

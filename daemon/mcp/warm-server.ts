@@ -18,18 +18,24 @@ export class WarmServer {
   #connection: Connection | undefined;
   /** When the wait for each list of tools began, so that a slow server holds up one turn and not every one. */
   readonly #awaitedSince = new WeakMap<object, number>();
-  #calls = 0;
+  /** The calls, and the waits for its tools, that are under way. */
+  #uses = 0;
 
   constructor(launch: Launch, idleMs: number, onIdle: () => void) {
     this.#launch = launch;
-    this.#idle = setTimeout(() => (this.#calls === 0 ? onIdle() : this.#idle.refresh()), idleMs).unref();
+    this.#idle = setTimeout(() => (this.isBusy ? this.#idle.refresh() : onIdle()), idleMs).unref();
+  }
+
+  get isBusy(): boolean {
+    return this.#uses > 0;
   }
 
   tools(patience: Patience, signal?: AbortSignal): Promise<ListedTool[]> {
     const listing = this.#live(patience).tools();
     const since = this.#awaitedSince.get(listing) ?? performance.now();
     this.#awaitedSince.set(listing, since);
-    return new Promise((resolve, reject) => {
+    this.#uses++;
+    return new Promise<ListedTool[]>((resolve, reject) => {
       const late = (): void => reject(failure(`it was not ready within ${patience.start} ms (MCP_TIMEOUT)`));
       const timer = setTimeout(late, Math.max(since + patience.start - performance.now(), 1));
       signal?.addEventListener('abort', reject);
@@ -37,7 +43,7 @@ export class WarmServer {
         clearTimeout(timer);
         signal?.removeEventListener('abort', reject);
       });
-    });
+    }).finally(() => this.#uses--);
   }
 
   async call(name: string, input: JsonObject, signal: AbortSignal, patience: Patience): Promise<McpResult> {
@@ -45,14 +51,14 @@ export class WarmServer {
       await this.tools(patience, signal);
       return this.#live(patience).call(name, input, signal, patience.call);
     };
-    this.#calls++;
+    this.#uses++;
     try {
       return await attempt();
     } catch (error) {
       if (error instanceof SessionExpired) return await attempt();
       throw error;
     } finally {
-      this.#calls--;
+      this.#uses--;
     }
   }
 

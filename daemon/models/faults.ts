@@ -1,7 +1,8 @@
 import * as z from 'zod/mini';
 import { AnnalError, codeOf, messageOf } from '../../shared/errors.ts';
 import type { ModelFault } from '../../shared/events/model.ts';
-import { LONGEST_RETRY_WAIT_MS } from '../../shared/limits.ts';
+import { nestsDeeper } from '../../shared/json.ts';
+import { LONGEST_RETRY_WAIT_MS, NESTING } from '../../shared/limits.ts';
 import { StaleConnection } from './http/fetch.ts';
 import { loose } from './loose.ts';
 
@@ -23,7 +24,16 @@ export class ServerError extends Error {
 /** A reply that stopped or went wrong part way. The message says what the server did. */
 export class BrokenReply extends Error {}
 
+/** A response that no working model gives, so that another attempt would only cost as much again. */
+export class PastLimit extends Error {
+  constructor(what: string, limit: string) {
+    super(`sent ${what} past the limit of ${limit}. Check that the model and its server work, or ask for less`);
+  }
+}
+
 const MESSAGE_CHARACTERS = 600;
+/** How much of an error is searched for its cause. */
+const SEARCHED_CHARACTERS = 32_000;
 
 /** Known by their words, since servers send them with any status. */
 const SYMPTOMS: [ModelFault['cause'], RegExp][] = [
@@ -65,6 +75,7 @@ const Wrapped = z.object({ error: z.unknown() });
 export function faultOf(error: unknown, host: string): ModelFault {
   if (error instanceof ServerError) return serverFault(error, host);
   if (error instanceof BrokenReply) return { cause: 'transient', message: `${host} ${error.message}.` };
+  if (error instanceof PastLimit) return { cause: 'permanent', message: `${host} ${error.message}.` };
   if (error instanceof AnnalError) return { cause: 'permanent', message: error.message };
   // The SDK wraps the errors of a connection in its own.
   if (error instanceof Error && error.cause && !codeOf(error)) return faultOf(error.cause, host);
@@ -79,7 +90,8 @@ function serverFault({ status: sent, body, headers }: ServerError, host: string)
   const inner = Wrapped.safeParse(Array.isArray(body) ? body[0] : body).data?.error ?? body;
   const detail = Detail.safeParse(inner).data;
   const status = sent ?? detail?.code ?? STATUS_OF_TYPE.get(detail?.type ?? '');
-  const whole = typeof inner === 'string' ? inner : JSON.stringify(inner ?? '');
+  const shown = nestsDeeper(inner, NESTING) ? `JSON past the limit of ${NESTING} levels of nesting` : (inner ?? '');
+  const whole = (typeof shown === 'string' ? shown : JSON.stringify(shown)).slice(0, SEARCHED_CHARACTERS);
   const words = [detail?.message ?? detail?.detail ?? whole, detail?.metadata?.raw ?? ''].join(' ');
   const message = `${host} answered ${status ?? 'with an error'}: ${oneLine(words)}${adviceFor(status)}`;
   const cause = SYMPTOMS.find(([, pattern]) => pattern.test(whole))?.[0] ?? causeOfStatus(status);
@@ -118,7 +130,7 @@ function retryAfterMs(headers: Headers): number | undefined {
 
 /** A long text is cut between words, since part of a key would slip past the mask. */
 function oneLine(text: string): string {
-  const line = text.replace(/\s+/g, ' ').trim().toWellFormed();
+  const line = text.slice(0, SEARCHED_CHARACTERS).replace(/\s+/g, ' ').trim().toWellFormed();
   if (line.length <= MESSAGE_CHARACTERS) return line;
   return `${line.slice(0, line.lastIndexOf(' ', MESSAGE_CHARACTERS) + 1)}…`;
 }

@@ -1,6 +1,6 @@
 import { text as readText } from 'node:stream/consumers';
 import { Stream } from '@anthropic-ai/sdk/core/streaming';
-import { parseJson } from '../../shared/json.ts';
+import { Meter, parseShallow } from './bounds.ts';
 import { BrokenReply, ServerError } from './faults.ts';
 import type { Fetch } from './http/fetch.ts';
 import type { PartialReply } from './partial-reply.ts';
@@ -28,21 +28,23 @@ type Body = AsyncIterable<Uint8Array>;
 
 /** Reads a response to the end of its reply, whether that comes as one body or as events. */
 export async function receive(response: Response, reader: ReplyReader, onProgress: () => void): Promise<unknown> {
+  const meter = new Meter();
   // Gateways mislabel their answers, so the first character decides and not the content type.
-  const { first, body } = await peek(response.body ?? []);
+  const { first, body } = await peek(meter.over(response.body ?? []));
   if (first === '{' || first === '<') takeWhole(await readText(body), reader);
-  else await takeEvents(body, reader, onProgress);
+  else await takeEvents(body, reader, meter, onProgress);
   return reader.native();
 }
 
 /** The SDK decodes the events of every API. Raw ones, since its parsed stream drops those that have no name. */
-async function takeEvents(body: Body, reader: ReplyReader, onProgress: () => void): Promise<void> {
+async function takeEvents(body: Body, reader: ReplyReader, meter: Meter, onProgress: () => void): Promise<void> {
   let closed = false;
   for await (const { event, data } of Stream.rawEvents(new Response(ReadableStream.from(body)))) {
+    meter.eventEnded();
     closed = data.startsWith('[DONE]');
     if (closed) break;
     if (event === 'ping' || data.trim() === '') continue;
-    const value = parseJson(data);
+    const value = parseShallow(data);
     if (event === 'error' || holdsError(value)) throw new ServerError(undefined, value ?? data);
     if (value === undefined) throw new BrokenReply('sent an event that is not JSON');
     const step = reader.event(value);
@@ -53,7 +55,7 @@ async function takeEvents(body: Body, reader: ReplyReader, onProgress: () => voi
 }
 
 function takeWhole(text: string, reader: ReplyReader): void {
-  const value = parseJson(text);
+  const value = parseShallow(text);
   if (holdsError(value)) throw new ServerError(undefined, value);
   if (value === undefined && !text.trimStart().startsWith('<')) throw new BrokenReply('sent JSON that is cut short');
   if (!reader.whole(value)) throw new ServerError(200, `this is no model's reply, so check the base URL: ${text}`);
@@ -64,10 +66,7 @@ function holdsError(value: unknown): boolean {
 }
 
 /** The first character that is not blank, and the body from the chunk that holds it. */
-async function peek(source: Body | Uint8Array[]): Promise<{ first: string; body: Body }> {
-  const rest = (async function* (): AsyncGenerator<Uint8Array> {
-    yield* source;
-  })();
+async function peek(rest: AsyncGenerator<Uint8Array>): Promise<{ first: string; body: Body }> {
   for (;;) {
     const { done, value } = await rest.next();
     if (done) return { first: '', body: rest };

@@ -6,10 +6,12 @@ import type { Tool } from './tool.ts';
 const PIECE_LENGTH = 1024 * 1024;
 
 async function* piecesOf(text: string): AsyncGenerator<Buffer> {
-  const bytes = Buffer.from(text);
-  for (let at = 0; at < bytes.length; at += PIECE_LENGTH) {
+  for (let at = 0; at < text.length; ) {
     if (at > 0) await new Promise(setImmediate);
-    yield bytes.subarray(at, at + PIECE_LENGTH);
+    const splitsPair = (text.codePointAt(at + PIECE_LENGTH - 1) ?? 0) > 0xffff;
+    const piece = text.slice(at, at + PIECE_LENGTH + Number(splitsPair));
+    at += piece.length;
+    yield Buffer.from(piece);
   }
 }
 

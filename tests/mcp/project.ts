@@ -5,7 +5,11 @@ import { onTestFinished } from 'vitest';
 import type { McpSources } from '../../daemon/mcp/config.ts';
 import { McpServers, type McpTools } from '../../daemon/mcp/servers.ts';
 
-type Project = { folder: string; connect(servers?: object, sources?: Partial<McpSources>): Promise<McpTools> };
+type Project = {
+  folder: string;
+  running: McpServers;
+  connect(servers?: object, sources?: Partial<McpSources>): Promise<McpTools>;
+};
 
 export const NEVER = new AbortController().signal;
 
@@ -28,7 +32,7 @@ export function openProject(idleMs?: number): Project {
       ...sources,
     });
   };
-  return { folder, connect };
+  return { folder, running, connect };
 }
 
 export async function textFrom(tools: McpTools, name: string, input = {}): Promise<string> {

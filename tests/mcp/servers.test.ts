@@ -58,7 +58,13 @@ test('each faulty server costs a warning, and spoils no other', async () => {
     unset: { command: '${NOWHERE}' },
   });
   expect(specs).toHaveLength(5);
-  const expected = [/"old".*"sse"/, /"typo".*args/, /"unset".*NOWHERE/, /"absent".*ENOENT/, /"crashes".*no token/];
+  const expected = [
+    /"old".*"sse"/,
+    /"typo".*args/,
+    /"unset".*NOWHERE/,
+    /"absent".*no\/such\/program/,
+    /"crashes".*no token/,
+  ];
   expect(warnings).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
 });
 

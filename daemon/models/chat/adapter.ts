@@ -61,7 +61,7 @@ class ChatReader implements ReplyReader {
 
   constructor(reply: PartialReply) {
     this.#reply = reply;
-    this.#joiner = new CallJoiner(reply.calls);
+    this.#joiner = new CallJoiner(reply);
   }
 
   event(data: unknown): 'idle' | 'progress' {

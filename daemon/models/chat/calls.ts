@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { Count, type JsonObject } from '../../../shared/events/values.ts';
 import { parseJson } from '../../../shared/json.ts';
 import { loose } from '../loose.ts';
-import type { PartialCall } from '../partial-reply.ts';
+import type { PartialCall, PartialReply } from '../partial-reply.ts';
 
 export const CallFragment = z.object({
   index: loose(Count),
@@ -16,11 +16,11 @@ type OpenCall = { index: number | undefined; call: PartialCall; extra: JsonObjec
 
 /** Joins fragments into calls. Servers repeat or leave out `index` and `id`, so neither can be the key. */
 export class CallJoiner {
-  readonly #calls: PartialCall[];
+  readonly #reply: PartialReply;
   readonly #open: OpenCall[] = [];
 
-  constructor(calls: PartialCall[]) {
-    this.#calls = calls;
+  constructor(reply: PartialReply) {
+    this.#reply = reply;
   }
 
   /** What must go back with each call, in order. */
@@ -39,7 +39,7 @@ export class CallJoiner {
   #begin(index: number | undefined): OpenCall {
     const open = { index, call: { id: '', name: '', json: '' }, extra: {} };
     this.#open.push(open);
-    this.#calls.push(open.call);
+    this.#reply.addCall(open.call);
     return open;
   }
 

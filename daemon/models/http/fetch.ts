@@ -2,6 +2,7 @@ import http, { type IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import type { ConnectionOptions, SecureContext } from 'node:tls';
 import { codeOf } from '../../../shared/errors.ts';
+import { ERROR_BODY_BYTES, MB } from '../../../shared/limits.ts';
 import { type Route, unbracketed } from './route.ts';
 
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
@@ -22,7 +23,7 @@ export function fetchBy(route: Route): Fetch {
     const incoming = await send(new URL(String(url)), init, route);
     const { statusCode: status = 0, statusMessage: statusText = '' } = incoming;
     const headers = Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]);
-    const body = bodyOf(incoming);
+    const body = status < 300 ? bodyOf(incoming) : ReadableStream.from(errorBodyOf(incoming));
     return new Response(WITHOUT_BODY.includes(status) ? null : body, { status, statusText, headers });
   };
 }
@@ -63,6 +64,19 @@ function bodyOf(incoming: IncomingMessage): ReadableStream<Uint8Array> {
       if (!incoming.complete) setTimeout(() => incoming.destroy(), DRAIN_MS).unref();
     },
   });
+}
+
+/** The SDKs read an error's body whole, so it is cut here. */
+async function* errorBodyOf(incoming: IncomingMessage): AsyncGenerator<Uint8Array> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of incoming) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length > ERROR_BODY_BYTES) break;
+  }
+  if (length > ERROR_BODY_BYTES) yield Buffer.from(`(cut at the limit of ${ERROR_BODY_BYTES / MB} MB) `);
+  yield* chunks;
 }
 
 type TlsOptions = Pick<ConnectionOptions, 'secureContext' | 'checkServerIdentity'>;

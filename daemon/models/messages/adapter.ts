@@ -103,7 +103,7 @@ class MessagesReader implements ReplyReader {
     if (block.type === 'text') reply.addText(stringIn(block.text));
     if (block.type === 'tool_use') {
       const call = { id: stringIn(block.id), name: stringIn(block.name), json: JSON.stringify(block.input ?? {}) };
-      reply.calls.push(call);
+      reply.addCall(call);
       this.#open.set(index, { call });
     }
     if (block.type === 'thinking' || block.type === 'redacted_thinking') {

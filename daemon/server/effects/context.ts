@@ -15,6 +15,8 @@ export type Sender = Readonly<{
   command: string;
   env: Environment;
   masker: Masker;
+  /** Its values of `--mcp-config`, of which the log holds only those with no credential. */
+  mcpConfigs: string[];
   /** The client's directory. */
   cwd: string;
   /** The directory that the session moves to with this prompt. */

@@ -4,7 +4,7 @@ import { type ModelFault, Quirk } from '../../../shared/events/model.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { totalTokens } from '../../../shared/usage.ts';
 import { currentConversation } from '../../core/context/state.ts';
-import type { Message } from '../../core/message.ts';
+import type { Session } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import { costOf } from '../../models/prices.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
@@ -17,8 +17,10 @@ const CRASH: ModelFault = { cause: 'crash', message: 'The daemon stopped before 
 
 const serverOf = ({ host, name }: Model): string => `${host} ${name}`;
 
-function holdsCall(messages: readonly Message[], id: string): boolean {
-  return messages.some((message) => message.role === 'assistant' && message.calls.some((call) => call.id === id));
+function callIdsIn({ contexts, flow }: Session): Set<string | null> {
+  const messages = [contexts.main, ...contexts.forks].flatMap((conversation) => conversation.messages);
+  const calls = messages.flatMap((message) => (message.role === 'assistant' ? message.calls : []));
+  return new Set([...calls.map(({ id }) => id), ...flow.runs.map(({ call }) => call)]);
 }
 
 /** A request is written and recorded first, and only then sent. */
@@ -50,7 +52,7 @@ export async function sendWritten(effect: EffectOf<'await_reply'>, context: Effe
   }
 
   const { model } = written;
-  const conversations = [state.contexts.main, ...state.contexts.forks];
+  let taken: ReturnType<typeof callIdsIn> | undefined;
   const stream = new ReplyStream(context, request, held.sender.masker);
   faultPoint('before-request');
   const outcome = await sendRequest({
@@ -59,8 +61,10 @@ export async function sendWritten(effect: EffectOf<'await_reply'>, context: Effe
     request,
     signal: stream.signal,
     onText: purpose === 'reply' ? (text) => stream.add(text) : () => {},
-    isCallIdTaken: (id) =>
-      state.flow.runs.some((run) => run.call === id) || conversations.some(({ messages }) => holdsCall(messages, id)),
+    isCallIdTaken(id) {
+      taken ??= callIdsIn(state);
+      return taken.has(id);
+    },
   });
   const text = await stream.end();
   faultPoint('after-reply');

@@ -75,7 +75,7 @@ export async function prepare(preparing: Preparing): Promise<Preparation> {
   const reread = await Promise.all(waiting.map((run) => rereadSkill(run.skill, catalog, source)));
   const skills = new Map([...typed.skills, ...reread].map((skill) => [skill.name, skill]));
 
-  const { changes, mcp } = await setupChange(preparing, model, resumed?.prompt.options ?? prompt.options);
+  const { changes, mcp } = await setupChange(preparing, model, resumed?.prompt ?? prompt);
   const inputs = [...changes, ...[...skills.values()].map(loaded), prepared(prompt, typed)];
   return { inputs, after: null, model, catalog, mcp };
 }

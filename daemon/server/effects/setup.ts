@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
+import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
-import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { coreToolSpecs } from '../../core/calls/next.ts';
 import type { Session } from '../../core/session.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
 import { outputsFolder, workFolder } from '../../files/home-folders.ts';
+import { MASK } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import { chooseModel } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
@@ -40,23 +41,39 @@ export function modelFor({ state, prompt, sender }: Preparing): Model {
   return model;
 }
 
-/** The input that records what differs from the session's last turn; none if nothing does. It starts the MCP servers. */
+/** The values of `--mcp-config` for the turn that `first` started. Null if one that the log lacks is not to be had. */
+export function mcpConfigsOf(first: Prompt, { resources, state, sender }: Omit<Preparing, 'prompt'>): string[] | null {
+  const recorded = first.options.mcp_config ?? [];
+  const whole = recorded.filter((config) => !config.includes(MASK));
+  if (whole.length === recorded.length) return recorded;
+  const given = sender.mcpConfigs.length > 0 ? [...whole, ...sender.mcpConfigs] : null;
+  const held = resources.mcp.held(state.id);
+  return held?.prompt === first.seq ? held.configs : given;
+}
+
+/**
+ * The input that records what differs from the session's last turn; none if nothing does. It starts the MCP servers.
+ * `first` is the prompt whose flags hold: that of the paused turn, for an answer.
+ */
 export async function setupChange(
-  { resources, state, sender, scan }: Preparing,
+  preparing: Preparing,
   model: Model,
-  options: TurnOptions,
+  first: Prompt,
 ): Promise<{ changes: Fact[]; mcp: McpTools }> {
+  const { resources, state, prompt, sender, scan } = preparing;
+  const { options } = first;
   const { cwd, project, userHome, trusted, settings, catalog } = scan;
   const { home } = resources;
   const instructions = readInstructions(scan);
   const listing = catalog.listing();
-  const mcp = await resources.mcp.connect({
-    cwd,
-    project,
-    trusted,
-    configs: options.mcp_config ?? [],
-    env: sender.env,
-  });
+  const configs = first === prompt ? sender.mcpConfigs : mcpConfigsOf(first, preparing);
+  if (!configs)
+    throw refusal(
+      'the --mcp-config of the waiting turn held a credential, so it was not stored, and this daemon does not have it. ' +
+        'Answer again with the same --mcp-config, or end that turn with /cancel.',
+    );
+  const mcp = await resources.mcp.connect({ cwd, project, trusted, configs, env: sender.env });
+  sender.masker.learn(mcp.credentials);
 
   const setup: Setup = sender.masker.json({
     cwd,

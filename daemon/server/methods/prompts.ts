@@ -22,7 +22,7 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
   ): Promise<TurnEnd | null> {
     const watched = await commands.once(params.command, {
       first,
-      isSame: (recorded) => isSamePrompt(recorded, params, caller),
+      isSame: (recorded) => isSamePrompt(recorded, params),
       again: ({ session, event }) => watchStored(runtime, session, event.seq),
     });
     return streamTurn(runtime, watched, caller, params);

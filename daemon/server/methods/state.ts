@@ -34,11 +34,14 @@ export function stateMethods({
   store,
   sessions,
   commands,
+  mcp,
 }: Runtime): Pick<Handlers, 'state.get' | 'state.set' | 'state.clear' | 'state.fail'> {
   async function record({ command, session, skill }: Address, caller: Caller, asked: Change): Promise<null> {
     const { id, imported } = await findSession(store, session);
     if (imported) throw refusal(`session ${id} was imported and has not been resumed. Send it a prompt first.`);
-    const change = maskerFor(caller.env).json(asked);
+    const masker = maskerFor(caller.env);
+    masker.learn(mcp.held(id)?.credentials ?? []);
+    const change = masker.json(asked);
     const onWait = async (): Promise<void> => caller.signal.throwIfAborted();
     await commands.once(command, {
       first: () => sessions.interject(id, command, (state) => inputFor(change, state, skill), onWait),

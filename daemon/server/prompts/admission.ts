@@ -11,9 +11,11 @@ import { interruption } from '../../core/turn/control.ts';
 import { activeTurn, openQuestion } from '../../core/turn/state.ts';
 import { readAttachments } from '../../files/attachments.ts';
 import { type Masker, maskerFor } from '../../files/mask.ts';
+import { credentialsFor } from '../../mcp/servers.ts';
 import { closedQuestion } from '../../store/lookup.ts';
 import type { Sender } from '../effects/context.ts';
 import { prepare } from '../effects/prepare.ts';
+import { mcpConfigsOf, type Preparing } from '../effects/setup.ts';
 import { type ProjectScan, scanProject } from '../project-scan.ts';
 import type { Driver } from '../sessions/driver.ts';
 import { Follower } from '../sessions/follower.ts';
@@ -98,6 +100,15 @@ function attachmentsOf(
   });
 }
 
+/** The prompt's own words and files may repeat a credential of its servers, or of those of the turn that it answers. */
+async function learnCredentials(preparing: Omit<Preparing, 'prompt'>): Promise<void> {
+  const { state, sender, scan } = preparing;
+  const { turn } = state.turns;
+  const waiting = turn?.paused ? mcpConfigsOf(turn.prompt, preparing) : null;
+  for (const configs of waiting ? [sender.mcpConfigs, waiting] : [sender.mcpConfigs])
+    sender.masker.learn(await credentialsFor({ ...scan, configs, env: sender.env }));
+}
+
 async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const { runtime, to, submission, caller } = admission;
   const { command, rerun } = submission;
@@ -112,6 +123,7 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
     env,
     cwd,
     masker,
+    mcpConfigs: submission.options?.mcp_config ?? [],
     moveTo: to.moveTo,
     model: to.fork?.model ?? null,
     rerun: rerun ?? null,
@@ -119,6 +131,7 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const state = preview(to.fork?.past.state ?? before, to.opening);
   const scan = await scanProject(runtime.home, to.moveTo ?? state.workspace.cwd, env);
   const options = checkedOptions(submission.options ?? {}, caller);
+  await learnCredentials({ resources: runtime, state, sender, scan });
   const data = masker.json({
     ...personOf(caller),
     text: submission.text.toWellFormed(),

@@ -1,6 +1,5 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import { refusal } from '../../../shared/errors.ts';
 import type { Data } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
@@ -10,8 +9,9 @@ import { PROMPT_BYTES } from '../../../shared/limits.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import { ruleProblem } from '../../../shared/rules.ts';
 import { type Caller, userHome } from '../../caller.ts';
-import { maskerFor } from '../../files/mask.ts';
+import { MASK } from '../../files/mask.ts';
 import { expandHome, realPath } from '../../files/real-path.ts';
+import { recordedConfig } from '../../mcp/config.ts';
 import type { Recorded } from '../commands.ts';
 
 export type Submission = Pick<ParamsOf<'prompt'>, 'command' | 'text' | 'options' | 'files' | 'stdin'> & {
@@ -37,15 +37,18 @@ function addedDirectory(given: string, caller: Caller): string {
   throw refusal(`--add-dir needs a directory, and ${path} is none.`);
 }
 
-/** Refuses a rule that could never match, and gives added directories by their real paths. */
+/** The flags as they are recorded, with real paths and no credential. It refuses a rule that could never match. */
 export function checkedOptions(options: TurnOptions, caller: Caller): TurnOptions {
   for (const rule of [...(options.allowed_tools ?? []), ...(options.disallowed_tools ?? [])]) {
     const problem = ruleProblem(rule);
     if (problem) throw refusal(problem);
   }
-  return options.add_dirs
-    ? { ...options, add_dirs: options.add_dirs.map((path) => addedDirectory(path, caller)) }
-    : options;
+  const { add_dirs, mcp_config } = options;
+  return {
+    ...options,
+    ...(add_dirs && { add_dirs: add_dirs.map((path) => addedDirectory(path, caller)) }),
+    ...(mcp_config && { mcp_config: mcp_config.map(recordedConfig) }),
+  };
 }
 
 /** All of a request that its prompt does not otherwise record. Spooled data may be gone when it is sent again. */
@@ -56,8 +59,26 @@ export function sentWith(request: ParamsOf<'prompt' | 'rerun'>): JsonObject {
   return Object.fromEntries(Object.entries(sent).filter(([, value]) => value !== undefined));
 }
 
+/** Whether `given` may have been recorded as `kept`, in which each mask stands for any text. */
+function mayBe(kept: unknown, given: unknown): boolean {
+  if (typeof kept === 'string' && typeof given === 'string' && kept.includes(MASK)) {
+    const [first = '', ...rest] = kept.split(MASK);
+    let at = first.length;
+    for (const piece of rest) {
+      at = given.indexOf(piece, at);
+      if (at === -1) return false;
+      at += piece.length;
+    }
+    return given.startsWith(first) && given.endsWith(rest.at(-1) ?? '');
+  }
+  if (!kept || !given || typeof kept !== 'object' || typeof given !== 'object') return kept === given;
+  const fields = new Map(Object.entries(given));
+  const entries = Object.entries(kept);
+  return entries.length === fields.size && entries.every(([name, value]) => mayBe(value, fields.get(name)));
+}
+
 /** Whether a request is the one behind a recorded prompt. */
-export function isSamePrompt({ event }: Recorded, request: ParamsOf<'prompt' | 'rerun'>, { env }: Caller): boolean {
+export function isSamePrompt({ event }: Recorded, request: ParamsOf<'prompt' | 'rerun'>): boolean {
   if (event.type !== 'prompt.received') return false;
   const { text, options, sent = sentWith(request) } = event.data;
   const now = [
@@ -65,5 +86,5 @@ export function isSamePrompt({ event }: Recorded, request: ParamsOf<'prompt' | '
     { ...request.options, add_dirs: [] },
     sentWith(request),
   ];
-  return isDeepStrictEqual(maskerFor(env).json(now), [text, { ...options, add_dirs: [] }, sent]);
+  return mayBe([text, { ...options, add_dirs: [] }, sent], now);
 }

@@ -78,6 +78,7 @@ export class Driver {
       for (const effect of wanted.values()) if (!this.#tasks.has(effect.key)) this.#start(effect);
       const canWait = [...this.#tasks.values()].some(({ quiet }) => quiet);
       if (!canWait && this.journal.hasStaged) this.#track(this.journal.commit());
+      this.#holdServers();
       this.#forgetPrompts();
     } catch (error) {
       this.#fail(error);
@@ -122,6 +123,14 @@ export class Driver {
     this.#fault ??= { error };
     for (const { abort } of this.#tasks.values()) abort.abort();
     this.#tasks.clear();
+  }
+
+  #holdServers(): void {
+    const { id, state } = this.journal;
+    const { turn } = state.turns;
+    const tools = turn && this.#held.get(turn.latest.seq)?.preparation.mcp;
+    if (!turn) this.#resources.mcp.release(id);
+    else if (tools) this.#resources.mcp.hold(id, { prompt: turn.prompt.seq, paused: turn.paused }, tools);
   }
 
   #forgetPrompts(): void {
