@@ -11,7 +11,7 @@ const peer = process.env.CLAUDE ?? null;
 const CASES: Record<string, () => Promise<Row[]>> = {
   'one-shot': () => oneShot(peer),
   skills: () => skills(peer, 1000, 3.3),
-  'skills-x10': () => skills(peer, 10_000),
+  'skills-x10': () => skills(peer, 10_000, 5),
   resume: () => resume(peer, 1000, { warm: 3.3 }),
   'resume-x10': () => resume(peer, 10_000, { warm: 4, cold: 12 }),
   'tool-step': () => toolStep(peer, 50, 0.2),

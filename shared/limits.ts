@@ -18,6 +18,11 @@ export const NESTING = 256;
 export const MCP_MESSAGE_BYTES = 128 * MB;
 export const SKILL_BYTES = MB;
 export const FRONTMATTER_BYTES = 64 * 1024;
+export const YAML_ALIASES = 100;
+/** What a skill's placeholders stand for, all together. */
+export const SUBSTITUTED_CHARACTERS = 4 * MB;
+export const INLINE_COMMAND_CHARACTERS = 128 * 1024;
+export const INLINE_COMMAND_PLACEHOLDERS = 1000;
 export const SKILLS_PER_PROMPT = 64;
 /** A frame from a client. A prompt at its limit fits even if every character is escaped. */
 export const FRAME_BYTES = 8 * MB;

@@ -13,6 +13,8 @@ const RULES = {
     politeWords: false,
     forgetsProse: false,
     oneSecond: false,
+    knowsCodeSpans: false,
+    boundsExpansion: false,
   },
   2: {
     readsAtOnce: 10,
@@ -23,6 +25,8 @@ const RULES = {
     politeWords: true,
     forgetsProse: true,
     oneSecond: true,
+    knowsCodeSpans: true,
+    boundsExpansion: true,
   },
 } as const satisfies Record<number, Rules>;
 
@@ -43,6 +47,10 @@ export type Rules = {
   forgetsProse: boolean;
   /** "1 seconds" is "1 second". */
   oneSecond: boolean;
+  /** A `!` inside a code span of a skill's body opens no inline command. */
+  knowsCodeSpans: boolean;
+  /** A run fails if an inline command, or what the placeholders add to its body, is past its limit. */
+  boundsExpansion: boolean;
 };
 
 /** The version that new turns begin under. */

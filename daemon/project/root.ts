@@ -19,6 +19,9 @@ export function foldersDownFrom(project: string, cwd: string): string[] {
   return folders.slice(0, Math.max(folders.indexOf(project), 0) + 1).reverse();
 }
 
+/** The folders that hold a project, nearest first. */
+export const foldersAbove = (project: string): string[] => ancestors(project).slice(1);
+
 function ancestors(folder: string): string[] {
   const parent = dirname(folder);
   return parent === folder ? [folder] : [folder, ...ancestors(parent)];

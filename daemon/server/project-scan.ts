@@ -26,5 +26,5 @@ export async function scanProject(home: string, cwd: string, env: Environment): 
   }
   const project = projectRoot(cwd);
   const where = { cwd, project, home, userHome: realPath(userHome(env)), trusted: isTrusted(home, project) };
-  return { ...where, ...(await readSettings(where, takesPath)), catalog: scanSkills(where) };
+  return { ...where, ...(await readSettings(where, takesPath)), catalog: await scanSkills(where) };
 }

@@ -3,8 +3,10 @@ import type { Environment } from '../../shared/protocol/frames.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
 import { userHome } from '../caller.ts';
 import { isTrusted, projectRoot } from '../project/root.ts';
-import { bundledSkills, installedSkills, type SkillEntry, type Whereabouts } from './discover.ts';
+import { bundledSkills, entriesIn, rootsOf, type SkillEntry, type Whereabouts } from './discover.ts';
 import { type Listing, listSkills } from './listing.ts';
+import { inSlices } from './slices.ts';
+import { Survey } from './survey.ts';
 
 export type { SkillEntry };
 
@@ -30,12 +32,15 @@ function indexByName(entries: readonly SkillEntry[]): Map<string, SkillEntry> {
   return index;
 }
 
+const MOST_CAUTIONS = 20;
+
 /** The skills seen from one directory at one moment. */
 export class Catalog {
   /** The project's and the user's, hidden ones included. */
   readonly installed: readonly SkillEntry[];
   readonly #byName: Map<string, SkillEntry>;
   #bundled: SkillEntry[] | undefined;
+  #listing: Listing | undefined;
 
   constructor(installed: readonly SkillEntry[]) {
     this.installed = installed;
@@ -63,21 +68,32 @@ export class Catalog {
   }
 
   listing(): Listing {
-    const skills = this.#listed();
-    const listing = listSkills(skills);
-    return { ...listing, warnings: [...listing.warnings, ...skills.flatMap(({ summary }) => summary.cautions)] };
+    if (!this.#listing) {
+      const skills = this.#listed();
+      const listing = listSkills(skills);
+      const cautions = skills.flatMap(({ summary }) => summary.cautions).slice(0, MOST_CAUTIONS);
+      this.#listing = { ...listing, warnings: [...listing.warnings, ...cautions] };
+    }
+    return this.#listing;
   }
 
   views(): SkillView[] {
     const all = [...this.installed, ...this.#bundledSkills()];
-    const hidden = all.filter((entry) => this.find(entry.name) !== entry);
+    const hiddenBy = new Map<SkillEntry | undefined, string[]>();
+    for (const entry of all) {
+      const first = this.find(entry.name);
+      if (first === entry) continue;
+      const hidden = hiddenBy.get(first) ?? [];
+      hiddenBy.set(first, hidden);
+      hidden.push(`hides ${entry.path}`);
+    }
     const visible = all.filter((entry) => this.find(entry.name) === entry);
     return visible.sort(byScopeThenName).map((entry) => {
       const { name, path, scope, summary } = entry;
       const problems = [
         ...(summary.broken ? [summary.broken] : [...summary.cautions, ...summary.caveats]),
         ...(RESERVED_NAMES.includes(name) ? [`cannot be typed, as /${name} is Annal's own command`] : []),
-        ...hidden.filter((other) => this.find(other.name) === entry).map((other) => `hides ${other.path}`),
+        ...(hiddenBy.get(entry) ?? []),
       ];
       return { name, description: summary.description, path, scope, problems };
     });
@@ -110,18 +126,39 @@ export class Catalog {
   }
 }
 
-export const scanSkills = (where: Whereabouts): Catalog => new Catalog(installedSkills(where));
+const MOST_SCANS = 8;
 
-export function skillsFrom(home: string, cwd: string, env: Environment): Catalog {
+/** By the folders that were searched, the latest last. */
+const scans = new Map<string, { disk: Survey; catalog: Catalog }>();
+
+/** The skills as they are on disk now. Where nothing has changed, that is the catalog of an earlier scan. */
+export async function scanSkills(where: Whereabouts): Promise<Catalog> {
+  const roots = rootsOf(where);
+  const key = JSON.stringify([roots, where.trusted]);
+  let scan = scans.get(key);
+  if (!scan || !(await inSlices(scan.disk.stillHolds()))) {
+    const disk = new Survey();
+    scan = { disk, catalog: new Catalog(await inSlices(entriesIn(disk, roots, where.trusted))) };
+  }
+  scans.delete(key);
+  scans.set(key, scan);
+  for (const old of [...scans.keys()].slice(0, -MOST_SCANS)) scans.delete(old);
+  return scan.catalog;
+}
+
+export function skillsFrom(home: string, cwd: string, env: Environment): Promise<Catalog> {
   return scanSkills({ cwd, home, userHome: userHome(env), trusted: isTrusted(home, projectRoot(cwd)) });
 }
 
 const SHOWN = 5;
 const KEYWORDS = 16;
+/** As much of a description as Agent Skills allows. */
+const SEARCHED = 1024;
 
 function likeness({ name, summary }: SkillEntry, query: string, keywords: readonly string[]): number {
+  const description = summary.description.slice(0, SEARCHED).toLowerCase();
   const inName = keywords.filter((word) => name.toLowerCase().includes(word));
-  const inDescription = keywords.filter((word) => summary.description.toLowerCase().includes(word));
+  const inDescription = keywords.filter((word) => description.includes(word));
   return (nearest(query, [name]) === undefined ? 0 : 4) + 2 * inName.length + inDescription.length;
 }
 

@@ -2,8 +2,10 @@ import { join } from 'node:path';
 import type { Scope } from '../../shared/events/skill.ts';
 import { PACKAGE_ROOT } from '../../shared/installation.ts';
 import { foldersUpToRoot } from '../project/root.ts';
+import { atOnce, type Work } from './slices.ts';
 import { type Summary, summaryOf } from './summary.ts';
-import { type Found, findCommands, findSkills, placeOf, type SkillPath } from './walk.ts';
+import { placeOf, type SkillPath, Survey } from './survey.ts';
+import { findCommands, findSkills } from './walk.ts';
 
 /** `home` is ANNAL_HOME. */
 export type Whereabouts = { cwd: string; userHome: string; home: string; trusted: boolean };
@@ -19,43 +21,44 @@ export type SkillEntry = {
   summary: Summary;
 };
 
-type Root = { place: SkillPath; scope: Scope; find: (root: SkillPath) => Found[] };
+const FINDERS = { skills: findSkills, commands: findCommands };
+
+type Root = { place: SkillPath; scope: Scope; holds: keyof typeof FINDERS };
 
 const SKILL_FOLDERS = ['.annal/skills', '.claude/skills', '.agents/skills'];
 const COMMAND_FOLDER = '.claude/commands';
 const BUNDLED = join(PACKAGE_ROOT, 'skills');
 
-const rootsAt = (paths: string[], scope: Scope, find: Root['find']): Root[] =>
-  paths.flatMap((path) => placeOf(path) ?? []).map((place) => ({ place, scope, find }));
+const rootsAt = (paths: string[], scope: Scope, holds: Root['holds']): Root[] =>
+  paths.flatMap((path) => placeOf(path) ?? []).map((place) => ({ place, scope, holds }));
 
 const skillFoldersIn = (folder: string): string[] => SKILL_FOLDERS.map((name) => join(folder, name));
 
 /** The folders to search, first of a name first. */
-function rootsOf({ cwd, userHome, home, trusted }: Whereabouts): Root[] {
+export function rootsOf({ cwd, userHome, home, trusted }: Whereabouts): Root[] {
   const parents = foldersUpToRoot(cwd);
   const userFolders = new Set([join(home, 'skills'), ...skillFoldersIn(userHome)]);
-  const userSkills = rootsAt([...userFolders], 'user', findSkills);
-  const userCommands = rootsAt([join(userHome, COMMAND_FOLDER)], 'user', findCommands);
+  const userSkills = rootsAt([...userFolders], 'user', 'skills');
+  const userCommands = rootsAt([join(userHome, COMMAND_FOLDER)], 'user', 'commands');
   // Working in the home folder, or in Annal's own, does not make the skills there a project's.
   const others = [...userSkills, ...userCommands].map(({ place }) => place.real);
   const isOwn = ({ place }: Root): boolean => !others.includes(place.real) && place.real !== BUNDLED;
-  const skills = rootsAt([...parents.flatMap(skillFoldersIn), join(cwd, 'skills')], 'project', findSkills).filter(
-    isOwn,
-  );
+  const skills = rootsAt([...parents.flatMap(skillFoldersIn), join(cwd, 'skills')], 'project', 'skills').filter(isOwn);
   const commandFolders = parents.map((folder) => join(folder, COMMAND_FOLDER));
-  const commands = rootsAt(commandFolders, 'project', findCommands).filter(isOwn);
+  const commands = rootsAt(commandFolders, 'project', 'commands').filter(isOwn);
   return trusted
     ? [...skills, ...userSkills, ...commands, ...userCommands]
     : [...userSkills, ...userCommands, ...skills, ...commands];
 }
 
-/** A file that is reached twice is one skill. */
-function entriesIn(roots: readonly Root[], projectTrusted: boolean): SkillEntry[] {
+/** In order of precedence, hidden ones included. A file that is reached twice is one skill. */
+export function* entriesIn(disk: Survey, roots: readonly Root[], projectTrusted: boolean): Work<SkillEntry[]> {
   const seen = new Set<string>();
   const entries: SkillEntry[] = [];
-  for (const { place: root, scope, find } of roots) {
+  for (const { place: root, scope, holds } of roots) {
     const trusted = projectTrusted || scope !== 'project';
-    for (const { name, place, stats, folder } of find(root)) {
+    for (const { name, place, stats, folder } of yield* FINDERS[holds](disk, root)) {
+      yield;
       if (seen.has(place.real)) continue;
       seen.add(place.real);
       const { path } = place;
@@ -65,7 +68,5 @@ function entriesIn(roots: readonly Root[], projectTrusted: boolean): SkillEntry[
   return entries;
 }
 
-/** The project's and the user's skills in order of precedence, hidden ones included. */
-export const installedSkills = (where: Whereabouts): SkillEntry[] => entriesIn(rootsOf(where), where.trusted);
-
-export const bundledSkills = (): SkillEntry[] => entriesIn(rootsAt([BUNDLED], 'bundled', findSkills), true);
+export const bundledSkills = (): SkillEntry[] =>
+  atOnce(entriesIn(new Survey(), rootsAt([BUNDLED], 'bundled', 'skills'), true));

@@ -8,7 +8,7 @@ import { type Segment, segmentsOf } from '../core/expansion/segments.ts';
 import { RESERVED_NAMES } from './catalog.ts';
 import { caveatsOf } from './caveats.ts';
 import type { Definition } from './parse/definition.ts';
-import { lineOfKey, SkillFault } from './parse/fault.ts';
+import { lineAt, lineOfKey, SkillFault } from './parse/fault.ts';
 import { FLOW_KEY } from './parse/flow.ts';
 import { isFields, readYaml } from './parse/yaml.ts';
 
@@ -17,7 +17,8 @@ export type Subject = { name: string; path: string; folder: string | null; defin
 
 type Remark = Omit<Finding, 'path'>;
 
-type Rule = (subject: Subject) => Remark[];
+/** A rule that may have much to look at is lazy, and gives null for what is in order, so that it can be paused. */
+type Rule = (subject: Subject) => Iterable<Remark | null>;
 
 const LENGTHS = { description: 1024, compatibility: 500 };
 const KEYS = [
@@ -74,27 +75,29 @@ const lengths: Rule = ({ definition }) =>
     return length > limit ? error(definition, key, `"${key}" has ${length} characters`, `Shorten it to ${limit}.`) : [];
   });
 
-const misspeltKeys: Rule = ({ definition }) =>
-  Object.keys(definition.fields).flatMap((key) => {
+function* misspeltKeys({ definition }: Subject): ReturnType<Rule> {
+  for (const key of Object.keys(definition.fields)) {
     const meant = nearest(key, KEYS) ?? key;
-    return meant === key ? [] : warning(definition, key, `"${key}" is ignored`, `Did you mean "${meant}"?`);
-  });
+    yield meant === key ? null : warning(definition, key, `"${key}" is ignored`, `Did you mean "${meant}"?`);
+  }
+}
 
 const context: Rule = ({ definition }) =>
   'context' in definition.fields && !definition.fork
     ? [warning(definition, 'context', 'this "context" is ignored', 'Write context: fork, or remove the key.')]
     : [];
 
-const metadata: Rule = ({ definition }) => {
+function* metadata({ definition }: Subject): ReturnType<Rule> {
   const fields = definition.fields.metadata ?? {};
-  if (!isFields(fields)) return [warning(definition, 'metadata', '"metadata" is not a map', 'Indent keys under it.')];
-  return Object.keys(fields)
-    .filter((key) => typeof fields[key] !== 'string')
-    .map((key) => {
-      const fix = key === FLOW_KEY ? `Write "${key}: |" to make it one.` : 'Write it as one.';
-      return warning(definition, key, `"${key}" is not a string, which other clients may refuse in metadata`, fix);
-    });
-};
+  if (!isFields(fields)) {
+    yield warning(definition, 'metadata', '"metadata" is not a map', 'Indent keys under it.');
+    return;
+  }
+  for (const key of Object.keys(fields).filter((key) => typeof fields[key] !== 'string')) {
+    const fix = key === FLOW_KEY ? `Write "${key}: |" to make it one.` : 'Write it as one.';
+    yield warning(definition, key, `"${key}" is not a string, which other clients may refuse in metadata`, fix);
+  }
+}
 
 /** What Annal forgives, other clients may not. */
 const strictYaml: Rule = ({ definition }) => {
@@ -110,15 +113,17 @@ const strictYaml: Rule = ({ definition }) => {
   }
 };
 
-const unboundArguments: Rule = ({ definition }) => {
-  const { flow } = definition;
-  return definition.arguments
-    .filter((name) => flow !== null && !flow.params.some((parameter) => parameter.name === name))
-    .map((name) => warning(definition, 'arguments', `$${name} is always empty`, `Add it to the flow's "params".`));
-};
+function* unboundArguments({ definition }: Subject): ReturnType<Rule> {
+  if (definition.flow === null) return;
+  const bound = new Set(definition.flow.params.map(({ name }) => name));
+  for (const name of definition.arguments.filter((name) => !bound.has(name))) {
+    yield warning(definition, 'arguments', `$${name} is always empty`, `Add it to the flow's "params".`);
+  }
+}
 
-const caveats: Rule = ({ definition }) =>
-  caveatsOf(definition).map(({ key, message, fix }) => warning(definition, key, message, fix));
+function* caveats({ definition }: Subject): ReturnType<Rule> {
+  for (const { key, message, fix } of caveatsOf(definition)) yield warning(definition, key, message, fix);
+}
 
 // The rules from here on are about the body.
 
@@ -129,95 +134,139 @@ const NOT_RELATIVE = /^(?:[a-z][a-z\d+.-]*:|[/#~])|[${]/i;
 /** Commands have these in their environment, so they work without being replaced. */
 const SHELL_VARIABLES = ['ANNAL_WORK_DIR', 'ANNAL_OUTPUT_DIR', 'CLAUDE_PROJECT_DIR', 'PATH', 'HOME', 'USER'];
 const EVALUATES = /\beval\s|\b(?:ba|da|z)?sh\s+-\w*c\s/;
+/** No path or name is longer, and comparing longer ones is slow. */
+const LONGEST_PATH = 4096;
+const LONGEST_NAME = 100;
+const MOST_NAMES = 100;
 
-function linksIn({ kind, text }: Segment): string[] {
-  if (kind !== 'prose') return [];
-  return [...text.replace(/`[^`]*`/g, '').matchAll(LINK)]
-    .map((match) => match[1] ?? match[2] ?? match[3] ?? '')
-    .filter((target) => !NOT_RELATIVE.test(target))
-    .map((target) => decodeUrl(target.replace(/[#?].*/, '')))
-    .filter((target) => /\/|\.\w/.test(target));
+type Line = Segment & { line: number };
+
+/** The body's commands and its other lines, as far as they hold `mark`. Null stands for those that do not. */
+function* linesWith(mark: string, { body }: Definition): Generator<Line | null> {
+  let line = body.line;
+  let counted = 0;
+  for (const { kind, text, at } of segmentsOf(body.text, { knowsCodeSpans: true })) {
+    yield null;
+    for (let found = text.indexOf(mark); found !== -1; ) {
+      const start = kind === 'command' ? 0 : text.lastIndexOf('\n', found) + 1;
+      const end = (kind !== 'command' && text.indexOf('\n', found) + 1) || text.length;
+      line = lineAt({ text: body.text.slice(counted), line }, at + start - counted);
+      counted = at + start;
+      yield { kind, text: text.slice(start, end), at: counted, line };
+      found = text.indexOf(mark, end);
+    }
+  }
 }
 
-const deadLinks: Rule = ({ path, definition: { body } }) =>
-  segmentsOf(body.text).flatMap((segment) =>
-    linksIn(segment)
-      .filter((target) => !existsSync(resolve(dirname(path), target)))
-      .map((target) => ({
-        line: body.line + segment.line,
-        level: 'error',
-        message: `the link to ${target} is dead`,
-        fix: 'Add the file, or correct the path.',
-      })),
-  );
+function* deadLinks({ path, definition }: Subject): ReturnType<Rule> {
+  for (const found of linesWith(']', definition)) {
+    yield null;
+    if (found?.kind !== 'prose') continue;
+    for (const match of found.text.replace(/`[^`]*`/g, '').matchAll(LINK)) {
+      yield null;
+      const written = (match[1] ?? match[2] ?? match[3] ?? '').slice(0, LONGEST_PATH);
+      const target = decodeUrl(written.replace(/[#?].*/, ''));
+      if (NOT_RELATIVE.test(written) || !/\/|\.\w/.test(target) || existsSync(resolve(dirname(path), target))) continue;
+      const fix = 'Add the file, or correct the path.';
+      yield { line: found.line, level: 'error', message: `the link to ${target} is dead`, fix };
+    }
+  }
+}
 
-function placeholdersOf(definition: Definition): { segment: Segment; placeholder: Placeholder; line: number }[] {
+/** Null stands for a stretch that has none. */
+function* placeholdersOf(definition: Definition): Generator<{ place: Line; placeholder: Placeholder } | null> {
   const find = placeholderFinder(definition);
-  return segmentsOf(definition.body.text).flatMap((segment) =>
-    find(segment).map((placeholder) => ({ segment, placeholder, line: definition.body.line + segment.line })),
-  );
+  for (const place of linesWith('$', definition)) {
+    yield null;
+    if (place) for (const placeholder of find(place)) yield { place, placeholder };
+  }
 }
 
-/** `$1` is a surprise in a skill that declares no arguments, and in a code example of any skill. */
-const surprises: Rule = ({ definition }) => {
+/** `$1` is a surprise in a code example, in a skill that declares no arguments, and in one that never takes the first. */
+function* surprises({ definition }: Subject): ReturnType<Rule> {
   const declared = definition.arguments.length > 0 || definition.argument_hint !== null;
-  return placeholdersOf(definition)
-    .filter(({ segment, placeholder }) => /^\$\d$/.test(placeholder.written) && (!declared || segment.kind === 'code'))
-    .map(({ placeholder: { written }, line }) => ({
+  const firstName = definition.arguments[0] ?? definition.flow?.params[0]?.name;
+  const isFirst = ({ meaning }: Placeholder): boolean =>
+    (meaning.kind === 'word' && meaning.index === 0) || (meaning.kind === 'named' && meaning.name === firstName);
+  let countsFromZero = false;
+  for (const found of declared ? placeholdersOf(definition) : []) {
+    countsFromZero ||= found !== null && isFirst(found.placeholder);
+    yield null;
+  }
+  for (const found of placeholdersOf(definition)) {
+    yield null;
+    if (!found || !/^\$\d$/.test(found.placeholder.written)) continue;
+    const { line, kind } = found.place;
+    if (countsFromZero && kind !== 'code') continue;
+    const { written } = found.placeholder;
+    const index = written.slice(1);
+    const instead = declared && kind !== 'code' ? '$0 for the first word' : `\\${written} to keep it`;
+    yield {
       line,
       level: 'warning',
-      message: `${written} will be replaced by word ${written.slice(1)} of the arguments, counting from 0`,
-      fix: `Write \\${written} to keep it, or $ARGUMENTS[${written.slice(1)}] if that is meant.`,
-    }));
-};
+      message: `${written} will be replaced by word ${index} of the arguments, counting from 0`,
+      fix: `Write ${instead}, or $ARGUMENTS[${index}] if that is meant.`,
+    };
+  }
+}
 
 const DOLLAR_NAME = /(?<!\\)\$(?:\{(\w+)\}|([\p{L}_][\p{L}\p{N}_]*))/gu;
+const ASSIGNED = /(?<=\bfor )\w+|\b\w+(?==[^$])/g;
 
 /** What is nearly a placeholder reaches the model as it is written, in place of a value. */
-const nearPlaceholders: Rule = ({ definition }) => {
+function* nearPlaceholders({ definition }: Subject): ReturnType<Rule> {
   const { body, flow } = definition;
-  const names = [...definition.arguments, ...(flow?.params.map(({ name }) => name) ?? [])];
+  const names = [...definition.arguments, ...(flow?.params.map(({ name }) => name) ?? [])]
+    .filter((name) => name.length <= LONGEST_NAME)
+    .slice(0, MOST_NAMES);
   const spellings = new Map([
     ...['ARGUMENTS', ...names].map((name) => [name, `$${name}`] as const),
     ...VARIABLES.map((name) => [name, `\${${name}}`] as const),
   ]);
-  const assigned = new Set(body.text.match(/(?<=\bfor )\w+|\b\w+(?==[^$])/g));
+  const known = new Set(SHELL_VARIABLES);
+  for (const [name] of body.text.matchAll(ASSIGNED)) {
+    known.add(name);
+    yield null;
+  }
   const find = placeholderFinder(definition);
-  return segmentsOf(body.text).flatMap((segment) => {
-    const taken = new Set(find(segment).map(({ at }) => at));
-    return [...segment.text.matchAll(DOLLAR_NAME)].flatMap(({ 0: written, 1: braced, 2: bare, index }) => {
+  for (const found of linesWith('$', definition)) {
+    yield null;
+    if (!found) continue;
+    const taken = new Set<number>();
+    for (const { at } of find(found)) {
+      taken.add(at);
+      yield null;
+    }
+    for (const { 0: written, 1: braced, 2: bare, index } of found.text.matchAll(DOLLAR_NAME)) {
+      yield null;
       const name = braced ?? bare ?? '';
-      const meant =
-        taken.has(index) || assigned.has(name) || SHELL_VARIABLES.includes(name)
-          ? undefined
-          : nearest(name, spellings.keys());
-      if (meant === undefined) return [];
+      if (taken.has(index) || known.has(name)) continue;
+      const meant = nearest(name, spellings.keys());
+      if (meant === undefined) continue;
       const fix = `Did you mean ${spellings.get(meant)}?`;
-      return {
-        line: body.line + segment.line,
-        level: 'warning',
-        message: `${written} is no placeholder, and is not replaced`,
-        fix,
-      };
-    });
-  });
-};
+      yield { line: found.line, level: 'warning', message: `${written} is no placeholder, and is not replaced`, fix };
+    }
+  }
+}
 
-const evaluatedArguments: Rule = ({ definition }) =>
-  placeholdersOf(definition)
-    .filter(({ placeholder: { kind } }) => kind !== 'escape' && kind !== 'variable')
-    .filter(({ segment }) => segment.kind === 'command' && EVALUATES.test(segment.text))
-    .map(({ placeholder, line }) => ({
-      line,
-      level: 'warning',
-      message: `eval or sh -c may run ${placeholder.written} as code`,
-      fix: 'Pass it to a script as an argument.',
-    }));
+function* evaluatedArguments({ definition }: Subject): ReturnType<Rule> {
+  const find = placeholderFinder(definition);
+  for (const found of linesWith('$', definition)) {
+    yield null;
+    if (found?.kind !== 'command' || !EVALUATES.test(found.text)) continue;
+    for (const { meaning, written } of find(found)) {
+      yield null;
+      if (meaning.kind === 'escape' || meaning.kind === 'variable') continue;
+      const fix = 'Pass it to a script as an argument.';
+      yield { line: found.line, level: 'warning', message: `eval or sh -c may run ${written} as code`, fix };
+    }
+  }
+}
 
 const size: Rule = ({ definition: { body } }) => {
   const warning = (message: string, fix: string): Remark[] => [{ line: body.line, level: 'warning', message, fix }];
   if (body.text === '') return warning('the body is empty', 'Write the instructions below the frontmatter.');
-  const count = body.text.split('\n').length;
+  const count = lineAt({ text: body.text, line: 1 }, body.text.length);
   return count > LINES ? warning(`the body has ${count} lines`, `Keep it to ${LINES}, and link to the rest.`) : [];
 };
 

@@ -9,23 +9,27 @@ import type { SkillEntry } from './discover.ts';
 import type { Definition } from './parse/definition.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
-import { childrenOf, inside, isSkillFile, placeOf, regularFile, type SkillPath, walkFolders } from './walk.ts';
+import { inSlices, type Work } from './slices.ts';
+import { placeOf, type SkillPath, Survey } from './survey.ts';
+import { inside, isSkillFile, type Reached, regularFile, walkFolders } from './walk.ts';
 
 type Loaded = { skill: Skill; bytes: Buffer; modelName: string | null; warnings: string[] };
 
 const FILES = 500;
 
 /** Relative paths, the shallowest first, so that a large tree of data does not crowd out the scripts. */
-function filesUnder(root: SkillPath): string[] {
+function* filesUnder(root: SkillPath): Work<string[]> {
+  const disk = new Survey();
   const paths: string[] = [];
-  const collect = ({ folder, names }: { folder: SkillPath; names: string[] }): boolean => {
-    for (const { name } of paths.length > FILES ? [] : childrenOf(folder)) {
-      if (regularFile(inside(folder, name))) paths.push([...names, name].join('/'));
+  function* collect({ folder, names }: Reached): Work<boolean> {
+    for (const { name } of paths.length > FILES ? [] : disk.children(folder)) {
+      if (regularFile(disk, inside(folder, name))) paths.push([...names, name].join('/'));
       if (paths.length > FILES) break;
+      yield;
     }
     return paths.length <= FILES;
-  };
-  if (collect({ folder: root, names: [] })) walkFolders(root, Number.POSITIVE_INFINITY, collect);
+  }
+  if (yield* collect({ folder: root, names: [] })) yield* walkFolders(disk, root, Number.POSITIVE_INFINITY, collect);
   return paths;
 }
 
@@ -33,7 +37,7 @@ function filesUnder(root: SkillPath): string[] {
 export async function listSkillFiles(skillPath: string): Promise<HashedFile[]> {
   const root = isSkillFile(basename(skillPath)) && placeOf(dirname(skillPath));
   if (!root) return [];
-  const paths = filesUnder(root).filter((path) => path !== basename(skillPath));
+  const paths = (await inSlices(filesUnder(root))).filter((path) => path !== basename(skillPath));
   const files: HashedFile[] = [];
   for (const path of paths.slice(0, FILES).sort()) {
     // A file that is unreadable, or gone by now, can play no part in the run.

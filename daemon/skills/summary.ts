@@ -2,6 +2,7 @@ import type { Stats } from 'node:fs';
 import { caveatsOf } from './caveats.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
+import { isSame, type Stamp, stampOf } from './survey.ts';
 
 /** What a scan needs to know of a skill. The body is read only when the skill runs. */
 export type Summary = {
@@ -17,10 +18,11 @@ export type Summary = {
   cautions: string[];
 };
 
-type Cached = Pick<Stats, 'ino' | 'size' | 'mtimeMs' | 'ctimeMs'> & { summary: Summary };
+type Cached = { stamp: Stamp; summary: Summary };
 
 const CACHE_CHARACTERS = 16_000_000;
 const ENTRY_OVERHEAD = 400;
+const MOST_CAVEATS = 20;
 
 const cache = new Map<string, Cached>();
 let cachedCharacters = 0;
@@ -32,7 +34,9 @@ function readSummary(path: string): Summary {
     return { description: '', alias: null, ...closed, broken: read.describe(path), caveats: [], cautions: [] };
   }
   const { description, name, modelInvocable, userInvocable, fork } = read.definition;
-  const caveats = caveatsOf(read.definition).map(({ message }) => message);
+  const caveats = caveatsOf(read.definition)
+    .slice(0, MOST_CAVEATS)
+    .map(({ message }) => message);
   return {
     description,
     alias: name?.normalize() ?? null,
@@ -45,35 +49,23 @@ function readSummary(path: string): Summary {
   };
 }
 
-/** A second edit within one tick of the file system's clock leaves the same times, so a fresh file is not cached. */
-function hasSettled({ ctimeMs }: Stats): boolean {
-  const tick = ctimeMs % 1000 === 0 ? 2000 : 20;
-  return Date.now() - ctimeMs > tick;
-}
-
-function remember(path: string, { ino, size, mtimeMs, ctimeMs }: Stats, summary: Summary): void {
-  const json = JSON.stringify(summary);
+function remember(path: string, cached: Cached, characters: number): void {
   if (cachedCharacters > CACHE_CHARACTERS) {
     cache.clear();
     cachedCharacters = 0;
   }
-  cachedCharacters += json.length + ENTRY_OVERHEAD;
-  // A copy, since a string that was cut from a file keeps the whole file in memory.
-  cache.set(path, { ino, size, mtimeMs, ctimeMs, summary: JSON.parse(json) });
+  cachedCharacters += characters + ENTRY_OVERHEAD;
+  cache.set(path, cached);
 }
-
-const isUnchanged = (cached: Cached, now: Stats): boolean =>
-  cached.ctimeMs === now.ctimeMs &&
-  cached.mtimeMs === now.mtimeMs &&
-  cached.size === now.size &&
-  cached.ino === now.ino;
 
 /** Reads the file only if `stats` show that it has changed. */
 export function summaryOf(path: string, stats: Stats): Summary {
   const cached = cache.get(path);
-  if (cached && isUnchanged(cached, stats)) return cached.summary;
-  const settled = hasSettled(stats);
-  const summary = readSummary(path);
-  if (settled) remember(path, stats, summary);
+  if (cached && isSame(cached.stamp, stats)) return cached.summary;
+  const stamp = stampOf(stats);
+  // A copy, since a string that was cut from a file keeps the whole file in memory.
+  const json = JSON.stringify(readSummary(path));
+  const summary: Summary = JSON.parse(json);
+  if (stamp) remember(path, { stamp, summary }, json.length);
   return summary;
 }

@@ -1,8 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { expandBody, inlineCommands } from '../../daemon/core/expansion/expand.ts';
-import { bindingsWith, skillWith } from './skill.ts';
+import { bindingsWith, expanded, inlineCommands, skillWith } from './skill.ts';
 
 const commandsOf = (body: string, typed = ''): string[] =>
   inlineCommands(skillWith(body), bindingsWith(typed)).map(({ command }) => command);
@@ -57,5 +56,5 @@ test('nothing runs from inside a word, a code fence or an unclosed fence', () =>
 
 test('outputs take the places of their commands, in order', () => {
   const skill = skillWith('A !`a $0`\n```!\nb\n```\nend');
-  expect(expandBody(skill, bindingsWith('x'), ['one\n', 'two\n'])).toBe('A one\ntwo\nend');
+  expect(expanded(skill, bindingsWith('x'), ['one\n', 'two\n'])).toBe('A one\ntwo\nend');
 });

@@ -1,12 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { expandBody } from '../../daemon/core/expansion/expand.ts';
 import { splitWords } from '../../daemon/core/expansion/words.ts';
 import type { Flow, Skill } from '../../shared/events/skill.ts';
-import { bindingsWith, skillWith } from './skill.ts';
+import { bindingsWith, expanded, skillWith } from './skill.ts';
 
 const expand = (body: string, typed: string, rest?: Partial<Skill>): string =>
-  expandBody(skillWith(body, rest), bindingsWith(typed), []);
+  expanded(skillWith(body, rest), bindingsWith(typed), []);
 
 const flowOf = (...names: string[]): Flow => ({
   params: names.map((name) => ({ name, type: 'string', description: '', choices: [], default: null, required: true })),
@@ -48,13 +47,13 @@ test('named arguments bind by position, the longest name first', () => {
 
 test('arguments that no placeholder took are appended, unless the model chose a fork', () => {
   expect(expand('Use $3.', 'x')).toBe('Use $3.\n\nARGUMENTS: x');
-  expect(expandBody(skillWith('Go.'), bindingsWith('x', { append: false }), [])).toBe('Go.');
+  expect(expanded(skillWith('Go.'), bindingsWith('x', { append: false }), [])).toBe('Go.');
 });
 
 test('a flow gets its confirmed values, and never what was typed', () => {
   const skill = skillWith('$goal|$0|$note|$ARGUMENTS', { flow: flowOf('file', 'goal', 'note') });
   const bindings = bindingsWith('file=stale', { params: { file: '/new', goal: 'a b', note: '' } });
-  expect(expandBody(skill, bindings, [])).toBe('a b|/new||file=/new goal="a b"');
+  expect(expanded(skill, bindings, [])).toBe('a b|/new||file=/new goal="a b"');
 });
 
 test('the message ends with the folder, and with what the paths of claude.ai stand for', () => {
@@ -62,7 +61,7 @@ test('the message ends with the folder, and with what the paths of claude.ai sta
     files: [{ path: 'x.sh', sha256: '' }],
   });
   expect(
-    expandBody(skill, bindingsWith('', { uploads: ['/a.csv'] }), [])
+    expanded(skill, bindingsWith('', { uploads: ['/a.csv'] }), [])
       .split('\n')
       .slice(2),
   ).toEqual([
@@ -94,7 +93,7 @@ const tricky = fc.array(fc.constantFrom(...PIECES)).map((pieces) => pieces.join(
 
 test('inserted text is never scanned again', () => {
   const property = fc.property(tricky, tricky, (typed, output) => {
-    const text = expandBody(skillWith('<$ARGUMENTS> !`x`.'), bindingsWith(typed), [output]);
+    const text = expanded(skillWith('<$ARGUMENTS> !`x`.'), bindingsWith(typed), [output]);
     expect(text).toBe(`<${typed}> ${output.trimEnd()}.`);
   });
   fc.assert(property, { seed: 1 });

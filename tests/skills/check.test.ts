@@ -4,7 +4,8 @@ import { scaffoldSkill } from '../../daemon/skills/scaffold.ts';
 import { PACKAGE_ROOT } from '../../shared/installation.ts';
 import { Shelf } from './shelf.ts';
 
-const check = (shelf: Shelf, path?: string) => checkSkills({ cwd: shelf.project, path, catalog: shelf.scan() });
+const check = async (shelf: Shelf, path?: string) =>
+  checkSkills({ cwd: shelf.project, path, catalog: await shelf.scan() });
 const CLEAN = 'name: x\ndescription: d';
 
 test('a new skill and the bundled ones have no findings', async () => {

@@ -4,7 +4,7 @@ import type { Catalog } from '../../daemon/skills/catalog.ts';
 import { parseInvocation } from '../../daemon/skills/invocation.ts';
 import { Shelf } from './shelf.ts';
 
-function stocked(): Catalog {
+function stocked(): Promise<Catalog> {
   const shelf = new Shelf();
   shelf.add('aside', 'context: fork');
   shelf.add('inner', 'user-invocable: no');
@@ -19,26 +19,27 @@ test.each([
   ['/grape /inner /apple', ['grape'], '/inner /apple', 'user-invocable'],
   ['/apple /garpe 1', ['apple'], '/garpe 1', 'Did you mean /grape?'],
   ['/Grape', [], '/Grape', 'Did you mean /grape?'],
-])('%s ends the run with a notice', (prompt, names, rest, notice) => {
-  const { skills, ...invocation } = parseInvocation(prompt, stocked());
+])('%s ends the run with a notice', async (prompt, names, rest, notice) => {
+  const { skills, ...invocation } = parseInvocation(prompt, await stocked());
   expect(skills.map(({ name }) => name)).toEqual(names);
   expect(invocation).toMatchObject({ arguments: rest, notices: [expect.stringContaining(notice)] });
 });
 
-test.each(['/cancel', '/etc/hosts is what?', '/tmp', '/', 'say /apple'])('%s is plain text', (prompt) => {
-  expect(parseInvocation(prompt, stocked())).toMatchObject({ skills: [], notices: [] });
+test.each(['/cancel', '/etc/hosts is what?', '/tmp', '/', 'say /apple'])('%s is plain text', async (prompt) => {
+  expect(parseInvocation(prompt, await stocked())).toMatchObject({ skills: [], notices: [] });
 });
 
 test.each([
   ['/inner', 'cannot be typed'],
   ['/apple /broken', 'broken/SKILL.md:2: the frontmatter is not valid YAML'],
   ['/apple '.repeat(65), 'more than 64 skills'],
-])('%s is refused', (prompt, cause) => {
-  expect(() => parseInvocation(prompt, stocked())).toThrow(cause);
+])('%s is refused', async (prompt, cause) => {
+  const catalog = await stocked();
+  expect(() => parseInvocation(prompt, catalog)).toThrow(cause);
 });
 
-test('any stack, spaced in any way, shares all that follows it', () => {
-  const catalog = stocked();
+test('any stack, spaced in any way, shares all that follows it', async () => {
+  const catalog = await stocked();
   const space = fc.constantFrom(' ', '\t', '\r\n', '\u3000', '\u00a0  ');
   const stack = fc.array(fc.tuple(fc.constantFrom('apple', 'grape'), space), { maxLength: 64 });
   const tail = fc.array(fc.oneof(space, fc.constant('/apple'), fc.string({ unit: 'grapheme' })));

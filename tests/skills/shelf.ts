@@ -28,13 +28,13 @@ export class Shelf {
     return this.write(`${place}/SKILL.md`, `---\n${header}\n---\n${body}\n`);
   }
 
-  scan({ cwd = '.', trusted = true } = {}): Catalog {
+  scan({ cwd = '.', trusted = true } = {}): Promise<Catalog> {
     const userHome = join(this.project, '../home');
     return scanSkills({ cwd: join(this.project, cwd), userHome, home: join(userHome, '.annal'), trusted });
   }
 
-  entry(name: string, trusted = true): SkillEntry {
-    const entry = this.scan({ trusted }).find(name);
+  async entry(name: string, trusted = true): Promise<SkillEntry> {
+    const entry = (await this.scan({ trusted })).find(name);
     if (!entry) throw new Error(`No skill ${name}`);
     return entry;
   }

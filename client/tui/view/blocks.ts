@@ -3,7 +3,7 @@ import type { Question } from '../../../shared/events/question.ts';
 import { count, describeCall, type ToolUse } from '../../../shared/wording.ts';
 import type { Block, Topic } from '../../conversation/view.ts';
 import { table } from '../../terminal/table.ts';
-import { MarkdownView } from './markdown.ts';
+import type { MarkdownView } from './markdown.ts';
 import { bold, cyan, dim, green, magenta, plain, red, type Style, yellow } from './style.ts';
 import { fit, type PathRoots, paragraph, shortenPaths } from './text.ts';
 
@@ -87,11 +87,11 @@ function questionLines(question: Question, layout: Layout): string[] {
   }
 }
 
-export function replyLines(text: string, width: number, view = new MarkdownView()): string[] {
+export function replyLines(text: string, width: number, view: MarkdownView): string[] {
   return view.lines(text, width - MARGIN.length).map((line) => line && MARGIN + line);
 }
 
-export function blockLines(block: LastingBlock, layout: Layout): string[] {
+export function blockLines(block: LastingBlock, layout: Layout, view: MarkdownView): string[] {
   const { width } = layout;
   switch (block.kind) {
     case 'prompt':
@@ -100,7 +100,7 @@ export function blockLines(block: LastingBlock, layout: Layout): string[] {
         ...block.attached.flatMap((path) => paragraph(MARGIN, `attached: ${shortenPaths(path, layout)}`, width, dim)),
       ];
     case 'reply':
-      return replyLines(block.text, width);
+      return replyLines(block.text, width, view);
     case 'result':
       return resultLines(block, layout);
     case 'question':

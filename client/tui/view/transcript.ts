@@ -46,7 +46,11 @@ export class Transcript {
   /** The longer a reply takes to lay out, the less often that is done, so that keys are still heard. */
   #stream(text: string, width: number): void {
     const began = performance.now();
-    const lines = replyLines(text, width, this.#markdown).map((line) => fit(line, width));
+    // A line that stood there before is known to fit.
+    const before = this.#streaming.lines;
+    const lines = replyLines(text, width, this.#markdown).map((line, i) =>
+      line === before[i + 1] ? line : fit(line, width),
+    );
     const restsUntil = began + 4 * (performance.now() - began);
     this.#streaming = { text, lines: lines.length > 0 ? ['', ...lines] : [], restsUntil };
   }
@@ -61,7 +65,7 @@ export class Transcript {
   #draw(block: LastingBlock, layout: Layout): void {
     const previous = this.#blocks[this.#drawn - 1];
     if (previous && !(isOneLiner(previous) && isOneLiner(block))) this.#lines.push('');
-    for (const line of blockLines(block, layout)) this.#lines.push(fit(line, layout.width));
+    for (const line of blockLines(block, layout, this.#markdown)) this.#lines.push(fit(line, layout.width));
     this.#drawn++;
   }
 }

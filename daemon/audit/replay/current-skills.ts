@@ -63,7 +63,8 @@ function declarationOf({ name, flow }: Skill): Decision[] {
 /** Rewrites a log's inputs as if the skills had been what they are now. */
 export class CurrentSkills {
   readonly #cwd: string;
-  readonly #catalog: Catalog;
+  readonly #scan: () => Promise<Catalog>;
+  #catalog: Catalog | undefined;
   readonly #masker: Masker;
   /** By the path that was recorded. */
   readonly #today = new Map<string, Skill>();
@@ -73,13 +74,14 @@ export class CurrentSkills {
   /** An imported session has no directory on this machine until it is resumed. */
   constructor(home: string, session: SessionRow, { cwd, env }: Caller) {
     this.#cwd = !session.imported && existsSync(session.cwd) ? session.cwd : cwd;
-    this.#catalog = skillsFrom(home, this.#cwd, env);
+    this.#scan = () => skillsFrom(home, this.#cwd, env);
     this.#masker = maskerFor(env);
   }
 
   /** Reads today's version of a recorded skill. That there is none is a difference. */
   async load({ seq, data }: Event<'skill.loaded'>): Promise<Difference | null> {
     if (this.#today.has(data.path)) return null;
+    this.#catalog ??= await this.#scan();
     const entry = this.#catalog.find(data.name);
     if (!entry)
       return { seq, diff: `--- ${data.path}\n+++ /dev/null\nNo skill ${data.name} is found from ${this.#cwd}.\n` };

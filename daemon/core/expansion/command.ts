@@ -27,8 +27,10 @@ function reference(name: string, value: string, quoting: Quoting): string {
 export function bindCommand(text: string, placeholders: readonly Placeholder[], values: Values): InlineCommand {
   const places = placeholders.length > 0 ? quotingOf(text) : [];
   const env: Record<string, string> = {};
+  let bound = 0;
   const command = fill(text, placeholders, (placeholder) => {
-    const { kind, written, at } = placeholder;
+    const { written, at } = placeholder;
+    const { kind } = placeholder.meaning;
     const quoting = places[at] ?? 'bare';
     const value = textFor(placeholder, values);
     if (value === undefined) return written;
@@ -38,7 +40,7 @@ export function bindCommand(text: string, placeholders: readonly Placeholder[], 
     if (quoting === 'verbatim') return written;
     // `git diff $ARGUMENTS` with none must not pass an empty word.
     if (kind === 'arguments' && value === '' && quoting === 'bare') return '';
-    const name = `ANNAL_ARG_${Object.keys(env).length}`;
+    const name = `ANNAL_ARG_${bound++}`;
     env[name] = value;
     return reference(name, value, quoting);
   });

@@ -1,4 +1,11 @@
 import type { Skill } from '../../../shared/events/skill.ts';
+import {
+  INLINE_COMMAND_CHARACTERS,
+  INLINE_COMMAND_PLACEHOLDERS,
+  MB,
+  SUBSTITUTED_CHARACTERS,
+} from '../../../shared/limits.ts';
+import type { Rules } from '../rules.ts';
 import { bindCommand, type InlineCommand } from './command.ts';
 import { fill, type Placeholder, placeholderFinder } from './placeholders.ts';
 import { type Segment, segmentsOf } from './segments.ts';
@@ -6,39 +13,81 @@ import { type Bindings, folderOf, textFor, type Values, valuesFor } from './valu
 
 export type { Bindings };
 
-function readBody(skill: Skill): (Segment & { placeholders: Placeholder[] })[] {
+/** Why a run cannot go on. */
+export type Oversize = { problem: string };
+
+const LONG_COMMAND: Oversize = {
+  problem: `an inline command is over the limit of ${INLINE_COMMAND_CHARACTERS / 1024} kB or ${INLINE_COMMAND_PLACEHOLDERS} placeholders. Move it into a script`,
+};
+const LONG_VALUES: Oversize = {
+  problem: `its placeholders would add over ${SUBSTITUTED_CHARACTERS / MB} MB. Put long arguments in a file, and give its path`,
+};
+
+const isArgument = ({ meaning }: Placeholder): boolean => meaning.kind !== 'escape' && meaning.kind !== 'variable';
+
+const sizeOf = (placeholders: readonly Placeholder[], values: Values): number =>
+  placeholders.reduce((size, placeholder) => size + (textFor(placeholder, values)?.length ?? 0), 0);
+
+/** The next command is asked for after every input, and a body may be long. */
+const knownCommands = new WeakMap<Skill, { rules: Rules; commands: Segment[] }>();
+
+function commandsOf(skill: Skill, rules: Rules): Segment[] {
+  const known = knownCommands.get(skill);
+  if (known?.rules === rules) return known.commands;
+  const commands: Segment[] = [];
+  for (const segment of skill.body.includes('!') ? segmentsOf(skill.body, rules) : []) {
+    if (segment.kind === 'command') commands.push(segment);
+  }
+  knownCommands.set(skill, { rules, commands });
+  return commands;
+}
+
+/** The body's command of that number, from 0, if it has one. It needs its `env` added to the tool's environment. */
+export function inlineCommand(
+  skill: Skill,
+  bindings: Bindings,
+  index: number,
+  rules: Rules,
+): InlineCommand | Oversize | null {
+  const segment = commandsOf(skill, rules)[index];
+  if (!segment) return null;
+  if (rules.boundsExpansion && segment.text.length > INLINE_COMMAND_CHARACTERS) return LONG_COMMAND;
+  const placeholders = [...placeholderFinder(skill)(segment)];
+  const values = valuesFor(skill, bindings);
+  if (rules.boundsExpansion && placeholders.length > INLINE_COMMAND_PLACEHOLDERS) return LONG_COMMAND;
+  if (rules.boundsExpansion && sizeOf(placeholders, values) > SUBSTITUTED_CHARACTERS) return LONG_VALUES;
+  return bindCommand(segment.text, placeholders, values);
+}
+
+/** The message for the model, which is never empty. `outputs` are those of its inline commands. */
+export function expandBody(
+  skill: Skill,
+  bindings: Bindings,
+  outputs: readonly string[],
+  rules: Rules,
+): string | Oversize {
+  const values = valuesFor(skill, bindings);
   const find = placeholderFinder(skill);
-  return segmentsOf(skill.body).map((segment) => ({ ...segment, placeholders: find(segment) }));
-}
-
-const takesArgument = (placeholder: Placeholder, values: Values): boolean =>
-  placeholder.kind !== 'escape' && placeholder.kind !== 'variable' && Boolean(textFor(placeholder, values));
-
-/** The body's commands, in the order in which they run. Each needs its `env` added to the tool's environment. */
-export function inlineCommands(skill: Skill, bindings: Bindings): InlineCommand[] {
-  if (!skill.body.includes('!')) return [];
-  const values = valuesFor(skill, bindings);
-  return readBody(skill)
-    .filter(({ kind }) => kind === 'command')
-    .map(({ text, placeholders }) => bindCommand(text, placeholders, values));
-}
-
-/** The message for the model, which is never empty. `outputs` are those of `inlineCommands`. */
-export function expandBody(skill: Skill, bindings: Bindings, outputs: readonly string[]): string {
-  const values = valuesFor(skill, bindings);
-  const segments = readBody(skill);
-  const unused = [...outputs];
-  const body = segments
-    .map(({ kind, text, placeholders }) =>
-      kind === 'command'
-        ? (unused.shift() ?? '').trimEnd()
-        : fill(text, placeholders, (placeholder) => textFor(placeholder, values) ?? placeholder.written),
-    )
-    .join('');
-  const taken = segments.some(({ placeholders }) => placeholders.some((found) => takesArgument(found, values)));
+  const unused = outputs.values();
+  const room = rules.boundsExpansion ? SUBSTITUTED_CHARACTERS : Number.POSITIVE_INFINITY;
+  let added = 0;
+  let taken = false;
+  const replace = (placeholder: Placeholder): string => {
+    const text = textFor(placeholder, values);
+    taken ||= Boolean(text) && isArgument(placeholder);
+    added += text?.length ?? 0;
+    return added > room ? '' : (text ?? placeholder.written);
+  };
+  const pieces: string[] = [];
+  for (const segment of segmentsOf(skill.body, rules)) {
+    const { kind, text } = segment;
+    const filled = text.includes('$') ? fill(text, find(segment), replace) : text;
+    pieces.push(kind === 'command' ? (unused.next().value ?? '').trimEnd() : filled);
+  }
+  if (added > room) return LONG_VALUES;
   const appends = bindings.append && bindings.params === null && bindings.arguments !== '' && !taken;
   const parts = [
-    body,
+    pieces.join(''),
     appends ? `ARGUMENTS: ${bindings.arguments}` : null,
     folderNote(skill),
     claudeAiNote(skill, bindings),

@@ -17,70 +17,103 @@ type Meaning =
   | { kind: 'word'; index: number }
   | { kind: 'named'; name: string };
 
-export type Placeholder = Meaning & { written: string; at: number };
+export type Placeholder = { meaning: Meaning; written: string; at: number };
 
 type Declared = Pick<Skill, 'arguments' | 'argument_hint' | 'flow'>;
 
+/** Names by their characters, so that finding one takes no longer when there are many. */
+type NameTree = { isName: boolean; next: Map<string, NameTree> };
+
 // Chinese and Japanese put no space after a name, so their characters end one.
-const NAME_END = String.raw`(?!(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}])[\p{L}\p{N}_])`;
+const NAME_GOES_ON = /(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}])[\p{L}\p{N}_]/uy;
+const UNNAMED = new RegExp(String.raw`\$(?:\{(?:${VARIABLES.join('|')})\}|ARGUMENTS\[\d+\]|\d)`, 'y');
 const MONEY = /(?<=[A-Z])\$|\$\d(?:[A-Za-z\d]|[.,]\d)/y;
 const AWK = /\b[gmn]?awk\b/;
 
-const literally = (name: string): string => name.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
-
-function isMoney(line: string, at: number): boolean {
-  MONEY.lastIndex = at;
-  return MONEY.test(line);
+function matchesAt(pattern: RegExp, text: string, at: number): boolean {
+  pattern.lastIndex = at;
+  return pattern.test(text);
 }
 
-function patternFor(skill: Declared): RegExp {
-  const declared = [...skill.arguments, ...(skill.flow?.params.map(({ name }) => name) ?? [])];
-  const names = ['ARGUMENTS', ...declared].sort((a, b) => b.length - a.length).map(literally);
-  const forms = [
-    String.raw`\{(?<variable>${VARIABLES.join('|')})\}`,
-    String.raw`ARGUMENTS\[(?<index>\d+)\]`,
-    String.raw`(?<digit>\d)`,
-    `(?<name>${names.join('|')})${NAME_END}`,
-  ];
-  return new RegExp(String.raw`(?<escape>(?<!\\)\\)?\$(?:${forms.join('|')})`, 'gu');
+function treeOf(names: readonly string[]): NameTree {
+  const root: NameTree = { isName: false, next: new Map() };
+  for (const name of names) {
+    let node = root;
+    for (const character of name.split('')) {
+      const child = node.next.get(character) ?? { isName: false, next: new Map() };
+      node.next.set(character, child);
+      node = child;
+    }
+    node.isName = true;
+  }
+  return root;
 }
 
-function meaningOf(groups: Record<string, string | undefined>): Meaning {
-  const variable = VARIABLES.find((name) => name === groups.variable);
-  if (groups.escape) return { kind: 'escape' };
+/** The end of the placeholder whose `$` is at `at`, or -1. Of several names, the longest is meant. */
+function endOfPlaceholder(text: string, at: number, names: NameTree): number {
+  if (matchesAt(UNNAMED, text, at)) return UNNAMED.lastIndex;
+  let longest = -1;
+  let node: NameTree | undefined = names;
+  for (let end = at + 1; node; node = node.next.get(text.charAt(end++))) {
+    if (node.isName && !matchesAt(NAME_GOES_ON, text, end)) longest = end;
+  }
+  return longest;
+}
+
+function meaningOf(written: string): Meaning {
+  if (written.startsWith('\\')) return { kind: 'escape' };
+  const name = written.slice(1);
+  const variable = VARIABLES.find((known) => name === `{${known}}`);
   if (variable) return { kind: 'variable', name: variable };
-  if (groups.name === 'ARGUMENTS') return { kind: 'arguments' };
-  if (groups.name) return { kind: 'named', name: groups.name };
-  return { kind: 'word', index: Number(groups.index ?? groups.digit) };
+  if (name === 'ARGUMENTS') return { kind: 'arguments' };
+  const index = /^\d$|(?<=^ARGUMENTS\[)\d+(?=\]$)/.exec(name);
+  return index ? { kind: 'word', index: Number(index[0]) } : { kind: 'named', name };
 }
 
 /** Makes the function that finds this skill's placeholders. Most `$1` are money or shell code, and are not among them. */
-export function placeholderFinder(skill: Declared): (segment: Segment) => Placeholder[] {
-  const pattern = patternFor(skill);
+export function placeholderFinder(skill: Declared): (segment: Segment) => Generator<Placeholder> {
+  const names = treeOf(['ARGUMENTS', ...skill.arguments, ...(skill.flow?.params.map(({ name }) => name) ?? [])]);
   const takesArguments = skill.arguments.length > 0 || skill.argument_hint !== null;
-  return ({ kind, text }) => {
-    const found: Placeholder[] = [];
-    if (!text.includes('$')) return found;
-    let start = 0;
-    for (const line of text.split('\n')) {
-      const isShellCode = AWK.test(line) || (kind === 'code' && !takesArguments);
-      for (const { 0: written, index, groups = {} } of line.matchAll(pattern)) {
-        if (groups.digit && !groups.escape && (isShellCode || isMoney(line, index))) continue;
-        found.push({ ...meaningOf(groups), written, at: start + index });
+  const meanings = new Map<string, Meaning>();
+  const learn = (written: string): Meaning => {
+    const meaning = meaningOf(written);
+    meanings.set(written, meaning);
+    return meaning;
+  };
+  return function* ({ kind, text }) {
+    const hasAwk = text.includes('awk');
+    let taken = 0;
+    let lineEnd = 0;
+    let isAwkLine = false;
+    for (let at = text.indexOf('$'); at !== -1; at = text.indexOf('$', Math.max(at + 1, taken))) {
+      const end = endOfPlaceholder(text, at, names);
+      if (end === -1) continue;
+      const isEscaped = at > taken && text[at - 1] === '\\' && text[at - 2] !== '\\';
+      const start = isEscaped ? at - 1 : at;
+      const written = text.slice(start, end);
+      const meaning = meanings.get(written) ?? learn(written);
+      if (meaning.kind === 'word' && written.length === 2) {
+        if (kind === 'code' && !takesArguments) continue;
+        if (hasAwk && at >= lineEnd) {
+          lineEnd = text.indexOf('\n', at) + 1 || text.length;
+          isAwkLine = AWK.test(text.slice(text.lastIndexOf('\n', at) + 1, lineEnd));
+        }
+        if (isAwkLine || matchesAt(MONEY, text, at)) continue;
       }
-      start += line.length + 1;
+      yield { meaning, written, at: start };
+      taken = end;
     }
-    return found;
   };
 }
 
 /** One pass: what `replace` returns is never looked at again. */
-export function fill(text: string, found: readonly Placeholder[], replace: (found: Placeholder) => string): string {
-  let filled = '';
+export function fill(text: string, found: Iterable<Placeholder>, replace: (found: Placeholder) => string): string {
+  const pieces: string[] = [];
   let from = 0;
   for (const placeholder of found) {
-    filled += text.slice(from, placeholder.at) + replace(placeholder);
+    if (placeholder.at > from) pieces.push(text.slice(from, placeholder.at));
+    pieces.push(replace(placeholder));
     from = placeholder.at + placeholder.written.length;
   }
-  return filled + text.slice(from);
+  return pieces.join('') + text.slice(from);
 }

@@ -1,50 +1,62 @@
-/** A stretch of a skill's body. `line` counts from 0. A command's `text` is without its markup. */
-export type Segment = { kind: 'prose' | 'code' | 'command'; text: string; line: number };
+import type { Rules } from '../rules.ts';
 
-const FENCE = /^[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)?(`{3,}(?=[^`]*$)|~{3,}(?!~))(.*)/;
-const INLINE_COMMAND = /(?<=^|\s)!`([^`\n]+)`/;
+/** A stretch of a skill's body, of any number of lines. A command's `text` is without its markup; `at` is where that starts. */
+export type Segment = { kind: 'prose' | 'code' | 'command'; text: string; at: number };
 
-function closes(line: string, marker: string): boolean {
-  const [, closer = '', rest = ''] = FENCE.exec(line) ?? [];
-  return closer.startsWith(marker) && rest.trim() === '';
+export type Reading = Pick<Rules, 'knowsCodeSpans'>;
+
+type Fence = { marker: string; info: string; start: number; end: number };
+
+const FENCE = /(?<![^\n])[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)?(`{3,}(?=[^`\n]*(?:\n|$))|~{3,}(?!~))(.*)[^\n]*\n?/g;
+
+const COMMAND = /(?<=^|\s)!`([^`\n]+)`/g;
+const ESCAPE = /\\[\\`]/;
+const PARAGRAPH_END = /\n[ \t>]*(?:\r?\n|\||(?:[-*+]|#+|\d+[.)]) )/;
+// Each length can be left unclosed once in a paragraph, so with few lengths the search is linear.
+const CODE_SPAN = `(?<!\`)(\`{1,8})(?!\`)(?:(?!${PARAGRAPH_END.source})[^])*?(?<!\`)\\2(?!\`)`;
+/** Whichever starts first is taken whole, so a `!` in a code span opens no command. */
+const COMMAND_OR_SPAN = new RegExp(`${COMMAND.source}|${ESCAPE.source}|${CODE_SPAN}`, 'g');
+
+/** The first line that could open or close a fence. `from` is the start of a line. */
+function nextFence(body: string, from: number): Fence | null {
+  FENCE.lastIndex = from;
+  const match = FENCE.exec(body);
+  return match && { marker: match[1] ?? '', info: match[2]?.trim() ?? '', start: match.index, end: FENCE.lastIndex };
 }
 
-function findClose(lines: readonly string[], marker: string, from: number): number {
-  let at = from;
-  while (at < lines.length && !closes(lines[at] ?? '', marker)) at++;
-  return at;
+function closerOf(body: string, opener: Fence): Fence | null {
+  let fence = nextFence(body, opener.end);
+  while (fence && !(fence.marker.startsWith(opener.marker) && fence.info === '')) fence = nextFence(body, fence.end);
+  return fence;
 }
 
-/** `split` puts what the pattern captured at the odd places. */
-const splitProse = (text: string, line: number): Segment[] =>
-  text.split(INLINE_COMMAND).map((part, index) => ({ kind: index % 2 ? 'command' : 'prose', text: part, line }));
+function* splitProse(text: string, at: number, { knowsCodeSpans }: Reading): Generator<Segment> {
+  let from = 0;
+  for (const match of text.includes('!`') ? text.matchAll(knowsCodeSpans ? COMMAND_OR_SPAN : COMMAND) : []) {
+    if (match[1] === undefined) continue;
+    yield { kind: 'prose', text: text.slice(from, match.index), at: at + from };
+    yield { kind: 'command', text: match[1], at: at + match.index + 2 };
+    from = match.index + match[0].length;
+  }
+  yield { kind: 'prose', text: text.slice(from), at: at + from };
+}
 
-/** Cuts a body into commands, and the lines of prose and fenced code around them. */
-export function segmentsOf(body: string): Segment[] {
-  const lines = body.split(/(?<=\n)/);
-  const segments: Segment[][] = [];
-  for (let line = 0; line < lines.length; line++) {
-    const text = lines[line] ?? '';
-    const [, marker, info = ''] = FENCE.exec(text) ?? [];
-    if (marker === undefined) {
-      segments.push(splitProse(text, line));
-      continue;
-    }
-    const start = line;
-    line = findClose(lines, marker, start + 1);
-    const close = lines[line];
-    const command = lines
-      .slice(start + 1, line)
-      .join('')
-      .trim();
-    if (marker.startsWith('`') && info.trim() === '!' && close !== undefined && command !== '') {
-      segments.push([
-        { kind: 'command', text: command, line: start + 1 },
-        { kind: 'prose', text: close.endsWith('\n') ? '\n' : '', line },
-      ]);
+/** Cuts a body into commands, and the prose and fenced code around them. */
+export function* segmentsOf(body: string, reading: Reading): Generator<Segment> {
+  let from = 0;
+  while (from < body.length) {
+    const opener = nextFence(body, from);
+    if (opener?.start !== from) yield* splitProse(body.slice(from, opener?.start), from, reading);
+    if (!opener) return;
+    const closer = closerOf(body, opener);
+    from = closer?.end ?? body.length;
+    const runs = closer && opener.marker.startsWith('`') && opener.info === '!';
+    const command = runs ? body.slice(opener.end, closer.start).trim() : '';
+    if (command === '') {
+      yield { kind: 'code', text: body.slice(opener.start, from), at: opener.start };
     } else {
-      segments.push(lines.slice(start, line + 1).map((code, i) => ({ kind: 'code', text: code, line: start + i })));
+      yield { kind: 'command', text: command, at: opener.end };
+      if (body[from - 1] === '\n') yield { kind: 'prose', text: '\n', at: from - 1 };
     }
   }
-  return segments.flat();
 }

@@ -56,17 +56,17 @@ export function valuesFor(skill: Skill, bindings: Bindings): Values {
 }
 
 /** Undefined where the placeholder is left as written. */
-export function textFor(placeholder: Placeholder, values: Values): string | undefined {
-  switch (placeholder.kind) {
+export function textFor({ meaning, written }: Placeholder, values: Values): string | undefined {
+  switch (meaning.kind) {
     case 'escape':
-      return placeholder.written.slice(1);
+      return written.slice(1);
     case 'variable':
-      return values.variables[placeholder.name];
+      return values.variables[meaning.name];
     case 'arguments':
       return values.all;
     case 'word':
-      return values.words[placeholder.index];
+      return values.words[meaning.index];
     case 'named':
-      return values.named.get(placeholder.name) ?? '';
+      return values.named.get(meaning.name) ?? '';
   }
 }

@@ -7,7 +7,8 @@ import { openFork } from '../context/opening.ts';
 import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
 import { sendAttachments } from '../draft.ts';
-import { type Bindings, expandBody, inlineCommands } from '../expansion/expand.ts';
+import { type Bindings, expandBody, inlineCommand, type Oversize } from '../expansion/expand.ts';
+import { rulesOf } from '../rules.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { confirmedValues } from './brief.ts';
@@ -56,10 +57,20 @@ function bindingsOf(state: Session, run: Run): Bindings {
   };
 }
 
+type Refused = Oversize & { run: Run };
+
+const refuse = (draft: Draft, { run, problem }: Refused): void => failRun(draft, run.id, problem);
+
 export function nextInlineCall(state: Session): CallRequest | null {
+  const next = nextInline(state);
+  return next && 'problem' in next ? null : next;
+}
+
+function nextInline(state: Session): CallRequest | Refused | null {
   for (const run of unexpanded(state)) {
-    const next = inlineCommands(run.skill, bindingsOf(state, run))[run.inline.length];
+    const next = inlineCommand(run.skill, bindingsOf(state, run), run.inline.length, rulesOf(turnOf(state)));
     if (!next) continue;
+    if ('problem' in next) return { ...next, run };
     const context = Math.max(currentConversation(state.contexts).id, 1);
     return {
       id: nextInlineId(run),
@@ -80,19 +91,25 @@ export function executionStep(state: Session): Step | null {
   const failed = runs.find((run) => run.inlineError !== null);
   if (failed)
     return (draft) => failRun(draft, failed.id, `an inline command did not succeed: ${failed.inlineError?.trim()}`);
-  const call = nextInlineCall(state);
-  return call ? permissionStep(state, call) : (draft) => sendBodies(draft, runs);
+  const next = nextInline(state);
+  if (!next) return (draft) => sendBodies(draft, runs);
+  return 'problem' in next ? (draft) => refuse(draft, next) : permissionStep(state, next);
 }
 
 function sendBodies(draft: Draft, runs: readonly Run[]): void {
   const { state } = draft;
   const call = waitingCall(state, runs[0]);
+  const texts = new Map<Run, string>();
   for (const run of runs) {
-    const body = {
-      run: run.id,
-      skill: run.skill.name,
-      text: expandBody(run.skill, bindingsOf(state, run), run.inline),
-    };
+    const text = expandBody(run.skill, bindingsOf(state, run), run.inline, rulesOf(turnOf(state)));
+    if (typeof text !== 'string') {
+      refuse(draft, { ...text, run });
+      return;
+    }
+    texts.set(run, text);
+  }
+  for (const [run, text] of texts) {
+    const body = { run: run.id, skill: run.skill.name, text };
     if (run.skill.fork) openFork(draft, run);
     if (call && !run.skill.fork) {
       draft.emit('skill.expanded', { ...body, context: null });

@@ -88,7 +88,7 @@ const CHECKS: [string, Diagnosis['level'], (runtime: Runtime, caller: Caller) =>
     'skills',
     'error',
     async ({ home }, { cwd, env }) => {
-      const catalog = skillsFrom(home, cwd, env);
+      const catalog = await skillsFrom(home, cwd, env);
       return okUnless(
         'warning',
         catalog.installed.flatMap(({ summary }) => summary.broken ?? []),

@@ -14,12 +14,12 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
   return {
     async skills({ session }, caller) {
       const row = session === undefined ? null : await findSession(store, session);
-      return skillsFrom(home, row && !row.imported ? row.cwd : caller.cwd, caller.env).views();
+      return (await skillsFrom(home, row && !row.imported ? row.cwd : caller.cwd, caller.env)).views();
     },
 
     async 'skills.check'({ path }, { cwd, env }) {
       const { checkSkills } = await import('../../skills/check.ts');
-      return checkSkills({ cwd, path, catalog: skillsFrom(home, cwd, env) });
+      return checkSkills({ cwd, path, catalog: await skillsFrom(home, cwd, env) });
     },
 
     async 'skills.new'({ name }, { cwd }) {

@@ -43,6 +43,17 @@ function readGuard(fields: Fields, key: string, header: Section): boolean | unde
   throw new SkillFault(lineOfKey(header, key), `"${key}" is neither true nor false`, 'Write true or false.');
 }
 
+function readArguments(fields: Fields, header: Section): string[] {
+  const names = textsOf(fields.arguments).flatMap((text) => text.match(/[^\s,]+/g) ?? []);
+  // The search for a name starts at each `$` of the body, and is quick only if it ends within the next few.
+  if (names.every((name) => name.split('$').length <= 5)) return names;
+  throw new SkillFault(
+    lineOfKey(header, 'arguments'),
+    'a name in "arguments" is full of "$"',
+    'Write it without them.',
+  );
+}
+
 function readDescription(fields: Fields, body: Section): string {
   const firstLine = body.text.slice(0, STAND_IN_LENGTH).split('\n', 1).join('');
   return (textOf(fields.description) ?? firstLine)
@@ -62,7 +73,7 @@ export function parseDefinition(text: string): Definition {
     body,
     name: textOf(fields.name),
     description: readDescription(fields, body),
-    arguments: textsOf(fields.arguments).flatMap((names) => names.match(/[^\s,]+/g) ?? []),
+    arguments: readArguments(fields, header),
     argument_hint: textOf(fields['argument-hint']),
     allowed_tools: textsOf(fields['allowed-tools']).flatMap((rules) => splitRules(rules)),
     model: model === 'inherit' ? null : model,

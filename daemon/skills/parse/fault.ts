@@ -25,15 +25,21 @@ export function suggest(word: string, known: readonly string[]): string {
 /** A part of a skill's file, and the line on which it starts. */
 export type Section = { text: string; line: number };
 
-export const lineAt = (section: Section, index: number): number =>
-  section.line + section.text.slice(0, index).split('\n').length - 1;
+export function lineAt({ text, line }: Section, index: number): number {
+  let breaks = 0;
+  for (let at = 0; at < index; at++) if (text[at] === '\n') breaks++;
+  return line + breaks;
+}
+
+/** A pattern cannot be of any length. */
+const LONGEST_KEY = 1000;
 
 /** The line of the last of `keys`, each looked for after the one before it. Falls back to the last one found. */
 export function lineOfKey(section: Section, ...keys: string[]): number {
   let from = 0;
   for (const key of keys) {
-    const name = key.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-    const pattern = new RegExp(`(?<=(?:^|[{,])[ \\t]*["']?)${name}["']?[ \\t]*:`, 'gm');
+    const name = key.slice(0, LONGEST_KEY).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    const pattern = new RegExp(`(?:^|[{,])[ \\t]*(?![ \\t])["']?${name}["']?[ \\t]*:`, 'gm');
     pattern.lastIndex = from;
     from = pattern.exec(section.text)?.index ?? from;
   }

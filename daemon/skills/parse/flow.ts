@@ -37,10 +37,10 @@ function readConfirm(fields: Fields, params: readonly Parameter[], blame: Blame)
       'Write the question in quotes, or remove the key.',
     );
   }
-  const known = [...params.map(({ name }) => name), 'estimate'];
+  const known = new Set([...params.map(({ name }) => name), 'estimate']);
   for (const [, name = ''] of confirm.matchAll(/\{([\p{ID_Continue}-]+)\}/gu)) {
-    if (!known.includes(name))
-      throw blame('confirm', `{${name}} in "confirm" names no parameter`, suggest(name, known));
+    if (!known.has(name))
+      throw blame('confirm', `{${name}} in "confirm" names no parameter`, suggest(name, [...known]));
   }
   return confirm.trim();
 }
@@ -85,8 +85,10 @@ function refuseMisspeltFlow(header: Section): void {
 
 function refuseFlowInBody(body: Section): void {
   if (!body.text.includes(FLOW_KEY)) return;
-  const stray = segmentsOf(body.text).find(({ kind, text }) => kind === 'prose' && /^\s*annal\.flow:/.test(text));
-  if (stray) throw new SkillFault(body.line + stray.line, `${FLOW_KEY} is outside the frontmatter`, PLACE);
+  for (const { kind, text, at } of segmentsOf(body.text, { knowsCodeSpans: true })) {
+    const stray = kind === 'prose' ? text.search(/annal\.flow:(?<=(?:^|\n)[^\S\n]*annal\.flow:)/) : -1;
+    if (stray !== -1) throw new SkillFault(lineAt(body, at + stray), `${FLOW_KEY} is outside the frontmatter`, PLACE);
+  }
 }
 
 function refuseOutdentedKeys(outer: Fields, header: Section): void {

@@ -4,6 +4,7 @@ import { type Fields, readYaml } from './yaml.ts';
 
 const FIRST_TEXT = /<!--[\s\S]*?(?:-->|$)|(\S[^\n]*)/g;
 const OPENING = /^---[ \t]*(?:ya?ml[ \t]*)?$/i;
+const CLOSING = '\n---';
 
 /** A top-level key with its value, which runs on over indented and blank lines. */
 const ENTRY = /^([\w-]+):(?=\s)(.*(?:\n(?:[ \t].*|(?=\n)))*)/gm;
@@ -17,27 +18,21 @@ const UNCLOSED = /^(?:\[[^\]]*|\{[^}]*|"[^"]*|'[^']*)$/;
 
 /** Throws a `SkillFault` where the frontmatter is broken. */
 export function readFrontmatter(text: string): { header: Section; fields: Fields; body: Section } {
-  const file = { text: text.replace(/\r\n?/g, '\n'), line: 1 };
-  const start = startOfFrontmatter(file);
-  if (start === null) {
+  // Several times faster than `replace`, where there are very many.
+  const file = { text: text.split('\r\n').join('\n').split('\r').join('\n'), line: 1 };
+  const bounds = boundsOfFrontmatter(file);
+  if (bounds === null) {
     refuseBuriedFrontmatter(file);
     return { header: { text: '', line: 1 }, fields: {}, body: bodyOf(file, file.text) };
   }
-  const line = lineAt(file, start) + 1;
-  const headerOf = (raw: string): Section => ({ text: `${raw.slice(1)}\n`, line });
-  const yaml = (raw: string): Fields => readYaml(repaired(headerOf(raw)), 'the frontmatter');
-  // Required here, so that a daemon with no skills never runs it.
-  const matter: typeof import('gray-matter') = require('gray-matter');
-  // With a bare opening line, no other engine can be chosen. Given options, it skips its global cache.
-  const { matter: raw, data: fields, content } = matter(`---${file.text.slice(start)}`, { engines: { yaml } });
-  return { header: headerOf(raw), fields, body: bodyOf(file, content) };
+  const { start, end } = bounds;
+  const header = { text: `${file.text.slice(start + 1, end)}\n`, line: lineAt(file, start) + 1 };
+  const fields = readYaml(repaired(header), 'the frontmatter');
+  return { header, fields, body: bodyOf(file, file.text.slice(end + CLOSING.length)) };
 }
 
-/**
- * The end of the opening line, or null if there is none. This refuses what gray-matter would get wrong: it lets an
- * unclosed frontmatter swallow the body, and closes one at any line that starts with three dashes.
- */
-function startOfFrontmatter(file: Section): number | null {
+/** The line breaks after the opening line and before the closing one, or null if there is no frontmatter. */
+function boundsOfFrontmatter(file: Section): { start: number; end: number } | null {
   const opening = firstText(file.text);
   if (!/^(?:---|\+\+\+)/.test(opening.text)) return null;
   const line = lineAt(file, opening.at);
@@ -47,7 +42,7 @@ function startOfFrontmatter(file: Section): number | null {
   }
   const start = opening.at + opening.text.length;
   const rest = file.text.slice(start);
-  const end = rest.indexOf('\n---');
+  const end = rest.indexOf(CLOSING);
   if (end < 0) throw new SkillFault(line, 'the frontmatter is not closed', 'End it with a "---" line.');
   if (!/^\n---[ \t]*(?:\n|$)/.test(rest.slice(end))) {
     throw new SkillFault(
@@ -59,7 +54,7 @@ function startOfFrontmatter(file: Section): number | null {
   if (Buffer.byteLength(rest.slice(0, end)) > FRONTMATTER_BYTES) {
     throw new SkillFault(line, 'the frontmatter is over the limit of 64 kB', 'Move long text into the body.');
   }
-  return start;
+  return { start, end: start + end };
 }
 
 /** As a chat window hands a skill out: in a code fence, or under a sentence. It would run without its guards. */
