@@ -10,6 +10,8 @@ export const REPLY_BYTES = 16 * MB;
 export const EVENT_BYTES = 16 * MB;
 /** A whole stream, in which each token may have an event to itself. */
 export const RESPONSE_BYTES = 100 * MB;
+/** No real reply is so long. One that fails after more is not asked for again, and only this much of it is kept. */
+export const FAILED_REPLY_CHARACTERS = 1_000_000;
 export const ERROR_BODY_BYTES = MB;
 export const CALLS_PER_REPLY = 5000;
 /** Levels of objects and arrays in a call's input, or in an MCP tool's schema. */

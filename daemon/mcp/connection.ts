@@ -1,5 +1,5 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, McpError, ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod/mini';
@@ -8,9 +8,9 @@ import { JsonObject } from '../../shared/events/values.ts';
 import { VERSION } from '../../shared/installation.ts';
 import { nestsDeeper } from '../../shared/json.ts';
 import { MB, MCP_MESSAGE_BYTES, NESTING } from '../../shared/limits.ts';
-import { type Fetch, fetchBy } from '../models/http/fetch.ts';
 import { loose } from '../models/loose.ts';
 import type { Launch } from './config.ts';
+import { httpTransport } from './http.ts';
 import { CallResult, type McpResult, resultOf } from './result.ts';
 import type { ListedTool } from './specs.ts';
 import { type Observer, StdioTransport } from './stdio.ts';
@@ -141,23 +141,5 @@ function oneLine(text: string): string {
 }
 
 function transportFor(launch: Launch, observer: Observer): Transport {
-  if (launch.type === 'stdio') return new StdioTransport(launch, observer);
-  const { url, headers, route } = launch;
-  const fetch = limited(fetchBy(route), observer.onTooLarge);
-  return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch });
-}
-
-function limited(fetch: Fetch, onTooLarge: () => void): Fetch {
-  return async (url, init) => {
-    const response = await fetch(url, init);
-    let length = 0;
-    const counter = new TransformStream<Uint8Array, Uint8Array>({
-      transform(chunk, controller): void {
-        length += chunk.length;
-        if (length > MCP_MESSAGE_BYTES) onTooLarge();
-        else controller.enqueue(chunk);
-      },
-    });
-    return new Response(response.body?.pipeThrough(counter), response);
-  };
+  return launch.type === 'stdio' ? new StdioTransport(launch, observer) : httpTransport(launch, observer.onTooLarge);
 }

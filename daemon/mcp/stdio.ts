@@ -3,18 +3,16 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
-import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { type JSONRPCMessage, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
 import { failure } from '../../shared/errors.ts';
-import { MCP_MESSAGE_BYTES } from '../../shared/limits.ts';
 import { CALL_VARIABLE, daemonStartTick, tieLifeline } from '../tools/process/lifeline.ts';
 import type { Launch } from './config.ts';
-import { parseMessage } from './parse.ts';
+import { linesOf, parseMessage } from './messages.ts';
 
 /** How long a server gets to exit after the end of its input, and again after SIGTERM. */
 const GRACE_MS = 1000;
-const NEWLINE = 0x0a;
 
 /**
  * A shell stays as the server's parent and bears the lifeline's mark, since a launcher may clear its own environment.
@@ -91,20 +89,9 @@ export class StdioTransport implements Transport {
 
   /** One message a line. Any other line is ignored, since servers print their logs there too. */
   async #read(output: Readable): Promise<void> {
-    let pieces: Buffer[] = [];
-    let length = 0;
-    for await (const chunk of output) {
-      let rest: Buffer = chunk;
-      for (let end = rest.indexOf(NEWLINE); end !== -1; end = rest.indexOf(NEWLINE)) {
-        const line = [...pieces, rest.subarray(0, end)];
-        [pieces, length, rest] = [[], 0, rest.subarray(end + 1)];
-        const message = JSONRPCMessageSchema.safeParse(await parseMessage(line)).data;
-        if (message) this.onmessage?.(message);
-      }
-      pieces.push(rest);
-      length += rest.length;
-      if (length > MCP_MESSAGE_BYTES) return this.#observer.onTooLarge();
-      await setImmediate();
+    for await (const line of linesOf(output, this.#observer.onTooLarge)) {
+      const message = JSONRPCMessageSchema.safeParse(await parseMessage(line)).data;
+      if (message) this.onmessage?.(message);
     }
   }
 }

@@ -1,8 +1,7 @@
 import * as z from 'zod/mini';
 import { AnnalError, codeOf, messageOf } from '../../shared/errors.ts';
 import type { ModelFault } from '../../shared/events/model.ts';
-import { nestsDeeper } from '../../shared/json.ts';
-import { LONGEST_RETRY_WAIT_MS, NESTING } from '../../shared/limits.ts';
+import { LONGEST_RETRY_WAIT_MS } from '../../shared/limits.ts';
 import { StaleConnection } from './http/fetch.ts';
 import { loose } from './loose.ts';
 
@@ -90,8 +89,7 @@ function serverFault({ status: sent, body, headers }: ServerError, host: string)
   const inner = Wrapped.safeParse(Array.isArray(body) ? body[0] : body).data?.error ?? body;
   const detail = Detail.safeParse(inner).data;
   const status = sent ?? detail?.code ?? STATUS_OF_TYPE.get(detail?.type ?? '');
-  const shown = nestsDeeper(inner, NESTING) ? `JSON past the limit of ${NESTING} levels of nesting` : (inner ?? '');
-  const whole = (typeof shown === 'string' ? shown : JSON.stringify(shown)).slice(0, SEARCHED_CHARACTERS);
+  const whole = (typeof inner === 'string' ? inner : JSON.stringify(inner ?? '')).slice(0, SEARCHED_CHARACTERS);
   const words = [detail?.message ?? detail?.detail ?? whole, detail?.metadata?.raw ?? ''].join(' ');
   const message = `${host} answered ${status ?? 'with an error'}: ${oneLine(words)}${adviceFor(status)}`;
   const cause = SYMPTOMS.find(([, pattern]) => pattern.test(whole))?.[0] ?? causeOfStatus(status);

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { ModelFault, Reply } from '../../shared/events/model.ts';
 import type { Model } from '../../shared/events/values.ts';
-import { MB } from '../../shared/limits.ts';
+import { FAILED_REPLY_CHARACTERS } from '../../shared/limits.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import { ADAPTERS } from './apis.ts';
 import { BrokenReply, faultOf } from './faults.ts';
@@ -23,9 +23,6 @@ export type Attempt = {
   isCallIdTaken(id: string): boolean;
 };
 
-/** The text of each failed attempt is stored, and no real reply has this many characters. */
-const LONGEST_RETRIED_TEXT = MB;
-
 /** Makes one attempt and never throws. Whether to make another is the core's decision. */
 export async function sendRequest(attempt: Attempt): Promise<{ reply: Reply } | { fault: ModelFault }> {
   const { model, body, signal } = attempt;
@@ -37,8 +34,8 @@ export async function sendRequest(attempt: Attempt): Promise<{ reply: Reply } | 
   } catch (error) {
     if (signal.aborted) return { fault: { cause: 'cancelled', message: 'The request was cancelled.' } };
     const fault = faultOf(error, model.host);
-    if (fault.cause === 'permanent' || reply.textLength <= LONGEST_RETRIED_TEXT) return { fault };
-    const message = `${fault.message} It is not tried again, since over ${LONGEST_RETRIED_TEXT / MB} MB of text had come.`;
+    if (fault.cause === 'permanent' || reply.textLength <= FAILED_REPLY_CHARACTERS) return { fault };
+    const message = `${fault.message} It is not tried again, since over ${FAILED_REPLY_CHARACTERS} characters had come.`;
     return { fault: { cause: 'permanent', message } };
   }
 }

@@ -43,9 +43,9 @@ test.each(['inline', 'file', 'project'])("a server's credentials leave no trace,
 });
 
 test('nor do those that an error repeats', async () => {
-  const world = await testWorld({ api: 'chat' });
+  const world = await testWorld();
   const env = {
-    OPENAI_BASE_URL: `${world.model.env('chat').OPENAI_BASE_URL}`.replace('//', `//me:${TOKEN}@`),
+    ANTHROPIC_BASE_URL: `${world.env.ANTHROPIC_BASE_URL}`.replace('//', `//me:${TOKEN}@`),
     ANTHROPIC_CUSTOM_HEADERS: `X-Gateway-Key: ${OTHER}`,
   };
   const failing = { command: 'sh', args: ['-c', 'echo "error: $SECRET" >&2'], env: { SECRET: 'dummy-token-three' } };

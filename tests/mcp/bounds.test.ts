@@ -1,6 +1,7 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type RequestListener } from 'node:http';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { MB } from '../../shared/limits.ts';
 import { isAlive, until } from '../support/program.ts';
@@ -10,10 +11,32 @@ import { openProject, textFrom } from './project.ts';
 const PROBE = join(import.meta.dirname, 'probe-server.mjs');
 const probe = { command: process.execPath, args: [PROBE], env: { PROBE_MORE: '1' } };
 
+async function serve(listener: RequestListener): Promise<string> {
+  const server = createServer(listener);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  return `http://127.0.0.1:${Object(server.address()).port}/`;
+}
+
 test('a large result arrives whole', async () => {
   const tools = await openProject().connect({ probe });
   const text = await textFrom(tools, 'mcp__probe__flood', { text: 'é😀\n', times: MB });
   expect(text === 'é😀\n'.repeat(MB)).toBe(true);
+});
+
+test.for(['application/json', 'text/event-stream'])('and so it does as %s', async (type) => {
+  const text = 'é😀\n'.repeat(MB);
+  const url = await serve(async (request, response) => {
+    const { id, params } = request.method === 'POST' ? Object(await json(request)) : Object();
+    if (id === undefined) return void response.writeHead(request.method === 'POST' ? 202 : 405).end();
+    // One result answers every request.
+    const greeting = { ...params, capabilities: { tools: {} }, serverInfo: { name: 'web', version: '1' } };
+    const result = { ...greeting, tools: [{ name: 'flood' }], content: [{ type: 'text', text }] };
+    const message = JSON.stringify({ jsonrpc: '2.0', id, result });
+    response.writeHead(200, { 'content-type': type }).end(type.endsWith('json') ? message : `data: ${message}\r\n\r\n`);
+  });
+  const tools = await openProject().connect({ web: { url } });
+  expect((await textFrom(tools, 'mcp__web__flood')) === text).toBe(true);
 });
 
 test('a message past the limit fails its call, and the next call works', async () => {
@@ -27,13 +50,10 @@ test.for<[number, string]>([
   [500, 'limit of 1 MB'],
 ])('an endless HTTP response of status %i is cut off', async ([status, words]) => {
   const piece = Buffer.alloc(MB, ' ');
-  const server = createServer((_, response) => {
+  const url = await serve((_, response) => {
     response.writeHead(status, { 'content-type': 'application/json' }).write(piece);
     response.on('drain', () => response.write(piece));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  const url = `http://127.0.0.1:${Object(server.address()).port}/`;
   expect((await openProject().connect({ web: { url } })).warnings).toEqual([expect.stringContaining(words)]);
 });
 
@@ -51,8 +71,9 @@ test('of servers that differ only in their environment, the newest and those of 
 });
 
 test('past 64 servers in use, the next is left out', async () => {
-  const mute = (at: number) => [`s${at}`, { command: 'cat', env: { AT: at } }];
-  const { warnings } = await openProject().connect(Object.fromEntries(Array.from({ length: 65 }, (_, at) => mute(at))));
+  const url = await serve(() => {});
+  const servers = Object.fromEntries(Array.from({ length: 65 }, (_, at) => [`s${at}`, { url }]));
+  const { warnings } = await openProject().connect(servers, { env: { MCP_TIMEOUT: '1000' } });
   expect(warnings.filter((warning) => warning.includes('64 servers are in use'))).toHaveLength(1);
 });
 

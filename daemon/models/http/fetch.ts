@@ -2,7 +2,8 @@ import http, { type IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import type { ConnectionOptions, SecureContext } from 'node:tls';
 import { codeOf } from '../../../shared/errors.ts';
-import { ERROR_BODY_BYTES, MB } from '../../../shared/limits.ts';
+import { nestsDeeper, parseJson } from '../../../shared/json.ts';
+import { ERROR_BODY_BYTES, MB, NESTING } from '../../../shared/limits.ts';
 import { type Route, unbracketed } from './route.ts';
 
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
@@ -66,7 +67,7 @@ function bodyOf(incoming: IncomingMessage): ReadableStream<Uint8Array> {
   });
 }
 
-/** The SDKs read an error's body whole, so it is cut here. */
+/** The SDKs read an error's body whole, and walk its JSON. With a note before it, one that is past a limit is plain text. */
 async function* errorBodyOf(incoming: IncomingMessage): AsyncGenerator<Uint8Array> {
   const chunks: Buffer[] = [];
   let length = 0;
@@ -75,8 +76,10 @@ async function* errorBodyOf(incoming: IncomingMessage): AsyncGenerator<Uint8Arra
     length += chunk.length;
     if (length > ERROR_BODY_BYTES) break;
   }
+  const body = Buffer.concat(chunks);
   if (length > ERROR_BODY_BYTES) yield Buffer.from(`(cut at the limit of ${ERROR_BODY_BYTES / MB} MB) `);
-  yield* chunks;
+  else if (nestsDeeper(parseJson(body.toString()), NESTING)) yield Buffer.from(`(over ${NESTING} levels of nesting) `);
+  yield body;
 }
 
 type TlsOptions = Pick<ConnectionOptions, 'secureContext' | 'checkServerIdentity'>;

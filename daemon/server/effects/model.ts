@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Fact } from '../../../shared/events/index.ts';
 import { type ModelFault, Quirk } from '../../../shared/events/model.ts';
 import type { Model } from '../../../shared/events/values.ts';
+import { FAILED_REPLY_CHARACTERS } from '../../../shared/limits.ts';
 import { totalTokens } from '../../../shared/usage.ts';
 import { currentConversation } from '../../core/context/state.ts';
 import type { Session } from '../../core/session.ts';
@@ -77,5 +78,6 @@ export async function sendWritten(effect: EffectOf<'await_reply'>, context: Effe
   }
   const quirk = Quirk.safeParse(outcome.fault.cause);
   if (quirk.success) quirks.set(serverOf(model), [...new Set([...(quirks.get(serverOf(model)) ?? []), quirk.data])]);
-  return [{ type: 'model.failed', actor: 'model', data: { ...ids, ...outcome.fault, text } }];
+  const kept = outcome.fault.cause === 'permanent' ? text.slice(0, FAILED_REPLY_CHARACTERS).toWellFormed() : text;
+  return [{ type: 'model.failed', actor: 'model', data: { ...ids, ...outcome.fault, text: kept } }];
 }
