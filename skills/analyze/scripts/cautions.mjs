@@ -28,14 +28,30 @@ const VERDICTS = {
   checked: 'Rows that are a total of others, and were left out',
   unchecked: 'Rows labelled as a total that were left out, though they do not match the sum of the rows beside them',
   kept: 'Rows labelled like a total that were kept as data, since they match no sum. If they are totals, sums here are too high',
-  suspect: 'Rows that equal the sum of the rows beside them, and were kept. If they are totals, sums here are too high',
+  suspect:
+    'Rows that equal the sum or mean of the rows beside them, and were kept. If they are totals, sums here are too high',
 };
 
-function rowCautions({ totals, repeatedHeaders }) {
+/** The sums that are left if these rows are totals. A withheld sum stays withheld. */
+function sumsWithout({ sums }, { dialect, columns }) {
+  const left = (dialect.amounts ?? []).flatMap(({ at, reading }, place) => {
+    const column = columns[at];
+    const hasSum = column?.sum !== undefined && column.reading === reading;
+    return hasSum ? [`"${column.name}" sums to ${figure(column.sum - sums.values[place])}`] : [];
+  });
+  return left.length > 0 ? ` Without them, ${left.join(', ')}.` : '';
+}
+
+function rowCautions(profile, { totals, repeatedHeaders } = profile) {
+  // A profile that stopped early has the sums of fewer rows than a grouping reads.
+  const without = (found) => (profile.complete ? sumsWithout(found, profile) : '');
   const example = ({ label, number }) => `${label ? `"${label}"` : 'no label'} at data row ${number}`;
   const list = ({ count, rows }) => `${count} (${rows.map(example).join(', ')}${count > rows.length ? ', …' : ''})`;
   return [
-    ...Object.entries(totals).map(([verdict, found]) => found.count > 0 && `${VERDICTS[verdict]}: ${list(found)}.`),
+    ...Object.entries(totals).map(
+      ([verdict, found]) =>
+        found.count > 0 && `${VERDICTS[verdict]}: ${list(found)}.${verdict === 'suspect' ? without(found) : ''}`,
+    ),
     repeatedHeaders > 0 && `Rows that repeat the header, and were left out: ${repeatedHeaders}.`,
   ];
 }
@@ -60,6 +76,12 @@ const WITHHELD = {
     'has no overall figures. Group by that column for a sum in each.',
 };
 
+const FITS_BOTH = {
+  date: ({ name, reading }) =>
+    `"${name}" was read as dates, written as ${READINGS[reading].needName ? reading : 'YYYYMMDD'}. ${ifQuantity(name)}`,
+  number: ({ name }) => `"${name}" was read as quantities, but may hold dates. If it does, its figures mean nothing.`,
+};
+
 function columnCautions(column, _, columns) {
   const { name, kind, reading, ambiguous, misfit, misfits, withheld, units = [], gapWords = [], example } = column;
   return [
@@ -68,7 +90,7 @@ function columnCautions(column, _, columns) {
     withheld && WITHHELD[withheld](column, columns),
     !withheld && units.length > 1 && `Cells of "${name}" with no currency were taken as ${units.find(Boolean)}.`,
     /^-9{3,}$/.test(column.min) && `"${name}" holds ${column.min}, which was counted, but often stands for a gap.`,
-    READINGS[reading]?.needName && `"${name}" was read as dates, written as ${reading}. ${ifQuantity(name)}`,
+    column.fitsBothKinds && !withheld && FITS_BOTH[kind](column),
     column.codes &&
       `"${name}" holds codes${example ? ` such as ${example}` : ''}, so it has no sum. ${ifQuantity(name)}`,
     column.twins &&
@@ -104,7 +126,7 @@ export function groupCautions(profile, rowsRead, key) {
     withheld === 'unit column' || withheld === 'mixed units' ? { ...column, units: [] } : { ...column, withheld };
   return section([
     ...sourceCautions(profile),
-    ...rowCautions(rowsRead),
+    ...rowCautions(profile, rowsRead),
     ...shown.map(inGroups).flatMap(columnCautions),
   ]);
 }

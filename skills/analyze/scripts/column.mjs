@@ -78,7 +78,9 @@ export class Column {
     }
     const ambiguous = next?.statistics.count === statistics.count && next.statistics.sum !== statistics.sum;
     const misfits = this.#present - statistics.count;
-    const read = { ...this.#basics(), kind, reading: label, ambiguous, misfit, misfits, ...statistics.figures() };
+    const fitsBothKinds = !this.#isNumber && this.#plausibleReadings().some((other) => other.kind !== kind);
+    const doubts = { ambiguous, fitsBothKinds, misfit, misfits };
+    const read = { ...this.#basics(), kind, reading: label, ...doubts, ...statistics.figures() };
     if (kind === 'date') return read;
     return { ...read, units: sums.units, parts: sums.parts, isPeriod: this.#isPeriod(statistics) };
   }
@@ -112,7 +114,8 @@ export class Column {
     if (date || (year && within(1000, 2999)) || (month && within(1, 53))) return true;
     const areWhole = [...this.#seen.keys()].every((text) => !/[.,]/.test(text));
     const areMonths = within(199001, 204012) && [min, max].every((number) => number % 100 <= 12 && number % 100 > 0);
-    return count > 1 && (within(36_500, 48_000) || (areWhole && (within(1990, 2035) || areMonths)));
+    // The serial numbers are those of the same years.
+    return count > 1 && (within(32_874, 49_674) || (areWhole && (within(1990, 2035) || areMonths)));
   }
 
   /** The readings of one kind, best first. 20260105 fits both kinds, and a column of such numbers is no accident. */

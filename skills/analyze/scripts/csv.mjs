@@ -40,7 +40,11 @@ function trySeparator(text, separator) {
 /** How the file is written, judged from its start. */
 export async function detectDialect(path, decoding) {
   const text = await readSample(path, decoding);
-  if (text.includes('\0')) throw new Error('it is not text. Export or unpack it as CSV.');
+  if (text.includes('\0')) {
+    throw new Error(
+      'it is not text, or is UTF-16 with no byte order mark. Export it as CSV, or give encoding=utf-16le or encoding=utf-16be.',
+    );
+  }
   if (text.trim() === '') throw new Error('it is empty.');
   if (/^\s*(?:\{\s*"|\[\s*[{["\d]|<[?!a-z])/i.test(text)) throw new Error('it is JSON or markup. Export it as CSV.');
   const [best] = SEPARATORS.map((separator) => trySeparator(text, separator)).sort((a, b) => b.score - a.score);

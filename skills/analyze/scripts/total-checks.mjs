@@ -46,7 +46,7 @@ function labelOf(row) {
   return label;
 }
 
-const NO_LABEL = { text: '', odds: 'unlikely', name: '', place: -1 };
+const NO_LABEL = { text: '', odds: 'unlikely', word: '', name: '', place: -1 };
 
 /**
  * A row with a total's label, or with amounts alone, and how much it looks like a total:
@@ -54,6 +54,8 @@ const NO_LABEL = { text: '', odds: 'unlikely', name: '', place: -1 };
  * - `strong`: one figure that adds up is enough, since the others may be prices or shares.
  * - `fair`: most of its figures must add up.
  * - `weak`: they must do so exactly, and over several rows.
+ *
+ * One that `mayBeData`, such as "All Saints", is not proved to be a total by adding up.
  */
 export function asCandidate(entry, above, { amountPlaces, otherPlaces }) {
   const { row, amounts } = entry;
@@ -67,11 +69,12 @@ export function asCandidate(entry, above, { amountPlaces, otherPlaces }) {
   const figures = claimsOf(amounts);
   const after = figures.filter(({ at }) => amountPlaces[at] > label.place);
   const claims = after.length > 0 ? after : figures;
-  return { ...entry, ...label, key: `${label.place} ${label.text}`, isBare, looks, claims };
+  const mayBeData = looks === 'weak' || (looks === 'strong' && label.name !== '');
+  return { ...entry, ...label, key: `${label.place} ${label.text}`, isBare, looks, mayBeData, claims };
 }
 
-function looksOf({ odds, name, text, endsWithWord }, isBare, namesGroup) {
-  if (odds === 'sure') return namesGroup || isBare || endsWithWord ? 'certain' : 'fair';
+function looksOf({ odds, name, text, word }, isBare, namesGroup) {
+  if (odds === 'sure') return namesGroup || isBare || text.endsWith(word) ? 'certain' : 'fair';
   if (odds === 'unlikely') return isBare && text ? 'strong' : 'weak';
   if (isBare) return namesGroup ? 'certain' : 'strong';
   if (name === '') return 'strong';

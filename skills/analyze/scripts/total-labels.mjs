@@ -1,3 +1,6 @@
+const MEANS = 'average|avg|mean|среднее|mittelwert|moyenne';
+const JOINED_MEANS = '平均值?';
+
 /** The words that label a total, by how likely such a row is to be one: Total is also a company, and Sum a product. */
 const WORDS = {
   sure:
@@ -6,13 +9,13 @@ const WORDS = {
   likely:
     'totals?|totale|totaal|totalt|totales|totaux|summe|gesamt|insgesamt|всего|итог|всього|разом|razem|ogółem|celkem|' +
     'összesen|yhteensä|toplam|tổng cộng|jumlah|σύνολο|المجموع|الإجمالي|कुल|รวม',
-  unlikely: 'sum|summa|suma|soma|сумма|all|overall|average|avg|mean|среднее|mittelwert|moyenne',
+  unlikely: `sum|summa|suma|soma|сумма|all|overall|${MEANS}`,
 };
 /** These scripts put no space between the word and the group's name. */
 const JOINED_WORDS = {
   sure: '[小合总總共] *[计計]|総計|集計|합계|소계|총계',
   likely: '[汇匯][总總]|总和|总额|总数|累计|總和|總額',
-  unlikely: '平均值?|全部|全国',
+  unlikely: `全部|全国|${JOINED_MEANS}`,
 };
 
 const ANY_WORD = new RegExp([...Object.values(WORDS), ...Object.values(JOINED_WORDS)].join('|'), 'i');
@@ -20,7 +23,7 @@ const PATTERNS = Object.keys(WORDS).map((odds) => ({
   odds,
   pattern: new RegExp(`(?<!\\p{L})(?:${WORDS[odds]})(?!\\p{L})|${JOINED_WORDS[odds]}`, 'iu'),
 }));
-const MEAN = /average|avg|mean|среднее|mittelwert|moyenne|平均/i;
+const MEAN = new RegExp(`${MEANS}|${JOINED_MEANS}`, 'i');
 const COMPANY = /\b(?:energies|inc|ltd|llc|plc|corp|gmbh|s\.a)\b/i;
 const LONGEST = 80;
 
@@ -33,6 +36,6 @@ export function readLabel(text) {
     .replace(found.pattern, ' ')
     .replace(/^[^\p{L}\p{N}]+(?:(?:for|of|in|по|за|für|de) )?|[^\p{L}\p{N}]+$/giu, '')
     .toLowerCase();
-  const endsWithWord = text.endsWith(found.pattern.exec(text)[0]);
-  return { text, odds: found.odds, name, endsWithWord, isMean: MEAN.test(text), isCompany: COMPANY.test(text) };
+  const [word] = found.pattern.exec(text);
+  return { text, odds: found.odds, word, name, isMean: MEAN.test(text), isCompany: COMPANY.test(text) };
 }

@@ -23,14 +23,19 @@ export class TotalFilter {
   #searches = 0;
   #unlabelled;
   #recent = [];
-  /** Sums without and with the waiting or kept candidates, since a later total may count either. */
+  #lastData = 0;
+  /** The sums of the data, of that and the candidates that match no sum, and of both and the doubtful ones. */
   #running;
   /** The running sums at the start, and at earlier candidates: where a group may have begun. */
   #marks;
   #waiting = [];
+  /** Candidates that add up, but may be data: the rest of the table decides. */
+  #doubtful = [];
+  /** How many have added up: those that can only be totals, and those with a label such as "Total Q1". */
+  #addedUp = { sure: 0, named: 0 };
   /** For each label, how much more often it has added up than not. */
   #scores = new Map();
-  #found = Object.fromEntries(['checked', 'unchecked', 'kept', 'suspect'].map((key) => [key, { count: 0, rows: [] }]));
+  #found;
 
   constructor({ names, amounts = [] }, onRow) {
     this.#readers = amounts.map(({ at, reading }) => ({ at, read: READINGS[reading].read }));
@@ -38,7 +43,9 @@ export class TotalFilter {
     this.#places = { amountPlaces, otherPlaces: [...names.keys()].filter((at) => !amountPlaces.includes(at)) };
     this.#onRow = onRow;
     this.#unlabelled = new UnlabelledTotals(this.#places.otherPlaces, (entry) => this.#note('suspect', entry));
-    this.#running = [this.#noSums(), this.#noSums()];
+    this.#running = [this.#noSums(), this.#noSums(), this.#noSums()];
+    const verdicts = ['checked', 'unchecked', 'kept', 'suspect'];
+    this.#found = Object.fromEntries(verdicts.map((key) => [key, { count: 0, rows: [], sums: this.#noSums() }]));
     this.#marks = [this.#mark()];
   }
 
@@ -49,6 +56,7 @@ export class TotalFilter {
     if (candidate && !this.#isKnownName(candidate)) return this.#check(candidate);
     if (candidate && candidate.odds !== 'unlikely') this.#found.kept.count++;
     for (const sums of this.#running) sums.add(amounts);
+    if (amounts.some(Boolean)) this.#lastData = entry.number;
     this.#unlabelled.add(entry);
     if (this.#recent.push(entry) >= 2 * RECENT_ROWS) this.#recent.splice(0, RECENT_ROWS);
     this.#onRow(row, entry.number);
@@ -58,6 +66,8 @@ export class TotalFilter {
   finish() {
     this.#checkWaiting();
     for (const candidate of this.#waiting) this.#settle(candidate);
+    const last = this.#doubtful.find(({ number }) => number > this.#lastData);
+    for (const candidate of this.#doubtful) this.#decide(candidate, last);
     this.#unlabelled.finish();
     for (const { rows } of Object.values(this.#found)) rows.sort((a, b) => a.number - b.number);
     return this.#found;
@@ -68,25 +78,29 @@ export class TotalFilter {
   }
 
   #mark() {
-    return this.#running.map((sums) => sums.copy());
+    return { number: this.#number, sums: this.#running.map((sums) => sums.copy()) };
   }
 
   /** A label that keeps failing is a name, and checking it on every row would find a coincidence. */
   #isKnownName({ key, looks, isBare, text }) {
     if (looks === 'certain' || (isBare && text)) return false;
     if (this.#scores.has(key)) return this.#scores.get(key) <= -FAILURES;
-    return looks === 'weak' && this.#scores.size >= LABELS && this.#found.checked.count < LABELS / 2;
+    return looks === 'weak' && this.#scores.size >= LABELS && this.#addedUp.sure + this.#addedUp.named < LABELS / 2;
   }
 
   #check(candidate) {
     this.#checkWaiting();
     const start = this.#marks.findLastIndex((mark) => this.#addsUpSince(candidate, mark));
-    if (start >= 0 || this.#addsUpByName(candidate)) {
-      this.#note('checked', candidate);
+    if (start >= 0) {
+      this.#accept(candidate, this.#marks[start]);
+      if (candidate.mayBeData) this.#running[2].add(candidate.amounts);
       // The groups inside this one are closed.
-      if (start >= 0) this.#marks.length = start + 1;
+      this.#marks.length = start + 1;
+    } else if (this.#addsUpByName(candidate)) {
+      this.#accept({ ...candidate, mayBeData: false }, this.#mark());
     } else {
-      this.#running[1].add(candidate.amounts);
+      for (const sums of this.#running.slice(1)) sums.add(candidate.amounts);
+      if (candidate.amounts.some(Boolean)) this.#lastData = candidate.number;
       const ended = this.#waiting.findIndex(({ key }) => key === candidate.key);
       if (ended >= 0) this.#settle(...this.#waiting.splice(ended, 1));
       // The first to wait stays, since it may head the whole table.
@@ -96,13 +110,13 @@ export class TotalFilter {
     if (this.#marks.push(this.#mark()) > MARKS) this.#marks.splice(2, 1);
   }
 
-  /** One row proves nothing, unless the table is known to have totals. */
-  get #fewestRows() {
-    return this.#found.checked.count > 0 ? 1 : 2;
+  /** One row proves nothing, unless the table is known to have totals, or the last like this one added up. */
+  #addsUp(candidate, sums) {
+    return addsUp(candidate, sums, this.#addedUp.sure > 0 || this.#doubtful.at(-1)?.word === candidate.word ? 1 : 2);
   }
 
   #addsUpSince(candidate, mark) {
-    return this.#running.some((sums, at) => addsUp(candidate, sums.since(mark[at]), this.#fewestRows));
+    return this.#running.some((sums, at) => this.#addsUp(candidate, sums.since(mark.sums[at])));
   }
 
   /** "north total" may sum rows that are not next to it. */
@@ -114,36 +128,64 @@ export class TotalFilter {
     for (const earlier of this.#recent) if (holds(earlier.row, group)) sums.add(earlier.amounts);
     // The group may be older than the recent rows, but a bare row that names it can be nothing else.
     if (sums.rows > 0 && candidate.isBare && candidate.odds === 'likely') candidate.looks = 'certain';
-    return addsUp(candidate, sums, this.#fewestRows);
+    return this.#addsUp(candidate, sums);
   }
 
   /** A total may stand above its rows. */
   #checkWaiting() {
     this.#waiting = this.#waiting.filter((candidate) => {
       const isTotal = this.#addsUpSince(candidate, candidate.mark);
-      if (isTotal) this.#note('checked', candidate);
+      if (isTotal) this.#accept(candidate, candidate.mark);
       return !isTotal;
     });
+  }
+
+  /** Takes a candidate that equals the rows since `mark`. If it counts the doubtful ones among them, they are data. */
+  #accept(candidate, mark) {
+    if (this.#addsUp(candidate, this.#running[2].since(mark.sums[2]))) {
+      while (this.#doubtful.at(-1)?.number > mark.number) this.#keep('suspect', this.#doubtful.pop());
+    }
+    this.#score(candidate, 1);
+    if (!candidate.mayBeData) {
+      this.#addedUp.sure++;
+      return this.#note('checked', candidate);
+    }
+    if (candidate.odds === 'likely') this.#addedUp.named++;
+    if (this.#doubtful.push(candidate) > RECENT_ROWS) this.#decide(this.#doubtful.shift());
+  }
+
+  /** A doubtful row is a total if it ends the table or is labelled like the `last`, or if other totals bear it out. */
+  #decide(candidate, last) {
+    const { sure, named } = this.#addedUp;
+    const isInSeries = candidate.odds === 'likely' && named > Math.max(1, this.#found.kept.count);
+    if (candidate.number > this.#lastData || candidate.word === last?.word || sure > 0 || isInSeries) {
+      this.#note('checked', candidate);
+    } else this.#keep('suspect', candidate);
   }
 
   /** A candidate that does not add up is data, unless it can only be a total: one that is out of date, say. */
   #settle(candidate) {
     const { row, number, odds, name, text, claims, looks } = candidate;
+    this.#score(candidate, -1);
     const isLarge = ({ at, value }) => Math.abs(value) >= 0.8 * Math.abs(this.#running[0].values[at]);
     const closesTable = number === this.#number && odds === 'likely' && name === '';
     if (looks === 'certain' || (closesTable && (claims.length === 0 || claims.some(isLarge)))) {
       return this.#note('unchecked', candidate);
     }
-    if (odds !== 'unlikely' || (text && !name)) this.#note('kept', candidate);
-    else this.#score(candidate, -1);
-    this.#onRow(row, number);
+    if (odds !== 'unlikely' || (text && !name)) this.#keep('kept', candidate);
+    else this.#onRow(row, number);
   }
 
-  #note(verdict, candidate) {
+  #keep(verdict, candidate) {
+    this.#note(verdict, candidate);
+    this.#onRow(candidate.row, candidate.number);
+  }
+
+  #note(verdict, { text, number, amounts }) {
     const found = this.#found[verdict];
     found.count++;
-    if (found.rows.length < EXAMPLES) found.rows.push({ label: candidate.text.slice(0, 80), number: candidate.number });
-    this.#score(candidate, verdict === 'checked' ? 1 : -1);
+    found.sums.add(amounts);
+    if (found.rows.length < EXAMPLES) found.rows.push({ label: text.slice(0, 80), number });
   }
 
   #score({ key }, change) {

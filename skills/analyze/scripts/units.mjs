@@ -1,5 +1,6 @@
 const CODES = new Set(Intl.supportedValuesOf('currency'));
 const SIGN = /^[A-Z]{0,3}\p{Sc}$/u;
+const ENDS_IN_CURRENCY = /\b(?:dollar|euro|pound|sterling|franc|peso|rupee|ro?uble|yen|yuan|renminbi|kron[ae])s?$/i;
 
 const words = (text) => text.split(/\s+/);
 
@@ -37,6 +38,19 @@ function currencyOf(text) {
 }
 
 export const isCurrency = (text) => currencyOf(text) !== undefined;
+
+let fullNames;
+
+/** Also takes "US Dollar", "Swiss francs" or "Доллар США", which never stand in a cell beside a number. */
+export function namesCurrency(text) {
+  fullNames ??= new Set(
+    ['en', 'zh', 'ru', 'de', 'fr'].flatMap((language) => {
+      const names = new Intl.DisplayNames(language, { type: 'currency' });
+      return [...CODES].map((code) => names.of(code).toLowerCase());
+    }),
+  );
+  return isCurrency(text) || fullNames.has(text.toLowerCase()) || ENDS_IN_CURRENCY.test(text);
+}
 
 /** A unit's one spelling, or undefined for any other word. The case of one letter counts: m is not M. */
 export function unitNamed(text) {

@@ -2,22 +2,45 @@ import { addsUp, claimsOf, Sums } from './total-checks.mjs';
 
 /** Rows in a row, and whether the first or last of them equals the rest. */
 class Stretch {
-  constructor(first) {
-    this.first = first;
-    this.sums = new Sums(first.amounts.map(() => 0));
-  }
-
   add(entry) {
+    this.first ??= entry;
     this.last = entry;
+    this.sums ??= new Sums(entry.amounts.map(() => 0));
     this.sums.add(entry.amounts);
   }
 
-  totals(fewestRows, mayBeTotal = () => true) {
-    if (this.sums.rows <= fewestRows) return [];
-    return [this.first, this.last].filter(mayBeTotal).filter(({ amounts }) => {
-      const rest = this.sums.since({ values: amounts.map((value) => value ?? 0), rows: 1 });
-      return addsUp({ claims: claimsOf(amounts), looks: 'weak' }, rest, fewestRows);
-    });
+  /** Every row is tried, so a quick look for a figure that is half of its sum comes first. */
+  equalsRest({ amounts }, fewestRows) {
+    if (!amounts.some((value, at) => Math.abs(this.sums.values[at] / value - 2) < 0.001)) return false;
+    const rest = this.sums.since({ values: amounts.map((value) => value ?? 0), rows: 1 });
+    return addsUp({ claims: claimsOf(amounts), looks: 'weak' }, rest, fewestRows);
+  }
+
+  totals(fewestRows) {
+    return [this.last, this.first].filter((entry) => entry && this.equalsRest(entry, fewestRows));
+  }
+}
+
+/** Looks for rows that equal those since the last such row, or all the others so far, as Net and Gross do. */
+class Search {
+  found = [];
+  #table = new Stretch();
+  #run = new Stretch();
+
+  /** The first that it finds must sum `fewestRows`. */
+  constructor(fewestRows) {
+    this.fewestRows = fewestRows;
+  }
+
+  add(entry) {
+    this.#table.add(entry);
+    this.#run.add(entry);
+    const [total] = this.#table.equalsRest(entry, this.fewestRows) ? [entry] : this.#run.totals(this.fewestRows);
+    if (!total) return;
+    this.found.push(total);
+    this.#table.sums.add(total.amounts.map((value) => -(value ?? 0)));
+    this.#run = new Stretch();
+    this.fewestRows = 2;
   }
 }
 
@@ -29,8 +52,10 @@ export class UnlabelledTotals {
   #keyPlace;
   #detailPlaces;
   #onSuspect;
-  #table;
-  #group;
+  #reported = new WeakSet();
+  #group = new Stretch();
+  /** 10, 20, 30 is mostly chance, so the search for a sum of two rows takes over only if it is first to find two. */
+  #searches = [new Search(3), new Search(2)];
 
   constructor([keyPlace, ...detailPlaces], onSuspect) {
     this.#keyPlace = keyPlace;
@@ -39,25 +64,31 @@ export class UnlabelledTotals {
   }
 
   add(entry) {
-    this.#table ??= new Stretch(entry);
-    this.#table.add(entry);
     const key = entry.row[this.#keyPlace];
-    if (!this.#group || (key && key !== this.#group.first.row[this.#keyPlace])) {
-      this.#report(this.#groupTotals());
-      this.#group = new Stretch(entry);
-    }
+    if (key && key !== this.#group.first?.row[this.#keyPlace]) this.#closeGroup();
     this.#group.add(entry);
+    if (!entry.amounts.some(Boolean)) return;
+    for (const search of this.#searches) search.add(entry);
+    const ahead = this.#searches.find(({ found }) => found.length > 1);
+    if (!ahead) return;
+    this.#searches = [ahead];
+    this.#report(ahead.found.splice(0));
   }
 
   finish() {
-    this.#report(new Set([...this.#groupTotals(), ...(this.#table?.totals(3) ?? [])]));
+    this.#closeGroup();
+    this.#report(this.#searches[0].found);
   }
 
-  #groupTotals() {
-    return this.#group?.totals(2, ({ row }) => this.#detailPlaces.some((place) => !row[place])) ?? [];
+  #closeGroup() {
+    this.#report(this.#group.totals(2).filter(({ row }) => this.#detailPlaces.some((place) => !row[place])));
+    this.#group = new Stretch();
   }
 
   #report(entries) {
-    for (const entry of entries) this.#onSuspect({ ...entry, text: entry.row[this.#keyPlace] ?? '' });
+    for (const entry of entries) {
+      if (!this.#reported.has(entry)) this.#onSuspect({ ...entry, text: entry.row[this.#keyPlace] ?? '' });
+      this.#reported.add(entry);
+    }
   }
 }

@@ -1,6 +1,6 @@
 // Takes the figures that would mislead out of a profile, and notes why in `withheld`.
 import { meaningsOf, wordsOf } from './names.mjs';
-import { areMixed, isCurrency, unitNamed } from './units.mjs';
+import { areMixed, isCurrency, namesCurrency, unitNamed } from './units.mjs';
 
 /** 'currency' or 'unit', if the column gives several of them for the numbers beside it. */
 function roleOf({ name, kind, top }) {
@@ -8,7 +8,7 @@ function roleOf({ name, kind, top }) {
   const values = top.map(([text]) => text);
   if (new Set(values.map((text) => unitNamed(text) ?? text.toLowerCase())).size < 2) return undefined;
   const says = meaningsOf(name);
-  if (says.currency || values.every(isCurrency)) return 'currency';
+  if (says.currency || values.every(namesCurrency)) return 'currency';
   // A "unit" may be a department, and M and L may be sizes.
   const known = values.filter(unitNamed);
   const areUnits = says.unit
@@ -17,13 +17,13 @@ function roleOf({ name, kind, top }) {
   return areUnits ? 'unit' : undefined;
 }
 
-/** A count has no currency, `amount_usd` has its own, and a price is not in kilograms. */
+/** A count has no currency, `amount_usd` has its own, and revenue is not in kilograms. */
 function isGovernedBy(role, { name, units }) {
   const says = meaningsOf(name);
   if (says.percent || units.includes('%')) return false;
-  if (role === 'unit') return !/revenue|sales|cost|金额|сумма|выручка/i.test(name);
-  const namesCurrency = wordsOf(name).some((word) => isCurrency(word) && !/^(?:all|top|try|cup)$/.test(word));
-  return !namesCurrency && (says.money || !says.count);
+  if (role === 'unit') return says.count || !says.money;
+  const hasOwn = wordsOf(name).some((word) => isCurrency(word) && !/^(?:all|top|try|cup)$/.test(word));
+  return !hasOwn && (says.money || says.amount || !says.count);
 }
 
 function withholdFrom(column, roles) {

@@ -34,6 +34,14 @@ test('a byte order mark outranks a named encoding', () => {
   expect(analyze(bigEndian, { flags: ['--encoding=gbk'] }).output).toContain('北京 (1)');
 });
 
+test.each(['utf-16le', 'utf-16be'])('%s with no byte order mark is read only when it is named', (encoding) => {
+  const data = Buffer.from('city,n\n北京,1\n', 'utf16le');
+  if (encoding === 'utf-16be') data.swap16();
+  const { status, output } = analyze(data);
+  expect([status, output]).toEqual([1, expect.stringContaining(`encoding=${encoding}`)]);
+  expect(analyze(data, { flags: [`--encoding=${encoding}`] }).output).toContain('北京 (1)');
+});
+
 test('an unknown encoding fails the run', () => {
   const { status, output } = analyze(GBK, { flags: ['--encoding=klingon'] });
   expect([status, output]).toEqual([1, expect.stringContaining('"klingon" is no known encoding')]);

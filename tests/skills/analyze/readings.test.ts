@@ -36,6 +36,12 @@ test('a column of currencies withholds the amounts beside it, and groups keep th
 
 test.each([
   ['currency', 'USD', 'USD', 30],
+  ['cur_type', 'US Dollar', 'Euro', undefined],
+  ['currency_used', 'local', 'foreign', undefined],
+  ['paid in', 'Swiss francs', 'Brazilian Real', undefined],
+  ['paid in', 'Доллар США', 'Евро', undefined],
+  ['cur_status', 'open', 'shut', 30],
+  ['shop', 'Dollar Tree', 'Euro Spar', 30],
   ['unit', 'kg', 'bag', undefined],
   ['unit', 'Sales', 'Legal', 30],
   ['size', 'M', 'L', 30],
@@ -43,6 +49,35 @@ test.each([
   expect(analyze(csv(`${name},v / ${first},10 / ${second},20`)).column.v).toEqual(
     expect.objectContaining(sum ? { sum } : { withheld: 'unit column' }),
   );
+});
+
+test('a column of units withholds what may be in them, and not money', () => {
+  const { column } = analyze(csv('unit,amount,price,sales_qty,profit / kg,1,2,3,4 / l,5,6,7,8'));
+  const sums = ['amount', 'price', 'sales_qty', 'profit'].map((name) => column[name]?.sum);
+  expect(sums).toEqual([undefined, undefined, undefined, 12]);
+});
+
+test.each([
+  ['sales_day', '20260105', '20260106', 'YYYYMMDD'],
+  ['price_dt', '20260105', '20260106', 'YYYYMMDD'],
+  ['residents', '20100512', '19871203', 'YYYYMMDD'],
+  ['sales_month', '202601', '202602', 'years and months'],
+  ['shipped', '35000', '46028', 'spreadsheet serial numbers'],
+  ['born', '25000', '31000', 'spreadsheet serial numbers'],
+  ['price_ts', '1767571200', '1770076800', 'Unix times'],
+])('%s: %s and %s are read as dates, with a caution', (name, first, second, form) => {
+  const { column, output } = analyze(columnOf(name, [first, second]));
+  expect(column[name]?.kind).toBe('date');
+  expect(output).toContain(`was read as dates, written as ${form}. If they are quantities`);
+});
+
+test.each(['sales_per_day', 'sales last month', 'amount_due', 'units_shipped'])('%s is a quantity', (name) => {
+  expect(analyze(columnOf(name, ['45000', '46000'])).column[name]?.sum).toBe(91000);
+});
+
+test('amounts that all fit dates are summed, with a caution', () => {
+  const { column, output } = analyze(columnOf('amount', ['20260105', '20260106']));
+  expect([column.amount?.sum, output]).toEqual([40520211, expect.stringContaining('but may hold dates')]);
 });
 
 test('percentages have a mean, and no sum', () => {
@@ -79,7 +114,10 @@ test.each([
 test.each([
   ['v', ['46027', '46056']],
   ['v', ['202601', '202602']],
+  ['v', ['35000', '46028']],
   ['month', ['1', '12']],
+  ['sales_quarter', ['1', '4']],
+  ['tax_year', ['2024', '2025']],
   ['year', ['1850', '1900']],
   ['date', ['15012026', '16012026']],
 ])('%s: %j may be dates, and has no sum unless asked for', (name, cells) => {

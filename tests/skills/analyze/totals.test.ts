@@ -22,6 +22,15 @@ test.each([
   ['in German', 'was;v / a;10 / b;15 / Zwischensumme;25 / c;35 / Summe;60', 2],
   ['above each group', 'g,sex,v / all,Total,60 / n,Total,25 / n,m,10 / n,f,15 / s,Total,35 / s,m,30 / s,f,5', 3],
   ['for rows that lie apart', 'g,v / n,10 / s,30 / n,15 / s,5 / n total,25 / s total,35', 2],
+  ['called Sum, above an average', 'item,v / a,25 / b,35 / Sum,60 / Average,30', 2],
+  ['called All regions, above a note', 'item,v / a,25 / b,35 / All regions,60 / Source: the till', 1],
+  ['with no label, after each group', 'item,v / a,10 / b,15 / ,25 / c,35 / ,35', 2],
+  ['with no label, before a grand total', 'item,v / a,10 / b,15 / ,25 / c,35 / Total,60', 2],
+  ['in a series that ends early', 'item,v / a,10 / b,15 / Total Q1,25 / c,20 / d,8 / Total Q2,28 / e,7', 2],
+  ['in a series of headings', 'item,v / Total Q1,25 / a,10 / b,15 / Total Q2,35 / c,30 / d,5', 2],
+  ['that counts All Saints', 'who,v / Ann,10 / Bob,15 / All Saints,25 / Dee,10 / Total,60', 1],
+  ['on top that counts All Saints', 'who,v / Total,60 / Ann,10 / Bob,15 / All Saints,25 / Dee,10', 1],
+  ['with no label that counts another row with none', 'item,v / a,10 / b,15 / ,25 / c,10 / ,60', 1],
   ['that counts Total Energies', 'firm,v / Shell,10 / Total Energies,20 / BP,30 / Total,60', 1],
 ])('a total %s is left out, and counted', (_, table, totals) => {
   const { column, output } = analyze(csv(table));
@@ -42,6 +51,38 @@ test.each([
   const { column, output } = analyze(csv(table));
   expect(column.v?.sum).toBe(sum);
   expect(output).toMatch(/were kept as data.*: 1 \(".*(Total|Sum|Subtotal)/);
+});
+
+test.each([
+  ['who,v / Ann,10 / Bob,20 / All Saints,30 / Dee,5', '1 ("All Saints" at data row 3)', 65, 35],
+  ['who,v / food,10 / rent,20 / ,30 / gas,5', '1 (no label at data row 3)', 65, 35],
+  ['who,v / Ann,10 / Bob,30 / Mean Girls,20 / Zed,1', '1 ("Mean Girls" at data row 3)', 61, 41],
+  ['who,v / Up,10 / Jaws,20 / Total Recall,30 / Big,5', '1 ("Total Recall" at data row 3)', 65, 35],
+  ['who,v / All Saints,30 / Ann,10 / Bob,20', '1 ("All Saints" at data row 1)', 60, 30],
+  ['who,v / Ann,10 / Bob,20 / All Saints,30 / Mean Girls,7', '1 ("All Saints" at data row 3)', 67, 37],
+  ['who,note,v / Ann,x,10 / Bob,y,20 / All Saints,,30 / Dee,z,5', '1 ("All Saints" at data row 3)', 65, 35],
+  ['who,v / N,10 / S,20 / E,30 / Net,60 / Tax,6 / Gross,66', '2 ("Net" at data row 4, "Gross" at data row 6)', 192, 66],
+  ['who,v / N,10 / S,20 / Net,30 / Tax,3 / Gross,33', '2 ("Net" at data row 3, "Gross" at data row 5)', 96, 33],
+  ['who,v / N,10 / S,20 / E,30 / Net,60 / Tax,6', '1 ("Net" at data row 4)', 126, 66],
+  ['who,v / EU,30 / a,10 / b,20 / Asia,12 / c,5 / d,7', '2 ("EU" at data row 1, "Asia" at data row 4)', 84, 42],
+])('%s keeps every row, and gives the sum without those that add up', (table, rows, sum, without) => {
+  const { column, output } = analyze(csv(table));
+  expect(column.v?.sum).toBe(sum);
+  expect(output).toContain(`too high: ${rows}. Without them, "v" sums to ${without}.`);
+});
+
+test.each(['a,10 / b,20 / c,30 / d,5', 'a,0 / b,0 / c,1 / d,1 / e,0'])('%s is chance, and gets no caution', (rows) => {
+  expect(analyze(csv(`who,v / ${rows}`)).output).not.toContain('Cautions');
+});
+
+test('a sum that is withheld is not given without a doubtful row either', () => {
+  const { output } = analyze(csv('who,v / Ann,$10 / Bob,€20 / All Saints,$30 / Dee,$5'));
+  expect(output).toContain('("All Saints" at data row 3).\n');
+});
+
+test('thousands of subtotals whose labels name no group are all left out', () => {
+  const groups = Array.from({ length: 3000 }, (_, at) => `a,${at + 1} / b,7 / Total week ${at},${at + 8}`);
+  expect(analyze(csv(`g,v / ${groups.join(' / ')}`)).column.v?.sum).toBe(4522500);
 });
 
 test('a name that recurs is not dropped where it happens to add up', () => {
