@@ -2,6 +2,7 @@
 import { cpus } from 'node:os';
 import { largeLog, manySessions } from './audit.ts';
 import { oneShot, resume, skills, toolStep } from './calls.ts';
+import { editMemory } from './edit.ts';
 import { atOnce, idle, longSession } from './memory.ts';
 import { postgres } from './postgres.ts';
 import { bareNode, type Row } from './timing.ts';
@@ -19,6 +20,7 @@ const CASES: Record<string, () => Promise<Row[]>> = {
   'at-once': () => atOnce(peer, 10, 200),
   'at-once-x10': () => atOnce(null, 100),
   idle,
+  edit: editMemory,
   'long-session': longSession,
   sessions: () => manySessions(1000, 4),
   'sessions-x10': () => manySessions(10_000),

@@ -3,8 +3,6 @@ import { isUtf8 } from 'node:buffer';
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be' | 'windows-1252';
 
-const BOM = '\uFEFF';
-
 /** What a byte order mark declares. */
 export function markedEncoding(bytes: Buffer): Encoding | undefined {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf-16le';
@@ -48,13 +46,11 @@ export async function* decodePieces(pieces: AsyncIterable<Buffer>, encoding?: En
   yield decoder?.decode() ?? '';
 }
 
-/** The text in the encoding of `model`, with its byte order mark if it has one. Null if that lacks a character. */
-export function encodeLike(model: Buffer, text: string): Buffer | null {
-  const encoding = encodingOf(model);
-  const marked = markedEncoding(model) && !text.startsWith(BOM) ? BOM + text : text;
-  if (encoding === 'utf-8') return Buffer.from(marked);
-  if (encoding === 'utf-16le') return Buffer.from(marked, 'utf16le');
-  if (encoding === 'utf-16be') return Buffer.from(marked, 'utf16le').swap16();
+/** Null if the encoding lacks one of its characters. */
+export function encodeText(text: string, encoding: Encoding): Buffer | null {
+  if (encoding === 'utf-8') return Buffer.from(text);
+  if (encoding === 'utf-16le') return Buffer.from(text, 'utf16le');
+  if (encoding === 'utf-16be') return Buffer.from(text, 'utf16le').swap16();
   const alphabet = decodeText(Buffer.from(Array.from({ length: 256 }, (_, byte) => byte)), encoding);
   let fits = true;
   const latin1 = text.replace(/[^\0-~]/g, (character) => {

@@ -1,9 +1,14 @@
-import type { Event } from '../../shared/events/index.ts';
+import { createHash } from 'node:crypto';
+import type { Data, Event } from '../../shared/events/index.ts';
 import { Setup } from '../../shared/events/session.ts';
+import { ALL_LINES, type Lines, NO_LINES } from '../../shared/events/tool.ts';
 import type { HashedFile } from '../../shared/events/values.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../shared/usage.ts';
 
 const REMEMBERED_FILES = 1000;
+
+/** A file as the session last saw it, and the lines of it that the model has not been shown. */
+export type SeenFile = HashedFile & { unread: Lines[] };
 
 /** What holds across turns, apart from the conversation and its runs. */
 export type Workspace = {
@@ -16,8 +21,7 @@ export type Workspace = {
   /** Attached files by real path, and spilled text by blob. Reading them needs no permission. */
   attached: string[];
   spilled: string[];
-  /** Files as the session last saw them. */
-  seen: HashedFile[];
+  seen: SeenFile[];
   /** The set-up's warnings that the user has been given. */
   warned: string[];
   spend: Spend;
@@ -40,10 +44,23 @@ function remember(known: string[], more: (string | undefined)[]): string[] {
   return added.length === 0 ? known : [...new Set([...known, ...added])].slice(-REMEMBERED_FILES);
 }
 
-function withSeen(workspace: Workspace, file: HashedFile | undefined): Workspace {
-  if (!file) return workspace;
-  const others = workspace.seen.filter(({ path }) => path !== file.path);
-  return { ...workspace, seen: [...others, file].slice(-REMEMBERED_FILES) };
+function without(gap: Lines, shown: Lines): Lines[] {
+  const before = { from: gap.from, to: Math.min(gap.to ?? shown.from, shown.from) };
+  const after = shown.to === null ? [] : [{ from: Math.max(gap.from, shown.to), to: gap.to }];
+  return [before, ...after].filter(({ from, to }) => to === null || from < to);
+}
+
+function withSeen(seen: SeenFile[], file: HashedFile, shown: Lines): SeenFile[] {
+  const known = seen.find(({ path, sha256 }) => path === file.path && sha256 === file.sha256);
+  const unread = (known?.unread ?? [ALL_LINES]).flatMap((gap) => without(gap, shown));
+  return [...seen.filter(({ path }) => path !== file.path), { ...file, unread }].slice(-REMEMBERED_FILES);
+}
+
+/** The first release did not record it, so its Read counts only where the result is the very file. */
+function shownBy({ shown, name, file, parts: [part] }: Data<'tool.finished'>): Lines {
+  if (shown) return shown;
+  const isFile = part?.type === 'text' && createHash('sha256').update(part.text).digest('hex') === file?.sha256;
+  return isFile || name === 'Write' ? ALL_LINES : NO_LINES;
 }
 
 export function evolveWorkspace(workspace: Workspace, event: Event): Workspace {
@@ -67,6 +84,11 @@ export function evolveWorkspace(workspace: Workspace, event: Event): Workspace {
       return {
         ...workspace,
         attached,
+        seen: attachments.reduce(
+          (seen, { file, whole }) =>
+            file && whole ? withSeen(seen, { path: file.real_path, sha256: file.sha256 }, ALL_LINES) : seen,
+          workspace.seen,
+        ),
         spilled: remember(
           workspace.spilled,
           attachments.map(({ spill }) => spill?.blob),
@@ -81,7 +103,8 @@ export function evolveWorkspace(workspace: Workspace, event: Event): Workspace {
       return { ...workspace, granted: [...workspace.granted, ...event.data.granted] };
     case 'tool.finished': {
       const { cwd = workspace.shellCwd, file, spill } = event.data;
-      return withSeen({ ...workspace, shellCwd: cwd, spilled: remember(workspace.spilled, [spill?.blob]) }, file);
+      const seen = file ? withSeen(workspace.seen, file, shownBy(event.data)) : workspace.seen;
+      return { ...workspace, shellCwd: cwd, seen, spilled: remember(workspace.spilled, [spill?.blob]) };
     }
     case 'model.responded':
       return { ...workspace, spend: addSpend(workspace.spend, event.data) };

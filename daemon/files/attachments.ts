@@ -5,6 +5,8 @@ import type { Attachment } from '../../shared/events/turn.ts';
 import type { Part } from '../../shared/events/values.ts';
 import { DATA_BYTES } from '../../shared/limits.ts';
 import { Capture, captureAll, type Shown, shownText } from './capture.ts';
+import { pathFinder } from './look-alike.ts';
+import { pacer } from './pace.ts';
 import { expandHome, isFile, realPath } from './real-path.ts';
 import { explainFileError, hashOf, type Sample, sampleFile, utf8Pieces } from './sample.ts';
 import { cautionsOnFile, describeBinary, imageType, isText, type Keeping, showFile, withNote } from './show-file.ts';
@@ -15,6 +17,8 @@ type Mention = { text: string; path: string };
 const AT = /(?:(?<![\p{L}\p{N}_.+\-/\\@])|(?<=[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]))@/gu;
 const QUOTED = /^(?:"([^"\n]+)"|'([^'\n]+)'|“([^”\n]+)”|‘([^’\n]+)’|«([^»\n]+)»|「([^」\n]+)」)/;
 const WORD = /^(?:\\ |\S)+/;
+/** A no-break space may be part of a name, as in a macOS screenshot's. */
+const UNBROKEN = /^(?:\\ |[\S\u00a0\u202f])+/;
 /** Where a sentence may go on with no space after a path. */
 const RUNS_ON = /[,;，。、；：！？）]|['’]s\b|(?<=\.[a-z0-9]+)[\p{sc=Han}\p{sc=Hiragana}]/iu;
 const CLOSING = /[.,;:!?)\]}>"'`*”’»」…]$/;
@@ -24,8 +28,8 @@ const MOST_CLOSINGS = 6;
 function readingsOf(rest: string): Mention[] {
   const quoted = QUOTED.exec(rest);
   if (quoted) return [{ text: `@${quoted[0]}`, path: quoted.slice(1).join('') }];
-  const word = WORD.exec(rest)?.[0] ?? '';
-  const spellings = new Set([word, word.split(RUNS_ON)[0] ?? ''].flatMap(withoutClosings));
+  const words = [UNBROKEN, WORD].map((pattern) => pattern.exec(rest)?.[0] ?? '');
+  const spellings = new Set(words.flatMap((word) => [word, word.split(RUNS_ON)[0] ?? '']).flatMap(withoutClosings));
   return [...spellings].filter(Boolean).map((text) => ({ text: `@${text}`, path: text.replaceAll('\\ ', ' ') }));
 }
 
@@ -56,14 +60,14 @@ type Attaching = Keeping & {
 
 type Named = { path: string; mention: string | null };
 
-const MENTIONS_PER_TICK = 200;
-
 /** What travels beside a prompt: `--file`s, then `@path`s, each file once, and last the piped data. */
 export async function readAttachments(request: Attaching): Promise<Attachment[]> {
-  const flagged = (request.files ?? []).map((file) => ({
-    path: resolve(request.clientCwd, expandHome(file, request.userHome)),
-    mention: null,
-  }));
+  const find = pathFinder();
+  const flagged: Named[] = [];
+  for (const file of request.files ?? []) {
+    const path = resolve(request.clientCwd, expandHome(file, request.userHome));
+    flagged.push({ path: (await find(path)) ?? path, mention: null });
+  }
   const byRealPath = new Map<string, Named>();
   for (const named of [...flagged, ...(await mentionedFiles(request))]) {
     const real = realPath(named.path);
@@ -79,11 +83,19 @@ export async function readAttachments(request: Attaching): Promise<Attachment[]>
 
 async function mentionedFiles(request: Attaching): Promise<Named[]> {
   const found = new Map<string, Named>();
-  let count = 0;
+  const [find, pause] = [pathFinder(), pacer()];
+  const lookAlike = async (places: Named[]): Promise<Named | undefined> => {
+    for (const { path: typed, mention } of places) {
+      const path = await find(typed);
+      if (path !== null && isFile(path)) return { path, mention };
+    }
+    return undefined;
+  };
   for (const readings of mentionsIn(request.text)) {
-    const named = readings.flatMap((reading) => placesOf(reading, request)).find(({ path }) => isFile(path));
+    const places = readings.flatMap((reading) => placesOf(reading, request));
+    const named = places.find(({ path }) => isFile(path)) ?? (await lookAlike(places));
     if (named && !found.has(named.path)) found.set(named.path, named);
-    if (++count % MENTIONS_PER_TICK === 0) await new Promise(setImmediate);
+    await pause();
   }
   return [...found.values()];
 }
@@ -109,9 +121,11 @@ function sampleOrRefuse(path: string): Sample {
 
 async function attachFile({ path, mention }: Named, real: string, keeping: Keeping): Promise<Attachment> {
   const file = sampleOrRefuse(path);
-  const parts = framed(await showFile(file, keeping), 'attached-file', ` path=${JSON.stringify(path)}`);
+  const { part, whole } = await showFile(file, keeping);
+  const parts = framed(part, 'attached-file', ` path=${JSON.stringify(path)}`);
   const [caution] = cautionsOnFile(file);
-  return { file: { path, real_path: real, sha256: await hashOf(file) }, mention, parts, ...(caution && { caution }) };
+  const hashed = { path, real_path: real, sha256: await hashOf(file) };
+  return { file: hashed, mention, parts, ...(whole && { whole }), ...(caution && { caution }) };
 }
 
 async function attachPiped(piped: Piped, keeping: Keeping): Promise<Attachment[]> {
@@ -138,6 +152,6 @@ async function showSpool(spool: Sample, keeping: Keeping): Promise<Shown> {
     return capture.spill();
   });
   const kept = sampleFile(spill.path);
-  if (imageType(kept.head)) return { parts: [await showFile(kept, keeping)], spill };
+  if (imageType(kept.head)) return { parts: [(await showFile(kept, keeping)).part], spill };
   return shownText({ text: describeBinary(kept), spill });
 }

@@ -1,42 +1,65 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { constants, type Stats, statSync } from 'node:fs';
 import { access, type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import { codeOf } from '../../shared/errors.ts';
 
-/** A folder that cannot be written, an owner that cannot be kept, or a file that is a mount point. */
-const CANNOT_SWAP = new Set(['EACCES', 'EPERM', 'EBUSY', 'EROFS']);
+/** A folder that cannot be written, an owner or attributes that cannot be kept, or a file that is a mount point. */
+const CANNOT_SWAP = new Set(['EACCES', 'EPERM', 'EBUSY', 'EROFS', 'ENOTSUP']);
+const KEEP_ATTRIBUTES = process.platform === 'darwin' ? ['-p'] : ['--attributes-only', '--preserve=mode,xattr'];
+const COPY_TIMEOUT_MS = 30_000;
 
-/** Gives the file at a real path new content, keeping its mode, owner and hard links. A failure leaves it as it was. */
-export async function replaceFile(path: string, bytes: Buffer): Promise<void> {
+type Pieces = AsyncIterable<Buffer> | Iterable<Buffer>;
+
+/**
+ * Gives the file at a real path new content, and returns its hash. Its mode, owner, ACL, extended attributes and hard
+ * links are kept. A failure leaves it as it was.
+ */
+export async function replaceFile(path: string, content: () => Pieces): Promise<string> {
   const old = statSync(path, { throwIfNoEntry: false });
   if (!old) {
     await mkdir(dirname(path), { recursive: true });
     await access(dirname(path), constants.W_OK);
-    return swapIn(path, bytes);
+    return swapIn(path, content());
   }
   // A rename would replace a read-only file too.
   await access(path, constants.W_OK);
-  if (old.nlink > 1) return overwrite(path, bytes);
+  if (old.nlink > 1) return overwrite(path, content());
   try {
-    await swapIn(path, bytes, old);
+    return await swapIn(path, content(), old);
   } catch (error) {
     if (!CANNOT_SWAP.has(codeOf(error) ?? '')) throw error;
-    await overwrite(path, bytes);
+    return overwrite(path, content());
   }
 }
 
-async function swapIn(path: string, bytes: Buffer, old?: Stats): Promise<void> {
+/** Node can neither read nor write an ACL or an extended attribute. */
+async function copyAttributes(from: string, to: string): Promise<void> {
+  const { execFile } = await import('node:child_process');
+  try {
+    await promisify(execFile)('/bin/cp', [...KEEP_ATTRIBUTES, from, to], { env: {}, timeout: COPY_TIMEOUT_MS });
+  } catch (cause) {
+    throw Object.assign(new Error(`The attributes of ${from} cannot be copied.`, { cause }), { code: 'ENOTSUP' });
+  }
+}
+
+async function swapIn(path: string, pieces: Pieces, old?: Stats): Promise<string> {
   const draft = join(dirname(path), `.annal-${randomUUID()}`);
   const file = await open(draft, 'wx', old ? 0o600 : 0o666);
   try {
-    await file.writeFile(bytes);
     if (old) {
       await file.chown(old.uid, old.gid);
+      await copyAttributes(path, draft);
+    }
+    const hash = await fill(file, pieces);
+    if (old) {
+      // Writing clears the set-id bits.
       await file.chmod(old.mode);
       await file.datasync();
     }
     await rename(draft, path);
+    return hash;
   } catch (error) {
     await rm(draft, { force: true });
     throw error;
@@ -45,13 +68,12 @@ async function swapIn(path: string, bytes: Buffer, old?: Stats): Promise<void> {
   }
 }
 
-/** Truncates last, so that on a full disk the old content still has its room to go back to. */
-async function overwrite(path: string, bytes: Buffer): Promise<void> {
+async function overwrite(path: string, pieces: Pieces): Promise<string> {
   const file = await open(path, 'r+');
   try {
     const old = await file.readFile();
-    await fill(file, bytes).catch(async (error: unknown) => {
-      await fill(file, old);
+    return await fill(file, pieces).catch(async (error: unknown) => {
+      await fill(file, [old]);
       throw error;
     });
   } finally {
@@ -59,7 +81,16 @@ async function overwrite(path: string, bytes: Buffer): Promise<void> {
   }
 }
 
-async function fill(file: FileHandle, bytes: Buffer): Promise<void> {
-  for (let at = 0; at < bytes.length; ) at += (await file.write(bytes, at, bytes.length - at, at)).bytesWritten;
-  await file.truncate(bytes.length);
+/** Truncates last, so that on a full disk the old content still has its room to go back to. */
+async function fill(file: FileHandle, pieces: Pieces): Promise<string> {
+  const hash = createHash('sha256');
+  let size = 0;
+  for await (const piece of pieces) {
+    for (let at = 0; at < piece.length; )
+      at += (await file.write(piece, at, piece.length - at, size + at)).bytesWritten;
+    hash.update(piece);
+    size += piece.length;
+  }
+  await file.truncate(size);
+  return hash.digest('hex');
 }

@@ -1,6 +1,6 @@
 import { closeSync, constants, createReadStream, openSync, readSync, statSync } from 'node:fs';
 import { codeOf, messageOf } from '../../shared/errors.ts';
-import { decodePieces, decodeText, type Encoding, encodingOf, markedEncoding } from '../../shared/text.ts';
+import { decodePieces, decodeText, type Encoding, encodingOf, isUtf16, markedEncoding } from '../../shared/text.ts';
 import { hashFile, sha256 } from './hash.ts';
 
 /** More than the longest text that can go inline, at four bytes a code point. */
@@ -55,6 +55,19 @@ export async function* utf8Pieces({ path, head, whole, encoding }: Sample): Asyn
   // Passed on as it is, so that a bad byte further down is still known for one.
   else if (encoding === 'utf-8') yield* createReadStream(path, { start: markedEncoding(head) ? 3 : 0 });
   else for await (const text of decodePieces(createReadStream(path), encoding)) yield Buffer.from(text);
+}
+
+/** Some of a file's bytes, counted as they would be in UTF-8 if it is UTF-16, and with no byte order mark. */
+export async function utf8Stretch(file: Sample, start: number, length: number): Promise<Buffer> {
+  if (!isUtf16(file.encoding)) return readStretch(file.path, start + (markedEncoding(file.head) ? 3 : 0), length);
+  const kept = [];
+  let at = 0;
+  for await (const piece of utf8Pieces(file)) {
+    if (at + piece.length > start) kept.push(piece.subarray(Math.max(0, start - at), start + length - at));
+    at += piece.length;
+    if (at >= start + length) break;
+  }
+  return Buffer.concat(kept);
 }
 
 const CAUSES: Record<string, string> = {

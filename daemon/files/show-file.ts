@@ -132,14 +132,15 @@ export type Keeping = { masker: Masker; blobs: BlobCache };
 export const isText = (file: Sample): boolean => !imageType(file.head) && !isBinary(file);
 
 /** A file as a model gets it: an image, a description, its text, or an excerpt. The file stays where it is. */
-export async function showFile(file: Sample, { masker, blobs }: Keeping): Promise<Part> {
-  if (imageType(file.head)) return imagePart(await imageBytes(file), file.path, blobs);
-  if (isBinary(file)) return { type: 'text', text: describeBinary(file) };
+export async function showFile(file: Sample, { masker, blobs }: Keeping): Promise<{ part: Part; whole: boolean }> {
+  if (imageType(file.head)) {
+    const part = await imagePart(await imageBytes(file), file.path, blobs);
+    return { part, whole: part.type === 'image' };
+  }
+  if (isBinary(file)) return { part: { type: 'text', text: describeBinary(file) }, whole: false };
   const text = file.whole ? masker.text(decodeText(file.head, file.encoding)) : null;
-  return {
-    type: 'text',
-    text: text !== null && fitsInline(text) ? withCautions(showNuls(text), file) : excerptOf(file, masker),
-  };
+  const whole = text !== null && fitsInline(text);
+  return { part: { type: 'text', text: whole ? withCautions(showNuls(text), file) : excerptOf(file, masker) }, whole };
 }
 
 /** One byte past the limit is enough to tell that an image is too large. */

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';
-import type { ToolOutcome } from '../../shared/events/tool.ts';
+import type { Target, ToolOutcome } from '../../shared/events/tool.ts';
 import { Capture, OVERFLOW_NOTE, shownText } from '../files/capture.ts';
+import { inSlices, pacer } from '../files/pace.ts';
 import { realPath } from '../files/real-path.ts';
 import { withNote } from '../files/show-file.ts';
 import { isInside } from './locate.ts';
@@ -31,17 +32,21 @@ async function execute(
   capture: Capture,
   context: ToolContext,
 ): Promise<Ending<ShellExit>> {
-  const [{ supervise }, { runShell }] = await Promise.all([
+  const [{ supervise }, { runShell }, { Screen }] = await Promise.all([
     import('./process/supervise.ts'),
     import('./process/shell.ts'),
+    import('./process/screen.ts'),
   ]);
-  return supervise(context, timeoutMs, (call) => {
+  const screen = new Screen((bytes) => capture.write(bytes));
+  const ending = await supervise(context, timeoutMs, (call) => {
     const onOutput = (bytes: Buffer): void => {
-      capture.write(bytes);
+      screen.write(bytes);
       if (capture.overflowed) call.stop(OVERFLOW_NOTE);
     };
     return runShell(call, { line, cwd: startOf(context), env: context.shellEnv(), onOutput });
   });
+  screen.end();
+  return ending;
 }
 
 function failureOf(ending: Ending<ShellExit>): string | null {
@@ -99,10 +104,16 @@ export const bash = defineTool({
     if (command.includes('\0')) throw new Error('A command cannot hold a NUL character.');
     const { surveyLine } = await import('./shell/survey.ts');
     const start = startOf(context);
-    const access = surveyLine(command, start, context.shellEnv());
+    const access = await inSlices(surveyLine(command, start, context.shellEnv()), context.signal);
     // A log that is appended to changes all the time, so of a redirection's file only its being there counts.
     const names = [realPath(start), ...access.writes.flatMap(({ path }) => path ?? [])];
-    return { access, targets: names.map((name) => ({ name, version: existsSync(name) ? '' : null })) };
+    const targets: Target[] = [];
+    const pause = pacer(context.signal);
+    for (const name of names) {
+      targets.push({ name, version: existsSync(name) ? '' : null });
+      await pause();
+    }
+    return { access, targets };
   },
   run: ({ command, timeout }, context) =>
     Capture.during(context, (capture) => runCommand(command, timeout || DEFAULT_TIMEOUT_MS, capture, context)),

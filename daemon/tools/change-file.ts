@@ -1,90 +1,152 @@
+import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
-import { DATA_BYTES } from '../../shared/limits.ts';
-import { decodeText, encodingOf } from '../../shared/text.ts';
-import { hashFile, sha256 } from '../files/hash.ts';
+import { messageOf } from '../../shared/errors.ts';
+import { ALL_LINES, type Inspection, NO_LINES, type ToolOutcome } from '../../shared/events/tool.ts';
+import { DATA_BYTES, MB } from '../../shared/limits.ts';
+import { type Encoding, encodingOf, isUtf16, markedEncoding } from '../../shared/text.ts';
+import { hashFile, hashPieces } from '../files/hash.ts';
+import { pathFinder } from '../files/look-alike.ts';
 import { MASK } from '../files/mask.ts';
+import { type Pause, pacer } from '../files/pace.ts';
+import { realPath } from '../files/real-path.ts';
 import { replaceFile } from '../files/replace-file.ts';
 import { regularFileSize } from '../files/sample.ts';
 import { isBinary } from '../files/show-file.ts';
-import { unifiedDiff } from './diff.ts';
-import { type Located, locate } from './locate.ts';
+import { Queues } from '../queues.ts';
+import { diffOf, type Stretch } from './diff.ts';
+import { isInside, type Located, locate, locateExisting } from './locate.ts';
 import { type ToolContext, textOutcome } from './tool.ts';
 
-export type Content = { text: string; bytes: Buffer };
-/** A file as it is now. `text` is null if it is binary. */
-export type Original = { bytes: Buffer; text: string | null };
+/** A file as it is now. It is `broken` if it breaks the encoding that it declares, and `denied` if it may not be read. */
+export type Original = { bytes: Buffer; encoding: Encoding; form: 'text' | 'binary' | 'broken'; denied: boolean };
+
+/** The new content comes in pieces, so that it is never held beside the old. */
+export type Rewrite = { report: string; pieces(): Iterable<Buffer>; stretch: Stretch };
 
 /** What Write and Edit have in common: each says only how new content follows from the old, or from none. */
 export type Change = {
   file: string;
   /** The model's own text in this call. */
   texts: string[];
-  apply(original: Original | null, path: string): Content & { report: string };
+  /** It gives all of the content, and so may create the file. */
+  replaces: boolean;
+  needsReading?: true;
+  apply(original: Original | null, path: string, pause: Pause): Rewrite | Promise<Rewrite>;
 };
 
-/** The last change begun, which the next waits for: sessions run side by side, and may edit the same file. */
-const lastChange = new Map<string, Promise<unknown>>();
+export const wholly = (original: Original | null, next: Buffer, report: string): Rewrite => ({
+  report,
+  pieces: () => [next],
+  stretch: { from: 0, to: original?.bytes.length ?? 0, next, more: false },
+});
 
-function placeOf(change: Change, context: ToolContext): Located {
+/** The change would lose, or rest on, what the model has not seen. */
+class UnseenError extends Error {}
+
+/** Sessions run side by side, and may edit the same file. */
+const changes = new Queues();
+
+async function placeOf(change: Change, context: ToolContext): Promise<Located> {
   if (change.texts.some((text) => text.includes(MASK))) {
     throw new Error(
       `The text holds ${MASK}, which stands for a key that you were not shown, and would overwrite it. ` +
         'Use Edit on the text around it.',
     );
   }
-  return locate(change.file, context);
+  // A new file may be meant as a plainly named copy of its look-alike.
+  return change.replaces ? locate(change.file, context) : locateExisting(change.file, context);
 }
 
-async function readOriginal(path: string, context: ToolContext): Promise<Original | null> {
+const isDenied = ({ given, path }: Located, context: ToolContext): boolean =>
+  context.isDenied(given) || context.isDenied(path);
+
+async function* paced(pieces: Iterable<Buffer>, pause: Pause): AsyncGenerator<Buffer> {
+  for (const piece of pieces) {
+    for (let at = 0; at < piece.length; at += MB) {
+      yield piece.subarray(at, at + MB);
+      await pause();
+    }
+    await pause();
+  }
+}
+
+function formOf(bytes: Buffer, encoding: Encoding): Original['form'] {
+  if (isBinary({ head: bytes, encoding })) return 'binary';
+  const isValid = isUtf16(encoding) ? bytes.length % 2 === 0 : !markedEncoding(bytes) || isUtf8(bytes);
+  return isValid ? 'text' : 'broken';
+}
+
+function requireRead(path: string, { form }: Original, context: ToolContext): void {
+  const seen = context.seen(path);
+  const [gap] = seen?.unread ?? [ALL_LINES];
+  if (!gap) return;
+  if (form === 'binary')
+    throw new UnseenError(`${path} is a binary file that you have not seen. To replace it, remove it first.`);
+  const lines = `lines ${gap.from} to ${gap.to === null ? 'the end' : gap.to - 1}`;
+  throw new UnseenError(
+    seen
+      ? `You have not read all of ${path}, so Write would lose the rest. Read ${lines}, with offset and limit if it is long, or use Edit.`
+      : `${path} exists, and you have not read it, so Write would lose its content. Read it first, or use Edit.`,
+  );
+}
+
+async function readOriginal(change: Change, place: Located, context: ToolContext): Promise<Original | null> {
+  const { path } = place;
   if (!existsSync(path)) return null;
   if (regularFileSize(path) > DATA_BYTES) throw new Error(`${path} is too large to change this way. Use Bash.`);
   const bytes = await readFile(path);
   const seen = context.seen(path);
-  if (seen !== undefined && seen !== sha256(bytes)) {
-    throw new Error(`${path} has changed since this session read it. Read it again, and then make the change.`);
+  if (seen && seen.sha256 !== (await hashPieces(paced([bytes], pacer(context.signal))))) {
+    throw new UnseenError(`${path} has changed since this session read it. Read it again, and then make the change.`);
   }
   const encoding = encodingOf(bytes);
-  return { bytes, text: isBinary({ head: bytes, encoding }) ? null : decodeText(bytes, encoding) };
+  const original = { bytes, encoding, form: formOf(bytes, encoding), denied: isDenied(place, context) };
+  if (change.needsReading && bytes.length > 0) requireRead(path, original, context);
+  return original;
 }
 
-async function plan(
-  change: Change,
-  { given, path }: Located,
-  context: ToolContext,
-): Promise<Content & { report: string; diff?: string }> {
-  const original = await readOriginal(path, context);
-  const next = change.apply(original, path);
+async function plan(change: Change, place: Located, context: ToolContext): Promise<Rewrite & { diff?: string }> {
+  const original = await readOriginal(change, place, context);
+  const pause = pacer(context.signal);
+  const rewrite = await change.apply(original, place.path, pause);
   // A diff is stored and shown, so it must not quote a file that may not be read.
-  if (original && (context.isDenied(given) || context.isDenied(path))) return next;
-  const { masker } = context;
-  const diff = await unifiedDiff(given, masker.text(original?.text ?? ''), masker.text(next.text));
-  return diff ? { ...next, diff } : next;
+  if (original?.denied) return rewrite;
+  const old = original && original.form !== 'binary' ? original : null;
+  return { ...rewrite, diff: await diffOf(place.given, old, rewrite.stretch, context.masker, pause) };
+}
+
+/** Whether the model knows of the file, or could list it without asking. */
+function isInView(place: Located, context: ToolContext): boolean {
+  const isNear = [context.cwd, ...context.addedDirs].some((folder) => isInside(place.path, realPath(folder)));
+  return !isDenied(place, context) && (isNear || context.seen(place.path) !== undefined);
 }
 
 export async function inspectChange(change: Change, context: ToolContext): Promise<Inspection> {
-  const place = placeOf(change, context);
-  // Why a change cannot be made tells of the file's content, so the model hears it only once the call is permitted.
-  const planned = await plan(change, place, context).catch(() => undefined);
+  const place = await placeOf(change, context);
+  const found = await plan(change, place, context).then(
+    ({ diff }) => (diff ? { diff } : {}),
+    // Any other reason tells of the file's content, so the model hears it only once the call is permitted.
+    (error: unknown) =>
+      change.needsReading && error instanceof UnseenError && isInView(place, context)
+        ? { refusal: context.masker.text(messageOf(error)) }
+        : {},
+  );
   const targets = [{ name: place.path, version: await hashFile(place.path).catch(() => null) }];
-  return { access: { kind: 'write', ...place }, targets, ...(planned?.diff && { diff: planned.diff }) };
+  return { access: { kind: 'write', ...place }, targets, ...found };
 }
 
 async function makeChange(change: Change, place: Located, context: ToolContext): Promise<ToolOutcome> {
-  const { bytes, report, diff } = await plan(change, place, context);
-  await replaceFile(place.path, bytes);
-  return { ...textOutcome(report), ...(diff && { diff }), file: { path: place.path, sha256: sha256(bytes) } };
+  const { path, given } = place;
+  const { pieces, report, diff } = await plan(change, place, context);
+  const twin = (await pathFinder()(given)) ?? given;
+  const note = twin === given || context.isDenied(twin) ? '' : `\n[${twin} looks the same, but is another file.]`;
+  const sha256 = await replaceFile(path, () => paced(pieces(), pacer()));
+  const shown = change.replaces || context.seen(path)?.unread.length === 0 ? ALL_LINES : NO_LINES;
+  return { ...textOutcome(report + note), ...(diff && { diff }), file: { path, sha256 }, shown };
 }
 
 export async function runChange(change: Change, context: ToolContext): Promise<ToolOutcome> {
-  const place = placeOf(change, context);
-  const make = (): Promise<ToolOutcome> => makeChange(change, place, context);
-  const outcome = lastChange.get(place.path)?.then(make, make) ?? make();
-  lastChange.set(place.path, outcome);
-  try {
-    return await outcome;
-  } finally {
-    if (lastChange.get(place.path) === outcome) lastChange.delete(place.path);
-  }
+  const place = await placeOf(change, context);
+  return changes.run(place.path, () => makeChange(change, place, context));
 }

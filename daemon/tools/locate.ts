@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Inspection } from '../../shared/events/tool.ts';
+import { pathFinder } from '../files/look-alike.ts';
 import { expandHome, realPath } from '../files/real-path.ts';
 import type { ToolContext } from './tool.ts';
 
@@ -15,22 +16,30 @@ export function locate(text: string, context: ToolContext): Located {
   return { given, path: realPath(given) };
 }
 
+/** A path that names nothing stands for its look-alike, which is then what is judged. */
+export async function locateExisting(text: string, context: ToolContext): Promise<Located> {
+  const place = locate(text, context);
+  const found = (await pathFinder()(place.given)) ?? place.given;
+  return found === place.given || context.isDenied(place.given) ? place : locate(found, context);
+}
+
 /** A blob's path may have been recorded on another machine, or its cached copy removed or changed since. */
-function locateForReading(text: string, context: ToolContext): Located & { blob?: string } {
+async function locateForReading(text: string, context: ToolContext): Promise<Located & { blob?: string }> {
   const place = locate(text, context);
   const blob = CACHED_BLOB.exec(place.given)?.[1];
-  if (!blob || (existsSync(place.path) && place.path !== context.blobs.pathOf(blob))) return place;
+  if (existsSync(place.path) && !(blob && place.path === context.blobs.pathOf(blob))) return place;
+  if (!blob) return locateExisting(text, context);
   return { given: place.given, path: realPath(context.blobs.pathOf(blob)), blob };
 }
 
 export async function readyForReading(text: string, context: ToolContext): Promise<Located> {
-  const { blob, ...place } = locateForReading(text, context);
+  const { blob, ...place } = await locateForReading(text, context);
   if (blob) await context.blobs.restore(blob);
   return place;
 }
 
-export function inspectReading(text: string, context: ToolContext): Inspection {
-  const { given, path } = locateForReading(text, context);
+export async function inspectReading(text: string, context: ToolContext): Promise<Inspection> {
+  const { given, path } = await locateForReading(text, context);
   return {
     access: {
       kind: 'read',

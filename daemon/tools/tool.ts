@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import type { ToolSpec, Traits } from '../../shared/events/session.ts';
 import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
 import type { JsonObject } from '../../shared/events/values.ts';
+import type { SeenFile } from '../core/workspace.ts';
 import type { BlobCache } from '../files/blob-cache.ts';
 import type { Masker } from '../files/mask.ts';
 import type { McpTools } from '../mcp/servers.ts';
@@ -28,8 +29,8 @@ export type ToolContext = {
   /** Whether it is part of a skill that waits for its yes. */
   isGated(realPath: string): boolean;
   inSkill(realPath: string): boolean;
-  /** The file's hash when the session last read or wrote it. */
-  seen(realPath: string): string | undefined;
+  /** The file as the session last read or wrote it. */
+  seen(realPath: string): SeenFile | undefined;
 };
 
 /** Either step may throw: the message becomes the error result that the model sees. */

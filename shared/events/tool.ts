@@ -45,8 +45,16 @@ export const Inspection = z.object({
   access: Access,
   diff: z.optional(z.string()),
   targets: z.optional(z.array(Target)),
+  /** Why the call would fail, so that nobody is asked about it. A rule that denies it comes first. */
+  refusal: z.optional(z.string()),
 });
 export type Inspection = z.infer<typeof Inspection>;
+
+/** Lines of a file, counted from 1, up to but without `to`. Null is its end. */
+export const Lines = z.object({ from: Seq, to: z.nullable(Seq) });
+export type Lines = z.infer<typeof Lines>;
+export const ALL_LINES: Lines = { from: 1, to: null };
+export const NO_LINES: Lines = { from: 1, to: 1 };
 
 export const ToolOutcome = z.object({
   parts: z.array(Part),
@@ -55,6 +63,8 @@ export const ToolOutcome = z.object({
   diff: z.optional(z.string()),
   /** The file as the session has now seen it, by real path. */
   file: z.optional(HashedFile),
+  /** What the model knows of that file by this call. */
+  shown: z.optional(Lines),
   /** Where the next Bash call starts, if this one changed that. */
   cwd: z.optional(z.string()),
 });

@@ -46,6 +46,8 @@ export const Attachment = z.object({
   /** What the model is sent. */
   parts: z.array(Part),
   spill: z.optional(Spill),
+  /** The parts hold all of the file. */
+  whole: z.optional(z.boolean()),
   /** For the user, where it may have been misread. */
   caution: z.optional(z.string()),
 });

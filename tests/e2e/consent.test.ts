@@ -36,7 +36,7 @@ test.each([
   ],
 ])('a yes is asked for again, once, if %s', async (_, reply, change, remark) => {
   const world = await testWorld();
-  world.write('other', 'old');
+  world.write('other', '');
   point(world, '../shown');
   world.model.script(reply);
   await world.say('go', WAITS);
@@ -45,6 +45,32 @@ test.each([
   expect((await world.events()).map(({ type }) => type)).not.toContain('tool.started');
   await world.say('yes');
   await world.run(['replay', world.session]);
+});
+
+test('a Write over an unread file is refused unasked, unless a rule denies it or that would tell of the file', async () => {
+  const world = await testWorld();
+  for (const name of ['near', '../far']) world.write(name, 'notes');
+  const refusals = async (file_path: string, options = {}) => {
+    world.model.script(call('Write', { file_path, content: 'new' }));
+    await world.say('go', options);
+    return (await world.events()).flatMap(({ type, data }) => (type === 'tool.refused' ? data.cause : []));
+  };
+  expect(await refusals('near')).toEqual(['invalid']);
+  expect(await refusals('near', { flags: ['--disallowedTools', 'Write(near)'] })).toEqual(['invalid', 'rule']);
+  await refusals('../far', WAITS);
+  await world.say('yes');
+  expect([world.read('near'), world.read('../far')]).toEqual(['notes', 'notes']);
+  await world.run(['replay', world.session]);
+});
+
+test('a Write may replace a file that was attached whole, or read in the same reply', async () => {
+  const world = await testWorld();
+  const names = ['attached', 'long', 'read'];
+  for (const name of names) world.write(name, name === 'long' ? 'x'.repeat(40_000) : 'old');
+  const writes = names.map((file_path) => ({ name: 'Write', input: { file_path, content: 'new' } }));
+  world.model.script({ calls: [{ name: 'Read', input: { file_path: 'read' } }, ...writes] });
+  await world.say('rewrite @attached @long', { flags: BYPASS });
+  expect(names.map((name) => world.read(name).slice(0, 3))).toEqual(['new', 'xxx', 'new']);
 });
 
 test('a yes does not move a command to another directory', async () => {

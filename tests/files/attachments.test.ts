@@ -38,6 +38,16 @@ test.each([
   expect(await attach(bench, { text })).toMatchObject([{ mention }]);
 });
 
+test.each([
+  { text: 'see @"Cafe\u0301 9.15 AM.png".' },
+  { text: 'see @Café\\ 9.15\u202fAM.png.' },
+  { files: ['../project/Café 9.15 AM.png'] },
+])('%j finds a name that looks the same', async (request) => {
+  const bench = await workbench();
+  const path = bench.write('Cafe\u0301 9.15\u202fAM.png', PNG);
+  expect(await attach(bench, request)).toMatchObject([{ file: { path } }]);
+});
+
 test('an address, a folder and a word that names no file are plain text', async () => {
   const bench = await workbench();
   bench.write('a.csv', 'x');

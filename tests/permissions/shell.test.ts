@@ -9,12 +9,17 @@ import { surveyLine } from '../../daemon/tools/shell/survey.ts';
 import { folderWith } from '../project/folder.ts';
 import { policyWith } from './policy.ts';
 
+function surveyed(...args: Parameters<typeof surveyLine>) {
+  const steps = surveyLine(...args);
+  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
+}
+
 const ENV = { HOME: '/home/ada', ANNAL_WORK_DIR: '/annal/work/s', TOKEN: 'hunter2' };
 const BYPASS = { mode: 'bypassPermissions' } as const;
 
 async function judged(line: string, fields: Partial<Policy> = {}): Promise<ReturnType<typeof judge>> {
   const policy = policyWith(fields);
-  return judge('Bash', surveyLine(line, policy.cwd, ENV), policy);
+  return judge('Bash', surveyed(line, policy.cwd, ENV), policy);
 }
 const verdict = async (line: string, fields?: Partial<Policy>): Promise<string> => (await judged(line, fields)).verdict;
 
@@ -166,5 +171,5 @@ test('the rules offered for the session are the missing ones, and allow nothing 
 });
 
 test("no variable's value is recorded unless it is a path", async () => {
-  expect(JSON.stringify(surveyLine('$TOKEN "$TOKEN" > $TOKEN', '/app', ENV))).not.toContain(ENV.TOKEN);
+  expect(JSON.stringify(surveyed('$TOKEN "$TOKEN" > $TOKEN', '/app', ENV))).not.toContain(ENV.TOKEN);
 });

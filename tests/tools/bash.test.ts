@@ -1,7 +1,9 @@
-import { readdirSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { MASK } from '../../daemon/files/mask.ts';
+import { Screen } from '../../daemon/tools/process/screen.ts';
+import { inspectCall } from '../../daemon/tools/toolbox.ts';
 import { DATA_BYTES } from '../../shared/limits.ts';
 import { expectStopped, FAMILY, familyOf } from './processes.ts';
 import { workbench } from './workbench.ts';
@@ -18,6 +20,57 @@ test.each([
   ['printf %s "${ANTHROPIC_API_KEY:0:9}"; sleep 0.05; echo "${ANTHROPIC_API_KEY:9}"', `${MASK}\n`, false],
 ])('%s', async (command, text, error) => {
   expect(await (await workbench()).run('Bash', { command })).toMatchObject({ text, error });
+});
+
+test('git waits for no editor and no password', async () => {
+  const bench = await workbench();
+  const waits = bench.write('waits', '#!/bin/sh\nsleep 60\n');
+  chmodSync(waits, 0o755);
+  const env = { ...bench.context.shellEnv(), GIT_EDITOR: waits, GIT_ASKPASS: waits, SSH_ASKPASS: waits };
+  bench.context.shellEnv = () => env;
+  const commit = 'git -c user.name=a -c user.email=a@example.com commit -q --allow-empty';
+  const ask = `printf 'protocol=https\\nhost=localhost\\n' | git credential fill`;
+  const command = `git init -q && ${commit} -m one && ${commit} --amend && ${ask}`;
+  expect((await bench.run('Bash', { command, timeout: 30_000 })).text).toContain('terminal prompts disabled');
+});
+
+function drawn(output: Buffer, pieceLength: number): Buffer {
+  const pieces: Buffer[] = [];
+  const screen = new Screen((bytes) => pieces.push(bytes));
+  for (let at = 0; at < output.length; at += pieceLength) screen.write(output.subarray(at, at + pieceLength));
+  screen.end();
+  return Buffer.concat(pieces);
+}
+
+test.each([
+  ['\x1b[1;32mok\x1b(B\x1b[m\n', 'ok\n'],
+  ['10%\r50%\r100%\ndone', '100%\ndone'],
+  ['loading\r\x1b[Kok\r', 'ok'],
+  ['██░░\r███', '███░'],
+  ['wait |\b/\b-', 'wait -'],
+  ['a 1\nb 1\n\x1b[2A\x1b[2Ka 2\n\x1b[2Kb 2\n', 'a 2\nb 2\n'],
+  ['a\nb\nc\n\x1b[2F\x1b[Jd\n', 'a\nd\n'],
+  ['x \x1b71\x1b82', 'x 2'],
+  ['\x1b]8;;file:///a\x1b\\link\x1b]8;;\x07', 'link'],
+  ['one\r\n\ttwo\x1b[0m\r\n', 'one\r\n\ttwo\r\n'],
+])('%j is shown as %j, however it is cut up', (output, shown) => {
+  for (const length of [1, 2, 1000]) expect(drawn(Buffer.from(output), length).toString()).toBe(shown);
+});
+
+test('long coloured output loses only its colours, and binary output nothing', () => {
+  const text = `${'é\n'.repeat(30_000)}${'x'.repeat(50_000)}`;
+  expect(drawn(Buffer.from(`${text}\x1b[1m${text}`), 5001).equals(Buffer.from(text + text))).toBe(true);
+  const binary = Buffer.from('\0\xff\r\x1b[1m\b', 'latin1');
+  expect(drawn(binary, 1000)).toEqual(binary);
+});
+
+test.each([
+  [`echo ${'$(a) '.repeat(10_000)}`, 'shell'],
+  [`echo ${'$(a) '.repeat(20_001)}`, 'invalid'],
+  [`sudo ${'-u a '.repeat(20_000)}`, 'invalid'],
+])('huge line %# is checked, or refused', async (command, kind) => {
+  const { access } = await inspectCall({ name: 'Bash', input: { command } }, (await workbench()).context);
+  expect(access.kind).toBe(kind);
 });
 
 test('a command may be longer than one argument can', async () => {

@@ -2,11 +2,13 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { EMPTY_WORKSPACE, evolveWorkspace } from '../../daemon/core/workspace.ts';
 import { BlobCache } from '../../daemon/files/blob-cache.ts';
 import { maskerFor } from '../../daemon/files/mask.ts';
 import { openStore } from '../../daemon/store/open.ts';
 import type { ToolContext } from '../../daemon/tools/tool.ts';
 import { runCall } from '../../daemon/tools/toolbox.ts';
+import type { Event } from '../../shared/events/index.ts';
 import type { ToolOutcome } from '../../shared/events/tool.ts';
 import type { JsonObject, Part } from '../../shared/events/values.ts';
 
@@ -39,7 +41,7 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
     rmSync(root, { recursive: true, force: true });
   });
   const env = { HOME: root, PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, ANTHROPIC_API_KEY: KEY };
-  const seen = new Map<string, string>();
+  let workspace = EMPTY_WORKSPACE;
   const context: ToolContext = {
     ...{ home, userHome: root, cwd, shellCwd: cwd, addedDirs: [], shellEnv: () => env },
     signal: new AbortController().signal,
@@ -49,7 +51,7 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
     isDenied: () => false,
     isGated: () => false,
     inSkill: () => false,
-    seen: (path) => seen.get(path),
+    seen: (path) => workspace.seen.find((file) => file.path === path),
     ...overrides,
   };
   return {
@@ -63,7 +65,8 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
     read: (path) => readFileSync(resolve(cwd, path)),
     async run(name, input) {
       const outcome = await runCall({ name, input }, context);
-      if (outcome.file) seen.set(outcome.file.path, outcome.file.sha256);
+      const data = { ...outcome, context: 1, call: 'call', name };
+      workspace = evolveWorkspace(workspace, { type: 'tool.finished', data } as Event);
       context.shellCwd = outcome.cwd ?? context.shellCwd;
       return { ...outcome, text: textOf(outcome.parts) };
     },

@@ -32,6 +32,8 @@ export function permissionStep(state: Session, call: CallRequest, { inspect, sta
   if (access.kind === 'read' && access.gated) return (draft) => refuseCall(draft, call, 'gate', GATED_SKILL);
   const judgement = judge(call.name, access, policyOf(state));
   if (judgement.verdict === 'deny') return (draft) => refuseCall(draft, call, 'rule', judgement.reason);
+  const { refusal } = inspection;
+  if (refusal !== undefined) return (draft) => refuseCall(draft, call, 'invalid', refusal);
   const changes = changesSinceAsked(state, inspection, approval);
   if (changes.length > 0 || (judgement.verdict === 'ask' && !approval)) {
     // A paused turn holds nothing, so the calls that run finish first.

@@ -49,10 +49,10 @@ export function evolveCalls(calls: Call[], event: Event): Call[] {
       return [...fresh, ...calls.filter(({ status }) => status !== 'finished')];
     }
     case 'tool.inspected': {
-      const { call: id, access, diff, targets } = event.data;
+      const { call: id, access, diff, targets, refusal } = event.data;
       const before = findCall(calls, id);
       const approval = before.status === 'proposed' ? before.approval : null;
-      return put(calls, { id, status: 'inspected', approval, inspection: { access, diff, targets } });
+      return put(calls, { id, status: 'inspected', approval, inspection: { access, diff, targets, refusal } });
     }
     case 'question.asked': {
       // The event names no call, since only the next can ask: for permission once it is inspected, or else at once.

@@ -104,7 +104,7 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     isDenied: (path) => isGated(path) || isReadDenied(path, policy),
     isGated,
     inSkill: (path) => catalog.contains(path),
-    seen: (path) => state.workspace.seen.findLast((file) => file.path === path)?.sha256,
+    seen: (path) => state.workspace.seen.findLast((file) => file.path === path),
   };
 }
 

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
+import { pacer } from '../../files/pace.ts';
 import { CALL_VARIABLE } from './lifeline.ts';
 import type { Supervision } from './supervise.ts';
 
@@ -27,6 +28,19 @@ trap '' INT TERM
 `;
 const STATUS_DIGITS = 3;
 
+const setTo = (value: string, names: string[]): [string, string][] => names.map((name) => [name, value]);
+
+/** Nobody is there to answer. An editor leaves its file as it is, a pager prints, and a request for a password fails. */
+const UNATTENDED = Object.fromEntries([
+  ...setTo('true', ['EDITOR', 'VISUAL', 'GIT_EDITOR', 'GIT_SEQUENCE_EDITOR', 'GH_EDITOR', 'HGEDITOR', 'JJ_EDITOR']),
+  ...setTo('true', ['SVN_EDITOR', 'SUDO_EDITOR', 'KUBE_EDITOR']),
+  ...setTo('cat', ['PAGER', 'GIT_PAGER', 'GH_PAGER', 'MANPAGER', 'AWS_PAGER']),
+  ...setTo('', ['GIT_ASKPASS', 'GPG_TTY']),
+  ...setTo('false', ['SSH_ASKPASS', 'SUDO_ASKPASS']),
+  ...setTo('never', ['SSH_ASKPASS_REQUIRE', 'GCM_INTERACTIVE']),
+  ['GIT_TERMINAL_PROMPT', '0'],
+]);
+
 type Command = { line: string; cwd: string; env: Record<string, string>; onOutput(bytes: Buffer): void };
 
 /** `status` is null if the shell was killed before it could give one. */
@@ -42,7 +56,9 @@ function findBash(path = ''): string {
 /** Passes on what comes before `mark`, and returns the status that follows it. */
 async function readUntil(mark: Buffer, output: Readable, onOutput: Command['onOutput']): Promise<number | null> {
   let held = Buffer.alloc(0);
+  const pause = pacer();
   for await (const piece of output) {
+    await pause();
     const bytes = Buffer.concat([held, piece]);
     const at = bytes.indexOf(mark);
     const unfinished = bytes.indexOf(mark.subarray(0, 1), Math.max(0, bytes.length - mark.length));
@@ -62,7 +78,7 @@ export async function runShell(call: Supervision, { line, cwd, env, onOutput }: 
   writeFileSync(join(call.folder, 'command'), line);
   // The mark is also the shell's name, because macOS hides the environment of its own programs.
   const args = ['--norc', '-c', OUTER_SHELL, `${CALL_VARIABLE}=${call.id}`, COMMAND_SHELL, call.folder];
-  const shell = call.start(findBash(env.PATH), args, { cwd, env: { ...env, PWD: cwd } });
+  const shell = call.start(findBash(env.PATH), args, { cwd, env: { ...env, ...UNATTENDED, PWD: cwd } });
   shell.stderr.resume();
   const status = await readUntil(Buffer.from(`\x01${call.id}\x02`), shell.stdout, onOutput);
   const noted = join(call.folder, 'cwd');

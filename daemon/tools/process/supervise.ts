@@ -14,6 +14,8 @@ export type Supervision = {
   /** A private folder, which goes with the call. Until then it tells a later daemon that the call was running. */
   folder: string;
   start(program: string, args: string[], where: { cwd: string; env: Record<string, string> }): Child;
+  /** Aborted once the call has ended, after which nothing can be started. */
+  over: AbortSignal;
   /** Ends the call now. `note` tells the model why. */
   stop(note: string): void;
 };
@@ -48,6 +50,7 @@ export async function supervise<T>(
       over.signal.onabort = () => clearTimeout(timer);
       signal.addEventListener('abort', () => stop(CANCELLED_NOTE), { signal: over.signal });
       const start: Supervision['start'] = (program, args, { cwd, env }) => {
+        over.signal.throwIfAborted();
         child = spawn(program, args, {
           cwd,
           env: { ...env, [CALL_VARIABLE]: id },
@@ -56,7 +59,7 @@ export async function supervise<T>(
         });
         return child.on('error', reject);
       };
-      work({ id, folder, start, stop }).then((result) => resolve({ result }), reject);
+      work({ id, folder, start, stop, over: over.signal }).then((result) => resolve({ result }), reject);
     });
     return ending;
   } finally {

@@ -1,6 +1,7 @@
 import { isAbsolute, resolve } from 'node:path';
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from 'unbash';
 import type { Access } from '../../../shared/events/tool.ts';
+import { MB } from '../../../shared/limits.ts';
 import type { Environment } from '../../../shared/protocol/frames.ts';
 import { realPath } from '../../files/real-path.ts';
 import { evaluationIn } from './evaluations.ts';
@@ -31,6 +32,11 @@ function inlineInput(command: Command): string[] {
 
 /** Wrappers nest and fork, so following them is bounded. A line that goes past this is not understood. */
 const MAX_UNWRAPPED = 200;
+/** The parser cannot be interrupted, so its input is bounded. */
+const MOST_SUBSTITUTIONS = 20_000;
+/** Nesting repeats text, and all that is found is recorded and judged. */
+const FOUND_LENGTH = 4 * MB;
+const TOO_COMPLEX = 'The command is too long or too complex to check. Save it as a script, and run that.';
 
 type Survey = {
   variables: Environment;
@@ -40,13 +46,19 @@ type Survey = {
   /** Where each `cd` goes. */
   moves: string[];
   unwrapsLeft: number;
+  lengthLeft: number;
   understood: boolean;
 };
 
 /** The text that nodes' positions refer to, and where the commands found in it are listed. */
 type Scope = { source: string; list: Set<string> };
 
-export function surveyLine(line: string, cwd: string, env: Environment): Extract<Access, { kind: 'shell' }> {
+type Steps<T = void> = Generator<void, T>;
+
+/** It yields wherever it can be interrupted. */
+export function* surveyLine(line: string, cwd: string, env: Environment): Steps<Extract<Access, { kind: 'shell' }>> {
+  if (line.length > MB || line.split(/\$[({]|[<>]\(|`[^`]*`/).length > MOST_SUBSTITUTIONS + 1)
+    throw new Error(TOO_COMPLEX);
   const survey: Survey = {
     variables: pathVariables(line, env),
     commands: new Set(),
@@ -54,28 +66,49 @@ export function surveyLine(line: string, cwd: string, env: Environment): Extract
     files: new Set(),
     moves: [],
     unwrapsLeft: MAX_UNWRAPPED,
+    lengthLeft: FOUND_LENGTH,
     understood: !line.includes(UNKNOWN),
   };
-  visit(parse(line), { source: line, list: survey.commands }, survey);
+  yield* visit(line, survey.commands, survey);
+  const moved = survey.moves.length > 0 ? resolve(cwd, ...survey.moves) : null;
+  const writes = [];
+  for (const file of survey.files) {
+    for (const write of locate(file, cwd, moved)) writes.push({ ...write, given: counted(write.given, survey) });
+    yield;
+  }
   return {
     kind: 'shell',
     line,
     commands: [...survey.commands],
     unwrapped: [...survey.unwrapped].filter((spelling) => !survey.commands.has(spelling)),
-    writes: [...survey.files].flatMap((file) => locate(file, cwd, survey.moves)),
+    writes,
     understood: survey.understood,
   };
 }
 
-function visit(node: SyntaxNode, outer: Scope, survey: Survey): void {
-  const scope = node.type === 'Script' && node.source !== undefined ? { ...outer, source: node.source } : outer;
-  if (isUnparsed(node)) survey.understood = false;
-  if (node.type === 'Command') noteCommand(node, scope, survey);
-  const file = node.type === 'Redirect' ? writtenFile(node, survey.variables) : null;
-  if (file !== null) survey.files.add(file);
-  const evaluation = evaluationIn(node, scope.source);
-  if (evaluation !== null) scope.list.add(evaluation);
-  forEachChild(node, (child) => visit(child, scope, survey));
+function counted(found: string, survey: Survey): string {
+  survey.lengthLeft -= found.length;
+  if (survey.lengthLeft < 0) throw new Error(TOO_COMPLEX);
+  return found;
+}
+
+function* visit(source: string, list: Set<string>, survey: Survey): Steps {
+  yield;
+  const waiting: [SyntaxNode, Scope][] = [[parse(source), { source, list }]];
+  for (let next = waiting.pop(); next; next = waiting.pop()) {
+    yield;
+    const [node, outer] = next;
+    const scope = node.type === 'Script' && node.source !== undefined ? { ...outer, source: node.source } : outer;
+    if (isUnparsed(node)) survey.understood = false;
+    if (node.type === 'Command') yield* noteCommand(node, scope, survey);
+    const file = node.type === 'Redirect' ? writtenFile(node, survey.variables) : null;
+    if (file !== null) survey.files.add(file);
+    const evaluation = evaluationIn(node, scope.source);
+    if (evaluation !== null) scope.list.add(counted(evaluation, survey));
+    const children: SyntaxNode[] = [];
+    forEachChild(node, (child) => void children.push(child));
+    for (const child of children.reverse()) waiting.push([child, scope]);
+  }
 }
 
 function isUnparsed(node: SyntaxNode): boolean {
@@ -83,31 +116,40 @@ function isUnparsed(node: SyntaxNode): boolean {
   return 'script' in node && node.script === undefined;
 }
 
-function noteCommand(command: Command, scope: Scope, survey: Survey): void {
+function* noteCommand(command: Command, scope: Scope, survey: Survey): Steps {
   const assignments = command.prefix.filter((node) => node.type === 'Assignment');
   const words = command.name ? [command.name, ...command.args] : [];
   const written = [...assignments, ...words].map(({ text }) => text).join(' ');
-  if (written !== '') scope.list.add(written);
-  const args = words.map((word) => readArgument(word, survey.variables));
-  noteSpellings(args, inlineInput(command), survey);
+  if (written !== '') scope.list.add(counted(written, survey));
+  const args = [];
+  for (const word of words) {
+    yield;
+    args.push(readArgument(word, survey.variables));
+  }
+  yield* noteSpellings(args, inlineInput(command), survey);
 }
 
-function noteSpellings([name, ...args]: Argument[], input: string[], survey: Survey): void {
+function* noteSpellings(words: Argument[], input: string[], survey: Survey): Steps {
+  yield;
+  const [name, args] = [words[0], words.slice(1)];
   if (name === undefined) return;
   const program = programOf(name);
   if (program.includes(UNKNOWN)) survey.understood = false;
   // On macOS, `RM` runs rm.
   const names = program.includes(UNKNOWN) ? [name.value] : [name.value, program, program.toLowerCase()];
-  for (const first of names) survey.unwrapped.add([first, ...args.map(({ value }) => value)].join(' '));
+  for (const first of new Set(names))
+    survey.unwrapped.add(counted([first, ...args.map(({ value }) => value)].join(' '), survey));
   if (['cd', 'pushd', 'popd'].includes(program)) survey.moves.push(args.at(-1)?.expanded ?? UNKNOWN);
 
   const { commands = [], scripts = [], readsScript = false } = unwrap(name, args);
   if (readsScript && input.length === 0) survey.understood = false;
   for (const command of commands) {
-    if (mayUnwrap(survey)) noteSpellings(command, input, survey);
+    if (!mayUnwrap(survey)) break;
+    yield* noteSpellings(command, input, survey);
   }
   for (const source of readsScript ? input : scripts) {
-    if (mayUnwrap(survey)) visit(parse(source), { source, list: survey.unwrapped }, survey);
+    if (!mayUnwrap(survey)) break;
+    yield* visit(source, survey.unwrapped, survey);
   }
 }
 
@@ -118,9 +160,9 @@ function mayUnwrap(survey: Survey): boolean {
 }
 
 /** After a `cd`, a relative file may be here or there: the guesses serve deny rules, and no allow rule takes them. */
-function locate(file: string, cwd: string, moves: string[]): { path: string | null; given: string }[] {
-  const guess = (...steps: string[]): string => resolve(cwd, ...steps, file).replaceAll(UNKNOWN, '*');
-  if (!isAbsolute(file) && moves.length > 0) return [guess(), guess(...moves)].map((given) => ({ path: null, given }));
+function locate(file: string, cwd: string, moved: string | null): { path: string | null; given: string }[] {
+  const guess = (from = cwd): string => resolve(from, file).replaceAll(UNKNOWN, '*');
+  if (!isAbsolute(file) && moved !== null) return [guess(), guess(moved)].map((given) => ({ path: null, given }));
   // Joined by hand, since `resolve` would drop `link/..` before the link is followed.
   const path = file.includes(UNKNOWN) ? null : realPath(isAbsolute(file) ? file : `${cwd}/${file}`);
   return [{ path, given: guess() }];

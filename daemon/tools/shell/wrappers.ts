@@ -1,7 +1,7 @@
 import { type Argument, programOf } from './words.ts';
 
 /** What a command hands on to be run: other commands, and shell text. `readsScript`: it runs its standard input. */
-type Wrapped = { commands?: Argument[][]; scripts?: string[]; readsScript?: boolean };
+type Wrapped = { commands?: Iterable<Argument[]>; scripts?: Iterable<string>; readsScript?: boolean };
 
 const SHELLS = new Set(['sh', 'bash', 'dash', 'zsh', 'ksh', 'ash']);
 const PREFIXES = new Set([
@@ -25,7 +25,7 @@ export function unwrap(name: Argument, args: Argument[]): Wrapped {
   if (SHELLS.has(program)) return unwrapShell(args);
   if (program === 'eval') return { scripts: [valuesOf(args).join(' ')] };
   if (program === 'trap') return { scripts: valuesOf(args.filter((arg) => !isOption(arg)).slice(0, 1)) };
-  if (program === 'watch') return { scripts: commandsAfterOptions(args, 0).map((words) => valuesOf(words).join(' ')) };
+  if (program === 'watch') return { scripts: asScripts(commandsAfterOptions(args, 0)) };
   if (program === 'find') return { commands: findActions(args) };
   if (program === 'git') return { commands: withoutGitOptions(name, args) };
   if (program === 'command' && /^-[vV]$/.test(args[0]?.value ?? '')) return {};
@@ -34,16 +34,18 @@ export function unwrap(name: Argument, args: Argument[]): Wrapped {
   return { scripts, commands: PREFIXES.has(program) ? commandsAfterOptions(args, 0) : [] };
 }
 
+function* asScripts(commands: Iterable<Argument[]>): Generator<string> {
+  for (const words of commands) yield valuesOf(words).join(' ');
+}
+
 /** Each program has its own options, so a word after one is taken both as its value and as the command. */
-function commandsAfterOptions(args: Argument[], operands: number): Argument[][] {
-  const commands: Argument[][] = [];
+function* commandsAfterOptions(args: Argument[], operands: number): Generator<Argument[]> {
   let operandsLeft = operands;
   for (const [index, argument] of args.entries()) {
     if (isOption(argument) || /^\w+=/.test(argument.value)) continue;
-    commands.push(args.slice(index));
+    yield args.slice(index);
     if (!isOption(args[index - 1]) && operandsLeft-- === 0) break;
   }
-  return commands;
 }
 
 function optionValues(args: Argument[], option: RegExp | undefined): string[] {
@@ -63,13 +65,13 @@ function unwrapShell(args: Argument[]): Wrapped {
   return { readsScript: operand === undefined || operand === '/dev/stdin' || has(/^-[a-zA-Z]*s/) };
 }
 
-function findActions(args: Argument[]): Argument[][] {
-  return args.flatMap(({ value }, index) => {
-    if (!/^-(exec|ok)(dir)?$/.test(value)) return [];
+function* findActions(args: Argument[]): Generator<Argument[]> {
+  for (const [index, { value }] of args.entries()) {
+    if (!/^-(exec|ok)(dir)?$/.test(value)) continue;
     const rest = args.slice(index + 1);
     const end = rest.findIndex((argument) => argument.value === ';' || argument.value === '+');
-    return [end === -1 ? rest : rest.slice(0, end)];
-  });
+    yield end === -1 ? rest : rest.slice(0, end);
+  }
 }
 
 /** `git push` for `git -C app push`. */
