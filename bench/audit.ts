@@ -10,6 +10,7 @@ import { multiples, type Row, timed } from './timing.ts';
 /** Of a turn that runs two stacked skills. */
 const EVENTS_PER_TURN = 16;
 const TICK_MS = 10;
+const SCREEN_LINES = 50;
 
 /** The longest silence in another session's steady stream while `work` runs. */
 async function longestStall(subject: Subject, work: () => Promise<unknown>): Promise<number> {
@@ -92,13 +93,20 @@ export const manySessions = (count: number, target?: number): Promise<Row[]> =>
         value: await subject.daemonMegabytes(),
       });
     }
-    const commands = [['runs'], ['search', 'order-77.']];
-    const values = await multiples(commands.map((args) => () => timed(() => subject.run(args))));
+    const firstScreen = async (): Promise<number> => {
+      const start = performance.now();
+      const client = subject.start(['runs']);
+      while (client.out.split('\n').length <= SCREEN_LINES) await once(client.child.stdout, 'data');
+      const ms = performance.now() - start;
+      await client.done;
+      return ms;
+    };
+    const values = await multiples([firstScreen, () => timed(() => subject.run(['search', 'order-77.']))]);
     const over = `over ${count.toLocaleString('en')} sessions`;
     return [
       ...rows,
-      ...commands.map(
-        ([name], index): Row => ({ name: `${name} ${over}`, unit: 'x', value: values[index] ?? Number.NaN, target }),
+      ...['The first screen of runs', 'search'].map(
+        (name, index): Row => ({ name: `${name} ${over}`, unit: 'x', value: values[index] ?? Number.NaN, target }),
       ),
     ];
   });

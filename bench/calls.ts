@@ -52,12 +52,21 @@ export function skills(peer: string | null, count: number, target?: number): Pro
   ]);
 }
 
-export function resume(peer: string | null, turns: number, targets: { warm: number; cold?: number }): Promise<Row[]> {
+/** `cold` is how much longer than a cold call of a new session it may take. */
+export async function resume(
+  peer: string | null,
+  turns: number,
+  targets: { warm: number; cold?: number },
+): Promise<Row[]> {
   const name = `Next turn after ${turns.toLocaleString('en')} turns`;
-  return compare(peer, (subject) => subject.converse(turns), [
+  const rows = await compare(peer, (subject) => subject.converse(turns), [
     { name, target: targets.warm, measure: warm('-c', '-p', 'hi') },
-    { name: `${name}, and a daemon restart`, target: targets.cold, measure: cold('-c', '-p', 'hi') },
+    { name: `${name}, and a daemon restart`, measure: cold('-c', '-p', 'hi') },
+    { name: 'A cold call in a new session, beside that', measure: cold('-p', 'hi') },
   ]);
+  const [, restarted, fresh] = rows;
+  if (restarted && fresh && targets.cold) restarted.target = fresh.value + targets.cold;
+  return rows;
 }
 
 export function toolStep(peer: string | null, steps: number, target?: number): Promise<Row[]> {
@@ -68,7 +77,7 @@ export function toolStep(peer: string | null, steps: number, target?: number): P
     return async () => {
       const { requests, script } = subject.model;
       const first = requests.length;
-      script.push(...files.map((read) => ({ read })));
+      script.push(...files.map((file_path) => [{ name: 'Read', input: { file_path } }]));
       await subject.run(['-p', 'go', '--max-turns', String(steps + 1)]);
       return ((requests[first + steps]?.at ?? Number.NaN) - (requests[first]?.at ?? 0)) / steps;
     };

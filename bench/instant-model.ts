@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
-type Reply = { text: string } | { read: string };
+export type Call = { name: string; input: object };
 
 const frame = (type: string, fields: object = {}): string =>
   `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
@@ -13,7 +13,8 @@ export const textDelta = (text: string): string =>
 export class InstantModel {
   /** When each request had come, and its size. */
   readonly requests: { at: number; bytes: number }[] = [];
-  readonly script: Reply[] = [];
+  /** The calls of the next replies. After them, it says "ok". */
+  readonly script: Call[][] = [];
   /** Awaited before a reply is finished. It may stream more text. */
   hold: ((response: ServerResponse) => Promise<unknown>) | null = null;
   readonly #server = createServer((request, response) => {
@@ -42,7 +43,7 @@ export class InstantModel {
 
   async #answer(response: ServerResponse, bytes: number): Promise<void> {
     const number = this.requests.push({ at: performance.now(), bytes });
-    const reply = this.script.shift() ?? { text: 'ok' };
+    const calls = this.script.shift();
     const usage = { input_tokens: Math.ceil(bytes / 4), output_tokens: 1 };
     const message = {
       id: `msg_${number}`,
@@ -52,26 +53,26 @@ export class InstantModel {
       content: [],
       usage,
     };
-    const block =
-      'text' in reply
-        ? { type: 'text', text: '' }
-        : { type: 'tool_use', id: `toolu_${number}`, name: 'Read', input: {} };
-    const content =
-      'text' in reply
-        ? textDelta(reply.text)
-        : frame('content_block_delta', {
-            index: 0,
-            delta: { type: 'input_json_delta', partial_json: JSON.stringify({ file_path: reply.read }) },
-          });
+    const start = (index: number, content_block: object): string =>
+      frame('content_block_start', { index, content_block });
+    const blocks = calls?.map(
+      ({ name, input }, index) =>
+        start(index, { type: 'tool_use', id: `toolu_${number}_${index}`, name, input: {} }) +
+        frame('content_block_delta', {
+          index,
+          delta: { type: 'input_json_delta', partial_json: JSON.stringify(input) },
+        }),
+    ) ?? [start(0, { type: 'text', text: '' }) + textDelta('ok')];
+    const ends = blocks.map((_, index) => frame('content_block_stop', { index }));
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     response.write(
-      frame('message_start', { message }) + frame('content_block_start', { index: 0, content_block: block }) + content,
+      frame('message_start', { message }) + blocks.map((block, index) => (ends[index - 1] ?? '') + block).join(''),
     );
     if (this.hold) await this.hold(response);
     const stop = frame('message_delta', {
-      delta: { stop_reason: 'text' in reply ? 'end_turn' : 'tool_use' },
+      delta: { stop_reason: calls ? 'tool_use' : 'end_turn' },
       usage: { output_tokens: 1 },
     });
-    response.end(frame('content_block_stop', { index: 0 }) + stop + frame('message_stop'));
+    response.end(ends.at(-1) + stop + frame('message_stop'));
   }
 }

@@ -1,9 +1,11 @@
 // npm run bench [-- CASE…]. With CLAUDE=path/to/claude, Claude Code is measured beside Annal.
+
 import { cpus } from 'node:os';
 import { largeLog, manySessions } from './audit.ts';
 import { oneShot, resume, skills, toolStep } from './calls.ts';
 import { editMemory } from './edit.ts';
-import { atOnce, idle, longSession } from './memory.ts';
+import { heavyJobs } from './heavy.ts';
+import { atOnce, idle, longMessages, longSession } from './memory.ts';
 import { postgres } from './postgres.ts';
 import { bareNode, type Row } from './timing.ts';
 
@@ -14,16 +16,18 @@ const CASES: Record<string, () => Promise<Row[]>> = {
   skills: () => skills(peer, 1000, 3.3),
   'skills-x10': () => skills(peer, 10_000, 5),
   resume: () => resume(peer, 1000, { warm: 3.3 }),
-  'resume-x10': () => resume(peer, 10_000, { warm: 4, cold: 12 }),
+  'resume-x10': () => resume(peer, 10_000, { warm: 4, cold: 1.5 }),
   'tool-step': () => toolStep(peer, 50, 0.2),
   'tool-step-x10': () => toolStep(peer, 500),
   'at-once': () => atOnce(peer, 10, 200),
   'at-once-x10': () => atOnce(null, 100),
   idle,
   edit: editMemory,
+  heavy: heavyJobs,
   'long-session': longSession,
+  'long-messages': longMessages,
   sessions: () => manySessions(1000, 4),
-  'sessions-x10': () => manySessions(10_000),
+  'sessions-x10': () => manySessions(10_000, 4),
   verify: () => largeLog(100_000, 40),
   'verify-x10': () => largeLog(1_000_000),
   postgres,

@@ -1,4 +1,7 @@
 // Memory, and how memory and disk grow.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PACKAGE_ROOT } from '../shared/installation.ts';
 import { until } from '../tests/support/program.ts';
 import { megabytes, Subject, using } from './subject.ts';
 import type { Row } from './timing.ts';
@@ -56,4 +59,23 @@ export const longSession = (): Promise<Row[]> =>
       },
     });
     return rows.toSorted((a, b) => a.name.slice(0, 3).localeCompare(b.name.slice(0, 3)));
+  });
+
+/** Each message is 20 kB of the manual's words, in an order of its own, so that it compresses no better than prose. */
+export const longMessages = (): Promise<Row[]> =>
+  using(Subject.open(null, { ANNAL_CONTEXT_TOKENS: '200000' }), async (subject) => {
+    const pages = readdirSync(join(PACKAGE_ROOT, 'docs')).filter((name) => name.endsWith('.md'));
+    const words = pages.flatMap(
+      (name) => readFileSync(join(PACKAGE_ROOT, 'docs', name), 'utf8').match(/[a-z]+/g) ?? [],
+    );
+    let bytes = 0;
+    const say = (): string => {
+      const text = Array.from({ length: 4000 }, () => words[Math.floor(Math.random() * words.length)]).join(' ');
+      bytes += text.length;
+      return text;
+    };
+    await subject.converse(500, { say });
+    await subject.run(['daemon', 'stop']);
+    const value = (subject.databaseMegabytes() * 1e6) / bytes;
+    return [{ name: 'Database after 500 messages of 20 kB', unit: 'times the text', value, target: 4 }];
   });

@@ -9,7 +9,7 @@ export type Measure = () => Promise<number>;
 /** A figure for the table. `peer` is Claude Code's. */
 export type Row = {
   name: string;
-  unit: 'x' | 'times the file' | 'MB' | 'kB' | 'ms' | 'turns/s';
+  unit: 'x' | 'times the file' | 'times the text' | 'MB' | 'kB' | 'ms' | 'turns/s';
   value: number;
   target?: number;
   peer?: number;

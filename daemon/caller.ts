@@ -1,4 +1,5 @@
 import { homedir, hostname, userInfo } from 'node:os';
+import type { Conditions } from '../shared/conditions.ts';
 import { refusal } from '../shared/errors.ts';
 import type { Person } from '../shared/events/values.ts';
 import type { Environment } from '../shared/protocol/frames.ts';
@@ -8,6 +9,7 @@ import type { Item } from '../shared/protocol/methods.ts';
 export type Caller = {
   cwd: string;
   env: Environment;
+  conditions: Conditions;
   /** Aborted when its connection closes. */
   signal: AbortSignal;
   /** Resolves once the client has room for more, so a stream that awaits it holds little in memory. */

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { READY, RESTORE } from '../shared/protocol/wire.ts';
+import { OWN_UMASK } from './files/conditions.ts';
 import { DaemonProcess } from './server/lifecycle/daemon-process.ts';
 import { explain, logFault } from './server/lifecycle/explain.ts';
 import { endReport, type Launch, readLaunch, report } from './server/lifecycle/launch.ts';
@@ -40,5 +41,6 @@ process.on('uncaughtException', (error) => {
   logFault(error);
   process.exit(1);
 });
+process.umask(OWN_UMASK);
 const [job, file] = process.argv.slice(2);
 void (job === RESTORE && file ? restoreBackup(readLaunch(), file) : main(readLaunch()));

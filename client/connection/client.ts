@@ -1,3 +1,4 @@
+import { ownConditions, withheld } from '../../shared/conditions.ts';
 import { AnnalError, failure, refusal } from '../../shared/errors.ts';
 import { BUILD } from '../../shared/installation.ts';
 import type { Item, Method, ParamsOf, Results } from '../../shared/protocol/methods.ts';
@@ -114,11 +115,11 @@ export class Client {
     const address = daemonAddress(env);
     let daemon = await greet(address.socket, this.place);
     for (let launches = 0; ; launches++) {
-      if (daemon && this.#suits(daemon)) return daemon;
-      if (daemon) await this.#retire(daemon);
-      else if (this.#onOutage && this.#daemonStopped) {
+      if (daemon && !this.#suits(daemon)) await this.#retire(daemon);
+      else if (daemon && (launches > 0 || !(await this.#retireIfTighter(daemon)))) return daemon;
+      else if (!daemon && this.#onOutage && this.#daemonStopped) {
         throw failure('The daemon is not running. The next prompt starts it.');
-      } else if (env.ANNAL_SOCKET) {
+      } else if (!daemon && env.ANNAL_SOCKET) {
         // This client may not know the database that the daemon served, and must not start one on another.
         throw failure(`the daemon that ran this tool is gone from ${address.socket}. Send the session a new prompt.`);
       }
@@ -133,6 +134,13 @@ export class Client {
     const { ANNAL_SOCKET, ANNAL_SESSION } = this.place.env;
     const takesAnyBuild = this.#hasConnected || Boolean(ANNAL_SOCKET || ANNAL_SESSION);
     return hello.build === BUILD || (takesAnyBuild && hello.protocol === PROTOCOL_VERSION);
+  }
+
+  /** A daemon that was started under `nice` or a `ulimit` gives way, unless it is busy. */
+  async #retireIfTighter(daemon: Daemon): Promise<boolean> {
+    const { conditions } = daemon.hello;
+    if (this.#hasConnected || !conditions || withheld(conditions, ownConditions()).length === 0) return false;
+    return (await import('./daemon-process.ts')).stopDaemon(daemon, { ifIdle: true });
   }
 
   async #retire(daemon: Daemon): Promise<void> {

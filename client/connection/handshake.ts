@@ -1,5 +1,6 @@
 import { connect, type Socket } from 'node:net';
 import { dirname } from 'node:path';
+import { ownConditions } from '../../shared/conditions.ts';
 import { codeOf, failure, messageOf } from '../../shared/errors.ts';
 import { BUILD } from '../../shared/installation.ts';
 import type { DaemonFrame } from '../../shared/protocol/frames.ts';
@@ -49,5 +50,12 @@ function openSocket(path: string): Promise<Socket | null> {
 }
 
 function helloFrame({ cwd, env }: Place): string {
-  return JSON.stringify({ type: 'hello', protocol: PROTOCOL_VERSION, build: BUILD, cwd, env });
+  return JSON.stringify({
+    type: 'hello',
+    protocol: PROTOCOL_VERSION,
+    build: BUILD,
+    cwd,
+    env,
+    conditions: ownConditions(),
+  });
 }

@@ -1,9 +1,11 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { constants, type Stats, statSync } from 'node:fs';
-import { access, type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
+import { closeSync, constants, mkdirSync, openSync, type Stats, statSync } from 'node:fs';
+import { access, type FileHandle, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import type { Conditions } from '../../shared/conditions.ts';
 import { codeOf } from '../../shared/errors.ts';
+import { withUmask } from './conditions.ts';
 
 /** A folder that cannot be written, an owner or attributes that cannot be kept, or a file that is a mount point. */
 const CANNOT_SWAP = new Set(['EACCES', 'EPERM', 'EBUSY', 'EROFS', 'ENOTSUP']);
@@ -16,18 +18,18 @@ type Pieces = AsyncIterable<Buffer> | Iterable<Buffer>;
  * Gives the file at a real path new content, and returns its hash. Its mode, owner, ACL, extended attributes and hard
  * links are kept. A failure leaves it as it was.
  */
-export async function replaceFile(path: string, content: () => Pieces): Promise<string> {
+export async function replaceFile(path: string, content: () => Pieces, conditions: Conditions): Promise<string> {
   const old = statSync(path, { throwIfNoEntry: false });
   if (!old) {
-    await mkdir(dirname(path), { recursive: true });
+    withUmask(conditions, () => mkdirSync(dirname(path), { recursive: true }));
     await access(dirname(path), constants.W_OK);
-    return swapIn(path, content());
+    return swapIn(path, content(), conditions);
   }
   // A rename would replace a read-only file too.
   await access(path, constants.W_OK);
   if (old.nlink > 1) return overwrite(path, content());
   try {
-    return await swapIn(path, content(), old);
+    return await swapIn(path, content(), conditions, old);
   } catch (error) {
     if (!CANNOT_SWAP.has(codeOf(error) ?? '')) throw error;
     return overwrite(path, content());
@@ -44,9 +46,10 @@ async function copyAttributes(from: string, to: string): Promise<void> {
   }
 }
 
-async function swapIn(path: string, pieces: Pieces, old?: Stats): Promise<string> {
+async function swapIn(path: string, pieces: Pieces, conditions: Conditions, old?: Stats): Promise<string> {
   const draft = join(dirname(path), `.annal-${randomUUID()}`);
-  const file = await open(draft, 'wx', old ? 0o600 : 0o666);
+  withUmask(conditions, () => closeSync(openSync(draft, 'wx', old ? 0o600 : 0o666)));
+  const file = await open(draft, constants.O_WRONLY | constants.O_NOFOLLOW);
   try {
     if (old) {
       await file.chown(old.uid, old.gid);

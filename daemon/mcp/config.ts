@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
+import type { Conditions } from '../../shared/conditions.ts';
 import { messageOf, refusal } from '../../shared/errors.ts';
 import { JsonObject } from '../../shared/events/values.ts';
 import { nestsDeeper, parseJson } from '../../shared/json.ts';
@@ -13,11 +14,18 @@ import { readJsonFile } from '../project/read-file.ts';
 
 /** All that a server is started with, and so all that decides whether two clients may share it. */
 export type Launch =
-  | { type: 'stdio'; command: string; args: string[]; env: Environment; cwd: string }
+  | { type: 'stdio'; command: string; args: string[]; env: Environment; conditions: Conditions; cwd: string }
   | { type: 'http'; url: string; headers: Record<string, string>; route: Route };
 
 /** `configs` are the values of `--mcp-config`: absolute paths, or JSON. */
-export type McpSources = { cwd: string; project: string; trusted: boolean; configs: string[]; env: Environment };
+export type McpSources = {
+  cwd: string;
+  project: string;
+  trusted: boolean;
+  configs: string[];
+  env: Environment;
+  conditions: Conditions;
+};
 
 export const projectFile = (project: string): string => join(project, '.mcp.json');
 
@@ -139,6 +147,7 @@ function launchOf(json: unknown, cwd: string, sources: McpSources): Launch | und
       command: expand(command),
       args: args.map(expand),
       env: { ...env, ...expandAll(entry.env) },
+      conditions: sources.conditions,
       cwd: folder,
     };
   }

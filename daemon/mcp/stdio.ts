@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { type JSONRPCMessage, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
 import { failure } from '../../shared/errors.ts';
+import { under, withUmask } from '../files/conditions.ts';
 import { CALL_VARIABLE, daemonStartTick, tieLifeline } from '../tools/process/lifeline.ts';
 import type { Launch } from './config.ts';
 import { linesOf, parseMessage } from './messages.ts';
@@ -38,13 +39,15 @@ export class StdioTransport implements Transport {
   }
 
   async start(): Promise<void> {
-    const { command, args, env, cwd } = this.#launch;
+    const { command, args, env, conditions, cwd } = this.#launch;
     if (!existsSync(cwd)) throw failure(`there is no directory ${cwd} to run it in`);
     const id = `mcp-${randomUUID()}-${daemonStartTick()}`;
     const { cut } = tieLifeline(id);
     try {
       const line = [...SHELL_FLAGS, '-c', PARENT, 'sh', `${CALL_VARIABLE}=${id}`, command, ...args];
-      const child = spawn(SHELL, line, { cwd, env: { ...env, [CALL_VARIABLE]: id }, detached: true });
+      const child = withUmask(conditions, () =>
+        spawn(...under(conditions, SHELL, line), { cwd, env: { ...env, [CALL_VARIABLE]: id }, detached: true }),
+      );
       await once(child, 'spawn');
       // A server that stops reading is noticed by its exit, or by its silence.
       child.stdin.on('error', () => {});

@@ -141,7 +141,7 @@ async function makeChange(change: Change, place: Located, context: ToolContext):
   const { pieces, report, diff } = await plan(change, place, context);
   const twin = (await pathFinder()(given)) ?? given;
   const note = twin === given || context.isDenied(twin) ? '' : `\n[${twin} looks the same, but is another file.]`;
-  const sha256 = await replaceFile(path, () => paced(pieces(), pacer()));
+  const sha256 = await replaceFile(path, () => paced(pieces(), pacer()), context.conditions);
   const shown = change.replaces || context.seen(path)?.unread.length === 0 ? ALL_LINES : NO_LINES;
   return { ...textOutcome(report + note), ...(diff && { diff }), file: { path, sha256 }, shown };
 }

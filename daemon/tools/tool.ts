@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import type { Conditions } from '../../shared/conditions.ts';
 import type { ToolSpec, Traits } from '../../shared/events/session.ts';
 import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
 import type { JsonObject } from '../../shared/events/values.ts';
@@ -18,6 +19,7 @@ export type ToolContext = {
   addedDirs: readonly string[];
   /** The whole environment of a command. Asking for it makes the folders that it names. */
   shellEnv(): Record<string, string>;
+  conditions: Conditions;
   /** The output goes into a skill's body, where a note on the next call's directory would read as part of it. */
   inline?: boolean;
   signal: AbortSignal;

@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, realpathSync, statSync, writeFile
 import { dirname, join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { onTestFinished } from 'vitest';
+import { INHERITED } from '../../daemon/files/conditions.ts';
 import { createService } from '../../daemon/server/service.ts';
 import type { Handlers } from '../../daemon/server/socket/dispatch.ts';
 import type { LoggedEvent } from '../../shared/events/index.ts';
@@ -71,7 +72,13 @@ export class Machine {
   async call<M extends Method>(method: M, params: ParamsOf<M>, env: Record<string, string> = {}): Promise<Answer<M>> {
     const items: Item[] = [];
     const send = async (item: Item): Promise<void> => void items.push(item);
-    const caller = { cwd: this.cwd, env: { ...this.env, ...env }, signal: new AbortController().signal, send };
+    const caller = {
+      cwd: this.cwd,
+      env: { ...this.env, ...env },
+      conditions: INHERITED,
+      signal: new AbortController().signal,
+      send,
+    };
     const result = await this.handlers[method](params, caller);
     const textOf = (kind: 'text' | 'notice'): string =>
       items.map((item) => (item.kind === kind && 'text' in item ? item.text : '')).join('');

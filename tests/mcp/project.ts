@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { INHERITED } from '../../daemon/files/conditions.ts';
 import type { McpSources } from '../../daemon/mcp/config.ts';
 import { McpServers, type McpTools } from '../../daemon/mcp/servers.ts';
 
@@ -29,6 +30,7 @@ export function openProject(idleMs?: number): Project {
       trusted: false,
       configs,
       env: { HOME: folder },
+      conditions: INHERITED,
       ...sources,
     });
   };

@@ -4,6 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { EMPTY_WORKSPACE, evolveWorkspace } from '../../daemon/core/workspace.ts';
 import { BlobCache } from '../../daemon/files/blob-cache.ts';
+import { INHERITED } from '../../daemon/files/conditions.ts';
 import { maskerFor } from '../../daemon/files/mask.ts';
 import { openStore } from '../../daemon/store/open.ts';
 import type { ToolContext } from '../../daemon/tools/tool.ts';
@@ -45,6 +46,7 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
   const context: ToolContext = {
     ...{ home, userHome: root, cwd, shellCwd: cwd, addedDirs: [], shellEnv: () => env },
     signal: new AbortController().signal,
+    conditions: INHERITED,
     masker: maskerFor(env),
     blobs: new BlobCache(store, home, 'session'),
     mcp: { specs: [], warnings: [], serverOf: () => [], call: () => Promise.reject(new Error('No server.')) },

@@ -1,3 +1,4 @@
+import type { Conditions } from '../../../shared/conditions.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Model } from '../../../shared/events/values.ts';
@@ -14,6 +15,7 @@ import type { Resources } from '../resources.ts';
 export type Sender = Readonly<{
   command: string;
   env: Environment;
+  conditions: Conditions;
   masker: Masker;
   /** Its values of `--mcp-config`, of which the log holds only those with no credential. */
   mcpConfigs: string[];

@@ -72,7 +72,14 @@ export async function setupChange(
       'the --mcp-config of the waiting turn held a credential, so it was not stored, and this daemon does not have it. ' +
         'Answer again with the same --mcp-config, or end that turn with /cancel.',
     );
-  const mcp = await resources.mcp.connect({ cwd, project, trusted, configs, env: sender.env });
+  const mcp = await resources.mcp.connect({
+    cwd,
+    project,
+    trusted,
+    configs,
+    env: sender.env,
+    conditions: sender.conditions,
+  });
   sender.masker.learn(mcp.credentials);
 
   const setup: Setup = sender.masker.json({

@@ -94,6 +94,7 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     blobs,
     signal,
     masker: sender.masker,
+    conditions: sender.conditions,
     mcp,
     userHome: policy.home,
     cwd: policy.cwd,

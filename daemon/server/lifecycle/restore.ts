@@ -1,9 +1,11 @@
 // `annal restore`, as a process of its own: the log that it replaces may be one that no daemon can open.
+
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { chmod, copyFile, open } from 'node:fs/promises';
 import { failure, messageOf } from '../../../shared/errors.ts';
 import type { Restored } from '../../../shared/protocol/views.ts';
 import { verify } from '../../audit/verify/verify.ts';
+import { INHERITED } from '../../files/conditions.ts';
 import { temporaryPath } from '../../files/home-folders.ts';
 import { keptName } from '../../store/sqlite/file-guard.ts';
 import { restamp } from '../../store/sqlite/maintenance.ts';
@@ -17,7 +19,13 @@ async function check(folder: string): Promise<number> {
   try {
     const [damage] = await store.check();
     if (damage) throw failure(damage);
-    const nobody = { cwd: '/', env: {}, signal: new AbortController().signal, send: async (): Promise<void> => {} };
+    const nobody = {
+      cwd: '/',
+      env: {},
+      conditions: INHERITED,
+      signal: new AbortController().signal,
+      send: async (): Promise<void> => {},
+    };
     const sessions = await verify(store, {}, nobody);
     const bad = sessions.find(({ ok }) => !ok);
     if (bad) throw failure(`session ${bad.session_id} does not verify: ${bad.faults[0]?.message}`);

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { refuseFromTool } from '../../caller.ts';
+import { withUmask } from '../../files/conditions.ts';
 import { projectRoot, setTrust } from '../../project/root.ts';
 import { skillsFrom } from '../../skills/catalog.ts';
 import { findSession } from '../../store/lookup.ts';
@@ -22,9 +23,9 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
       return checkSkills({ cwd, path, catalog: await skillsFrom(home, cwd, env) });
     },
 
-    async 'skills.new'({ name }, { cwd }) {
+    async 'skills.new'({ name }, { cwd, conditions }) {
       const { scaffoldSkill } = await import('../../skills/scaffold.ts');
-      return { path: scaffoldSkill(cwd, name) };
+      return { path: withUmask(conditions, () => scaffoldSkill(cwd, name)) };
     },
 
     async trust({ revoke }, caller) {

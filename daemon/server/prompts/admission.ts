@@ -1,3 +1,4 @@
+import { withheld } from '../../../shared/conditions.ts';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Attachment, TurnOptions } from '../../../shared/events/turn.ts';
@@ -10,6 +11,7 @@ import type { Session } from '../../core/session.ts';
 import { interruption } from '../../core/turn/control.ts';
 import { activeTurn, openQuestion } from '../../core/turn/state.ts';
 import { readAttachments } from '../../files/attachments.ts';
+import { INHERITED } from '../../files/conditions.ts';
 import { type Masker, maskerFor } from '../../files/mask.ts';
 import { credentialsFor } from '../../mcp/servers.ts';
 import { closedQuestion } from '../../store/lookup.ts';
@@ -37,6 +39,11 @@ export async function admit(
   caller: Caller,
 ): Promise<Watched> {
   const admission = { runtime, to, submission, caller };
+  const tighter = withheld(INHERITED, caller.conditions).join(', ');
+  if (tighter) {
+    const text = `The daemon was started with a lower ${tighter} than yours, and is busy, so this turn has that too. An idle one is replaced.`;
+    await caller.send({ kind: 'notice', text });
+  }
   let waited = false;
   const { driver, watched } = await runtime.sessions.write(
     to.id,
@@ -106,7 +113,7 @@ async function learnCredentials(preparing: Omit<Preparing, 'prompt'>): Promise<v
   const { turn } = state.turns;
   const waiting = turn?.paused ? mcpConfigsOf(turn.prompt, preparing) : null;
   for (const configs of waiting ? [sender.mcpConfigs, waiting] : [sender.mcpConfigs])
-    sender.masker.learn(await credentialsFor({ ...scan, configs, env: sender.env }));
+    sender.masker.learn(await credentialsFor({ ...scan, configs, env: sender.env, conditions: sender.conditions }));
 }
 
 async function record(admission: Admission, driver: Driver): Promise<Watched> {
@@ -116,11 +123,12 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const before = journal.state;
   checkDestination(to, before);
 
-  const { env, cwd } = caller;
+  const { env, cwd, conditions } = caller;
   const masker = maskerFor(env);
   const sender: Sender = {
     command,
     env,
+    conditions,
     cwd,
     masker,
     mcpConfigs: submission.options?.mcp_config ?? [],

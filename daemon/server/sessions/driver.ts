@@ -4,6 +4,7 @@ import type { Session } from '../../core/session.ts';
 import type { Effect } from '../../core/step.ts';
 import { currentPrompt } from '../../core/turn/control.ts';
 import { activeTurn } from '../../core/turn/state.ts';
+import { pacer } from '../../files/pace.ts';
 import { FencedError } from '../../store/event-store.ts';
 import type { EffectContext, HeldPrompt, Writers } from '../effects/context.ts';
 import { isQuiet, perform } from '../effects/perform.ts';
@@ -12,6 +13,8 @@ import type { Journal } from './journal.ts';
 
 const LEASE_CHECK_MS = 2000;
 const COMMIT_POLL_MS = 20;
+/** Quiet effects share a commit only up to this many events, since a commit holds up the loop. */
+const EVENTS_PER_COMMIT = 100;
 /** The command behind events that no client's command caused. */
 export const RECOVERY = 'recovery';
 
@@ -28,6 +31,8 @@ export class Driver {
   readonly #tasks = new Map<string, Task>();
   /** All that has yet to settle: those effects, the ones that were stopped, and commits. */
   readonly #unsettled = new Set<Promise<void>>();
+  /** Quiet effects may never wait for anything, so thousands in a row would keep other sessions out. */
+  readonly #pause = pacer();
   #recorded = false;
   #fault: { error: unknown } | null = null;
 
@@ -100,7 +105,8 @@ export class Driver {
   /** Nothing acts on the world before the decision to is on disk. An outcome that is no longer wanted is dropped. */
   async #run(effect: Effect, task: Task, context: EffectContext): Promise<void> {
     const isWanted = (): boolean => this.#tasks.get(effect.key) === task;
-    if (!task.quiet) await this.journal.commit();
+    if (!task.quiet || this.journal.staged >= EVENTS_PER_COMMIT) await this.journal.commit();
+    await this.#pause();
     const inputs = isWanted() ? await perform(effect, context) : [];
     if (!isWanted()) return;
     this.#tasks.delete(effect.key);

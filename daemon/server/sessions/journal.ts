@@ -45,6 +45,11 @@ export class Journal {
     return this.#latest !== this.#committed;
   }
 
+  /** How many events no commit has taken up yet. */
+  get staged(): number {
+    return this.#staged.length;
+  }
+
   startFrom(parent: string, past: Folded): void {
     this.#parent = parent;
     this.#latest = past;

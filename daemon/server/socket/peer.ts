@@ -6,6 +6,7 @@ import { BUILD, PACKAGE_ROOT, VERSION } from '../../../shared/installation.ts';
 import type { ClientFrame } from '../../../shared/protocol/frames.ts';
 import { CLOSE, PROTOCOL_VERSION } from '../../../shared/protocol/wire.ts';
 import type { Caller } from '../../caller.ts';
+import { INHERITED } from '../../files/conditions.ts';
 import type { Service } from './dispatch.ts';
 import { dispatch, parseFrame } from './dispatch.ts';
 import { Outbox } from './outbox.ts';
@@ -73,16 +74,29 @@ export class Peer {
       if (await (await this.#daemon.service).isLost()) return void this.#daemon.stop(false);
       // A daemon whose installation was removed has lost its bundled skills, so any client should replace it.
       const build = existsSync(PACKAGE_ROOT) ? BUILD : 'removed';
-      await this.outbox.send({ type: 'hello', protocol: PROTOCOL_VERSION, build, version: VERSION, pid: process.pid });
+      await this.outbox.send({
+        type: 'hello',
+        protocol: PROTOCOL_VERSION,
+        build,
+        version: VERSION,
+        pid: process.pid,
+        conditions: INHERITED,
+      });
     } catch (error) {
       await this.outbox.send({ type: 'unavailable', message: this.#daemon.explain(error) });
     }
   }
 
-  async #answer(request: Request, { protocol, cwd, env }: Hello): Promise<void> {
+  async #answer(request: Request, { protocol, cwd, env, conditions = INHERITED }: Hello): Promise<void> {
     const { id, method, params } = request;
     const { outbox } = this;
-    const caller: Caller = { cwd, env, signal: outbox.signal, send: (item) => outbox.send({ type: 'item', id, item }) };
+    const caller: Caller = {
+      cwd,
+      env,
+      conditions,
+      signal: outbox.signal,
+      send: (item) => outbox.send({ type: 'item', id, item }),
+    };
     const finish = this.#daemon.track(request);
     this.#open.add(id);
     try {

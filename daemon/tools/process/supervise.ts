@@ -3,6 +3,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Readable } from 'node:stream';
 import { LONGEST_TIMER_MS } from '../../../shared/limits.ts';
+import { under, withUmask } from '../../files/conditions.ts';
 import { temporaryPath } from '../../files/home-folders.ts';
 import { CANCELLED_NOTE, type ToolContext } from '../tool.ts';
 import { CALL_VARIABLE, daemonStartTick, tieLifeline } from './lifeline.ts';
@@ -27,7 +28,7 @@ export type Ending<T> = { result: T } | { stopped: string };
  * at the timeout, when the turn is cancelled, and when the daemon dies.
  */
 export async function supervise<T>(
-  { home, signal }: Pick<ToolContext, 'home' | 'signal'>,
+  { home, conditions, signal }: Pick<ToolContext, 'home' | 'conditions' | 'signal'>,
   timeoutMs: number,
   work: (call: Supervision) => Promise<T>,
 ): Promise<Ending<T>> {
@@ -51,12 +52,14 @@ export async function supervise<T>(
       signal.addEventListener('abort', () => stop(CANCELLED_NOTE), { signal: over.signal });
       const start: Supervision['start'] = (program, args, { cwd, env }) => {
         over.signal.throwIfAborted();
-        child = spawn(program, args, {
-          cwd,
-          env: { ...env, [CALL_VARIABLE]: id },
-          detached: true,
-          stdio: ['ignore', 'pipe', 'pipe'],
-        });
+        child = withUmask(conditions, () =>
+          spawn(...under(conditions, program, args), {
+            cwd,
+            env: { ...env, [CALL_VARIABLE]: id },
+            detached: true,
+            stdio: ['ignore', 'pipe', 'pipe'],
+          }),
+        );
         return child.on('error', reject);
       };
       work({ id, folder, start, stop, over: over.signal }).then((result) => resolve({ result }), reject);
