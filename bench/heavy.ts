@@ -11,6 +11,7 @@ import { bareNode, type Row, timed } from './timing.ts';
 type Job = (subject: Subject) => string[] | Promise<string[]>;
 
 const SMALL_TURN = ['-p', 'hi', '--model', 'echo'];
+const SECRET = 'swordfish';
 const ENDLESS = 'an endless reply';
 
 function calling({ model }: Subject, calls: Call[]): string[] {
@@ -19,7 +20,7 @@ function calling({ model }: Subject, calls: Call[]): string[] {
 }
 
 async function longSession(subject: Subject): Promise<string> {
-  await subject.converse(3000, { say: (turn) => `Turn ${turn} has the word swordfish. ${'More words. '.repeat(100)}` });
+  await subject.converse(3000, { say: (turn) => `Turn ${turn} has the word ${SECRET}. ${'More words. '.repeat(100)}` });
   return (await subject.world.json<[SessionView]>(['sessions']))[0].id;
 }
 
@@ -66,7 +67,7 @@ const JOBS: Record<string, Job> = {
     };
     return ['-p', 'go'];
   },
-  '`redact` in 3,000 turns': async (subject) => ['redact', await longSession(subject), 'swordfish', '--yes'],
+  '`redact` in 3,000 turns': async (subject) => ['redact', await longSession(subject)],
   '`delete` of 3,000 turns': async (subject) => ['delete', await longSession(subject), '--yes'],
 };
 
@@ -79,7 +80,7 @@ async function longestWait(subject: Subject, name: string, job: Job): Promise<Ro
   const floors: number[] = [];
   while (floors.length < 11) floors.push(await bareNode());
   let working = true;
-  const work = world.run(args, { program, code: name === ENDLESS ? 1 : 0 }).finally(() => {
+  const work = world.run(args, { program, stdin: args[0] === 'redact' ? SECRET : '', code: name === ENDLESS ? 1 : 0 }).finally(() => {
     working = false;
   });
   let longest = 0;
