@@ -20,7 +20,7 @@ const SHOWN_UNITS = 400_000;
 
 const withLf = (text: string): string => text.replaceAll('\r\n', '\n');
 
-async function tally(slices: Iterable<number[]>, pause: Pause): Promise<{ count: number; leading: number[] }> {
+async function tally(slices: Iterable<Uint32Array>, pause: Pause): Promise<{ count: number; leading: number[] }> {
   const leading: number[] = [];
   let count = 0;
   for (const ends of slices) {

@@ -17,10 +17,10 @@ export function haystackOf(bytes: Buffer, encoding: Encoding): Haystack {
 }
 
 /**
- * Where the matches end, a list for each slice. CRLF matches LF. This is Knuth, Morris and Pratt's search, since
- * `indexOf` takes the product of the two lengths on repetitive text, and cannot be interrupted.
+ * Where the matches end, a list for each slice, which the next overwrites. CRLF matches LF. This is Knuth, Morris and
+ * Pratt's search, since `indexOf` takes the product of the two lengths on repetitive text, and cannot be interrupted.
  */
-export function* matchEnds({ units, cr, lf }: Haystack, sought: Units, overlapping = false): Generator<number[]> {
+export function* matchEnds({ units, cr, lf }: Haystack, sought: Units, overlapping = false): Generator<Uint32Array> {
   const borders = new Int32Array(sought.length + 1);
   const advance = (matched: number, unit: number | undefined): number => {
     let length = matched;
@@ -30,16 +30,17 @@ export function* matchEnds({ units, cr, lf }: Haystack, sought: Units, overlappi
   for (let at = 1; at < sought.length; at++) borders[at + 1] = advance(borders[at] ?? 0, sought[at]);
 
   let matched = 0;
-  const scan = (from: number, to: number): number[] => {
-    const ends = [];
+  const ends = new Uint32Array(Math.min(SLICE_UNITS, units.length));
+  const scan = (from: number, to: number): Uint32Array => {
+    let count = 0;
     for (let at = from; at < to; at++) {
       if (units[at] === cr && units[at + 1] === lf) continue;
       matched = advance(matched, units[at]);
       if (matched < sought.length) continue;
-      ends.push(at + 1);
+      ends[count++] = at + 1;
       matched = overlapping ? (borders[matched] ?? 0) : 0;
     }
-    return ends;
+    return ends.subarray(0, count);
   };
   for (let at = 0; at < units.length; at += SLICE_UNITS) yield scan(at, Math.min(at + SLICE_UNITS, units.length));
 }
@@ -66,7 +67,7 @@ export type Replacement = { length: number; text: Units; crlf: Units };
 /** The units `from` one offset `to` another, with the matches replaced, as bytes. */
 export function* replaced(
   haystack: Haystack,
-  slices: Iterable<number[]>,
+  slices: Iterable<Uint32Array | number[]>,
   { length, text, crlf }: Replacement,
   { from = 0, to = haystack.units.length } = {},
 ): Generator<Buffer> {

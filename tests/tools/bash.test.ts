@@ -67,6 +67,7 @@ test('long coloured output loses only its colours, and binary output nothing', (
 test.each([
   [`echo ${'$(a) '.repeat(10_000)}`, 'shell'],
   [`echo ${'$(a) '.repeat(20_001)}`, 'invalid'],
+  ['a;'.repeat(150_001), 'invalid'],
   [`sudo ${'-u a '.repeat(20_000)}`, 'invalid'],
 ])('huge line %# is checked, or refused', async (command, kind) => {
   const { access } = await inspectCall({ name: 'Bash', input: { command } }, (await workbench()).context);

@@ -34,6 +34,7 @@ function inlineInput(command: Command): string[] {
 const MAX_UNWRAPPED = 200;
 /** The parser cannot be interrupted, so its input is bounded. */
 const MOST_SUBSTITUTIONS = 20_000;
+const MOST_SEPARATORS = 150_000;
 /** Nesting repeats text, and all that is found is recorded and judged. */
 const FOUND_LENGTH = 4 * MB;
 const TOO_COMPLEX = 'The command is too long or too complex to check. Save it as a script, and run that.';
@@ -57,7 +58,8 @@ type Steps<T = void> = Generator<void, T>;
 
 /** It yields wherever it can be interrupted. */
 export function* surveyLine(line: string, cwd: string, env: Environment): Steps<Extract<Access, { kind: 'shell' }>> {
-  if (line.length > MB || line.split(/\$[({]|[<>]\(|`[^`]*`/).length > MOST_SUBSTITUTIONS + 1)
+  const exceeds = (most: number, pattern: RegExp): boolean => line.split(pattern, most + 2).length > most + 1;
+  if (line.length > MB || exceeds(MOST_SUBSTITUTIONS, /\$[({]|[<>]\(|`[^`]*`/) || exceeds(MOST_SEPARATORS, /[;&|\n]/))
     throw new Error(TOO_COMPLEX);
   const survey: Survey = {
     variables: pathVariables(line, env),
