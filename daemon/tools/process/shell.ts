@@ -27,6 +27,8 @@ trap '' INT TERM
   { PATH=/usr/bin:/bin:$PATH; cat; exec cat >/dev/null; }
 `;
 const STATUS_DIGITS = 3;
+/** A few bytes of cursor movement can draw a great deal. */
+const SLICE_BYTES = 16 * 1024;
 
 const setTo = (value: string, names: string[]): [string, string][] => names.map((name) => [name, value]);
 
@@ -58,12 +60,14 @@ async function readUntil(mark: Buffer, output: Readable, onOutput: Command['onOu
   let held = Buffer.alloc(0);
   const pause = pacer();
   for await (const piece of output) {
-    await pause();
     const bytes = Buffer.concat([held, piece]);
     const at = bytes.indexOf(mark);
     const unfinished = bytes.indexOf(mark.subarray(0, 1), Math.max(0, bytes.length - mark.length));
     const plain = [at, unfinished].find((index) => index !== -1) ?? bytes.length;
-    onOutput(bytes.subarray(0, plain));
+    for (let from = 0; from < plain; from += SLICE_BYTES) {
+      onOutput(bytes.subarray(from, Math.min(from + SLICE_BYTES, plain)));
+      await pause();
+    }
     held = bytes.subarray(plain);
     const end = mark.length + STATUS_DIGITS;
     if (at !== -1 && held.length >= end) return Number(held.toString('latin1', mark.length, end));
