@@ -80,9 +80,11 @@ async function longestWait(subject: Subject, name: string, job: Job): Promise<Ro
   const floors: number[] = [];
   while (floors.length < 11) floors.push(await bareNode());
   let working = true;
-  const work = world.run(args, { program, stdin: args[0] === 'redact' ? SECRET : '', code: name === ENDLESS ? 1 : 0 }).finally(() => {
-    working = false;
-  });
+  const work = world
+    .run(args, { program, stdin: args[0] === 'redact' ? SECRET : '', code: name === ENDLESS ? 1 : 0 })
+    .finally(() => {
+      working = false;
+    });
   let longest = 0;
   while (working) longest = Math.max(longest, await small());
   await work;

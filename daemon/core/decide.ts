@@ -8,7 +8,7 @@ import { cancel, closeCopiedWork, interruptFor, recover } from './turn/interrupt
 import { openTurn } from './turn/opening.ts';
 
 /** Records the input, and decides all that follows from it until something is needed from outside. */
-export function decide(state: Session, input: Fact, time: string): Event[] {
+export function decide(state: Session, input: Fact, time: string): { events: Event[]; state: Session } {
   const draft = new Draft(state, time);
   draft.add(input);
   react(draft, input, state);
@@ -17,7 +17,7 @@ export function decide(state: Session, input: Fact, time: string): Event[] {
     step(draft);
     if (draft.state.seq === seq) throw new Error(`no decision followed event ${seq} of session ${state.id}`);
   }
-  return draft.events;
+  return draft;
 }
 
 function react(draft: Draft, input: Fact, before: Session): void {

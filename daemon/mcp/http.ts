@@ -5,7 +5,7 @@ import { isJSONRPCResultResponse, type Result } from '@modelcontextprotocol/sdk/
 import { MCP_MESSAGE_BYTES } from '../../shared/limits.ts';
 import { type Fetch, fetchBy } from '../models/http/fetch.ts';
 import type { Launch } from './config.ts';
-import { isLarge, linesOf, parseMessage } from './messages.ts';
+import { isLarge, joined, linesOf, parseMessage } from './messages.ts';
 
 type Body = AsyncIterable<Uint8Array>;
 
@@ -46,7 +46,7 @@ export function httpTransport(launch: Extract<Launch, { type: 'http' }>, onTooLa
   async function* whole(body: Body): Body {
     const chunks: Uint8Array[] = [];
     for await (const chunk of body) chunks.push(chunk);
-    yield await lightened(Buffer.concat(chunks));
+    yield await lightened(await joined(chunks));
   }
 
   const fetch: Fetch = async (url, init) => {

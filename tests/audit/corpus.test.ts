@@ -33,7 +33,7 @@ describe.each(CORPUS)('$name', ({ text, stored }) => {
     const decided = [];
     let state = initialSession(stored[0].origin);
     for (const input of recorded.filter(isInput)) {
-      const events = decide(state, input, input.time);
+      const { events } = decide(state, input, input.time);
       decided.push(...events);
       state = events.reduce(evolve, state);
     }

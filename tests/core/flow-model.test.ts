@@ -87,7 +87,7 @@ function foldedFromLog(scene: Scene) {
 function expectReplayAgrees({ events }: Scene): void {
   let state = initialSession(SESSION);
   for (const [index, event] of events.entries()) {
-    const decided = isInput(event) ? decide(state, event, event.time) : [];
+    const decided = isInput(event) ? decide(state, event, event.time).events : [];
     expect(decided).toEqual(events.slice(index, index + decided.length));
     state = evolve(state, event);
   }

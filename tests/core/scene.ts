@@ -134,7 +134,7 @@ export class Scene {
   }
 
   input<T extends EventType>(type: T, data: Data<T>, actor: Fact['actor'] = 'daemon'): void {
-    for (const event of decide(this.state, { type, actor, data } as Fact, '2026-01-01T00:00:00.000Z')) {
+    for (const event of decide(this.state, { type, actor, data } as Fact, '2026-01-01T00:00:00.000Z').events) {
       EVENTS[event.type].schema.parse(event.data);
       this.events.push(event);
       this.state = evolve(this.state, event);

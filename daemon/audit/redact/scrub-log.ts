@@ -10,7 +10,7 @@ import { RequestScrubber } from './scrub-request.ts';
 import type { Secret } from './secret.ts';
 
 /** About this much of the log is held in memory, and swapped in by one transaction. */
-const BATCH_LENGTH = 2 * MB;
+const BATCH_LENGTH = MB / 2;
 const HASH = /\b[0-9a-f]{64}\b/g;
 /** In prose a hash may be that of a project's file, and must stay true. A cached blob is known by its folder. */
 const BLOB_IN_PATH = /(?<=\/blobs\/)[0-9a-f]{64}\b/g;

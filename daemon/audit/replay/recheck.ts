@@ -46,7 +46,7 @@ export class Recheck {
 }
 
 function compare(state: Session, { input, decisions, cut }: Batch): Difference | null {
-  const events = decide(state, input, input.time);
+  const { events } = decide(state, input, input.time);
   const recorded = decisionsIn(decisions);
   const decided = decisionsIn(events.slice(1));
   const differing = recorded.find(({ text }, index) => text !== decided[index]?.text);

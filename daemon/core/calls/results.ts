@@ -13,7 +13,9 @@ export function requestOf(state: Session, { id, name, input }: ToolCall): CallRe
 
 /** The calls that run outside the core. A `Skill` call, which is open while its skill works, is none. */
 export function runningTools({ turns, workspace }: Session): CallRequest[] {
-  const running = (turns.turn?.calls ?? []).filter((call) => call.status === 'running').map(({ request }) => request);
+  const running: CallRequest[] = [];
+  // This is asked after every event, and a reply may have thousands of calls.
+  for (const call of turns.turn?.calls ?? []) if (call.status === 'running') running.push(call.request);
   return running.filter(({ name }) => traitsOf(workspace.setup, name).effect !== 'session');
 }
 

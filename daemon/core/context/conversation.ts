@@ -124,11 +124,12 @@ function answered(
   result: { call: string; parts: Part[]; error: boolean },
   turn: number,
 ): Conversation {
-  const open = conversation.open.filter(({ id }) => id !== result.call);
-  if (open.length === conversation.open.length) return conversation;
+  const at = conversation.open.findIndex(({ id }) => id === result.call);
+  if (at === -1) return conversation;
+  const open = conversation.open.toSpliced(at, 1);
   const { call, parts, error } = result;
   const message: Message = { role: 'tool', call, parts, error, turn, run: null, ...conversation.bodyFollows };
-  const next = { ...conversation, open, bodyFollows: null, messages: [...conversation.messages, message] };
+  const next = { ...conversation, open, bodyFollows: null, messages: conversation.messages.concat(message) };
   return open.length > 0 ? next : { ...next, deferred: [], messages: inCallOrder(next.messages).concat(next.deferred) };
 }
 

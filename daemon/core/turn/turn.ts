@@ -119,7 +119,7 @@ function failed(turn: Turn, { text, request: _request, context: _context, ...fau
 
 function toolRefused(turn: Turn, refused: Data<'tool.refused'>): Turn {
   const denial = { tool_name: refused.name, tool_use_id: refused.call, tool_input: refused.input };
-  return isDenial(refused) ? { ...turn, denials: [...turn.denials, denial] } : turn;
+  return isDenial(refused) ? { ...turn, denials: turn.denials.concat(denial) } : turn;
 }
 
 /** Folds an event into the turn that it happens in. */

@@ -1,6 +1,6 @@
 import type { Fact, LoggedEvent } from '../../../shared/events/index.ts';
 import { decide } from '../../core/decide.ts';
-import { evolve, type Session } from '../../core/session.ts';
+import type { Session } from '../../core/session.ts';
 import { type StoredEvent, sealEvent } from '../../store/stored-event.ts';
 import { faultPoint } from '../fault-points.ts';
 import type { Resources } from '../resources.ts';
@@ -8,7 +8,7 @@ import type { Folded } from './folding.ts';
 
 /** The state that some inputs would lead to. Nothing is recorded. */
 export function preview(state: Session, inputs: readonly Fact[]): Session {
-  return inputs.reduce((before, input) => decide(before, input, '').reduce(evolve, before), state);
+  return inputs.reduce((before, input) => decide(before, input, '').state, state);
 }
 
 /** One session's log while this daemon holds its lease: inputs go in, and committed events come out on the feed. */
@@ -57,11 +57,14 @@ export class Journal {
 
   /** Stages the input and the decisions that follow from it. */
   record(input: Fact, command: string): void {
-    for (const event of decide(this.state, input, new Date().toISOString())) {
-      const stored = sealEvent(event, { previous: this.#latest.head, origin: this.id, command });
+    const { events, state } = decide(this.state, input, new Date().toISOString());
+    let { head } = this.#latest;
+    for (const event of events) {
+      const stored = sealEvent(event, { previous: head, origin: this.id, command });
       this.#staged.push({ stored, event: { ...event, hash: stored.hash } });
-      this.#latest = { state: evolve(this.state, event), head: stored.hash };
+      head = stored.hash;
     }
+    this.#latest = { state, head };
   }
 
   /** Once one commit has failed, every later one fails too. */

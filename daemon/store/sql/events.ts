@@ -4,7 +4,7 @@ import type { StoredEvent } from '../stored-event.ts';
 import { type Condition, type Sql, storable } from './engine.ts';
 import { allOf, insertRows, placeholders } from './statements.ts';
 
-const PAGE_EVENTS = 512;
+const PAGE_EVENTS = 256;
 const PAGE_BYTES = 1024 * 1024;
 
 export const EVENT_COLUMNS = 'events.seq, origin, type, version, time, actor, command, salt, payload, digest, hash';
