@@ -32,10 +32,21 @@ const DIRECTIONS = [
   ...DAEMON_LAYERS.map((folder, index) => ({ folder, mayImport: ['shared/', ...DAEMON_LAYERS.slice(0, index + 1)] })),
 ];
 
+/** gray-matter and what it brings. Every turn reads the skills' frontmatter. */
+const FRONTMATTER = [
+  'gray-matter',
+  'js-yaml',
+  'kind-of',
+  'is-extendable',
+  'extend-shallow',
+  'section-matter',
+  'strip-bom-string',
+];
+
 /** The packages that a program may load as it starts. Any other must be behind an `await import()`. */
 const AT_START = {
   client: ['commander'],
-  daemon: ['better-sqlite3', 'fastest-levenshtein', 'picomatch', 'ws', 'zod', 'js-yaml'],
+  daemon: ['better-sqlite3', 'fastest-levenshtein', 'picomatch', 'ws', 'zod', ...FRONTMATTER],
 };
 
 const IMPORT = /^(?:import|export)\b[^;'"`]*?(?:from )?'([^']+)';$|\b(?:import|require)\('([^']+)'\)/gm;

@@ -64,7 +64,8 @@ const encoding: Rule = ({ cautions }) =>
 
 const described: Rule = ({ definition }) => {
   if (typeof definition.fields.description === 'string' && definition.fields.description.trim() !== '') return [];
-  const message = 'there is no "description", so the body\'s first line stands in';
+  const outcome = definition.flow ? 'the model sees only the name' : "the body's first line stands in";
+  const message = `there is no "description", so ${outcome}`;
   return [warning(definition, 'description', message, 'Say what the skill does and when to use it.')];
 };
 

@@ -22,6 +22,16 @@ test.each([
   ]);
 });
 
+test.each([
+  ['a long command', `!\`${'x'.repeat(140_000)}\``, 'Move it into a script'],
+  ['a command of many placeholders', `!\`echo ${'$0 '.repeat(1001)}\``, 'Move it into a script'],
+  ['a body that its arguments swell', '$ARGUMENTS '.repeat(5000), 'would add over 4 MB'],
+])('%s fails the invocation, and nothing is run or sent', (_, body, problem) => {
+  const scene = given(skill('a', 'A'), skill('b', body)).when(`/a /b ${'y'.repeat(1000)}`, BYPASS);
+  expect([scene.report.outcome, scene.ran, scene.requests]).toEqual(['failed', [], []]);
+  expect(JSON.stringify(scene.report)).toContain(problem);
+});
+
 test("a chosen skill's failed inline command is an error result, and the turn goes on", () => {
   const scene = given(skill('b', 'B !`false`'))
     .replies(calls('Skill', { skill: 'b' }), 'did without')

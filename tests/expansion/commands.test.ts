@@ -58,3 +58,20 @@ test('outputs take the places of their commands, in order', () => {
   const skill = skillWith('A !`a $0`\n```!\nb\n```\nend');
   expect(expanded(skill, bindingsWith('x'), ['one\n', 'two\n'])).toBe('A one\ntwo\nend');
 });
+
+test.each([
+  ['Prefer `if !` touch ran `else` here.', []],
+  ['Write `` !`date` `` for that.', []],
+  ['A span `over\ntwo !` lines `too`.', []],
+  ['After `a span`, !`date` runs.', ['date']],
+  ['A stray ` ends with its paragraph.\n\n!`date`', ['date']],
+  ['A stray ` in an item\n- !`date`', ['date']],
+  ['An escaped \\` and !`date`', ['date']],
+])('code spans in %j leave the commands %j', (body, commands) => {
+  expect(commandsOf(body)).toEqual(commands);
+});
+
+test('the first rules know no code spans', () => {
+  const skill = skillWith('Prefer `if !` true `else` here.');
+  expect(inlineCommands(skill, bindingsWith(''), 1)).toMatchObject([{ command: ' true ' }]);
+});

@@ -77,3 +77,25 @@ test('what is too large or not text is left out by name', () => {
   );
   expect(instructionsIn(folderWith(files))).toMatchObject({ marks: 'a b', warnings });
 });
+
+test('an import that names no file is pointed out, but not a handle, a package or a decorator', () => {
+  const root = folderWith({ 'app/CLAUDE.md': 'See @docs/gone.md. Ask @ada of @types/node and @app.route.\n@NOTES' });
+  const warnings = ['docs/gone.md', 'NOTES'].map((name) => expect.stringContaining(`no file ${root}/app/${name}.`));
+  expect(instructionsIn(root).warnings).toEqual(warnings);
+});
+
+test('a file above the project is named until it is imported', () => {
+  const files = { 'CLAUDE.md': '<above>', 'app/CLAUDE.md': '<app>' };
+  const root = folderWith(files);
+  const warnings = [expect.stringContaining(`${root}/CLAUDE.md is left out`)];
+  expect(instructionsIn(root, true)).toMatchObject({ marks: 'app', warnings });
+  const importing = folderWith({ ...files, 'app/CLAUDE.local.md': '@../CLAUDE.md' });
+  expect(instructionsIn(importing, true)).toMatchObject({ marks: 'app above', warnings: [] });
+});
+
+test('look-ups and warnings are bounded, and say so', () => {
+  const mentions = (ending: string) => Array.from({ length: 2001 }, (_, n) => `a @m${n}${ending}`).join('\n');
+  const warningsOf = (text: string) => instructionsIn(folderWith({ 'app/CLAUDE.md': text })).warnings;
+  expect(warningsOf(mentions(''))).toEqual([expect.stringContaining('only the first 2000')]);
+  expect(warningsOf(mentions('.md')).slice(20)).toEqual([expect.stringContaining('more problems')]);
+});

@@ -1,6 +1,6 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { loadSkill } from '../../daemon/skills/load.ts';
 import { Shelf } from './shelf.ts';
 
@@ -125,4 +125,17 @@ test('a file past the limit is broken, and refused by name', async () => {
   const shelf = new Shelf();
   const path = shelf.add('x', '', 'x'.repeat(1_100_000));
   await expect(loadSkill(await shelf.entry('x'))).rejects.toThrow(`${path}:1: the file is over the limit`);
+});
+
+test('a scan is used again until a skill is edited, added or removed', async () => {
+  const shelf = new Shelf();
+  const path = shelf.add('.claude/skills/group/a');
+  const descriptionsAfter = async (change) => {
+    await vi.waitFor(async () => expect(await shelf.scan()).toBe(await shelf.scan()), 5000);
+    change();
+    return (await shelf.scan()).installed.map(({ summary }) => summary.description);
+  };
+  expect(await descriptionsAfter(() => shelf.add('.claude/skills/group/a', 'description: e'))).toEqual(['e']);
+  expect(await descriptionsAfter(() => shelf.add('.claude/skills/group/b'))).toEqual(['e', 'd']);
+  expect(await descriptionsAfter(() => rmSync(path))).toEqual(['d']);
 });

@@ -40,6 +40,8 @@ test.each([
     '${file} is no',
   ],
   [CLEAN, 'Run $CLAUDE_SKILL_DIR/x in $ANNAL_WORK_DIR', 5, 'warning', '$CLAUDE_SKILL_DIR is no placeholder'],
+  [`${CLEAN}\nargument-hint: "[ticket]"`, 'Review $1', 6, 'warning', '$1 will be replaced'],
+  ['name: x\nmetadata:\n  annal.flow: |\n    confirm: Sure?', 'Body', 2, 'warning', 'sees only the name'],
   [CLEAN, 'Fix $ARGUMENT', 5, 'warning', '$ARGUMENT is no placeholder'],
   [CLEAN, '!`sh -c "ls $ARGUMENTS"`', 5, 'warning', 'as code'],
 ])('%j with %j has one finding', async (header, body, line, level, message) => {
@@ -57,4 +59,17 @@ test("a path may be a file, a folder, a project or a skill's name", async () => 
     expect(await check(shelf, path)).toEqual({ checked: 1, findings: [] });
   }
   await expect(check(shelf, 'nowhere')).rejects.toThrow('There is no skill at nowhere');
+});
+
+test('$1 is no surprise where the first word is taken too', async () => {
+  const shelf = new Shelf();
+  shelf.add('x', `${CLEAN}\nargument-hint: "[a] [b]"`, 'Move to $1\nfrom $0');
+  expect((await check(shelf)).findings).toEqual([]);
+});
+
+test('findings of one kind stop at a hundred, and say so', async () => {
+  const shelf = new Shelf();
+  shelf.add('x', CLEAN, '$1 '.repeat(300_000));
+  const { findings } = await check(shelf);
+  expect([findings.length, findings.at(-1)?.message]).toEqual([100, expect.stringContaining('no more of this kind')]);
 });

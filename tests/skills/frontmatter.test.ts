@@ -24,6 +24,8 @@ test.each([
   ['description: "Quoted" words', { description: '"Quoted" words' }],
   ['description: [WIP] `x`', { description: '[WIP] `x`' }],
   ['description: >-\n  a\n\n  b', { description: 'a b' }],
+  ['description: |\n  \u3000\u3000段落', { description: '段落' }],
+  ['metadata:\n  annal.flow: {confirm: Sure}', { description: '' }],
   ['description:', { description: 'Body' }],
   ['name: 010\nlicense: see: LICENSE', { name: '010' }],
   ['argument-hint: [a] [b]\narguments: a, b', { argument_hint: '[a] [b]', arguments: ['a', 'b'] }],
@@ -82,6 +84,16 @@ test.each([
   ].map((key) => [file(`${key} |\n    confirm: Sure?`), 'is not read as a flow']),
   [file('metadata:\n  annal:\n    flow: {confirm: Sure}'), 'is not read as a flow'],
   [`${file('name: x')}annal.flow: |\n  confirm: Sure?`, 'S:5: annal.flow is outside the frontmatter'],
+  [`${file('name: x')}annal_flow : |`, 'S:5: annal.flow is outside the frontmatter'],
+  [flow('confirm: Sure?').replaceAll('  ', '\u00A0\u00A0'), 'S:3: this line is indented with U+00A0'],
+  [flow('confirm: Sure?').replaceAll('  ', '\u3000'), 'S:3: this line is indented with U+3000'],
+  [flow('confirm: Sure?').replaceAll('  ', ' \u00A0'), 'S:3: this line is indented with U+00A0'],
+  [file('\u200Bdisable-model-invocation: true'), 'S:2: this line is indented with U+200B'],
+  [file('metadata:\n  annal.flow：confirm'), 'S:3: "annal.flow" is not read as a flow'],
+  [file('metadata:\n  annal\\.flow: {confirm: Sure}'), 'S:3: "annal.flow" is not read as a flow'],
+  [file('description: d metadata: annal.flow: confirm: Sure?'), 'S:2: "annal.flow" is not read as a flow'],
+  ['\\---\n\nname: x\n\n\\---\nBody', 'S:1: the frontmatter is escaped as Markdown'],
+  ['a\0b', 'not text'],
 ])('%j is broken', (text, problem) => {
   expect(attempt(text)).toContain(problem);
 });
@@ -135,6 +147,28 @@ test.each([
   '\n~~~~\n---\nname: x\n---\nBody\n~~~~\nEnjoy!',
   'Here it is:\n\n```\n---\nmetadata:\n  annal.flow: |\n    confirm: "Sure?"\n---\nBody\n```',
   '> ---\n> disable-model-invocation: true\n> ---\n> Body',
+  ...['annal.flow :', 'annal_flow:', 'annal\\.flow:', '"annal.flow":'].map((key) => `Here:\nmetadata:\n  ${key} |`),
+  'Here:\nmetadata:\n&#x20; annal.flow: |',
+  'Here:\nmetadata: {annal.flow: {confirm: Sure}}',
 ])('frontmatter that is wrapped, as in %j, breaks the skill', (text) => {
   expect(() => parseDefinition(text)).toThrow(/the frontmatter is (inside a code fence|not at the top)/);
+});
+
+test.each(['Add disable-model-invocation: true to it.', '- annal.flow: makes it a flow', '`annal.flow:` is the key'])(
+  'a file that only mentions a guard, as in %j, loads',
+  (text) => {
+    expect(attempt(text)).toMatchObject({ body: { text }, modelInvocable: true, flow: null });
+  },
+);
+
+const DOUBLINGS = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`).join('\n');
+
+test.each([
+  ['1,000 blanks in a row', `a: b${'\n'.repeat(60_000)}c: d`],
+  ['repeats too much', `a0: &a0 x\n${DOUBLINGS}`],
+  ['repeats too much', `a: &a x\nb: [${'*a, '.repeat(101)}]`],
+  ['nested too deeply', `a: ${'['.repeat(30_000)}`],
+  ['is full of "$"', `arguments: ${'$'.repeat(100)}`],
+])('frontmatter that would hold up the daemon is broken: %s', (problem, header) => {
+  expect(attempt(file(header))).toContain(problem);
 });

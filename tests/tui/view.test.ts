@@ -72,6 +72,11 @@ test("a link's address is shown", () => {
   expect(markdown('[a](http://a.test)\n\n[b]: http://b.test')).toBe('a (http://a.test)\n\n[b]: http://b.test');
 });
 
+test('text that the parser cannot finish is shown whole, and what follows is still formatted', () => {
+  const links = '[a]('.repeat(2500);
+  expect(markdown(`${links}\n\n**done**`).replaceAll('\n', '')).toBe(`${links}done`);
+});
+
 test('a long diff is folded after the edit, and never in the question', () => {
   const diff = `--- a\n+++ a\n${Array.from({ length: 80 }, (_, i) => `+line ${i}`).join('\n')}\n`;
   const call = { name: 'Write', input: { file_path: '/home/ada/shop/a' } };

@@ -6,8 +6,8 @@ import { splitRules } from '../../../shared/rules.ts';
 import { cautionsOn, decodeText } from '../../../shared/text.ts';
 import { lineOfKey, type Section, SkillFault } from './fault.ts';
 import { findFlow } from './flow.ts';
-import { readBoolean, readFrontmatter } from './frontmatter.ts';
-import type { Fields } from './yaml.ts';
+import { readFrontmatter } from './frontmatter.ts';
+import { type Fields, readBoolean } from './yaml.ts';
 
 /** What a skill's file says. */
 export type Definition = {
@@ -54,8 +54,9 @@ function readArguments(fields: Fields, header: Section): string[] {
   );
 }
 
-function readDescription(fields: Fields, body: Section): string {
-  const firstLine = body.text.slice(0, STAND_IN_LENGTH).split('\n', 1).join('');
+/** The model sees a description at any time, but nothing of a flow's body before the yes. */
+function readDescription(fields: Fields, body: Section, flow: Flow | null): string {
+  const firstLine = flow ? '' : body.text.slice(0, STAND_IN_LENGTH).split('\n', 1).join('');
   return (textOf(fields.description) ?? firstLine)
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim()
@@ -67,12 +68,13 @@ export function parseDefinition(text: string): Definition {
   if (text.includes('\0')) throw new SkillFault(1, 'the file is not text', 'Save it as UTF-8.');
   const { header, fields, body } = readFrontmatter(text);
   const model = textOf(fields.model);
+  const flow = findFlow(fields, header, body);
   return {
     header,
     fields,
     body,
     name: textOf(fields.name),
-    description: readDescription(fields, body),
+    description: readDescription(fields, body, flow),
     arguments: readArguments(fields, header),
     argument_hint: textOf(fields['argument-hint']),
     allowed_tools: textsOf(fields['allowed-tools']).flatMap((rules) => splitRules(rules)),
@@ -80,7 +82,7 @@ export function parseDefinition(text: string): Definition {
     fork: textOf(fields.context)?.toLowerCase() === 'fork',
     modelInvocable: readGuard(fields, 'disable-model-invocation', header) !== true,
     userInvocable: readGuard(fields, 'user-invocable', header) !== false,
-    flow: findFlow(fields, header, body),
+    flow,
   };
 }
 

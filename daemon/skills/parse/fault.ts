@@ -45,3 +45,12 @@ export function lineOfKey(section: Section, ...keys: string[]): number {
   }
   return lineAt(section, from);
 }
+
+/** Matches a line that starts with one of `keys`, however it is indented or quoted. A mention in a sentence is none. */
+export function keyLine(...keys: RegExp[]): RegExp {
+  const margin = String.raw`(?<![^\n])(?:&#?\w{2,4}; ?){0,16}[\t>\p{Zs}\p{Cf}]*(?:metadata: *\{ *)?`;
+  return new RegExp(
+    String.raw`${margin}["']?(?:${keys.map(({ source }) => source).join('|')})["']?[\t\p{Zs}]*[:：]`,
+    'iu',
+  );
+}

@@ -1,11 +1,13 @@
 import type { Flow, Parameter } from '../../../shared/events/skill.ts';
 import { nearest } from '../../../shared/nearest.ts';
 import { segmentsOf } from '../../core/expansion/segments.ts';
-import { lineAt, lineOfKey, type Section, SkillFault, suggest } from './fault.ts';
+import { keyLine, lineAt, lineOfKey, type Section, SkillFault, suggest } from './fault.ts';
 import { type Blame, readNumber, readParameter, refuseUnknownKeys } from './parameter.ts';
 import { type Fields, isFields, readYaml } from './yaml.ts';
 
 export const FLOW_KEY = 'annal.flow';
+/** The key as it is mistyped, or escaped as Markdown. */
+export const FLOW_SPELLING = /annal\\?[._]flow/i;
 const FLOW_KEYS = ['params', 'confirm', 'estimate'];
 
 function blameUnder(header: Section, ...parents: string[]): Blame {
@@ -67,6 +69,7 @@ function readFlow(declared: unknown, header: Section): Flow {
 
 const KEY = /(?:^(?:metadata:)?|\{)[ \t]*(?:- )?["']?(\w[\w./ -]{3,20})["']?[ \t]*[:=]/gm;
 const OPENS_FLOW = /^[ \t|>+-]*\s*(?:params|confirm):/;
+const FLOW_LINE = keyLine(FLOW_SPELLING);
 const PLACE = `Declare it as "${FLOW_KEY}: |", indented under "metadata:" in the frontmatter.`;
 
 function isMeantAsFlow(key: string, after: string): boolean {
@@ -81,12 +84,16 @@ function refuseMisspeltFlow(header: Section): void {
     if (!isMeantAsFlow(key.trim(), header.text.slice(end, end + 100))) continue;
     throw new SkillFault(lineAt(header, index), `"${key}" is not read as a flow where it stands`, PLACE);
   }
+  const mention = header.text.search(FLOW_SPELLING);
+  if (mention === -1) return;
+  const fix = `${PLACE} If no flow is meant, remove the word.`;
+  throw new SkillFault(lineAt(header, mention), `"${FLOW_KEY}" is not read as a flow where it stands`, fix);
 }
 
 function refuseFlowInBody(body: Section): void {
-  if (!body.text.includes(FLOW_KEY)) return;
+  if (!FLOW_SPELLING.test(body.text)) return;
   for (const { kind, text, at } of segmentsOf(body.text, { knowsCodeSpans: true })) {
-    const stray = kind === 'prose' ? text.search(/annal\.flow:(?<=(?:^|\n)[^\S\n]*annal\.flow:)/) : -1;
+    const stray = kind === 'prose' ? text.search(FLOW_LINE) : -1;
     if (stray !== -1) throw new SkillFault(lineAt(body, at + stray), `${FLOW_KEY} is outside the frontmatter`, PLACE);
   }
 }

@@ -1,10 +1,14 @@
 import { FRONTMATTER_BYTES } from '../../../shared/limits.ts';
-import { lineAt, type Section, SkillFault } from './fault.ts';
+import { keyLine, lineAt, type Section, SkillFault } from './fault.ts';
+import { FLOW_SPELLING } from './flow.ts';
 import { type Fields, readYaml } from './yaml.ts';
 
 const FIRST_TEXT = /<!--[\s\S]*?(?:-->|$)|(\S[^\n]*)/g;
 const OPENING = /^---[ \t]*(?:ya?ml[ \t]*)?$/i;
-const CLOSING = '\n---';
+const FENCED = /^(?:`{3,}|~{3,})[\w ]*\n\s*\\?---[ \t]*\n[\w-]+:/;
+const ESCAPED = /^\\-\\?-\\?-[ \t\\]*\n\s*[\w\\-]+:/;
+const BURIED_GUARD = keyLine(FLOW_SPELLING, /disable\\?-model\\?-invocation/);
+const FALSE_INDENT = /^([ \t]*)(?![ \t])([\s\p{Cf}])[\s\p{Cf}]*(.*)/u;
 
 /** A top-level key with its value, which runs on over indented and blank lines. */
 const ENTRY = /^([\w-]+):(?=\s)(.*(?:\n(?:[ \t].*|(?=\n)))*)/gm;
@@ -20,19 +24,29 @@ const UNCLOSED = /^(?:\[[^\]]*|\{[^}]*|"[^"]*|'[^']*)$/;
 export function readFrontmatter(text: string): { header: Section; fields: Fields; body: Section } {
   // Several times faster than `replace`, where there are very many.
   const file = { text: text.split('\r\n').join('\n').split('\r').join('\n'), line: 1 };
-  const bounds = boundsOfFrontmatter(file);
-  if (bounds === null) {
+  const start = startOfFrontmatter(file);
+  if (start === null) {
     refuseBuriedFrontmatter(file);
     return { header: { text: '', line: 1 }, fields: {}, body: bodyOf(file, file.text) };
   }
-  const { start, end } = bounds;
-  const header = { text: `${file.text.slice(start + 1, end)}\n`, line: lineAt(file, start) + 1 };
-  const fields = readYaml(repaired(header), 'the frontmatter');
-  return { header, fields, body: bodyOf(file, file.text.slice(end + CLOSING.length)) };
+  const line = lineAt(file, start) + 1;
+  const headerOf = (raw: string): Section => ({ text: `${raw.slice(1)}\n`, line });
+  const yaml = (raw: string): Fields => {
+    refuseFalseIndents(headerOf(raw));
+    return readYaml(repaired(headerOf(raw)), 'the frontmatter');
+  };
+  // Required here, so that a daemon with no skills never runs it.
+  const matter: typeof import('gray-matter') = require('gray-matter');
+  // With a bare opening line, no other engine can be chosen. Given options, it skips its global cache.
+  const { matter: raw, data: fields, content } = matter(`---${file.text.slice(start)}`, { engines: { yaml } });
+  return { header: headerOf(raw), fields, body: bodyOf(file, content) };
 }
 
-/** The line breaks after the opening line and before the closing one, or null if there is no frontmatter. */
-function boundsOfFrontmatter(file: Section): { start: number; end: number } | null {
+/**
+ * The end of the opening line, or null if there is none. This refuses what gray-matter would get wrong: it lets an
+ * unclosed frontmatter swallow the body, and closes one at any line that starts with three dashes.
+ */
+function startOfFrontmatter(file: Section): number | null {
   const opening = firstText(file.text);
   if (!/^(?:---|\+\+\+)/.test(opening.text)) return null;
   const line = lineAt(file, opening.at);
@@ -42,7 +56,7 @@ function boundsOfFrontmatter(file: Section): { start: number; end: number } | nu
   }
   const start = opening.at + opening.text.length;
   const rest = file.text.slice(start);
-  const end = rest.indexOf(CLOSING);
+  const end = rest.indexOf('\n---');
   if (end < 0) throw new SkillFault(line, 'the frontmatter is not closed', 'End it with a "---" line.');
   if (!/^\n---[ \t]*(?:\n|$)/.test(rest.slice(end))) {
     throw new SkillFault(
@@ -54,18 +68,39 @@ function boundsOfFrontmatter(file: Section): { start: number; end: number } | nu
   if (Buffer.byteLength(rest.slice(0, end)) > FRONTMATTER_BYTES) {
     throw new SkillFault(line, 'the frontmatter is over the limit of 64 kB', 'Move long text into the body.');
   }
-  return { start, end: start + end };
+  // gray-matter takes quadratic time over a stretch of blank lines.
+  const gap = rest.slice(0, end).search(/(?<!\s)\s{1000}/);
+  if (gap !== -1) {
+    throw new SkillFault(lineAt(file, start + gap), 'the frontmatter has 1,000 blanks in a row', 'Remove them.');
+  }
+  return start;
 }
 
-/** As a chat window hands a skill out: in a code fence, or under a sentence. It would run without its guards. */
+/** Web pages and input methods indent with spaces that YAML takes for part of a key, which is then another key. */
+function refuseFalseIndents({ text, line }: Section): void {
+  for (const [index, written] of text.split('\n').entries()) {
+    const [, indent = '', space, rest = ''] = FALSE_INDENT.exec(written) ?? [];
+    // A paragraph of a description may well begin with one.
+    if (!space || rest === '' || (indent !== '' && !/^(?:- |["']?[\w.-]+["']?\s*:)/.test(rest))) continue;
+    const code = space.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
+    throw new SkillFault(line + index, `this line is indented with U+${code}`, 'Indent it with ordinary spaces.');
+  }
+}
+
+/** As a chat window or an editor hands a skill out: fenced, escaped, or under a sentence. It would run without its guards. */
 function refuseBuriedFrontmatter(file: Section): void {
   const { at } = firstText(file.text);
-  const fenced = /^(?:`{3,}|~{3,})[\w ]*\n\s*---[ \t]*\n[\w-]+:/.test(file.text.slice(at, at + 200));
-  const guard = file.text.search(/(?<![\w`])(?:annal\.flow|disable-model-invocation)["']?:/);
-  if (!fenced && guard === -1) return;
-  const place = fenced ? 'is inside a code fence' : 'is not at the top of the file';
-  const fix = `Remove ${fenced ? 'the opening and closing fence' : 'what stands above or around it'}, so that the file begins with "---".`;
-  throw new SkillFault(lineAt(file, fenced ? at : guard), `the frontmatter ${place}`, fix);
+  const top = file.text.slice(at, at + 200);
+  const fault = (index: number, place: string, extra: string): SkillFault =>
+    new SkillFault(
+      lineAt(file, index),
+      `the frontmatter ${place}`,
+      `Remove ${extra}, so that the file begins with "---".`,
+    );
+  if (FENCED.test(top)) throw fault(at, 'is inside a code fence', 'the opening and closing fence');
+  if (ESCAPED.test(top)) throw fault(at, 'is escaped as Markdown', 'the backslashes in a plain text editor');
+  const guard = file.text.search(BURIED_GUARD);
+  if (guard !== -1) throw fault(guard, 'is not at the top of the file', 'what stands above or around it');
 }
 
 /** Blank lines and comments may stand above the frontmatter; were it missed, its guards would be too. */
@@ -99,10 +134,3 @@ function quoteLooseValue(entry: string, key: string, written: string): string {
 
 /** Frontmatter as people write it, made YAML. Only single values are repaired, so no key is ever dropped. */
 const repaired = (header: Section): Section => ({ ...header, text: header.text.replace(ENTRY, quoteLooseValue) });
-
-/** Undefined where the value is no way of writing yes or no. */
-export function readBoolean(value: unknown): boolean | undefined {
-  if (typeof value !== 'string') return undefined;
-  if (/^(?:true|yes|y|on|1)$/i.test(value.trim())) return true;
-  return /^(?:false|no|n|off|0)$/i.test(value.trim()) ? false : undefined;
-}

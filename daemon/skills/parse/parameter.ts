@@ -1,7 +1,6 @@
 import type { Parameter, Value } from '../../../shared/events/skill.ts';
 import { type SkillFault, suggest } from './fault.ts';
-import { readBoolean } from './frontmatter.ts';
-import { type Fields, isFields } from './yaml.ts';
+import { type Fields, isFields, readBoolean } from './yaml.ts';
 
 /** Makes a fault at the line of `key`. */
 export type Blame = (key: string, message: string, fix: string) => SkillFault;

@@ -77,3 +77,10 @@ export function readYaml({ text, line }: Section, what: string): Fields {
   if (!isModest(value)) throw repeats();
   return value;
 }
+
+/** Undefined where the value is no way of writing yes or no. */
+export function readBoolean(value: unknown): boolean | undefined {
+  if (typeof value !== 'string') return undefined;
+  if (/^(?:true|yes|y|on|1)$/i.test(value.trim())) return true;
+  return /^(?:false|no|n|off|0)$/i.test(value.trim()) ? false : undefined;
+}
