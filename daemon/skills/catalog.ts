@@ -2,10 +2,10 @@ import { nearest } from '../../shared/nearest.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
 import { userHome } from '../caller.ts';
+import { inSlices } from '../files/pace.ts';
 import { isTrusted, projectRoot } from '../project/root.ts';
 import { bundledSkills, entriesIn, rootsOf, type SkillEntry, type Whereabouts } from './discover.ts';
 import { type Listing, listSkills } from './listing.ts';
-import { inSlices } from './slices.ts';
 import { Survey } from './survey.ts';
 
 export type { SkillEntry };

@@ -2,12 +2,12 @@ import { basename, dirname, resolve } from 'node:path';
 import { refusal } from '../../shared/errors.ts';
 import type { Results } from '../../shared/protocol/methods.ts';
 import type { Finding } from '../../shared/protocol/views.ts';
+import { inSlices, type Work } from '../files/pace.ts';
 import type { Catalog } from './catalog.ts';
 import type { Subject } from './lint.ts';
 import { RULES } from './lint.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
-import { inSlices, type Work } from './slices.ts';
 import { placeOf, type SkillPath, Survey } from './survey.ts';
 import { findCommands, findSkills, isSkillFile, regularFile, skillIn } from './walk.ts';
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Scope } from '../../shared/events/skill.ts';
 import { PACKAGE_ROOT } from '../../shared/installation.ts';
+import { atOnce, type Work } from '../files/pace.ts';
 import { foldersUpToRoot } from '../project/root.ts';
-import { atOnce, type Work } from './slices.ts';
 import { type Summary, summaryOf } from './summary.ts';
 import { placeOf, type SkillPath, Survey } from './survey.ts';
 import { findCommands, findSkills } from './walk.ts';

@@ -4,12 +4,12 @@ import type { Skill } from '../../shared/events/skill.ts';
 import type { HashedFile } from '../../shared/events/values.ts';
 import { ruleProblem } from '../../shared/rules.ts';
 import { hashFile, sha256 } from '../files/hash.ts';
+import { inSlices, type Work } from '../files/pace.ts';
 import { declares, ignoredGuards } from './caveats.ts';
 import type { SkillEntry } from './discover.ts';
 import type { Definition } from './parse/definition.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
-import { inSlices, type Work } from './slices.ts';
 import { placeOf, type SkillPath, Survey } from './survey.ts';
 import { inside, isSkillFile, type Reached, regularFile, walkFolders } from './walk.ts';
 

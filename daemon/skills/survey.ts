@@ -1,5 +1,5 @@
 import { type Dirent, existsSync, lstatSync, readdirSync, realpathSync, type Stats } from 'node:fs';
-import type { Work } from './slices.ts';
+import type { Work } from '../files/pace.ts';
 
 /** A path as it was reached, and with its links resolved. */
 export type SkillPath = { path: string; real: string };

@@ -1,5 +1,5 @@
 import type { Dirent, Stats } from 'node:fs';
-import type { Work } from './slices.ts';
+import type { Work } from '../files/pace.ts';
 import type { SkillPath, Survey } from './survey.ts';
 
 const isMarkdown = (path: string): boolean => /\.(?:md|markdown)$/i.test(path);

@@ -69,6 +69,7 @@ function readFlow(declared: unknown, header: Section): Flow {
 
 const KEY = /(?:^(?:metadata:)?|\{)[ \t]*(?:- )?["']?(\w[\w./ -]{3,20})["']?[ \t]*[:=]/gm;
 const OPENS_FLOW = /^[ \t|>+-]*\s*(?:params|confirm):/;
+const FLOW_AS_KEY = new RegExp(`(?:${FLOW_SPELLING.source})["']?\\s?[:=：]`, 'i');
 const FLOW_LINE = keyLine(FLOW_SPELLING);
 const PLACE = `Declare it as "${FLOW_KEY}: |", indented under "metadata:" in the frontmatter.`;
 
@@ -84,7 +85,7 @@ function refuseMisspeltFlow(header: Section): void {
     if (!isMeantAsFlow(key.trim(), header.text.slice(end, end + 100))) continue;
     throw new SkillFault(lineAt(header, index), `"${key}" is not read as a flow where it stands`, PLACE);
   }
-  const mention = header.text.search(FLOW_SPELLING);
+  const mention = header.text.search(FLOW_AS_KEY);
   if (mention === -1) return;
   const fix = `${PLACE} If no flow is meant, remove the word.`;
   throw new SkillFault(lineAt(header, mention), `"${FLOW_KEY}" is not read as a flow where it stands`, fix);
