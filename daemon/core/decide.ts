@@ -7,8 +7,16 @@ import type { Session } from './session.ts';
 import { cancel, closeCopiedWork, interruptFor, recover } from './turn/interruptions.ts';
 import { openTurn } from './turn/opening.ts';
 
+type Decided = { events: Event[]; state: Session };
+
 /** Records the input, and decides all that follows from it until something is needed from outside. */
-export function decide(state: Session, input: Fact, time: string): { events: Event[]; state: Session } {
+export function decide(state: Session, input: Fact, time: string): Decided {
+  const steps = deciding(state, input, time);
+  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
+}
+
+/** The same, with a pause after each decision: a reply with thousands of calls may have each of them refused. */
+export function* deciding(state: Session, input: Fact, time: string): Generator<void, Decided> {
   const draft = new Draft(state, time);
   draft.add(input);
   react(draft, input, state);
@@ -16,6 +24,7 @@ export function decide(state: Session, input: Fact, time: string): { events: Eve
     const { seq } = draft.state;
     step(draft);
     if (draft.state.seq === seq) throw new Error(`no decision followed event ${seq} of session ${state.id}`);
+    yield;
   }
   return draft;
 }

@@ -110,7 +110,7 @@ export class Driver {
     const inputs = isWanted() ? await perform(effect, context) : [];
     if (!isWanted()) return;
     this.#tasks.delete(effect.key);
-    for (const input of inputs) this.journal.record(input, context.held?.sender.command ?? RECOVERY);
+    await this.journal.recordInSlices(inputs, context.held?.sender.command ?? RECOVERY);
     this.#reconcile();
   }
 

@@ -1,6 +1,7 @@
 import type { Fact, LoggedEvent } from '../../../shared/events/index.ts';
-import { decide } from '../../core/decide.ts';
+import { decide, deciding } from '../../core/decide.ts';
 import type { Session } from '../../core/session.ts';
+import { atOnce, inSlices, type Work } from '../../files/pace.ts';
 import { type StoredEvent, sealEvent } from '../../store/stored-event.ts';
 import { faultPoint } from '../fault-points.ts';
 import type { Resources } from '../resources.ts';
@@ -11,6 +12,8 @@ export function preview(state: Session, inputs: readonly Fact[]): Session {
   return inputs.reduce((before, input) => decide(before, input, '').state, state);
 }
 
+type Staged = { stored: StoredEvent; event: LoggedEvent };
+
 /** One session's log while this daemon holds its lease: inputs go in, and committed events come out on the feed. */
 export class Journal {
   readonly id: string;
@@ -18,9 +21,11 @@ export class Journal {
   readonly #resources: Pick<Resources, 'store' | 'feed'>;
   #latest: Folded;
   #committed: Folded;
-  #staged: { stored: StoredEvent; event: LoggedEvent }[] = [];
+  #staged: Staged[] = [];
   /** For a fork that is not stored yet, the session whose events it starts with. */
   #parent: string | null = null;
+  /** A decision that is being made in slices. Whatever needs the state before its end finishes it at once. */
+  #deciding: Work<void> | null = null;
   #writing: Promise<void> = Promise.resolve();
 
   constructor(resources: Pick<Resources, 'store' | 'feed'>, id: string, epoch: number, folded: Folded) {
@@ -33,6 +38,7 @@ export class Journal {
 
   /** With the staged events, which nothing outside may act on or see. */
   get state(): Session {
+    if (this.#deciding) atOnce(this.#deciding);
     return this.#latest.state;
   }
 
@@ -57,14 +63,32 @@ export class Journal {
 
   /** Stages the input and the decisions that follow from it. */
   record(input: Fact, command: string): void {
-    const { events, state } = decide(this.state, input, new Date().toISOString());
-    let { head } = this.#latest;
-    for (const event of events) {
-      const stored = sealEvent(event, { previous: head, origin: this.id, command });
-      this.#staged.push({ stored, event: { ...event, hash: stored.hash } });
-      head = stored.hash;
+    atOnce(this.#stage(this.state, [input], command));
+  }
+
+  /** The same, while other sessions go on. */
+  recordInSlices(inputs: readonly Fact[], command: string): Promise<void> {
+    this.#deciding = this.#stage(this.state, inputs, command);
+    return inSlices(this.#deciding);
+  }
+
+  /** All is staged in one step, so that no commit holds half of a decision. */
+  *#stage(before: Session, inputs: readonly Fact[], command: string): Work<void> {
+    const staged: Staged[] = [];
+    let [state, head] = [before, this.#latest.head];
+    for (const input of inputs) {
+      const decided = yield* deciding(state, input, new Date().toISOString());
+      state = decided.state;
+      for (const event of decided.events) {
+        const stored = sealEvent(event, { previous: head, origin: this.id, command });
+        staged.push({ stored, event: { ...event, hash: stored.hash } });
+        head = stored.hash;
+        yield;
+      }
     }
-    this.#latest = { state, head };
+    this.#deciding = null;
+    this.#staged = this.#staged.concat(staged);
+    if (staged.length > 0) this.#latest = { state, head };
   }
 
   /** Once one commit has failed, every later one fails too. */
