@@ -1,9 +1,12 @@
 import { homedir, hostname, userInfo } from 'node:os';
+import { resolve } from 'node:path';
 import type { Conditions } from '../shared/conditions.ts';
 import { refusal } from '../shared/errors.ts';
 import type { Person } from '../shared/events/values.ts';
 import type { Environment } from '../shared/protocol/frames.ts';
 import type { Item } from '../shared/protocol/methods.ts';
+import { expandHome, realPath } from './files/real-path.ts';
+import type { UserFolders } from './project/root.ts';
 
 /** The client behind a request. */
 export type Caller = {
@@ -35,6 +38,11 @@ export function personOf({ env }: Caller): Person {
 }
 
 export const userHome = (env: Environment): string => env.HOME || homedir();
+
+export function userFolders(env: Environment, cwd: string): UserFolders {
+  const [home, config] = [realPath(userHome(env)), env.CLAUDE_CONFIG_DIR?.trim()];
+  return { userHome: home, config: config ? realPath(resolve(cwd, expandHome(config, home))) : undefined };
+}
 
 export function refuseFromTool(caller: Caller, action: string): void {
   if (caller.env.ANNAL_SESSION) throw refusal(`a session's tool cannot ${action}. Run this from your own terminal.`);

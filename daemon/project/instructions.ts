@@ -2,7 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import { pathWithin } from '../core/permissions/path-pattern.ts';
 import { expandHome, isFile, realPath } from '../files/real-path.ts';
 import { readTextFile } from './read-file.ts';
-import { foldersAbove, foldersDownFrom } from './root.ts';
+import { claudeFolder, foldersAbove, foldersDownFrom, type UserFolders } from './root.ts';
 
 const FENCE = /^[\s>]*(`{3,}(?=[^`]*$)|~{3,}(?!~))(.*)$/;
 const CODE_SPAN = /(?<!`)(`{1,3})(?!`).+?(?<!`)\1(?!`)/g;
@@ -45,7 +45,7 @@ function proseLines(markdown: string): string[] {
   return lines;
 }
 
-const USER_FILES = ['.claude/CLAUDE.md', '.claude/AGENTS.md'];
+const USER_FILES = ['CLAUDE.md', 'AGENTS.md'];
 const PROJECT_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md', 'CLAUDE.local.md'];
 const MAX_DEPTH = 5;
 const MAX_MENTIONS = 2000;
@@ -53,7 +53,7 @@ const MAX_WARNINGS = 20;
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_TOTAL_BYTES = 512 * 1024;
 
-type Where = { userHome: string; project: string; cwd: string; trusted: boolean };
+type Where = UserFolders & { project: string; cwd: string; trusted: boolean };
 
 type Gathering = {
   userHome: string;
@@ -68,13 +68,14 @@ type Gathering = {
 type Route = { depth: number; confinedTo: string | null };
 
 /** The user's instruction files, then the project's from its root down, each followed by what it imports. */
-export function readInstructions({ userHome, project, cwd, trusted }: Where): { text: string; warnings: string[] } {
+export function readInstructions(where: Where): { text: string; warnings: string[] } {
+  const { userHome, project, cwd, trusted } = where;
   const gathering: Gathering = { userHome, seen: new Set(), bytes: 0, mentions: 0, sections: [], warnings: new Set() };
   const includeAll = (folder: string, names: string[], confinedTo: string | null): void => {
     const paths = names.map((name) => join(folder, name));
     for (const path of paths.filter(isFile)) include(path, { depth: 0, confinedTo }, gathering);
   };
-  includeAll(userHome, USER_FILES, null);
+  includeAll(claudeFolder(where), USER_FILES, null);
   for (const folder of foldersDownFrom(project, cwd)) includeAll(folder, PROJECT_FILES, trusted ? null : project);
   for (const path of unreadAbove(project, gathering)) {
     gathering.warnings.add(
@@ -89,7 +90,7 @@ export function readInstructions({ userHome, project, cwd, trusted }: Where): { 
 
 /** Trust in a project says nothing of the folders around it, which may be anyone's, as /tmp is. */
 function unreadAbove(project: string, { userHome, seen }: Gathering): string[] {
-  const own = USER_FILES.map((name) => join(userHome, name));
+  const own = USER_FILES.map((name) => join(userHome, '.claude', name));
   return foldersAbove(project)
     .flatMap((folder) => PROJECT_FILES.map((name) => join(folder, name)))
     .filter((path) => isFile(path) && !own.includes(path) && !seen.has(realPath(path)));

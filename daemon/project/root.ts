@@ -39,3 +39,9 @@ export function setTrust(home: string, project: string, trusted: boolean): void 
     writeFileSync(mark, `${project}\n`, { mode: 0o600 });
   } else rmSync(mark, { force: true });
 }
+
+/** `config` is CLAUDE_CONFIG_DIR, where that is set. */
+export type UserFolders = { userHome: string; config?: string | undefined };
+
+/** Where the user's own Claude Code files are. */
+export const claudeFolder = ({ userHome, config }: UserFolders): string => config ?? join(userHome, '.claude');

@@ -3,12 +3,12 @@ import type { Settings } from '../../shared/events/session.ts';
 import type { PermissionMode } from '../../shared/events/values.ts';
 import { parseRule, patternForPath, type Rule } from '../../shared/rules.ts';
 import { realPath } from '../files/real-path.ts';
-import { foldersDownFrom } from './root.ts';
+import { claudeFolder, foldersDownFrom, type UserFolders } from './root.ts';
 import { readSettingsFile, type SettingsFile } from './settings-file.ts';
 
 /** Whether the pattern of a rule about this tool is a path. */
 type TakesPath = (tool: string) => boolean;
-type Where = { userHome: string; home: string; project: string; cwd: string; trusted: boolean };
+type Where = UserFolders & { home: string; project: string; cwd: string; trusted: boolean };
 
 /** `base` is what a leading `/` means in the file's rules. */
 type Source = { path: string; base: string; isProject: boolean; mayGrant: boolean };
@@ -39,9 +39,10 @@ export async function readSettings(
   return { settings, warnings };
 }
 
-function sourcesOf({ userHome, home, project, cwd, trusted }: Where): Source[] {
+function sourcesOf(where: Where): Source[] {
+  const { userHome, home, project, cwd, trusted } = where;
   const ownHome = realPath(userHome);
-  const userFolders = new Set([join(userHome, '.claude'), join(userHome, '.annal'), home]);
+  const userFolders = new Set([claudeFolder(where), join(userHome, '.annal'), home]);
   const user = [...userFolders].map((base) => ({
     path: join(base, 'settings.json'),
     base,

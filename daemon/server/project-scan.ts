@@ -2,18 +2,16 @@ import { statSync } from 'node:fs';
 import { refusal } from '../../shared/errors.ts';
 import type { Settings } from '../../shared/events/session.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
-import { userHome } from '../caller.ts';
-import { realPath } from '../files/real-path.ts';
-import { isTrusted, projectRoot } from '../project/root.ts';
+import { userFolders } from '../caller.ts';
+import { isTrusted, projectRoot, type UserFolders } from '../project/root.ts';
 import { readSettings } from '../project/settings.ts';
 import { type Catalog, scanSkills } from '../skills/catalog.ts';
 import { takesPath } from '../tools/toolbox.ts';
 
 /** A session's directory as it is on disk at one moment. */
-export type ProjectScan = {
+export type ProjectScan = UserFolders & {
   cwd: string;
   project: string;
-  userHome: string;
   trusted: boolean;
   settings: Settings;
   warnings: string[];
@@ -25,6 +23,6 @@ export async function scanProject(home: string, cwd: string, env: Environment): 
     throw refusal(`the session's directory ${cwd} does not exist. Name one to go on in with --cwd DIR.`);
   }
   const project = projectRoot(cwd);
-  const where = { cwd, project, home, userHome: realPath(userHome(env)), trusted: isTrusted(home, project) };
+  const where = { cwd, project, home, ...userFolders(env, cwd), trusted: isTrusted(home, project) };
   return { ...where, ...(await readSettings(where, takesPath)), catalog: await scanSkills(where) };
 }

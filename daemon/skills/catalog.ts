@@ -1,7 +1,7 @@
 import { nearest } from '../../shared/nearest.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
-import { userHome } from '../caller.ts';
+import { userFolders } from '../caller.ts';
 import { inSlices } from '../files/pace.ts';
 import { isTrusted, projectRoot } from '../project/root.ts';
 import { bundledSkills, entriesIn, rootsOf, type SkillEntry, type Whereabouts } from './discover.ts';
@@ -147,7 +147,7 @@ export async function scanSkills(where: Whereabouts): Promise<Catalog> {
 }
 
 export function skillsFrom(home: string, cwd: string, env: Environment): Promise<Catalog> {
-  return scanSkills({ cwd, home, userHome: userHome(env), trusted: isTrusted(home, projectRoot(cwd)) });
+  return scanSkills({ cwd, home, ...userFolders(env, cwd), trusted: isTrusted(home, projectRoot(cwd)) });
 }
 
 const SHOWN = 5;
