@@ -9,10 +9,10 @@ import { ROOT, sourcePaths } from './build/sources.mjs';
 const DAEMON_LAYERS = [
   'core/',
   'queues.ts',
-  'caller.ts',
   'store/',
   'files/',
   'project/',
+  'caller.ts',
   'skills/',
   'models/',
   'tools/process/lifeline.ts',

@@ -88,12 +88,15 @@ function values({ data: { params, missing } }: Event<'params.resolved'>): Descri
   return row('run', 'Values', joined(...known, missing.length > 0 && `missing ${missing.join(', ')}`));
 }
 
+const thinkingFolds = ({ thinking }: { thinking?: string | undefined }): Fold[] =>
+  thinking ? [{ label: 'Thinking', text: thinking }] : [];
+
 function reply({ data }: Event<'model.responded'>, { request }: Earlier): Description {
   const { text, calls, stop } = data;
   const called = calls.length > 0 && count(calls.length, 'call');
   const detail = joined(request, spend(data.usage, data.cost_usd), called, stop !== 'end' && spaced(stop));
   if (data.purpose === 'summary') return row('note', 'Summarised', detail);
-  return { ...row(text ? 'reply' : 'note', 'Model', detail), text };
+  return { ...row(text ? 'reply' : 'note', 'Model', detail, thinkingFolds(data)), text };
 }
 
 /** Calls that run together finish in any order, so a result names its call. */
@@ -168,13 +171,19 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
   'context.closed': ({ data }) => bookkeeping(`context ${data.context}`),
   'context.compacted': ({ data: { replaced, summary: text } }) =>
     row('note', 'Compacted', `${count(replaced, 'message')} became: ${glimpse(text)}`, [{ label: 'Summary', text }]),
+  'context.pruned': ({ data }) =>
+    row(
+      'note',
+      'Taken out',
+      `of the context, as refused: ${data.turn === null ? count(data.images.length, 'image') : `the turn at #${data.turn}`}`,
+    ),
   'message.added': ({ data }) => bookkeeping(`${data.kind}: ${glimpse(textOf(data.parts))}`),
   'model.requested': ({ data: { keep, messages, purpose } }, { request }) =>
     bookkeeping(joined(request, count(keep + messages.length, 'message'), purpose === 'summary' && 'for a summary')),
   'model.responded': reply,
-  'model.failed': ({ data: { cause, message, text } }, { request }) => ({
-    ...row('fault', 'Model failed', joined(request, cause, message)),
-    text,
+  'model.failed': ({ data }, { request }) => ({
+    ...row('fault', 'Model failed', joined(request, data.cause, data.message), thinkingFolds(data)),
+    text: data.text,
   }),
 
   'tool.inspected': ({ data }) => bookkeeping(`${data.name}: ${data.access.kind}`),

@@ -1,6 +1,6 @@
-import type { Item } from '../../shared/protocol/methods.ts';
+import type { Item, Piece } from '../../shared/protocol/methods.ts';
 
-type Delta = Extract<Item, { kind: 'delta' }>;
+const NOTHING = { request: 0, length: 0, held: '' };
 
 /** How far a stream has come, so that what a resumed one repeats can be left out. */
 export class Received {
@@ -8,7 +8,7 @@ export class Received {
   /** A document's text has no place to resume from. */
   canResume = true;
   #accepted = false;
-  #reply = { request: 0, length: 0, held: '' };
+  readonly #pieces = { delta: NOTHING, thinking: NOTHING };
 
   /** The part of an item that has not been seen. */
   newIn(item: Item): Item | undefined {
@@ -22,6 +22,7 @@ export class Received {
         this.seq = item.event.seq;
         return item;
       case 'delta':
+      case 'thinking':
         return this.#newText(item);
       default:
         if (item.kind === 'text' || item.kind === 'runs') this.canResume = false;
@@ -29,15 +30,19 @@ export class Received {
     }
   }
 
-  #newText(delta: Delta): Delta | undefined {
-    if (delta.request < this.#reply.request) return undefined;
-    if (delta.request > this.#reply.request) this.#reply = { request: delta.request, length: 0, held: '' };
-    const { length, held } = this.#reply;
+  #newText(delta: Piece): Piece | undefined {
+    const before = this.#pieces[delta.kind];
+    if (delta.request < before.request) return undefined;
+    const { length, held } = delta.request > before.request ? NOTHING : before;
     const unseen = delta.text.slice(Math.max(0, length - delta.offset));
     const joined = held + unseen;
     // Half of a surrogate pair cannot be written on its own, so it waits for the other.
     const text = /[\ud800-\udbff]$/.test(joined) ? joined.slice(0, -1) : joined;
-    this.#reply = { request: delta.request, length: length + unseen.length, held: joined.slice(text.length) };
+    this.#pieces[delta.kind] = {
+      request: delta.request,
+      length: length + unseen.length,
+      held: joined.slice(text.length),
+    };
     return text === '' ? undefined : { ...delta, offset: length - held.length, text };
   }
 }

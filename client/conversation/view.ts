@@ -13,6 +13,7 @@ export type Topic = 'phase' | 'skill' | 'notice' | 'retry' | 'compaction' | 'sto
 export type Block =
   | { kind: 'prompt'; text: string; attached: string[] }
   | { kind: 'reply'; text: string }
+  | { kind: 'thinking'; text: string }
   | { kind: 'call'; tool: ToolUse }
   | { kind: 'result'; tool: ToolUse; outcome: 'done' | 'failed' | 'refused'; output: string; diff?: string | undefined }
   | { kind: 'question'; question: Question }
@@ -21,6 +22,10 @@ export type Block =
   | { kind: 'table'; rows: string[][] };
 
 export const note = (topic: Topic, text: string): Extract<Block, { kind: 'note' }> => ({ kind: 'note', topic, text });
+
+/** The next reply goes on where this one's text stops. */
+export const isContinued = ({ purpose, stop, calls }: Data<'model.responded'>): boolean =>
+  purpose === 'reply' && stop === 'cut_off' && calls.length === 0;
 
 const RUN_ENDS = ['done', 'failed', 'cancelled'];
 
@@ -33,8 +38,9 @@ const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.s
 export class ConversationView {
   /** `prompt` is unknown for a turn that began before the stream did. */
   turn: { prompt?: number; since: number; stopping?: true } | null = null;
-  /** The reply that is streaming. */
+  /** The reply that is streaming, and the thinking before it. */
   reply = '';
+  thinking = '';
   summarising = false;
   /** The prompts that have not begun to run, by `seq`. */
   readonly queue = new Map<number, Data<'prompt.received'>>();
@@ -50,6 +56,8 @@ export class ConversationView {
   readonly #outputs = new Set<string>();
   #askedDiff: string | undefined;
   #lastReply = '';
+  /** The text that was cut off, which the streaming reply continues. */
+  #begun = '';
 
   /** The oldest open question, which is the one to answer. */
   get question(): Question | null {
@@ -59,6 +67,7 @@ export class ConversationView {
   /** Returns what the item adds to the conversation. */
   take(item: Item): Block[] {
     if (item.kind === 'delta') this.reply += item.text;
+    if (item.kind === 'thinking') this.thinking += item.text;
     if (item.kind === 'notice') return [note('notice', item.text)];
     if (item.kind !== 'event') return [];
     const shown = this.question;
@@ -98,6 +107,7 @@ export class ConversationView {
       case 'turn.paused':
       case 'turn.ended':
         this.turn = null;
+        this.reply = this.#begun = '';
         return type === 'turn.ended' ? this.#ending(data) : [];
 
       case 'model.requested':
@@ -181,10 +191,17 @@ export class ConversationView {
 
   #modelStep({ type, data }: Event<'model.requested' | 'model.responded' | 'model.failed'>): Block[] {
     const isSummary = type === 'model.failed' ? this.summarising : data.purpose === 'summary';
-    this.reply = '';
+    const begun = this.#begun;
+    const goesOn = type === 'model.responded' && isContinued(data);
+    // After any other failure, the text is asked for again.
+    const ends = type === 'model.responded' || (type === 'model.failed' && ['cancelled', 'crash'].includes(data.cause));
+    if (ends && !isSummary) this.#begun = goesOn ? begun + data.text : '';
+    this.reply = this.#begun;
+    this.thinking = '';
     this.summarising = type === 'model.requested' && isSummary;
     if (type === 'model.requested') return [];
-    const said = isSummary ? [] : this.#say(data.text);
+    const thought: Block[] = data.thinking?.trim() ? [{ kind: 'thinking', text: data.thinking }] : [];
+    const said = isSummary ? [] : [...thought, ...(goesOn ? [] : this.#say(ends ? begun + data.text : data.text))];
     // The turn's end reports the other causes.
     const retries = type === 'model.failed' && data.cause === 'transient';
     return retries ? [...said, note('retry', `The request failed: ${data.message}`)] : said;

@@ -6,6 +6,7 @@ import { nextStep } from './pending.ts';
 import type { Session } from './session.ts';
 import { cancel, closeCopiedWork, interruptFor, recover } from './turn/interruptions.ts';
 import { openTurn } from './turn/opening.ts';
+import { askToGoOn, remedy } from './turn/remedies.ts';
 
 type Decided = { events: Event[]; state: Session };
 
@@ -52,6 +53,10 @@ function react(draft: Draft, input: Fact, before: Session): void {
       break;
     case 'model.responded':
       if (input.data.purpose === 'summary') applySummary(draft, input.data.text, before);
+      else askToGoOn(draft, input.data);
+      break;
+    case 'model.failed':
+      remedy(draft, input.data, before);
       break;
     case 'failure.reported':
       failRun(draft, input.data.run, input.data.reason);

@@ -15,6 +15,8 @@ const RULES = {
     oneSecond: false,
     knowsCodeSpans: false,
     boundsExpansion: false,
+    continuations: 0,
+    forgetsRefused: false,
   },
   2: {
     readsAtOnce: 10,
@@ -27,6 +29,8 @@ const RULES = {
     oneSecond: true,
     knowsCodeSpans: true,
     boundsExpansion: true,
+    continuations: 3,
+    forgetsRefused: true,
   },
 } as const satisfies Record<number, Rules>;
 
@@ -51,6 +55,10 @@ export type Rules = {
   knowsCodeSpans: boolean;
   /** A run fails if an inline command, or what the placeholders add to its body, is past its limit. */
   boundsExpansion: boolean;
+  /** How often in a row a reply that was cut off goes on. */
+  continuations: number;
+  /** A turn that the model refused leaves the context, and the user is told when images do. */
+  forgetsRefused: boolean;
 };
 
 /** The version that new turns begin under. */

@@ -3,7 +3,7 @@ import type { Setup } from '../../shared/events/session.ts';
 import { type Contexts, evolveContexts, NO_CONTEXTS } from './context/state.ts';
 import { evolveFlow, type FlowState, NO_FLOW } from './flow/state.ts';
 import { evolveTurns, NO_TURNS, type Turns } from './turn/state.ts';
-import type { Turn } from './turn/turn.ts';
+import { modeOf, type Turn } from './turn/turn.ts';
 import { EMPTY_WORKSPACE, evolveWorkspace, type Workspace } from './workspace.ts';
 
 /** All that is known of a session. It comes only from folding events, and is plain JSON so that it can be cached. */
@@ -26,13 +26,15 @@ export function evolve(state: Session, event: Event): Session {
   // `turn.ended` still belongs to the turn that it ends.
   const turn = event.type === 'turn.ended' ? state.turns.turn : turns.turn;
   const flow = evolveFlow(state.flow, event, turn);
+  const { setup } = workspace;
+  const mode = turn && setup ? modeOf(turn, setup) : 'default';
   return {
     id: event.type === 'session.forked' ? event.data.id : state.id,
     seq: event.seq,
     workspace,
     turns,
     flow,
-    contexts: evolveContexts(state.contexts, event, { turn: turn?.id ?? 0, setup: workspace.setup, runs: flow.runs }),
+    contexts: evolveContexts(state.contexts, event, { turn: turn?.id ?? 0, setup, mode, runs: flow.runs }),
   };
 }
 

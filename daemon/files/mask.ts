@@ -112,8 +112,8 @@ function spellingsOf(secret: string): string[] {
   return forms.flatMap((form) => [form, Buffer.from(form).toString('latin1')]);
 }
 
-/** Masks the credentials in one client's environment, and those that it learns. */
-export function maskerFor(env: Env): Masker {
+/** Masks the credentials in one client's environment, in what settings have `replaced` of it, and those that it learns. */
+export function maskerFor(env: Env, replaced: Env = {}): Masker {
   let secrets: string[] = [];
   let pattern = /$./g;
   const add = (found: readonly string[]): void => {
@@ -126,7 +126,12 @@ export function maskerFor(env: Env): Masker {
   const text = (input: string): string => (secrets.length === 0 ? input : input.replace(pattern, MASK));
 
   const { ANNAL_DATABASE_URL: url = '', PGPASSWORD: password = '' } = env;
-  add([...keysIn(env), ...passwordsIn(url), ...(url && password.length >= SHORTEST_BARE_PASSWORD ? [password] : [])]);
+  add([
+    ...keysIn(env),
+    ...keysIn(replaced),
+    ...passwordsIn(url),
+    ...(url && password.length >= SHORTEST_BARE_PASSWORD ? [password] : []),
+  ]);
   // A header may name the project, and a session cannot work in a masked directory.
   learn(handedIn(env).filter((found) => !env.PWD?.includes(found)));
   return {

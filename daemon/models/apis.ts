@@ -7,11 +7,13 @@ import type { Adapter } from './receive.ts';
 export const ENCODINGS: Record<Api, Encoding> = {
   messages: messagesEncoding,
   chat: chatEncoding,
+  responses: chatEncoding,
   echo: chatEncoding,
 };
 
 /** None is loaded until a request needs it. */
 export const ADAPTERS: Record<Exclude<Api, 'echo'>, () => Promise<Adapter>> = {
   messages: async () => (await import('./messages/adapter.ts')).messagesAdapter,
+  responses: async () => (await import('./chat/adapter.ts')).chatAdapter,
   chat: async () => (await import('./chat/adapter.ts')).chatAdapter,
 };

@@ -14,6 +14,8 @@ export type Exchange = { reply: AssistantMessage | undefined; results: Result[];
 /** The bytes of each image that can be sent, by blob. */
 export type Images = ReadonlyMap<string, Buffer>;
 
+export const CACHE_MARK = { cache_control: { type: 'ephemeral' } };
+
 export const text = (words: string): Content => ({ type: 'text', text: words });
 export const isBlank = (words: string): boolean => !/\S/.test(words);
 
@@ -23,7 +25,7 @@ export function opensExchange(message: Message | undefined): message is Assistan
 }
 
 /** Only the first of `messages` may open an exchange. */
-export function exchangeOf(messages: readonly Message[], images: Images): Exchange {
+export function exchangeOf(messages: readonly Message[], images: Images, model: string): Exchange {
   const reply = opensExchange(messages[0]) ? messages[0] : undefined;
   const answers = new Map<string, Result | undefined>(reply?.calls.map(({ id }) => [id, undefined]));
   const said: Content[][] = [];
@@ -37,7 +39,19 @@ export function exchangeOf(messages: readonly Message[], images: Images): Exchan
   const results = [...answers].map(([call, result]) => result ?? resultOf(call, [text('(not run)')], true));
   // Both APIs want the user to speak first and last.
   if (results.length === 0 && said.length === 0) said.push([text('(continue)')]);
-  return { reply, results, said };
+  const exchange = { reply, results, said };
+  return reply?.model === model && reply.calls.some(({ server_id }) => server_id)
+    ? withServerIds(exchange, reply)
+    : exchange;
+}
+
+function withServerIds({ results, said }: Exchange, reply: AssistantMessage): Exchange {
+  const calls = reply.calls.map((call) => ({ ...call, id: call.server_id ?? call.id }));
+  return {
+    reply: { ...reply, calls },
+    results: results.map((result, index) => ({ ...result, call: calls[index]?.id ?? result.call })),
+    said,
+  };
 }
 
 function resultOf(call: string, content: Content[], error: boolean): Result {
@@ -75,6 +89,6 @@ export function wireJson(value: unknown): string {
 }
 
 /** `fields`, then the opening of `messages`. They come last so that a request's hash extends its parent's. */
-export function openBody(fields: object): string {
-  return `${wireJson(fields).slice(0, -1)},"messages":[`;
+export function openBody(fields: object, list = 'messages'): string {
+  return `${wireJson(fields).slice(0, -1)},"${list}":[`;
 }

@@ -4,6 +4,7 @@ import type { ModelFault } from '../../shared/events/model.ts';
 import { LONGEST_RETRY_WAIT_MS } from '../../shared/limits.ts';
 import { StaleConnection } from './http/fetch.ts';
 import { loose } from './loose.ts';
+import { diagnose, type Sent } from './symptoms.ts';
 
 /** An error that the server sent. It has no status where it came inside a 200 response. */
 export class ServerError extends Error {
@@ -34,22 +35,6 @@ const MESSAGE_CHARACTERS = 600;
 /** How much of an error is searched for its cause. */
 const SEARCHED_CHARACTERS = 32_000;
 
-/** Known by their words, since servers send them with any status. */
-const SYMPTOMS: [ModelFault['cause'], RegExp][] = [
-  [
-    'overflow',
-    /(prompt|input) is too long|maximum (context|prompt) length|context_length_exceeded|exceeds? (the )?(available |model's )?context (size|window|limit|length)|input token count .* exceeds/i,
-  ],
-  ['alternating_roles', /roles must alternate|must alternate between|unexpected role 'user' after role 'tool'/i],
-  [
-    'no_images',
-    /image.{0,40}(not|only) supported|support (image|vision)|not a multimodal|unknown variant `image_url`|(not process|invalid|unsupported) image|image (exceeds|dimensions|does not match)/i,
-  ],
-  ['permanent', /insufficient_quota|surrogate|failed to parse tool call arguments/i],
-];
-
-const WINDOW = /(?:"n_ctx":\s*|context size \(|(?:context|prompt) length is |tokens > |\d \+ \d+ > )([1-9]\d{0,14})/;
-
 /** The statuses that Anthropic's error types stand for, where one arrives inside a stream. */
 const STATUS_OF_TYPE = new Map([
   ['invalid_request_error', 400],
@@ -70,14 +55,15 @@ const Detail = z.object({
 });
 const Wrapped = z.object({ error: z.unknown() });
 
-/** What went wrong in an attempt on `host`, and whether another could work. */
-export function faultOf(error: unknown, host: string): ModelFault {
-  if (error instanceof ServerError) return serverFault(error, host);
+/** What went wrong in an attempt, and whether another could work. */
+export function faultOf(error: unknown, sent: Sent): ModelFault {
+  const { host } = sent.model;
+  if (error instanceof ServerError) return serverFault(error, sent);
   if (error instanceof BrokenReply) return { cause: 'transient', message: `${host} ${error.message}.` };
   if (error instanceof PastLimit) return { cause: 'permanent', message: `${host} ${error.message}.` };
   if (error instanceof AnnalError) return { cause: 'permanent', message: error.message };
   // The SDK wraps the errors of a connection in its own.
-  if (error instanceof Error && error.cause && !codeOf(error)) return faultOf(error.cause, host);
+  if (error instanceof Error && error.cause && !codeOf(error)) return faultOf(error.cause, sent);
   const reason = oneLine(messageOf(error)) || codeOf(error);
   const message = `The connection to ${host} failed: ${reason}.`;
   if (error instanceof StaleConnection) return { cause: 'transient', message, retry_after_ms: 0 };
@@ -85,22 +71,20 @@ export function faultOf(error: unknown, host: string): ModelFault {
   return { cause: 'permanent', message: `${message} Check the base URL, or name its CA in NODE_EXTRA_CA_CERTS.` };
 }
 
-function serverFault({ status: sent, body, headers }: ServerError, host: string): ModelFault {
+function serverFault({ status: given, body, headers }: ServerError, sent: Sent): ModelFault {
   const inner = Wrapped.safeParse(Array.isArray(body) ? body[0] : body).data?.error ?? body;
   const detail = Detail.safeParse(inner).data;
-  const status = sent ?? detail?.code ?? STATUS_OF_TYPE.get(detail?.type ?? '');
+  const status = given ?? detail?.code ?? STATUS_OF_TYPE.get(detail?.type ?? '');
   const whole = (typeof inner === 'string' ? inner : JSON.stringify(inner ?? '')).slice(0, SEARCHED_CHARACTERS);
   const words = [detail?.message ?? detail?.detail ?? whole, detail?.metadata?.raw ?? ''].join(' ');
-  const message = `${host} answered ${status ?? 'with an error'}: ${oneLine(words)}${adviceFor(status)}`;
-  const cause = SYMPTOMS.find(([, pattern]) => pattern.test(whole))?.[0] ?? causeOfStatus(status);
-  const window = cause === 'overflow' ? WINDOW.exec(whole)?.[1] : undefined;
-  const wait = cause === 'transient' && headers ? retryAfterMs(headers) : undefined;
-  return {
-    cause,
-    message,
-    ...(window && { window: Number(window) }),
-    ...(wait !== undefined && { retry_after_ms: wait }),
-  };
+  const message = `${sent.model.host} answered ${status ?? 'with an error'}: ${oneLine(words)}${adviceFor(status)}`;
+  const known = diagnose({ whole, words, status }, sent);
+  if (known) return { ...known, message };
+  const cause = causeOfStatus(status);
+  if (cause !== 'transient') return { cause, message };
+  const wait = headers && retryAfterMs(headers);
+  const overloaded = status === undefined ? /overloaded/i.test(whole) : status === 429 || status >= 500;
+  return { cause, message, ...(wait !== undefined && { retry_after_ms: wait }), ...(overloaded && { overloaded }) };
 }
 
 function causeOfStatus(status: number | undefined): ModelFault['cause'] {

@@ -4,3 +4,6 @@ import * as z from 'zod/mini';
 export function loose<T extends z.ZodMiniType>(schema: T): z.ZodMiniCatch<z.ZodMiniOptional<T>> {
   return z.catch(z.optional(schema), undefined);
 }
+
+/** `usage.cost`, as gateways send it. */
+export const Cost = loose(z.number().check(z.gte(0)));

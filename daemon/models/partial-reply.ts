@@ -10,23 +10,48 @@ export type PartialCall = { id: string; name: string; json: string };
 /** What every API accepts as a call's id, so that a session can move between them. */
 const PORTABLE_ID = /^[\w-]{1,40}$/;
 
+/** Text that arrives in pieces, any of which may end in the middle of a character. */
+class Pieces {
+  text = '';
+  /** The first half of a surrogate pair whose second half has not come yet. */
+  #held = '';
+  readonly #show: (text: string) => void;
+
+  constructor(show: (text: string) => void) {
+    this.#show = show;
+  }
+
+  add(piece: string, isLast = false): void {
+    const joined = this.#held + piece;
+    this.#held = !isLast && /[\ud800-\udbff]/.test(joined.slice(-1)) ? joined.slice(-1) : '';
+    const whole = joined.slice(0, joined.length - this.#held.length).toWellFormed();
+    this.text += whole;
+    if (whole !== '') this.#show(whole);
+  }
+}
+
+/** Each sees all of its text, in order. */
+export type Watchers = { onText(text: string): void; onThinking(text: string): void };
+
 /** A reply as it arrives, in no API's shape. */
 export class PartialReply {
   readonly calls: PartialCall[] = [];
   usage: Usage = NO_USAGE;
+  /** What a gateway says that it has charged, in US dollars. */
+  cost: number | undefined;
   stop: Reply['stop'] = 'end';
-  #text = '';
+  readonly #text: Pieces;
+  readonly #thinking: Pieces;
   #bytes = 0;
-  /** The first half of a surrogate pair whose second half has not come yet. */
-  #held = '';
-  readonly #onText: (text: string) => void;
+  #beginsThought = false;
 
-  constructor(onText: (text: string) => void) {
-    this.#onText = onText;
+  constructor({ onText, onThinking }: Watchers) {
+    this.#text = new Pieces(onText);
+    this.#thinking = new Pieces(onThinking);
   }
 
   get textLength(): number {
-    return this.#text.length;
+    return this.#text.text.length;
   }
 
   addCall(call: PartialCall): void {
@@ -35,39 +60,51 @@ export class PartialReply {
 
   addText(piece: string): void {
     this.#count(piece);
-    const text = this.#held + piece;
-    this.#held = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
-    this.#show(text.slice(0, text.length - this.#held.length));
+    this.#text.add(piece);
   }
 
-  /** Only a reply that ended by itself has calls: JSON cut short can still parse, and must never run. */
+  /** What follows is a paragraph of its own. */
+  beginThought(): void {
+    this.#beginsThought = this.#thinking.text !== '';
+  }
+
+  addThinking(piece: string): void {
+    if (piece === '') return;
+    this.#count(piece);
+    this.#thinking.add(this.#beginsThought ? `\n\n${piece}` : piece);
+    this.#beginsThought = false;
+  }
+
+  /** The calls of a reply that was cut off are kept only to be answered: JSON cut short can still parse. */
   finish(native: unknown, request: number, isCallIdTaken: (id: string) => boolean): Reply {
-    this.#show(this.#held);
+    for (const pieces of [this.#text, this.#thinking]) pieces.add('', true);
     const calls: ToolCall[] = [];
     const ids = new Set<string>();
     const isFree = (id: string): boolean => !isCallIdTaken(id) && !ids.has(id);
     // Until now only the limit on the response has held these, since nothing of them is stored while they stream.
     this.#count(JSON.stringify(native) ?? '');
-    for (const { id: given, name, json } of this.stop === 'end' ? this.calls : []) {
-      this.#count(name + json);
+    for (const { id: given, name, json } of this.stop === 'refusal' ? [] : this.calls) {
+      this.#count(given + name + json);
       let id = given;
       for (let n = calls.length; !PORTABLE_ID.test(id) || !isFree(id); n++) id = `call_${request}_${n}`;
-      ids.add(id);
-      calls.push({ id, name, ...inputOf(json) });
+      const isOdd = given !== '' && !PORTABLE_ID.test(given) && !ids.has(given);
+      ids.add(id).add(given);
+      calls.push({ id, name, ...inputOf(json), ...(isOdd && { server_id: given }) });
     }
-    return { text: this.#text, calls, stop: this.stop, usage: this.usage, ...(native !== undefined && { native }) };
+    const [text, thinking] = [this.#text.text, this.#thinking.text];
+    return {
+      text,
+      ...(thinking && { thinking }),
+      calls,
+      stop: this.stop,
+      usage: this.usage,
+      ...(native !== undefined && { native }),
+    };
   }
 
   #count(text: string): void {
     this.#bytes += Buffer.byteLength(text);
     if (this.#bytes > REPLY_BYTES) throw new PastLimit('a reply', `${REPLY_BYTES / MB} MB`);
-  }
-
-  #show(text: string): void {
-    if (text === '') return;
-    const whole = text.toWellFormed();
-    this.#text += whole;
-    this.#onText(whole);
   }
 }
 

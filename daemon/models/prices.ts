@@ -1,22 +1,49 @@
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import type { PriceCalculation } from '@pydantic/genai-prices';
 import { refusal } from '../../shared/errors.ts';
-import type { Model, Usage } from '../../shared/events/values.ts';
+import type { Model, Price, Usage } from '../../shared/events/values.ts';
+import { PACKAGE_ROOT } from '../../shared/installation.ts';
 import { NO_USAGE, totalTokens } from '../../shared/usage.ts';
 import { findClaude } from './claude.ts';
 
-/** Of the input price, for the five-minute cache, which is the one that requests ask for. */
-const CACHE_WRITE_FACTOR = 1.25;
+const promptTokens = (usage: Usage): number => totalTokens(usage) - usage.output_tokens;
 
-/** In US dollars. Null where the price is unknown, as it is for any server reached as `openai`. */
+/** Other vendors' models: by the host that serves them, or else by name. A gateway writes that as `vendor/model`. */
+export function fromCatalogue({ name, host }: Pick<Model, 'name' | 'host'>, usage = NO_USAGE): PriceCalculation | null {
+  // Ollama's tags mark a model that runs at home, and OpenRouter's one with a price of its own.
+  if (name.includes(':')) return null;
+  // Not bundled, and loaded only here: that takes as long as starting Node.
+  const { calcPrice }: typeof import('@pydantic/genai-prices') = createRequire(join(PACKAGE_ROOT, 'package.json'))(
+    '@pydantic/genai-prices',
+  );
+  const tokens = {
+    input_tokens: promptTokens(usage),
+    output_tokens: usage.output_tokens,
+    cache_read_tokens: usage.cache_read_input_tokens,
+    cache_write_tokens: usage.cache_creation_input_tokens,
+  };
+  return (
+    calcPrice(tokens, name, { providerApiUrl: `https://${host}/` }) ??
+    (name.includes('/') ? calcPrice(tokens, name, { providerId: 'openrouter' }) : null) ??
+    calcPrice(tokens, name.slice(name.lastIndexOf('/') + 1))
+  );
+}
+
+function listPrice(name: string, usage: Usage): Price | undefined {
+  const claude = findClaude(name);
+  return claude?.longPrompt && promptTokens(usage) > claude.longPrompt.above ? claude.longPrompt.price : claude?.price;
+}
+
+/** In US dollars. Null where the price is unknown. */
 export function costOf(model: Model, usage: Usage): number | null {
   if (model.provider === 'echo') return 0;
-  const claude = model.provider === 'openai' ? undefined : findClaude(model.name);
-  if (!claude) return null;
-  const prompt = totalTokens(usage) - usage.output_tokens;
-  const { price } = claude.longPrompt && prompt > claude.longPrompt.above ? claude.longPrompt : claude;
-  if (!price) return null;
+  const price = model.price ?? listPrice(model.name, usage);
+  if (!price) return fromCatalogue(model, usage)?.total_price ?? null;
   const microdollars =
-    (usage.input_tokens + usage.cache_creation_input_tokens * CACHE_WRITE_FACTOR) * price.input +
-    usage.cache_read_input_tokens * price.cacheRead +
+    usage.input_tokens * price.input +
+    usage.cache_creation_input_tokens * price.cache_write +
+    usage.cache_read_input_tokens * price.cache_read +
     usage.output_tokens * price.output;
   return microdollars / 1e6;
 }
@@ -25,6 +52,6 @@ export function costOf(model: Model, usage: Usage): number | null {
 export function requirePrice(model: Model, budget: number | undefined, namedBy = ''): void {
   if (budget === undefined || costOf(model, NO_USAGE) !== null) return;
   throw refusal(
-    `the price of ${model.name}${namedBy} is not known, so --max-budget-usd cannot be kept to. Limit the turn with --max-turns instead.`,
+    `the price of ${model.name}${namedBy} is not known, so --max-budget-usd cannot be kept to. Give it under "models" in your settings, or limit the turn with --max-turns instead.`,
   );
 }

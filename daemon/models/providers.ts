@@ -1,7 +1,7 @@
 import { refusal } from '../../shared/errors.ts';
-import type { Api, Provider } from '../../shared/events/values.ts';
+import type { Api, Model, Provider } from '../../shared/events/values.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
-import { NEWEST, plainName } from './claude.ts';
+import { plainName } from './claude.ts';
 import { headerVariable, httpUrl, variable } from './variables.ts';
 
 export type ServedProvider = Exclude<Provider, 'echo'>;
@@ -10,14 +10,16 @@ export type ServedProvider = Exclude<Provider, 'echo'>;
 export type Endpoint = { url: URL; key: string; headers: Record<string, string> };
 
 type Definition = {
-  api: Exclude<Api, 'echo'>;
+  api(url: URL, env: Environment): Exclude<Api, 'echo'>;
   /** Any one of these makes the provider usable. */
   needs: string[];
   /** The first that is set is sent as the bearer token. */
   keys: string[];
   urlVariable: string;
   defaultUrl: string;
-  defaultModel(env: Environment): string | undefined;
+  /** The variable that names the user's default, and the provider's own. */
+  modelVariable?: string;
+  defaultModel?: string;
   /** Its name for one of Anthropic's models, where it is known to serve them. */
   claudeName?(name: string): string;
   headers?(env: Environment): Record<string, string>;
@@ -25,31 +27,31 @@ type Definition = {
 
 export const PROVIDERS: Record<ServedProvider, Definition> = {
   anthropic: {
-    api: 'messages',
+    api: () => 'messages',
     needs: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'],
     keys: ['ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_API_KEY'],
     urlVariable: 'ANTHROPIC_BASE_URL',
     defaultUrl: 'https://api.anthropic.com',
-    defaultModel: (env) => variable(env, 'ANTHROPIC_MODEL') ?? NEWEST.sonnet,
+    modelVariable: 'ANTHROPIC_MODEL',
+    defaultModel: 'sonnet',
     claudeName: (name) => (name.startsWith('anthropic/') ? plainName(name) : name),
     headers: anthropicHeaders,
   },
   openrouter: {
-    api: 'chat',
+    api: () => 'chat',
     needs: ['OPENROUTER_API_KEY'],
     keys: ['OPENROUTER_API_KEY'],
     urlVariable: 'OPENROUTER_BASE_URL',
     defaultUrl: 'https://openrouter.ai/api/v1',
-    defaultModel: () => 'anthropic/claude-haiku-4.5',
+    defaultModel: 'anthropic/claude-haiku-4.5',
     claudeName: (name) => `anthropic/${plainName(name).replace(/(\d)-(\d)$/, '$1.$2')}`,
   },
   openai: {
-    api: 'chat',
+    api: () => 'chat',
     needs: ['OPENAI_API_KEY', 'OPENAI_BASE_URL'],
     keys: ['OPENAI_API_KEY'],
     urlVariable: 'OPENAI_BASE_URL',
     defaultUrl: 'https://api.openai.com/v1',
-    defaultModel: () => undefined,
   },
 };
 
@@ -57,6 +59,9 @@ const PRIORITY: ServedProvider[] = ['anthropic', 'openrouter', 'openai'];
 
 /** Local servers need no key, but Anthropic's SDK throws without one. */
 const PLACEHOLDER_KEY = 'none';
+
+export const isOpenRouter = ({ provider, host }: Model): boolean =>
+  provider === 'openrouter' || host === 'openrouter.ai';
 
 export function isUsable(provider: ServedProvider, env: Environment): boolean {
   return PROVIDERS[provider].needs.some((name) => variable(env, name));

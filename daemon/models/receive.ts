@@ -14,6 +14,8 @@ export type ReplyReader = {
   whole(body: unknown): boolean;
   /** Whether the events so far make a whole reply. `closed`: the stream said `[DONE]`. */
   isComplete(closed: boolean): boolean;
+  /** The model is thinking, perhaps unseen, so that a keep-alive is all that can be asked of it. */
+  isThinking?(): boolean;
   native(): unknown;
 };
 
@@ -43,6 +45,7 @@ async function takeEvents(body: Body, reader: ReplyReader, meter: Meter, onProgr
     meter.eventEnded();
     closed = data.startsWith('[DONE]');
     if (closed) break;
+    if (reader.isThinking?.()) onProgress();
     if (event === 'ping' || data.trim() === '') continue;
     const value = parseShallow(data);
     if (event === 'error' || holdsError(value)) throw new ServerError(undefined, value ?? data);

@@ -79,7 +79,7 @@ async function encode(request: ModelRequest, reused: Encoded | undefined, loadIm
   const images = await imagesIn(messages.slice(start), request, loadImage);
   const added: string[] = [];
   const addExchange = (end: number): void => {
-    const exchange = exchangeOf(messages.slice(start, end), images);
+    const exchange = exchangeOf(messages.slice(start, end), images, request.model.name);
     for (const message of encoding.messages(exchange, request, end === messages.length)) added.push(wireJson(message));
   };
   for (let index = keep > 0 ? start + 1 : 0; index < messages.length; index++) {

@@ -4,36 +4,42 @@ import type { Model } from '../../shared/events/values.ts';
 import { FAILED_REPLY_CHARACTERS } from '../../shared/limits.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import { ADAPTERS } from './apis.ts';
+import { findClaude, LONG_WINDOW } from './claude.ts';
 import { BrokenReply, faultOf } from './faults.ts';
 import { fetchBy } from './http/fetch.ts';
 import { routeTo } from './http/route.ts';
-import { PartialReply } from './partial-reply.ts';
-import { endpointOf, PROVIDERS, type ServedProvider } from './providers.ts';
+import { PartialReply, type Watchers } from './partial-reply.ts';
+import { type Endpoint, endpointOf, type ServedProvider } from './providers.ts';
+import type { Adapter } from './receive.ts';
 import { stallMs } from './variables.ts';
 
-export type Attempt = {
+export type Attempt = Watchers & {
   model: Model;
   env: Environment;
   body: Buffer;
   /** The `seq` of its `model.requested`. */
   request: number;
   signal: AbortSignal;
-  /** Sees all of the reply's text, in order. */
-  onText(text: string): void;
   isCallIdTaken(id: string): boolean;
 };
 
 /** Makes one attempt and never throws. Whether to make another is the core's decision. */
-export async function sendRequest(attempt: Attempt): Promise<{ reply: Reply } | { fault: ModelFault }> {
+export async function sendRequest(
+  attempt: Attempt,
+): Promise<{ reply: Reply; cost: number | undefined } | { fault: ModelFault }> {
   const { model, body, signal } = attempt;
-  const reply = new PartialReply(attempt.onText);
+  const reply = new PartialReply(attempt);
   try {
     signal.throwIfAborted();
-    const native = model.provider === 'echo' ? echo(body, reply) : await ask(model.provider, attempt, reply);
-    return { reply: reply.finish(native, attempt.request, attempt.isCallIdTaken) };
+    const { provider, api } = model;
+    const native =
+      provider === 'echo' || api === 'echo'
+        ? echo(body, reply)
+        : await ask(provider, await ADAPTERS[api](), attempt, reply);
+    return { reply: reply.finish(native, attempt.request, attempt.isCallIdTaken), cost: reply.cost };
   } catch (error) {
     if (signal.aborted) return { fault: { cause: 'cancelled', message: 'The request was cancelled.' } };
-    const fault = faultOf(error, model.host);
+    const fault = faultOf(error, attempt);
     if (fault.cause === 'permanent' || reply.textLength <= FAILED_REPLY_CHARACTERS) return { fault };
     const message = `${fault.message} It is not tried again, since over ${FAILED_REPLY_CHARACTERS} characters had come.`;
     return { fault: { cause: 'permanent', message } };
@@ -41,10 +47,14 @@ export async function sendRequest(attempt: Attempt): Promise<{ reply: Reply } | 
 }
 
 /** Fills `reply` from the provider's server, and gives its `native`. */
-async function ask(provider: ServedProvider, { env, body, signal }: Attempt, reply: PartialReply): Promise<unknown> {
+async function ask(
+  provider: ServedProvider,
+  adapter: Adapter,
+  { model, env, body, signal }: Attempt,
+  reply: PartialReply,
+): Promise<unknown> {
   const endpoint = endpointOf(provider, env);
   const limit = stallMs(env);
-  const adapter = await ADAPTERS[PROVIDERS[provider].api]();
   signal.throwIfAborted();
   const connection = new AbortController();
   const close = (): void => connection.abort();
@@ -52,7 +62,14 @@ async function ask(provider: ServedProvider, { env, body, signal }: Attempt, rep
   signal.addEventListener('abort', close);
   try {
     const fetch = fetchBy(routeTo(endpoint.url, env));
-    const response = await adapter.post({ ...endpoint, body, fetch, signal: connection.signal, stallMs: limit });
+    const response = await adapter.post({
+      ...endpoint,
+      headers: withLongWindow(endpoint.headers, model),
+      body,
+      fetch,
+      signal: connection.signal,
+      stallMs: limit,
+    });
     return await adapter.read(response, reply, () => stall.refresh());
   } catch (error) {
     if (connection.signal.aborted) throw new BrokenReply(`sent nothing for ${limit / 1000} s (ANNAL_STALL_SECONDS)`);
@@ -61,6 +78,16 @@ async function ask(provider: ServedProvider, { env, body, signal }: Attempt, rep
     clearTimeout(stall);
     signal.removeEventListener('abort', close);
   }
+}
+
+/** A model whose own window is shorter has the long one only as a beta. */
+function withLongWindow(headers: Endpoint['headers'], { api, name, alias = '' }: Model): Endpoint['headers'] {
+  if (api !== 'messages' || !LONG_WINDOW.suffix.test(alias) || findClaude(name)?.window === LONG_WINDOW.tokens)
+    return headers;
+  return {
+    ...headers,
+    'anthropic-beta': [headers['anthropic-beta'], 'context-1m-2025-08-07'].filter(Boolean).join(','),
+  };
 }
 
 /** Echo's requests are written as for Chat Completions, without images. */

@@ -20,11 +20,18 @@ export function headerVariable(env: Environment, name: string): string | undefin
   throw refusal(`${name} holds a line break or a character outside ASCII, so it cannot be sent. Set it again.`);
 }
 
-export function contextTokens(env: Environment): number | undefined {
-  const text = variable(env, 'ANNAL_CONTEXT_TOKENS');
+export function tokens(env: Environment, name: string): number | undefined {
+  const text = variable(env, name);
   if (text === undefined) return undefined;
   if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
-  throw refusal(`ANNAL_CONTEXT_TOKENS is ${JSON.stringify(text)}. Give a whole number of tokens, such as 32768.`);
+  throw refusal(`${name} is ${JSON.stringify(text)}. Give a whole number of tokens, such as 32768.`);
+}
+
+export function oneOf<T extends string>(env: Environment, name: string, choices: readonly T[]): T | undefined {
+  const text = variable(env, name);
+  const choice = choices.find((one) => one === text?.toLowerCase());
+  if (text === undefined || choice) return choice;
+  throw refusal(`${name} is ${JSON.stringify(text)}. Give one of ${choices.join(', ')}, or unset it.`);
 }
 
 /** A variable that counts `unitMs` milliseconds, in milliseconds. */

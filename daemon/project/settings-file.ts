@@ -1,10 +1,11 @@
 import type { Node } from 'jsonc-parser';
 import { PermissionMode } from '../../shared/events/values.ts';
 import { ruleProblem } from '../../shared/rules.ts';
+import { type ModelSettings, noModelSettings, readFacts, readModel, readVariable } from './model-settings.ts';
 import { type JsonDocument, readJsonDocument } from './read-file.ts';
 
 /** `ignored` names what the file asks for and Annal does not do. */
-export type SettingsFile = {
+export type SettingsFile = ModelSettings & {
   mode?: PermissionMode;
   allow: string[];
   ask: string[];
@@ -28,9 +29,19 @@ const GUARD_CHARACTERS = 16_000;
 export async function readSettingsFile(path: string): Promise<SettingsFile | undefined> {
   const document = await readJsonDocument(path);
   if (document === undefined) return undefined;
-  const file: SettingsFile = { allow: [], ask: [], deny: [], ignored: [], cautions: document.cautions };
+  const file: SettingsFile = {
+    ...noModelSettings(),
+    allow: [],
+    ask: [],
+    deny: [],
+    ignored: [],
+    cautions: document.cautions,
+  };
   for (const [key, value] of entriesOf(document.root, 'the settings', document)) {
     if (key === 'permissions') readPermissions(value, document, file);
+    else if (key === 'model') file.model = readModel(value, document);
+    else if (key === 'models' && !isEmpty(value)) readModels(value, document, file);
+    else if (key === 'env' && !isEmpty(value)) readVariables(value, document, file);
     else if (!COSMETIC.has(key) && !isEmpty(value)) file.ignored.push(key);
   }
   const guards = [...file.deny, ...file.ask].filter((rule) => !rule.startsWith('Bash('));
@@ -41,6 +52,19 @@ export async function readSettingsFile(path: string): Promise<SettingsFile | und
     );
   }
   return file;
+}
+
+function readModels(models: Node, document: JsonDocument, file: SettingsFile): void {
+  for (const [name, node] of entriesOf(models, '"models"', document))
+    file.models.set(name, readFacts(name, node, document));
+}
+
+function readVariables(env: Node, document: JsonDocument, file: SettingsFile): void {
+  for (const [name, node] of entriesOf(env, '"env"', document)) {
+    const value = readVariable(name, node, document);
+    if (value === undefined) file.ignored.push(`env.${name}`);
+    else file.env[name] = value;
+  }
 }
 
 function readPermissions(permissions: Node, document: JsonDocument, file: SettingsFile): void {

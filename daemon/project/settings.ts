@@ -3,6 +3,7 @@ import type { Settings } from '../../shared/events/session.ts';
 import type { PermissionMode } from '../../shared/events/values.ts';
 import { parseRule, patternForPath, type Rule } from '../../shared/rules.ts';
 import { realPath } from '../files/real-path.ts';
+import { type ModelSettings, noModelSettings } from './model-settings.ts';
 import { claudeFolder, foldersDownFrom, type UserFolders } from './root.ts';
 import { readSettingsFile, type SettingsFile } from './settings-file.ts';
 
@@ -19,7 +20,8 @@ const STRICTEST_FIRST: PermissionMode[] = ['plan', 'dontAsk', 'default', 'accept
 export async function readSettings(
   where: Where,
   takesPath: TakesPath,
-): Promise<{ settings: Settings; warnings: string[] }> {
+): Promise<{ settings: Settings; preferred: ModelSettings; warnings: string[] }> {
+  const preferred = noModelSettings();
   const settings: Settings = { mode: 'default', allow: [], ask: [], deny: [] };
   const warnings: string[] = [];
   const withheld: string[] = [];
@@ -28,15 +30,25 @@ export async function readSettings(
     const file = await readSettingsFile(source.path);
     if (file === undefined) continue;
     warnings.push(...file.cautions);
-    if (!source.mayGrant && (file.allow.length > 0 || loosens(file.mode, settings.mode))) withheld.push(source.path);
+    const sets = Boolean(file.model) || file.models.size + Object.keys(file.env).length > 0;
+    if (source.mayGrant) prefer(preferred, file);
+    else if (sets || file.allow.length > 0 || loosens(file.mode, settings.mode)) withheld.push(source.path);
     if (file.ignored.length > 0) ignored.push(`${[...new Set(file.ignored)].join(', ')} in ${source.path}`);
     merge(settings, file, source, where.cwd, takesPath);
   }
   if (withheld.length > 0) {
-    warnings.push(`This project is not trusted, so ${withheld.join(' and ')} can grant nothing. Run \`annal trust\`.`);
+    warnings.push(
+      `This project is not trusted, so ${withheld.join(' and ')} can grant nothing, and set no model or variable. Run \`annal trust\`.`,
+    );
   }
   if (ignored.length > 0) warnings.push(`Annal does not act on these settings: ${ignored.join('; ')}.`);
-  return { settings, warnings };
+  return { settings, preferred, warnings };
+}
+
+function prefer(preferred: ModelSettings, { model, models, env }: ModelSettings): void {
+  preferred.model = model ?? preferred.model;
+  for (const [name, facts] of models) preferred.models.set(name, facts);
+  Object.assign(preferred.env, env);
 }
 
 function sourcesOf(where: Where): Source[] {

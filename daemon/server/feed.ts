@@ -1,9 +1,9 @@
 import type { LoggedEvent } from '../../shared/events/index.ts';
-import type { Item } from '../../shared/protocol/methods.ts';
+import type { Piece } from '../../shared/protocol/methods.ts';
 
 export type News =
   | { kind: 'events'; events: LoggedEvent[] }
-  | Extract<Item, { kind: 'delta' }>
+  | Piece
   /** The log was written some other way, such as by another daemon. */
   | { kind: 'changed' }
   /** This daemon could not go on with the session. */
@@ -41,3 +41,6 @@ export class Feed {
     });
   }
 }
+
+/** The scratch rows of a reply's thinking lie beside those of its text. */
+export const scratchKey = (kind: Piece['kind'], request: number): number => (kind === 'thinking' ? -request : request);

@@ -3,6 +3,7 @@ import { refusal } from '../../shared/errors.ts';
 import type { Settings } from '../../shared/events/session.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import { userFolders } from '../caller.ts';
+import type { ModelSettings } from '../project/model-settings.ts';
 import { isTrusted, projectRoot, type UserFolders } from '../project/root.ts';
 import { readSettings } from '../project/settings.ts';
 import { type Catalog, scanSkills } from '../skills/catalog.ts';
@@ -14,6 +15,8 @@ export type ProjectScan = UserFolders & {
   project: string;
   trusted: boolean;
   settings: Settings;
+  /** Its `env` is the caller's, with the settings' variables over it. */
+  preferences: ModelSettings;
   warnings: string[];
   catalog: Catalog;
 };
@@ -24,5 +27,7 @@ export async function scanProject(home: string, cwd: string, env: Environment): 
   }
   const project = projectRoot(cwd);
   const where = { cwd, project, home, ...userFolders(env, cwd), trusted: isTrusted(home, project) };
-  return { ...where, ...(await readSettings(where, takesPath)), catalog: await scanSkills(where) };
+  const { preferred, ...read } = await readSettings(where, takesPath);
+  const preferences = { ...preferred, env: { ...env, ...preferred.env } };
+  return { ...where, ...read, preferences, catalog: await scanSkills(where) };
 }

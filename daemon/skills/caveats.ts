@@ -1,3 +1,4 @@
+import { Effort } from '../../shared/events/values.ts';
 import { ruleProblem } from '../../shared/rules.ts';
 import type { Definition } from './parse/definition.ts';
 
@@ -27,7 +28,19 @@ function ruleCaveat(rule: string): Caveat[] {
   return [{ key, message: `a rule in ${key} grants nothing: ${problem}`, fix: 'Write it like Bash(git *).' }];
 }
 
+function effortCaveat(definition: Definition): Caveat[] {
+  if (definition.effort || !declares(definition, 'effort')) return [];
+  return [
+    {
+      key: 'effort',
+      message: '"effort" names no level, and is ignored',
+      fix: `Write one of ${Effort.options.join(', ')}.`,
+    },
+  ];
+}
+
 export const caveatsOf = (definition: Definition): Caveat[] => [
   ...ignoredGuards(definition),
+  ...effortCaveat(definition),
   ...definition.allowed_tools.flatMap(ruleCaveat),
 ];

@@ -23,7 +23,7 @@ type Rule = (subject: Subject) => Iterable<Remark | null>;
 const LENGTHS = { description: 1024, compatibility: 500 };
 const KEYS = [
   ...['name', 'description', 'license', 'compatibility', 'metadata', 'allowed-tools', 'arguments', 'argument-hint'],
-  ...['disable-model-invocation', 'user-invocable', 'model', 'context', 'hooks', 'disallowed-tools'],
+  ...['disable-model-invocation', 'user-invocable', 'model', 'effort', 'context', 'hooks', 'disallowed-tools'],
 ];
 
 export const NAME_RULE = 'Use up to 64 lower-case letters and digits, with single hyphens between them.';

@@ -76,6 +76,7 @@ export async function loadSkill(entry: SkillEntry): Promise<Loaded> {
       .map((rule) => rule.replaceAll('${CLAUDE_SKILL_DIR}', () => dirname(path))),
     withheld: withheldFor(entry, definition),
     model: null,
+    ...(definition.effort && { effort: definition.effort }),
     fork: definition.fork,
     flow: definition.flow,
     pinned: false,

@@ -9,11 +9,15 @@ export const ToolCall = z.object({
   /** Empty where the arguments were not a JSON object. `malformed` then holds them as they came. */
   input: JsonObject,
   malformed: z.optional(z.string()),
+  /** The server's own id, where other APIs would refuse that. It goes back to the same model. */
+  server_id: z.optional(z.string()),
 });
 export type ToolCall = z.infer<typeof ToolCall>;
 
 export const Reply = z.object({
   text: z.string(),
+  /** What the model showed of its thinking. It is no part of the reply. */
+  thinking: z.optional(z.string()),
   calls: z.array(ToolCall),
   stop: z.enum(['end', 'cut_off', 'refusal']),
   usage: Usage,
@@ -36,23 +40,40 @@ export const StoredRequest = z.object({
 export type StoredRequest = z.infer<typeof StoredRequest>;
 
 /** Something that a server refused, and that later requests to that model avoid. */
-export const Quirk = z.enum(['alternating_roles', 'no_images']);
+export const Quirk = z.enum(['alternating_roles', 'no_images', 'max_completion_tokens']);
 export type Quirk = z.infer<typeof Quirk>;
 
 export const ModelFault = z.object({
-  cause: z.enum(['transient', 'permanent', 'overflow', ...Quirk.options, 'cancelled', 'crash']),
+  cause: z.enum([
+    'transient',
+    'permanent',
+    'overflow',
+    'output_cap',
+    'bad_image',
+    'refused',
+    ...Quirk.options,
+    'cancelled',
+    'crash',
+  ]),
   message: z.string(),
   /** The wait that the server asked for, or 0 where trying again at once is right. */
   retry_after_ms: z.optional(Count),
   /** The context window that an overflow error named. */
   window: z.optional(Seq),
+  /** The server has more work than it takes, so another model may do. */
+  overloaded: z.optional(z.boolean()),
+  /** With `output_cap`: the cap to try, and whether it is a matter of credit, which may be back by the next turn. */
+  max_tokens: z.optional(Seq),
+  unaffordable: z.optional(z.boolean()),
+  /** With `bad_image`: its blob, where the server said which. */
+  image: z.optional(Sha256),
 });
 export type ModelFault = z.infer<typeof ModelFault>;
 
 export const Purpose = z.enum(['reply', 'summary']);
 export type Purpose = z.infer<typeof Purpose>;
 
-export const MessageKind = z.enum(['prompt', 'notice', 'listing', 'values', 'attachment', 'fork_reply']);
+export const MessageKind = z.enum(['prompt', 'notice', 'listing', 'values', 'attachment', 'fork_reply', 'situation']);
 export type MessageKind = z.infer<typeof MessageKind>;
 
 /** `summary` takes the place of the first `replaced` messages, but for those at the indexes `kept`. */
@@ -71,7 +92,7 @@ export const modelEvents = {
     'decision',
     z.object({
       context: Seq,
-      reason: z.enum(['first', 'setup', 'model', 'compaction', 'start_over', 'redaction', 'import', 'fork']),
+      reason: z.enum(['first', 'setup', 'model', 'compaction', 'start_over', 'redaction', 'import', 'fork', 'pruning']),
       model: Model,
       run: z.nullable(ShortId),
     }),
@@ -79,6 +100,8 @@ export const modelEvents = {
   /** A forked run's conversation is over. */
   'context.closed': entry('decision', z.object({ context: Seq })),
   'context.compacted': entry('decision', Compaction, { version: 2, upcast: compactionFromVersion1 }),
+  /** What a model refused leaves the conversation: these images, or all that was said in that turn. */
+  'context.pruned': entry('decision', z.object({ context: Seq, images: z.array(Sha256), turn: z.nullable(Seq) })),
   /** Joins the conversation. Skill bodies, replies and tool results join it through their own events. */
   'message.added': entry('decision', z.object({ kind: MessageKind, parts: z.array(Part), run: z.nullable(ShortId) }), {
     streamed: false,
@@ -97,6 +120,9 @@ export const modelEvents = {
       runs: z.array(ShortId),
     }),
   ),
-  /** `text` is what had streamed so far. */
-  'model.failed': entry('input', z.extend(ModelFault, { context: Seq, request: Seq, text: z.string() })),
+  /** `text` and `thinking` are what had streamed so far. */
+  'model.failed': entry(
+    'input',
+    z.extend(ModelFault, { context: Seq, request: Seq, text: z.string(), thinking: z.optional(z.string()) }),
+  ),
 };

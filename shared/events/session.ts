@@ -34,6 +34,8 @@ export const Folders = z.object({
   work: z.string(),
   outputs: z.string(),
   blobs: z.string(),
+  /** Only where CLAUDE_CONFIG_DIR stands in for `~/.claude`. */
+  config: z.optional(z.string()),
 });
 export type Folders = z.infer<typeof Folders>;
 
@@ -42,6 +44,12 @@ export const Setup = z.object({
   cwd: z.string(),
   folders: Folders,
   model: Model,
+  /** The model that takes over from an overloaded one, and the one for `plan` mode. */
+  fallback: z.optional(z.nullable(Model)),
+  planner: z.optional(z.nullable(Model)),
+  /** The caller's date, and the repository when the session came to it. Null beside a system prompt of the caller's. */
+  day: z.optional(z.nullable(z.string())),
+  git: z.optional(z.nullable(z.string())),
   /** The system prompt with its instruction files, less the list of skills. */
   system: z.string(),
   listing: z.string(),

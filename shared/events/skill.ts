@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { HashedFile, Model, Sha256, Strings } from './values.ts';
+import { Effort, HashedFile, Model, Sha256, Strings } from './values.ts';
 
 export const Value = z.union([z.string(), z.number(), z.boolean()]);
 export type Value = z.infer<typeof Value>;
@@ -47,6 +47,7 @@ export const Skill = z.object({
   /** Why `allowed_tools` grants nothing, where it does not. */
   withheld: z.nullable(z.enum(['untrusted', 'hooks'])),
   model: z.nullable(Model),
+  effort: z.optional(Effort),
   fork: z.boolean(),
   flow: z.nullable(Flow),
   /** The text comes from an earlier run's record, and is not read from disk again. */

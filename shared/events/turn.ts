@@ -3,6 +3,7 @@ import { entry } from './entry.ts';
 import {
   blobsIn,
   Count,
+  Effort,
   JsonObject,
   Part,
   PermissionMode,
@@ -21,6 +22,8 @@ export const TurnOptions = z.partial(
   z.object({
     model: z.string(),
     provider: Provider,
+    fallback_model: z.string(),
+    effort: Effort,
     yes: z.boolean(),
     /** With a yes to a permission question: allow calls like this one for the rest of the session. */
     remember: z.boolean(),

@@ -54,8 +54,16 @@ export type Usage = z.infer<typeof Usage>;
 export const Provider = z.enum(['echo', 'anthropic', 'openrouter', 'openai']);
 export type Provider = z.infer<typeof Provider>;
 
-export const Api = z.enum(['echo', 'messages', 'chat']);
+export const Api = z.enum(['echo', 'messages', 'chat', 'responses']);
 export type Api = z.infer<typeof Api>;
+
+export const Effort = z.enum(['low', 'medium', 'high', 'xhigh', 'max']);
+export type Effort = z.infer<typeof Effort>;
+
+const Dollars = z.number().check(z.gte(0));
+/** US dollars for a million tokens. */
+export const Price = z.object({ input: Dollars, output: Dollars, cache_read: Dollars, cache_write: Dollars });
+export type Price = z.infer<typeof Price>;
 
 export const Model = z.object({
   provider: Provider,
@@ -65,6 +73,16 @@ export const Model = z.object({
   host: z.string(),
   /** The context window, in tokens. */
   window: Seq,
+  /** The most tokens of a reply. */
+  max_tokens: z.optional(Seq),
+  /** Only where it was asked for. */
+  effort: z.optional(Effort),
+  /** False where thinking was turned off. */
+  thinking: z.optional(z.boolean()),
+  /** Only where settings give one. */
+  price: z.optional(Price),
+  /** What was typed, where that says more than `name`: `opusplan`, or a name that ends in `[1m]`. */
+  alias: z.optional(z.string()),
 });
 export type Model = z.infer<typeof Model>;
 

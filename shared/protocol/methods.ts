@@ -92,6 +92,8 @@ export const PARAMS = {
 export type Method = keyof typeof PARAMS;
 export type ParamsOf<M extends Method> = z.infer<(typeof PARAMS)[M]>;
 
+export type Piece = { kind: 'delta' | 'thinking'; request: number; offset: number; text: string };
+
 /** What a method streams before it responds. */
 export type Item =
   /** The prompt is stored, at `seq`. First from `prompt`, `rerun` and `attach`. */
@@ -99,8 +101,8 @@ export type Item =
   /** Something for the user that is in no log. */
   | { kind: 'notice'; text: string }
   | { kind: 'event'; event: LoggedEvent }
-  /** More of the reply to the `model.requested` at `request`, starting at UTF-16 index `offset`. It is on disk already. */
-  | { kind: 'delta'; request: number; offset: number; text: string }
+  /** More of the reply, or of the thinking, that answers the `model.requested` at `request`, starting at UTF-16 index `offset`. It is on disk already. */
+  | Piece
   /** The next piece of a document: an export, a request's body, or a replay's conversation. */
   | { kind: 'text'; text: string }
   | { kind: 'runs'; runs: RunView[] }

@@ -113,7 +113,9 @@ test('a voucher covers only the payload that it was written for', async () => {
   const machine = await Machine.surveyed();
   await machine.call('redact', { session: machine.session, text: 'THE-ANSWER' });
   const { redacted } = await machine.verify();
-  machine.tamper("UPDATE events SET payload = replace(payload, '[redacted]', 'ANOTHER')");
+  machine.tamper(
+    "UPDATE events SET payload = replace(payload, '[redacted]', 'ANOTHER') WHERE typeof(payload) = 'text'",
+  );
   expect((await machine.verify()).faults.map(({ seq }) => seq)).toEqual(redacted);
 });
 

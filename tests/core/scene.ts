@@ -29,7 +29,7 @@ type Answer = {
   calls?: [string, Record<string, unknown>][];
   tokens?: number;
   cost?: number;
-  stop?: 'cut_off';
+  stop?: 'cut_off' | 'refusal';
 };
 export type Scripted = string | Answer | { fault: ModelFault } | 'hang';
 type Sending = TurnOptions & { uploads?: string[]; stdin?: string; seen?: number };

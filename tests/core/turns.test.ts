@@ -161,7 +161,7 @@ test('limits end a turn with every call answered', () => {
   const cut = given()
     .replies({ ...bash('a'), stop: 'cut_off' })
     .when('go', BYPASS);
-  expect([cut.report.outcome, cut.ran]).toEqual(['failed', []]);
+  expect([cut.fresh('tool.refused').length, cut.ran]).toEqual([1, []]);
 });
 
 test('a warning is given once a session', () => {

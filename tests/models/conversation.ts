@@ -38,7 +38,7 @@ export function result(call: string, ...content: (string | Part)[]): Message {
 }
 
 export function requestFor(env: Attempt['env'], fields: Partial<ModelRequest> = {}): ModelRequest {
-  const model = fields.model ?? chooseModel(env, { model: 'test' }, null);
+  const model = fields.model ?? chooseModel({ env }, { model: 'test' }, null);
   return {
     context: 1,
     model,
@@ -68,6 +68,7 @@ export async function ask(
     request: 7,
     signal: new AbortController().signal,
     onText: (text) => streamed.push(text),
+    onThinking: () => {},
     isCallIdTaken: () => false,
     ...overrides,
   });

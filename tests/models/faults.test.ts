@@ -49,7 +49,7 @@ describe.each(APIS)('on %s', (api) => {
     ['', 200, 'transient', 'before the reply was whole'],
   ])('the body %j with status %i is %s', async ([body, status, cause, words], { server }) => {
     server.script(sending(body, status));
-    expect((await ask(server.env(api))).fault).toEqual({ cause, message: expect.stringContaining(words) });
+    expect((await ask(server.env(api))).fault).toMatchObject({ cause, message: expect.stringContaining(words) });
   });
 
   test('a dropped stream is transient, and its text was seen', async ({ server }) => {

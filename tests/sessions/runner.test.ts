@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
+import { McpServers } from '../../daemon/mcp/servers.ts';
 import { Feed } from '../../daemon/server/feed.ts';
 import { SessionRunner } from '../../daemon/server/sessions/runner.ts';
 import { openStore } from '../../daemon/store/open.ts';
@@ -14,7 +15,7 @@ async function start() {
   const store = await openStore({ home, databaseUrl: null });
   onTestFinished(() => store.close());
   const [id, feed] = [randomUUID(), new Feed()];
-  const another = () => new SessionRunner({ store, home, feed }, id);
+  const another = () => new SessionRunner({ store, home, feed, mcp: new McpServers() }, id);
   return { runner: another(), another, feed, id };
 }
 

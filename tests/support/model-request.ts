@@ -20,6 +20,8 @@ type WireTool = { name: string; input_schema?: object; parameters?: object };
 type Body = {
   model?: string;
   max_tokens?: number;
+  thinking?: { type: string; budget_tokens: number };
+  output_config?: { effort?: string };
   system?: string | Block[];
   tools?: (WireTool | { function: WireTool })[];
   messages: WireMessage[];
@@ -142,9 +144,11 @@ const RULES: Rules = {
   'leave out an empty tool list': ({ body }) => body.tools?.length !== 0,
   'have valid, distinct tool names': ({ tools }) => allDiffer(tools) && tools.every((n) => /^[\w-]{1,64}$/.test(n)),
   'have a plain object schema for each tool': ({ body }) => toolsOf(body).every(isPlainObjectSchema),
-  'have valid, distinct call ids': ({ messages }) => {
+  'have valid, distinct call ids': ({ api, messages }) => {
     const ids = messages.flatMap(({ calls }) => calls);
-    return allDiffer(ids) && ids.every((id) => /^[\w-]{1,40}$/.test(id));
+    return (
+      allDiffer(ids) && ids.every((id) => /^[\w-]{1,40}$/.test(id) || (api === 'chat' && id.startsWith('functions.')))
+    );
   },
   'answer each call at once, and nothing else': everyCallIsAnsweredAtOnce,
 };
@@ -152,6 +156,13 @@ const RULES: Rules = {
 const API_RULES: Record<WireApi, Rules> = {
   messages: {
     'set max_tokens': ({ body }) => Boolean(body.max_tokens),
+    'think within what its model takes': ({ body: { model = '', max_tokens = 0, thinking, output_config } }) => {
+      const isOld = /-4-5/.test(model);
+      if (output_config?.effort && /(haiku|sonnet)-4-5/.test(model)) return false;
+      if (output_config?.effort === 'xhigh' && /-4-[56]/.test(model)) return false;
+      if (thinking?.type !== 'enabled') return max_tokens <= (isOld ? 64_000 : 128_000) && !(isOld && thinking);
+      return isOld && thinking.budget_tokens >= 1024 && thinking.budget_tokens < max_tokens;
+    },
     'have at most four cache marks': ({ raw }) => (raw.match(/"cache_control":/g) ?? []).length <= 4,
     'have no empty message or blank text': ({ messages }) =>
       messages.every(({ blocks }) => blocks.length > 0 && blocks.every(({ text }) => text?.trim() !== '')),

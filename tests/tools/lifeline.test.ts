@@ -10,10 +10,11 @@ import { expectStopped, FAMILY, familyOf, isRunning } from './processes.ts';
 import { type Workbench, workbench } from './workbench.ts';
 
 const RUN_ONE_COMMAND = `
+  import { INHERITED } from '../../files/conditions.ts';
   import { runShell } from './shell.ts';
   import { supervise } from './supervise.ts';
   const [home, line] = process.argv.slice(2);
-  supervise({ home, signal: new AbortController().signal }, 60_000, (call) =>
+  supervise({ home, conditions: INHERITED, signal: new AbortController().signal }, 60_000, (call) =>
     runShell(call, { line, cwd: process.cwd(), env: process.env, onOutput() {} }));`;
 
 /** A process that stands for the daemon, in the middle of a command. */

@@ -1,11 +1,12 @@
 import { type Command, Option } from 'commander';
 import { refusal } from '../../../shared/errors.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
-import type { PermissionMode, Provider } from '../../../shared/events/values.ts';
+import type { Effort, PermissionMode, Provider } from '../../../shared/events/values.ts';
 import { FORMATS, type OutputFlags } from '../print/printer.ts';
 import { absolutePath, dollars, folder, mcpConfig, nonEmpty, repeated, rules, wholeNumber } from './values.ts';
 
 const PROVIDERS: Provider[] = ['anthropic', 'openrouter', 'openai', 'echo'];
+export const EFFORTS: Effort[] = ['low', 'medium', 'high', 'xhigh', 'max'];
 const MODES: PermissionMode[] = ['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions'];
 
 export type TurnFlags = OutputFlags & {
@@ -13,6 +14,8 @@ export type TurnFlags = OutputFlags & {
   stdin?: true;
   model?: string;
   provider?: Provider;
+  fallbackModel?: string;
+  effort?: Effort;
   yes?: true;
   permissionMode?: PermissionMode;
   dangerouslySkipPermissions?: true;
@@ -38,8 +41,10 @@ export function addTurnFlags(command: Command): Command {
     .option('--file <path>', 'attach a file; may be repeated', repeated(absolutePath))
     .option('--stdin', 'wait for standard input however long it takes')
     .optionsGroup('Model:')
-    .option('--model <name>', 'a model, or sonnet, opus, haiku; echo needs no key', nonEmpty)
+    .option('--model <name>', 'a model, or sonnet, opus, haiku, fable; echo needs no key', nonEmpty)
     .addOption(new Option('--provider <name>', 'the service to call').choices(PROVIDERS))
+    .option('--fallback-model <name>', 'takes over for the turn if the model is overloaded', nonEmpty)
+    .addOption(new Option('--effort <level>', 'how hard the model thinks').choices(EFFORTS))
     .option('--system-prompt <text>', 'replace the system prompt')
     .option('--append-system-prompt <text>', 'add to the system prompt')
     .option('--max-turns <n>', 'the most model steps in a turn (default: 200)', wholeNumber(1))
@@ -82,6 +87,8 @@ export function turnOptions(flags: TurnFlags): TurnOptions {
   return {
     model: flags.model,
     provider: flags.provider,
+    fallback_model: flags.fallbackModel,
+    effort: flags.effort,
     yes: flags.yes,
     permission_mode: permissionMode(flags),
     allowed_tools: flags.allowedTools,

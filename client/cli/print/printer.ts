@@ -2,6 +2,7 @@ import { isatty } from 'node:tty';
 import { escapeControls } from '../../../shared/escape.ts';
 import type { Item } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
+import { isContinued } from '../../conversation/view.ts';
 import { print, printJson, printNote, STDERR, STDOUT } from '../../terminal/output.ts';
 import { commentary } from './commentary.ts';
 import { streamJson } from './stream-json.ts';
@@ -56,6 +57,8 @@ function terminalText(): Printer {
   let reply = { request: 0, text: '' };
   let midLine = false;
   let brokenOff = false;
+  /** The reply was cut off, and the next one continues it. */
+  let goesOn = false;
 
   function endLine(): void {
     if (midLine) print('\n');
@@ -63,6 +66,8 @@ function terminalText(): Printer {
   }
 
   function stream(request: number, text: string): void {
+    if (goesOn) reply.request = request;
+    goesOn = false;
     if (request !== reply.request) {
       endLine();
       if (brokenOff) printNote('[That attempt broke off. The reply starts again.]');
@@ -77,6 +82,8 @@ function terminalText(): Printer {
   return {
     item(item) {
       if (item.kind === 'delta') return stream(item.request, item.text);
+      if (item.kind === 'event' && item.event.type === 'model.responded') goesOn = isContinued(item.event.data);
+      if (goesOn || item.kind === 'thinking') return;
       // Anything else may put a line on stderr, which is the same screen.
       endLine();
       if (item.kind === 'event' && item.event.type === 'model.failed' && item.event.data.text !== '') brokenOff = true;

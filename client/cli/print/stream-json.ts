@@ -4,7 +4,7 @@ import { textOf } from '../../../shared/wording.ts';
 import { printJson } from '../../terminal/output.ts';
 
 /** Passed on whole. A `model.failed` tells a reader of partial messages to drop the text so far. */
-const SYSTEM_EVENT = /^(run|skill|phase|params|question|state|outputs)\.|^(model\.failed|context\.compacted)$/;
+const SYSTEM_EVENT = /^(run|skill|phase|params|question|state|outputs)\.|^(model\.failed|context\.(compacted|pruned))$/;
 
 const STOP_REASONS = { end: 'end_turn', cut_off: 'max_tokens', refusal: 'refusal' };
 
@@ -37,6 +37,7 @@ export function streamJson(partial: boolean): (item: Item) => void {
     if (SYSTEM_EVENT.test(type)) emit({ type: 'system', subtype: 'event', event });
     if (type === 'tool.started' && data.inline !== null) inline.add(data.call);
     if (type === 'model.responded' && data.purpose === 'reply') {
+      if (data.thinking) emit({ type: 'system', subtype: 'thinking', text: data.thinking });
       emit({ type: 'assistant', message: assistantMessage(data, session.model) });
     }
     if (type === 'tool.finished' && !inline.has(data.call)) {

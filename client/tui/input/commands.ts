@@ -1,4 +1,5 @@
 import type { SkillView } from '../../../shared/protocol/views.ts';
+import { EFFORTS } from '../../cli/arguments/turn-flags.ts';
 import type { Client } from '../../connection/client.ts';
 import { type Block, note } from '../../conversation/view.ts';
 import { statusLines } from '../../terminal/views.ts';
@@ -24,7 +25,7 @@ const KEYS = [
   ['↑ ↓', "earlier prompts, or a question's choices"],
   ['Esc', 'cancel the turn'],
   ['Ctrl-C', 'cancel the turn, or clear the text; twice, leave'],
-  ['Ctrl-O', "show or hide tools' output and long diffs"],
+  ['Ctrl-O', "show or hide tools' output, thinking and long diffs"],
   ['Ctrl-D', 'leave; a running turn goes on'],
 ];
 
@@ -41,6 +42,17 @@ function model({ sender }: CommandContext, name: string): Block[] {
   }
   const current = sender.nextModel ?? sender.session?.status?.model ?? "your provider's default";
   return [note('info', `The model is ${current}. To change it: /model NAME, such as sonnet, opus, haiku or echo.`)];
+}
+
+function effort({ sender }: CommandContext, word: string): Block[] {
+  const level = EFFORTS.find((one) => one === word.toLowerCase());
+  if (level) sender.options = { ...sender.options, effort: level };
+  const now = sender.options.effort ? `The effort is ${sender.options.effort}. ` : '';
+  return [
+    level
+      ? note('info', `The next prompt gets ${level} effort.`)
+      : note(word ? 'error' : 'info', `${now}To change it: /effort ${EFFORTS.join('|')}`),
+  ];
 }
 
 async function status({ client, sender: { session } }: CommandContext): Promise<Block[]> {
@@ -69,6 +81,7 @@ function exit(context: CommandContext): Block[] {
 const COMMANDS: Command[] = [
   { name: 'help', description: 'commands and keys', run: help },
   { name: 'model', description: 'show the model, or change it: /model NAME', run: model },
+  { name: 'effort', description: 'how hard the model thinks: /effort low to max', run: effort },
   { name: 'status', description: 'where the session stands, and what it has cost', run: status },
   { name: 'skills', description: 'the skills seen from here', run: listSkills },
   { name: 'compact', description: 'summarise the conversation to free context' },

@@ -1,4 +1,4 @@
-import { clip } from '../../../shared/escape.ts';
+import { clip, glimpse } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
 import { count, describeCall, type ToolUse } from '../../../shared/wording.ts';
 import type { Block, Topic } from '../../conversation/view.ts';
@@ -87,6 +87,12 @@ function questionLines(question: Question, layout: Layout): string[] {
   }
 }
 
+/** One line while it is folded. */
+function thinkingLines(text: string, { width, expanded }: Layout): string[] {
+  if (expanded) return paragraph(dim('∴ '), text.trim(), width, dim);
+  return [dim(`∴ ${fit(glimpse(text), Math.max(10, width - 16))}  Ctrl-O`)];
+}
+
 export function replyLines(text: string, width: number, view: MarkdownView): string[] {
   return view.lines(text, width - MARGIN.length).map((line) => line && MARGIN + line);
 }
@@ -101,6 +107,8 @@ export function blockLines(block: LastingBlock, layout: Layout, view: MarkdownVi
       ];
     case 'reply':
       return replyLines(block.text, width, view);
+    case 'thinking':
+      return thinkingLines(block.text, layout);
     case 'result':
       return resultLines(block, layout);
     case 'question':

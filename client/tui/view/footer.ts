@@ -12,6 +12,7 @@ import { fit, hang, paragraph } from './text.ts';
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 export const FRAME_MS = 100;
 const QUEUED_SHOWN = 5;
+const THINKING_LINES = 3;
 
 function elapsed(ms: number): string {
   const seconds = Math.max(0, Math.floor(ms / 1000));
@@ -39,7 +40,14 @@ function activityLines(conversation: ConversationView, now: number, layout: Layo
   const queued = [...conversation.queue.values()].map(({ text }) => dim(`  queued: ${glimpse(text)}`));
   const more = queued.length > QUEUED_SHOWN ? [dim(`  and ${queued.length - QUEUED_SHOWN} more`)] : [];
   const spinners = spinnerLines(doing(conversation, layout), conversation.turn.since, now, layout.width);
-  return [...spinners, ...queued.slice(0, QUEUED_SHOWN), ...more];
+  const thinking = conversation.reply
+    ? ''
+    : conversation.thinking
+        .slice(-THINKING_LINES * layout.width)
+        .trim()
+        .toWellFormed();
+  const thought = thinking ? paragraph('  ', thinking, layout.width, dim).slice(-THINKING_LINES) : [];
+  return [...spinners, ...thought, ...queued.slice(0, QUEUED_SHOWN), ...more];
 }
 
 function heading(question: Question, step: number, width: number): string[] {
@@ -87,6 +95,9 @@ export function footerLines({ sender, answering, editor, hint }: Parts, now: num
     ...choiceLines(answering, width),
     ...(hint ? paragraph(yellow('! '), hint, width, yellow) : []),
     ...editorLines(editor, width),
-    ...standingLines({ status: session?.status ?? null, nextModel, mode: options.permission_mode }, layout),
+    ...standingLines(
+      { status: session?.status ?? null, nextModel, mode: options.permission_mode, effort: options.effort },
+      layout,
+    ),
   ].map((line) => fit(line, width));
 }

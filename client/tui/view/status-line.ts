@@ -1,6 +1,6 @@
 import { visibleWidth } from '@mariozechner/pi-tui';
 import { oneLine } from '../../../shared/escape.ts';
-import type { PermissionMode } from '../../../shared/events/values.ts';
+import type { Effort, PermissionMode } from '../../../shared/events/values.ts';
 import type { RunView, StatusView } from '../../../shared/protocol/views.ts';
 import { cost, shortId } from '../../../shared/wording.ts';
 import { phaseOf } from '../../terminal/views.ts';
@@ -8,7 +8,12 @@ import type { Layout } from './blocks.ts';
 import { dim } from './style.ts';
 import { fit, shortenPaths } from './text.ts';
 
-type StatusFacts = { status: StatusView | null; nextModel: string | undefined; mode: PermissionMode | undefined };
+type StatusFacts = {
+  status: StatusView | null;
+  nextModel: string | undefined;
+  mode: PermissionMode | undefined;
+  effort: Effort | undefined;
+};
 
 const LONGEST_NAME = 30;
 const LONGEST_VALUE = 40;
@@ -46,11 +51,12 @@ function packed(parts: readonly string[], width: number): string[] {
 }
 
 /** The session, its model, phase and context use; and while a flow is open, its values. */
-export function standingLines({ status, nextModel, mode }: StatusFacts, layout: Layout): string[] {
+export function standingLines({ status, nextModel, mode, effort }: StatusFacts, layout: Layout): string[] {
   const runs = status?.runs ?? [];
   const parts = [
     status ? fit(oneLine(status.name ?? shortId(status.id)), LONGEST_NAME) : 'new session',
     oneLine(nextModel ?? status?.model ?? 'default model'),
+    effort && `effort ${effort}`,
     oneLine(phase(runs) ?? ''),
     status?.context && contextUse(status.context),
     status?.total_cost_usd ? cost(status.total_cost_usd) : '',

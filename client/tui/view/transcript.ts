@@ -12,7 +12,7 @@ const NOTHING_STREAMING: Streaming = { text: '', lines: [], restsUntil: 0 };
 /** These follow one another with no blank line between. */
 function isOneLiner(block: Block): boolean {
   if (block.kind === 'note') return block.topic !== 'info' && block.topic !== 'error';
-  return block.kind === 'output' || (block.kind === 'result' && !block.diff);
+  return block.kind === 'output' || block.kind === 'thinking' || (block.kind === 'result' && !block.diff);
 }
 
 /** The conversation as lines. It only grows at its end, since a change higher up makes pi-tui draw it all again. */

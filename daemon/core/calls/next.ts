@@ -11,6 +11,7 @@ import { askUserQuestion } from '../tools/ask-user-question.ts';
 import { setParameters } from '../tools/set-parameters.ts';
 import { skill, skillResultStep } from '../tools/skill.ts';
 import { skillState } from '../tools/skill-state.ts';
+import { CUT_OFF_CALL } from '../turn/remedies.ts';
 import { permissionStep } from './permit.ts';
 import { policyOf } from './policy.ts';
 import { refuseCall, requestOf, runningTools } from './results.ts';
@@ -37,6 +38,7 @@ export function callStep(state: Session, toolCall: ToolCall): Step {
   const underWay = skillResultStep(state, call);
   if (underWay) return underWay;
 
+  if (turnOf(state).stop === 'cut_off') return (draft) => refuseCall(draft, call, 'invalid', CUT_OFF_CALL);
   if (gatedRuns(state.flow).length > 0 && !traitsOf(setupOf(state), name).before_consent) {
     return (draft) => refuseCall(draft, call, 'gate', gateReason(state));
   }

@@ -2,6 +2,7 @@ import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Run } from '../flow/run.ts';
 import type { Policy } from '../permissions/policy.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
+import { modeOf } from '../turn/turn.ts';
 
 export function runsExecutingNow(state: Session): Run[] {
   const turn = turnOf(state).id;
@@ -18,12 +19,13 @@ export function policyOf(state: Session): Policy {
   const { options } = turnOf(state).prompt;
   const bySkills = runsExecutingNow(state).flatMap(({ skill }) => (skill.withheld ? [] : skill.allowed_tools));
   return {
-    mode: options.permission_mode ?? settings.mode,
+    mode: modeOf(turnOf(state), setupOf(state)),
     allow: [...settings.allow, ...(options.allowed_tools ?? []), ...state.workspace.granted, ...bySkills],
     ask: settings.ask,
     deny: denyRules(settings, options),
     cwd,
     home: folders.home,
+    config: folders.config,
     addedDirs: options.add_dirs ?? [],
     ownDirs: [folders.work, folders.outputs],
     readable: [...state.workspace.attached, ...state.workspace.spilled.map((blob) => `${folders.blobs}/${blob}`)],

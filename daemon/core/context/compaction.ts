@@ -5,7 +5,7 @@ import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { compactionFocus, isCompaction } from '../turn/control.ts';
 import { retryDelayMs } from '../turn/retries.ts';
-import { modelOf } from './opening.ts';
+import { modelOf, modelToAsk } from './opening.ts';
 import { conversationTokens, guessMessages, guessScale, guessTokens, windowOf } from './size.ts';
 import { currentConversation } from './state.ts';
 import { clip, SUMMARY_SYSTEM, summaryMessage, summaryPrompt, transcriptEntry } from './summary.ts';
@@ -105,11 +105,10 @@ export function compactionStep(state: Session): Step | null {
   const context = currentConversation(state.contexts).id;
   const request = {
     context,
-    model: modelOf(state),
+    ...modelToAsk(state),
     system: SUMMARY_SYSTEM,
     tools: [],
     messages,
-    quirks: [],
     previous: null,
   };
   return [

@@ -1,12 +1,13 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
 import type { ToolCall } from '../../../shared/events/model.ts';
 import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
-import type { Model, Part } from '../../../shared/events/values.ts';
+import type { Model, Part, PermissionMode } from '../../../shared/events/values.ts';
 import { totalTokens } from '../../../shared/usage.ts';
 import type { Run } from '../flow/run.ts';
 import type { Message, RequestMark } from '../message.ts';
+import { type Situation, situationOf, situationText } from './situation.ts';
 
-export type Scope = { turn: number; setup: Setup | null; runs: readonly Run[] };
+export type Scope = { turn: number; setup: Setup | null; mode: PermissionMode; runs: readonly Run[] };
 
 /** Within one context, `system` and `tools` are fixed and `messages` only grow. */
 export type Conversation = {
@@ -17,8 +18,8 @@ export type Conversation = {
   model: Model | null;
   system: string;
   tools: ToolSpec[];
-  /** The system prompt and directory that the context was opened with, and the skills that the model now knows of. */
-  basis: Pick<Setup, 'system' | 'cwd' | 'listed'>;
+  /** The system prompt and directory that the context was opened with, and what the model now knows of the rest. */
+  basis: Pick<Setup, 'system' | 'cwd' | 'listed'> & { situation: Situation | null };
   /** Why it needs a new context before its next request. */
   stale: Data<'context.opened'>['reason'] | null;
 
@@ -43,7 +44,7 @@ export const EMPTY_CONVERSATION: Conversation = {
   model: null,
   system: '',
   tools: [],
-  basis: { system: '', cwd: '', listed: [] },
+  basis: { system: '', cwd: '', listed: [], situation: null },
   stale: 'first',
   messages: [],
   open: [],
@@ -60,7 +61,7 @@ const text = (value: string): Part[] => [{ type: 'text', text: value }];
 export function rewritten(
   conversation: Conversation,
   messages: Message[],
-  stale: 'compaction' | 'start_over',
+  stale: 'compaction' | 'start_over' | 'pruning',
 ): Conversation {
   return { ...conversation, messages, stale, measured: null };
 }
@@ -70,10 +71,23 @@ function append(conversation: Conversation, message: Message): Conversation {
   return { ...conversation, messages: [...conversation.messages, message] };
 }
 
-function opened(conversation: Conversation, { context, model }: Data<'context.opened'>, setup: Setup): Conversation {
+function opened(
+  conversation: Conversation,
+  { context, model }: Data<'context.opened'>,
+  setup: Setup,
+  mode: PermissionMode,
+): Conversation {
   const { system, listing, listed, cwd, tools } = setup;
-  const whole = [system, listing].filter(Boolean).join('\n\n');
-  return { ...conversation, id: context, model, system: whole, tools, basis: { system, cwd, listed }, stale: null };
+  const whole = [system, listing, situationText(setup, mode)].filter(Boolean).join('\n\n');
+  return {
+    ...conversation,
+    id: context,
+    model,
+    system: whole,
+    tools,
+    basis: { system, cwd, listed, situation: situationOf(setup, mode) },
+    stale: null,
+  };
 }
 
 function requested(conversation: Conversation, request: Data<'model.requested'>, seq: number): Conversation {
@@ -150,10 +164,27 @@ function compacted(
   return rewritten(conversation, [head, ...verbatim, ...messages.slice(replaced)], 'compaction');
 }
 
+function pruned(conversation: Conversation, { images, turn }: Data<'context.pruned'>): Conversation {
+  const isRefused = (part: Part): boolean => part.type === 'image' && images.includes(part.blob);
+  const messages = conversation.messages.flatMap((message): Message[] => {
+    if (message.turn === turn && !(message.role === 'user' && message.kind === 'summary')) return [];
+    if (message.role === 'assistant' || !message.parts.some(isRefused)) return [message];
+    return [
+      {
+        ...message,
+        parts: message.parts.flatMap((part) =>
+          isRefused(part) ? text('(An image was left out here: the server refused it.)') : part,
+        ),
+      },
+    ];
+  });
+  return rewritten(conversation, messages, 'pruning');
+}
+
 function added(
   conversation: Conversation,
   { kind, parts, run }: Data<'message.added'>,
-  { turn, setup }: Scope,
+  { turn, setup, mode }: Scope,
 ): Conversation {
   if (kind === 'fork_reply') {
     return replied(
@@ -162,7 +193,11 @@ function added(
       turn,
     );
   }
-  const basis = kind === 'listing' ? { ...conversation.basis, listed: setup?.listed ?? [] } : conversation.basis;
+  const basis = {
+    ...conversation.basis,
+    ...(kind === 'listing' && { listed: setup?.listed ?? [] }),
+    ...(kind === 'situation' && setup && { situation: situationOf(setup, mode) }),
+  };
   return append({ ...conversation, basis }, { role: 'user', kind, parts, run, turn });
 }
 
@@ -170,9 +205,11 @@ export function evolveConversation(conversation: Conversation, event: Event, sco
   const { turn, setup } = scope;
   switch (event.type) {
     case 'context.opened':
-      return setup ? opened(conversation, event.data, setup) : conversation;
+      return setup ? opened(conversation, event.data, setup, scope.mode) : conversation;
     case 'context.compacted':
       return compacted(conversation, event.data);
+    case 'context.pruned':
+      return pruned(conversation, event.data);
     case 'message.added':
       return added(conversation, event.data, scope);
     case 'skill.expanded': {

@@ -2,17 +2,25 @@ import type { Data } from '../../../shared/events/index.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import type { Draft } from '../draft.ts';
 import type { Run } from '../flow/run.ts';
+import type { ModelRequest } from '../message.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
-import { currentConversation } from './state.ts';
+import type { Act } from '../step.ts';
+import { modeOf } from '../turn/turn.ts';
+import { situationNews } from './situation.ts';
+import { currentConversation, lessonsOf } from './state.ts';
 
 const same = (a: unknown, b: unknown): boolean => a === b || JSON.stringify(a) === JSON.stringify(b);
 
 function modelFor(state: Session, runs: readonly Run[]): Model {
-  const { model } = setupOf(state);
-  if (turnOf(state).prompt.options.model !== undefined) return model;
-  const named = runs.find((run) => run.skill.model)?.skill.model;
+  const [setup, turn] = [setupOf(state), turnOf(state)];
+  const { options } = turn.prompt;
+  const model = (modeOf(turn, setup) === 'plan' && setup.planner) || setup.model;
+  const named = options.model === undefined ? runs.find((run) => run.skill.model)?.skill.model : null;
   // The skill may have been read under another provider, which must not get the history now.
-  return named?.provider === model.provider && named.host === model.host ? named : model;
+  const wanted = named?.provider === model.provider && named.host === model.host ? named : model;
+  const chosen = (turn.fellBack && setup.fallback) || wanted;
+  const effort = options.effort ?? runs.find((run) => run.skill.effort)?.skill.effort;
+  return effort && effort !== chosen.effort ? { ...chosen, effort } : chosen;
 }
 
 /** The session's model, unless a skill that is executing in this conversation names its own. */
@@ -21,6 +29,14 @@ export function modelOf(state: Session): Model {
   const turn = turnOf(state).id;
   const here = (run: Run): boolean => (forked ? run.id === forked : run.executedIn === turn && !run.skill.fork);
   return modelFor(state, state.flow.runs.filter(here));
+}
+
+/** The model with the output cap and the quirks that its server has taught us. */
+export function modelToAsk(state: Session): Pick<ModelRequest, 'model' | 'quirks'> {
+  const model = modelOf(state);
+  const { quirks, maxTokens } = lessonsOf(state.contexts, model.name);
+  const cap = Math.min(maxTokens ?? Infinity, turnOf(state).affordable ?? Infinity);
+  return { model: cap < (model.max_tokens ?? Infinity) ? { ...model, max_tokens: cap } : model, quirks };
 }
 
 export function staleReason(state: Session): Data<'context.opened'>['reason'] | null {
@@ -57,4 +73,11 @@ export function tellOfListing(draft: Draft): void {
     gone.length > 0 && `These skills are no longer listed: ${gone.join(', ')}`,
   ].filter(Boolean);
   if (news.length > 0) draft.say('listing', news.join('\n\n'));
+}
+
+/** So does a change of the day or the mode. Echo would only repeat it. */
+export function situationStep(state: Session): Act | null {
+  const setup = setupOf(state);
+  const news = situationNews(currentConversation(state.contexts).basis.situation, setup, modeOf(turnOf(state), setup));
+  return news && setup.model.provider !== 'echo' ? (draft) => draft.say('situation', news) : null;
 }

@@ -1,10 +1,10 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
-import type { Quirk } from '../../../shared/events/model.ts';
+import { Quirk } from '../../../shared/events/model.ts';
 import type { Message } from '../message.ts';
 import { type Conversation, EMPTY_CONVERSATION, evolveConversation, rewritten, type Scope } from './conversation.ts';
 
 /** What a model's errors have taught us about it. */
-type Lessons = { model: string; quirks: Quirk[]; window: number | null };
+type Lessons = { model: string; quirks: Quirk[]; window: number | null; maxTokens: number | null };
 
 /** Where starting a run over would go back to, and the messages before that if a summary has since replaced them. */
 type Rewind = { run: string; turn: number; messages: Message[] | null };
@@ -23,7 +23,7 @@ export const NO_CONTEXTS: Contexts = { main: EMPTY_CONVERSATION, forks: [], last
 export const currentConversation = ({ main, forks }: Contexts): Conversation => forks.at(-1) ?? main;
 
 export function lessonsOf({ lessons }: Contexts, model: string): Lessons {
-  return lessons.find((lesson) => lesson.model === model) ?? { model, quirks: [], window: null };
+  return lessons.find((lesson) => lesson.model === model) ?? { model, quirks: [], window: null, maxTokens: null };
 }
 
 function withCurrent(contexts: Contexts, conversation: Conversation): Contexts {
@@ -32,11 +32,17 @@ function withCurrent(contexts: Contexts, conversation: Conversation): Contexts {
   return { ...contexts, forks: contexts.forks.with(-1, conversation) };
 }
 
-function learn(contexts: Contexts, { cause, window }: Data<'model.failed'>): Contexts {
+function learn(contexts: Contexts, { cause, window, max_tokens, unaffordable }: Data<'model.failed'>): Contexts {
   const known = lessonsOf(contexts, currentConversation(contexts).requestedModel);
-  const quirks = cause === 'alternating_roles' || cause === 'no_images' ? [cause] : [];
-  if (quirks.length === 0 && window === undefined) return contexts;
-  const learnt = { ...known, quirks: [...new Set([...known.quirks, ...quirks])], window: window ?? known.window };
+  const quirks = Quirk.options.filter((quirk) => quirk === cause);
+  const maxTokens = unaffordable ? undefined : max_tokens;
+  if (quirks.length === 0 && !window && !maxTokens) return contexts;
+  const learnt = {
+    model: known.model,
+    quirks: [...new Set([...known.quirks, ...quirks])],
+    window: window ?? known.window,
+    maxTokens: maxTokens ?? known.maxTokens,
+  };
   return { ...contexts, lessons: [...contexts.lessons.filter((lesson) => lesson !== known), learnt] };
 }
 

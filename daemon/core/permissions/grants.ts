@@ -43,7 +43,9 @@ function grantRead(tool: string, { path, in_skill }: AccessOf<'read'>, policy: P
 
 function grantWrite(tool: string, { path, given }: { path: string; given: string }, policy: Policy): Grant {
   if (isInAny(policy.ownDirs, path)) return FREE;
-  const isProtected = [path, given].some((spelling) => PROTECTED.test(pathWithin(policy.cwd, spelling) ?? ''));
+  const isProtected =
+    (policy.config && isInAny([policy.config], path)) ||
+    [path, given].some((spelling) => PROTECTED.test(pathWithin(policy.cwd, spelling) ?? ''));
   if (policy.mode === 'acceptEdits' && isInAny([policy.cwd], path) && !isProtected) {
     return { permit: 'mode acceptEdits' };
   }

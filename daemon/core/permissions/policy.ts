@@ -11,6 +11,8 @@ export type Policy = {
   cwd: string;
   /** The user's home, for `~/` in a rule. */
   home: string;
+  /** CLAUDE_CONFIG_DIR, which is protected as `.claude` is. */
+  config?: string | undefined;
   /** From `--add-dir`: free to read. */
   addedDirs: string[];
   /** The session's work and output folders: free to read and write. */

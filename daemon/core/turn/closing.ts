@@ -9,6 +9,7 @@ import { rulesOf } from '../rules.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { isCompaction } from './control.ts';
+import { forgetRefusedTurn } from './remedies.ts';
 import { givingUp } from './retries.ts';
 import { openQuestion } from './state.ts';
 import type { Turn } from './turn.ts';
@@ -36,7 +37,7 @@ export function forcedEnding(state: Session, turn: Turn): Ending | null {
   if (turn.stopping) return STOPPED[turn.stopping];
   const fault = givingUp(turn);
   if (fault) return { outcome: 'failed', error: fault };
-  if (turn.stop === 'cut_off') {
+  if (turn.cutOffs > rules.continuations) {
     return {
       outcome: 'failed',
       error: "the reply was cut off at the model's limit. Ask it to go on, or for less at a time.",
@@ -102,6 +103,7 @@ export function closingStep(state: Session, ending: Ending): Step {
     if (!state.turns.parked) {
       closeConversations(draft, `Not run: ${ending.error ?? 'the turn ended.'}`);
       closeRuns(draft, turn, ending);
+      if (turn.stop === 'refusal' && rulesOf(turn).forgetsRefused) forgetRefusedTurn(draft);
     }
     endTurn(draft, ending);
   };

@@ -1,6 +1,6 @@
 import type { Data } from '../../../shared/events/index.ts';
 import { answerCall } from '../calls/answers.ts';
-import { refreshContext, tellOfListing } from '../context/opening.ts';
+import { refreshContext, situationStep, tellOfListing } from '../context/opening.ts';
 import type { Draft } from '../draft.ts';
 import { sendPrompt } from '../draft.ts';
 import { startOver } from '../flow/restart.ts';
@@ -66,6 +66,7 @@ function converse(draft: Draft, prompt: Prompt, prepared: Data<'prompt.prepared'
   endStoppedRuns(draft);
   refreshContext(draft);
   tellOfListing(draft);
+  situationStep(draft.state)?.(draft);
 
   if (skills.length > 0) {
     const replaced = openRuns(draft.state.flow);

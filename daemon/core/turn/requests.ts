@@ -1,6 +1,6 @@
 import { compactionStep } from '../context/compaction.ts';
-import { modelOf, refreshContext, staleReason } from '../context/opening.ts';
-import { currentConversation, lessonsOf } from '../context/state.ts';
+import { modelToAsk, refreshContext, situationStep, staleReason } from '../context/opening.ts';
+import { currentConversation } from '../context/state.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { closingStep } from './closing.ts';
@@ -17,10 +17,10 @@ export function replyStep(state: Session): Step {
     return closingStep(state, { outcome: 'failed', error });
   }
   if (staleReason(state)) return refreshContext;
+  const telling = situationStep(state);
+  if (telling) return telling;
 
   const { id: context, system, tools, messages, mark: previous } = currentConversation(state.contexts);
-  const model = modelOf(state);
-  const { quirks } = lessonsOf(state.contexts, model.name);
-  const request = { context, model, system, tools, messages, quirks, previous };
+  const request = { context, ...modelToAsk(state), system, tools, messages, previous };
   return [{ key: `request:${turn.id}`, kind: 'write_request', purpose: 'reply', request, delayMs: retryDelayMs(turn) }];
 }

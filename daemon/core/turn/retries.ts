@@ -15,7 +15,11 @@ export function givingUp({ faults }: Turn): string | null {
       return times > MAX_RETRIES ? `${last.message} (gave up after ${times} attempts)` : null;
     case 'alternating_roles':
     case 'no_images':
+    case 'max_completion_tokens':
+    case 'output_cap':
       return times > 1 ? last.message : null;
+    case 'bad_image':
+    case 'refused':
     case 'permanent':
     case 'cancelled':
     case 'crash':

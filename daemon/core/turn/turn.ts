@@ -3,7 +3,7 @@ import type { ModelFault, Purpose, Reply } from '../../../shared/events/model.ts
 import type { FileFact } from '../../../shared/events/run.ts';
 import type { Setup } from '../../../shared/events/session.ts';
 import type { Denial, StopCause } from '../../../shared/events/turn.ts';
-import type { Person } from '../../../shared/events/values.ts';
+import type { PermissionMode, Person } from '../../../shared/events/values.ts';
 import { isDenial } from '../../../shared/runs.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../../shared/usage.ts';
 import { type Call, evolveCalls, findCall, traitsOf } from '../calls/state.ts';
@@ -40,6 +40,10 @@ export type Turn = {
   /** The last request for a reply did not fit, and nothing has been compacted since. */
   overflowed: boolean;
   compactions: number;
+  /** The fallback model has taken over. */
+  fellBack: boolean;
+  /** The output cap that the server said it can afford. */
+  affordable: number | null;
 
   calls: Call[];
   /** It has waited for an answer, and has not looked at its runs' files since. */
@@ -51,6 +55,9 @@ export type Turn = {
 
   reply: string;
   stop: Reply['stop'];
+  /** How many replies in a row were cut off, and the text that the next one continues. */
+  cutOffs: number;
+  begun: string;
   steps: number;
   spend: Spend;
   /** The lowest that its prompt or any of its answers gave. */
@@ -75,12 +82,16 @@ export function startedTurn(id: number, prompt: Prompt, rules: number): Turn {
     faults: [],
     overflowed: false,
     compactions: 0,
+    fellBack: false,
+    affordable: null,
     calls: [],
     waited: false,
     edited: [],
     outputsStale: false,
     reply: '',
     stop: 'end',
+    cutOffs: 0,
+    begun: '',
     steps: 0,
     spend: NO_SPEND,
     budget: prompt.options.max_budget_usd ?? null,
@@ -97,23 +108,42 @@ export function resumedTurn(turn: Turn, latest: Prompt): Turn {
 function responded(turn: Turn, reply: Data<'model.responded'>): Turn {
   const paid = { ...turn, request: null, spend: addSpend(turn.spend, reply) };
   if (reply.purpose === 'reply') {
-    const { text, stop, calls } = reply;
-    return { ...paid, faults: [], reply: text, stop, steps: turn.steps + 1, needsReply: calls.length > 0 };
+    const { stop, calls } = reply;
+    const [text, isCut] = [turn.begun + reply.text, stop === 'cut_off'];
+    const cut = { cutOffs: isCut ? turn.cutOffs + 1 : 0, begun: isCut && calls.length === 0 ? text : '' };
+    return {
+      ...paid,
+      ...cut,
+      faults: [],
+      reply: text,
+      stop,
+      steps: turn.steps + 1,
+      needsReply: isCut || calls.length > 0,
+    };
   }
   if (reply.text.trim()) return { ...paid, faults: [] };
   const message = 'the model gave an empty summary, so nothing was compacted.';
   return { ...paid, faults: [{ cause: 'permanent', message, purpose: 'summary' }] };
 }
 
-function failed(turn: Turn, { text, request: _request, context: _context, ...fault }: Data<'model.failed'>): Turn {
+const OVERLOADS_BEFORE_FALLBACK = 3;
+
+function failed(turn: Turn, data: Data<'model.failed'>, setup: Setup | null): Turn {
+  const { text, thinking: _thinking, request: _request, context: _context, ...fault } = data;
   const purpose = turn.request?.purpose ?? 'reply';
   const interrupted = fault.cause === 'cancelled' || fault.cause === 'crash';
+  const faults = [...turn.faults, { ...fault, purpose }];
+  const overloads = faults.filter(({ overloaded }) => overloaded).length;
+  if (setup?.fallback && !turn.fellBack && overloads >= OVERLOADS_BEFORE_FALLBACK)
+    return { ...turn, request: null, faults: [], fellBack: true, affordable: null };
   return {
     ...turn,
     request: null,
-    faults: [...turn.faults, { ...fault, purpose }],
+    faults,
+    affordable: (fault.unaffordable && fault.max_tokens) || turn.affordable,
     overflowed: turn.overflowed || (purpose === 'reply' && fault.cause === 'overflow'),
-    reply: purpose === 'reply' && interrupted ? text : turn.reply,
+    stop: purpose === 'reply' && fault.cause === 'refused' ? 'refusal' : turn.stop,
+    reply: purpose === 'reply' && interrupted ? turn.begun + text : turn.reply,
   };
 }
 
@@ -166,7 +196,9 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
     case 'model.responded':
       return responded(turn, event.data);
     case 'model.failed':
-      return failed(turn, event.data);
+      return failed(turn, event.data, setup);
+    case 'context.pruned':
+      return { ...turn, faults: turn.faults.filter(({ cause }) => cause !== 'bad_image') };
     case 'tool.started':
       return { ...turn, outputsStale: turn.outputsStale || traitsOf(setup, event.data.name).effect === 'changes' };
     case 'tool.finished': {
@@ -181,3 +213,6 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
 }
 
 export const authorOf = ({ user, host, by_tool }: Prompt): Person => ({ user, host, ...(by_tool && { by_tool }) });
+
+export const modeOf = (turn: Turn, setup: Setup): PermissionMode =>
+  turn.prompt.options.permission_mode ?? setup.settings.mode;

@@ -4,7 +4,7 @@ import { Count, JsonObject, type Usage } from '../../../shared/events/values.ts'
 import { VERSION } from '../../../shared/installation.ts';
 import { parseJson } from '../../../shared/json.ts';
 import { BrokenReply, ServerError } from '../faults.ts';
-import { loose } from '../loose.ts';
+import { Cost, loose } from '../loose.ts';
 import type { PartialReply } from '../partial-reply.ts';
 import { type Adapter, type ReplyReader, receive } from '../receive.ts';
 import { CallFragment, CallJoiner } from './calls.ts';
@@ -48,6 +48,10 @@ const ChatUsage = z.object({
   prompt_tokens: loose(Count),
   completion_tokens: loose(Count),
   prompt_tokens_details: loose(z.object({ cached_tokens: loose(Count), cache_write_tokens: loose(Count) })),
+  cost: Cost,
+  /** With the user's own key at the vendor, `cost` is only OpenRouter's fee. */
+  is_byok: loose(z.boolean()),
+  cost_details: loose(z.object({ upstream_inference_cost: Cost })),
 });
 const Choice = z.object({ delta: loose(Delta), message: loose(Delta), finish_reason: text, error: loose(JsonObject) });
 const Chunk = z.object({ choices: loose(z.array(Choice)), usage: loose(ChatUsage) });
@@ -56,7 +60,7 @@ class ChatReader implements ReplyReader {
   readonly #reply: PartialReply;
   readonly #joiner: CallJoiner;
   readonly #details: JsonObject[] = [];
-  #reasoning: string | undefined;
+  readonly #reasoning: { reasoning?: string; reasoning_content?: string } = {};
   #finished = false;
 
   constructor(reply: PartialReply) {
@@ -66,7 +70,7 @@ class ChatReader implements ReplyReader {
 
   event(data: unknown): 'idle' | 'progress' {
     const chunk = Chunk.safeParse(data).data;
-    if (chunk?.usage) this.#reply.usage = usageOf(chunk.usage);
+    if (chunk?.usage) this.#count(chunk.usage);
     const choice = chunk?.choices?.[0];
     if (choice?.error) throw new ServerError(undefined, choice.error);
     const moved = choice?.delta !== undefined && this.#take(choice.delta);
@@ -91,7 +95,7 @@ class ChatReader implements ReplyReader {
   native(): Native | undefined {
     if (this.#reply.calls.length === 0) return undefined;
     const message = {
-      ...(this.#reasoning !== undefined && { reasoning_content: this.#reasoning }),
+      ...this.#reasoning,
       ...(this.#details.length > 0 && { reasoning_details: this.#details }),
     };
     const calls = this.#joiner.extras;
@@ -102,12 +106,20 @@ class ChatReader implements ReplyReader {
   #take(delta: z.infer<typeof Delta>): boolean {
     const { content = '', refusal = '', reasoning_content, reasoning_details = [], tool_calls = [] } = delta;
     const said = (typeof content === 'string' ? content : content.map((part) => part.text ?? '').join('')) + refusal;
+    this.#reply.addThinking(reasoning_content || delta.reasoning || '');
     this.#reply.addText(said);
     if (refusal) this.#reply.stop = 'refusal';
-    if (reasoning_content !== undefined) this.#reasoning = (this.#reasoning ?? '') + reasoning_content;
+    for (const field of ['reasoning', 'reasoning_content'] as const)
+      if (delta[field] !== undefined) this.#reasoning[field] = (this.#reasoning[field] ?? '') + delta[field];
     for (const detail of reasoning_details) addDetail(this.#details, detail);
     for (const fragment of tool_calls) this.#joiner.add(fragment);
     return Boolean(said || delta.reasoning || reasoning_content || reasoning_details.length || tool_calls.length);
+  }
+
+  #count(usage: z.infer<typeof ChatUsage>): void {
+    const { cost, is_byok, cost_details } = usage;
+    this.#reply.usage = usageOf(usage);
+    if (cost !== undefined) this.#reply.cost = cost + ((is_byok && cost_details?.upstream_inference_cost) || 0);
   }
 
   #finish(reason: string): void {

@@ -1,8 +1,10 @@
 import * as z from 'zod/mini';
-import { JsonObject } from '../../../shared/events/values.ts';
+import { JsonObject, type Model } from '../../../shared/events/values.ts';
+import { findClaude } from '../claude.ts';
 import {
   type AssistantMessage,
   type Audience,
+  CACHE_MARK,
   type Content,
   type Encoding,
   isBlank,
@@ -12,11 +14,13 @@ import {
   text,
   wireJson,
 } from '../encoding.ts';
+import { isOpenRouter } from '../providers.ts';
+import { capOf, thinkingOf } from '../thinking.ts';
 import { SEPARATOR } from '../written-body.ts';
 
 /** The `native` of a reply that came over Chat Completions: what must go back with its calls. */
 const Native = z.object({
-  /** `reasoning_content` (DeepSeek) and `reasoning_details` (OpenRouter). */
+  /** `reasoning_content` (DeepSeek), `reasoning` and `reasoning_details` (OpenRouter, vLLM). */
   message: JsonObject,
   /** `extra_content` (Gemini), for each call in order. */
   calls: z.array(JsonObject),
@@ -26,35 +30,69 @@ export type Native = z.infer<typeof Native>;
 /** Templates that want roles to alternate also refuse a user message straight after a tool's. */
 const BRIDGE = { role: 'assistant', content: 'I have the results.' };
 
+type ChatMessage = { role: string; content: string | null | object[] };
+
+const isClaudeOnOpenRouter = (model: Model): boolean => isOpenRouter(model) && model.name.includes('claude');
+
+/** OpenRouter caches Claude's prompts only up to a part that has the mark. */
+function marked(message: ChatMessage): ChatMessage {
+  const parts = Array.isArray(message.content) ? message.content : [{ type: 'text', text: message.content }];
+  return { ...message, content: parts.with(-1, { ...parts.at(-1), ...CACHE_MARK }) };
+}
+
+function replyFields(model: Model, quirks: Audience['quirks']): object {
+  if (model.api === 'echo') return {};
+  const { effort } = model;
+  if (isOpenRouter(model)) {
+    const reasoning = effort
+      ? { effort: effort === 'max' ? 'xhigh' : effort }
+      : thinkingOf(model)?.kind && { enabled: true };
+    return { max_tokens: capOf(model), ...(reasoning && { reasoning }) };
+  }
+  const isNewName = model.host === 'api.openai.com' || quirks.includes('max_completion_tokens');
+  return {
+    [isNewName ? 'max_completion_tokens' : 'max_tokens']: capOf(model),
+    ...(effort && { reasoning_effort: effort }),
+  };
+}
+
 export const chatEncoding: Encoding = {
-  envelope({ model, system, tools }) {
+  envelope({ model, system, tools, quirks }) {
     const functions = tools.map(({ name, description, input_schema }) => ({
       type: 'function',
       function: { name, description, parameters: input_schema },
     }));
     const opening = openBody({
       model: model.name,
+      ...replyFields(model, quirks),
       stream: true,
       stream_options: { include_usage: true },
       ...(functions.length > 0 && { tools: functions }),
     });
-    return isBlank(system) ? opening : opening + wireJson({ role: 'system', content: system }) + SEPARATOR;
+    const first = { role: 'system', content: system };
+    return isBlank(system)
+      ? opening
+      : opening + wireJson(isClaudeOnOpenRouter(model) ? marked(first) : first) + SEPARATOR;
   },
 
-  messages({ reply, results, said }, audience) {
+  messages({ reply, results, said }, audience, isLast) {
     const separate = [...results.flatMap(imagesOf), ...said];
     const alternate = audience.quirks.includes('alternating_roles') && separate.length > 0;
-    return [
+    const messages = [
       ...(reply ? [assistantMessage(reply, audience)] : []),
       ...results.map(toolMessage),
       ...(alternate && results.length > 0 ? [BRIDGE] : []),
       ...(alternate ? [separate.flat()] : separate).map(userMessage),
     ];
+    const hasMark = isLast && isClaudeOnOpenRouter(audience.model);
+    return messages.map((message, index) => (hasMark && index === messages.length - 1 ? marked(message) : message));
   },
 };
 
-function assistantMessage(reply: AssistantMessage, { model }: Audience): object {
-  const native = reply.native && reply.model === model.name ? Native.safeParse(reply.native).data : undefined;
+function assistantMessage(reply: AssistantMessage, { model, context }: Audience): ChatMessage {
+  // Claude's signatures hold only within their context.
+  const holds = reply.model === model.name && (reply.context === context || !findClaude(model.name));
+  const native = reply.native && holds ? Native.safeParse(reply.native).data : undefined;
   const calls = reply.calls.map(({ id, name, input }, index) => ({
     id,
     type: 'function',
@@ -72,7 +110,7 @@ function assistantMessage(reply: AssistantMessage, { model }: Audience): object 
 const textOf = (content: Content[]): string =>
   content.flatMap((piece) => (piece.type === 'text' ? [piece.text] : [])).join('\n\n');
 
-function toolMessage({ call, content }: Result): object {
+function toolMessage({ call, content }: Result): ChatMessage & { tool_call_id: string } {
   return { role: 'tool', tool_call_id: call, content: textOf(content) || '(an image, shown below)' };
 }
 
@@ -83,7 +121,7 @@ function imagesOf({ call, content }: Result): Content[][] {
 }
 
 /** Plain text is sent as a string, which is all that some servers take. */
-function userMessage(content: Content[]): object {
+function userMessage(content: Content[]): ChatMessage {
   if (content.every((piece) => piece.type === 'text')) return { role: 'user', content: textOf(content) };
   const parts = content.map((piece) =>
     piece.type === 'text'

@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import type { Reply } from '../../../shared/events/model.ts';
 import { Count, JsonObject } from '../../../shared/events/values.ts';
 import { ServerError } from '../faults.ts';
-import { loose } from '../loose.ts';
+import { Cost, loose } from '../loose.ts';
 import type { PartialCall, PartialReply } from '../partial-reply.ts';
 import { type Adapter, type ReplyReader, receive } from '../receive.ts';
 import type { Thought } from './encode.ts';
@@ -36,6 +36,7 @@ const Usage = z.object({
   output_tokens: loose(Count),
   cache_read_input_tokens: loose(Count),
   cache_creation_input_tokens: loose(Count),
+  cost: Cost,
 });
 const Delta = z.object({ text, partial_json: text, thinking: text, signature: text, stop_reason: text });
 const StreamEvent = z.object({
@@ -58,6 +59,7 @@ class MessagesReader implements ReplyReader {
   /** What each block's deltas add to, by index. `streamed` is its JSON so far, which replaces its first `input`. */
   readonly #open = new Map<number, { call?: PartialCall; streamed?: string; thought?: JsonObject }>();
   #stopped = false;
+  #isThinking = false;
 
   constructor(reply: PartialReply) {
     this.#reply = reply;
@@ -68,6 +70,7 @@ class MessagesReader implements ReplyReader {
     if (!event || event.type === 'ping') return 'idle';
     const { type, index = 0, content_block, delta } = event;
     this.#count(event.usage ?? event.message?.usage);
+    if (type === 'content_block_stop') this.#isThinking = false;
     if (content_block) this.#begin(index, content_block);
     if (delta?.stop_reason) this.#reply.stop = stopOf(delta.stop_reason);
     if (delta && type === 'content_block_delta') return this.#extend(index, delta) ? 'progress' : 'idle';
@@ -89,6 +92,10 @@ class MessagesReader implements ReplyReader {
     return this.#stopped;
   }
 
+  isThinking(): boolean {
+    return this.#isThinking;
+  }
+
   native(): unknown {
     // A block that was cut off before its signature would be refused.
     const isWhole = ({ block }: Thought): boolean =>
@@ -106,7 +113,10 @@ class MessagesReader implements ReplyReader {
       reply.addCall(call);
       this.#open.set(index, { call });
     }
-    if (block.type === 'thinking' || block.type === 'redacted_thinking') {
+    this.#isThinking = block.type === 'thinking' || block.type === 'redacted_thinking';
+    if (this.#isThinking) {
+      reply.beginThought();
+      reply.addThinking(stringIn(block.thinking));
       this.#thoughts.push({ block, text: reply.textLength, calls: reply.calls.length });
       this.#open.set(index, { thought: block });
     }
@@ -116,6 +126,7 @@ class MessagesReader implements ReplyReader {
   #extend(index: number, { text, partial_json, thinking, signature }: z.infer<typeof Delta>): boolean {
     const open = this.#open.get(index);
     if (text) this.#reply.addText(text);
+    if (thinking) this.#reply.addThinking(thinking);
     if (open?.call && partial_json) {
       open.streamed = (open.streamed ?? '') + partial_json;
       open.call.json = open.streamed;
@@ -128,6 +139,7 @@ class MessagesReader implements ReplyReader {
   /** Counts are totals so far, and a later event leaves out or zeroes those that have not changed. */
   #count(usage: z.infer<typeof Usage> | undefined): void {
     if (!usage) return;
+    this.#reply.cost = usage.cost ?? this.#reply.cost;
     const before = this.#reply.usage;
     this.#reply.usage = {
       input_tokens: usage.input_tokens || before.input_tokens,

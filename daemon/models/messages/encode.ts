@@ -1,10 +1,10 @@
 import * as z from 'zod/mini';
 import type { ToolCall } from '../../../shared/events/model.ts';
-import { Count, JsonObject } from '../../../shared/events/values.ts';
-import { findClaude } from '../claude.ts';
+import { Count, type Effort, JsonObject, type Model } from '../../../shared/events/values.ts';
 import {
   type AssistantMessage,
   type Audience,
+  CACHE_MARK,
   type Content,
   type Encoding,
   isBlank,
@@ -12,6 +12,7 @@ import {
   type Result,
   sendableName,
 } from '../encoding.ts';
+import { capOf, thinkingOf } from '../thinking.ts';
 
 /** A thinking block as it came, and how much of the reply's text and how many of its calls came before it. */
 const Thought = z.object({ block: JsonObject, text: Count, calls: Count });
@@ -20,16 +21,27 @@ export type Thought = z.infer<typeof Thought>;
 /** The `native` of a reply that came over Messages. */
 const Native = z.object({ thinking: z.array(Thought) });
 
-const CACHE_MARK = { cache_control: { type: 'ephemeral' } };
+/** For models that take no adaptive thinking. A higher effort leaves them the whole cap. */
+const BUDGETS: Partial<Record<Effort, number>> = { low: 4000, medium: 12_000 };
+const LEAST_BUDGET = 1024;
 
-/** A `max_tokens` above a model's cap is refused, and the cap of an unknown model is unknown. */
-const MAX_TOKENS = { known: 32_000, unknown: 8192 };
+/** Newer models hide their thinking unless it is asked for. */
+function thinkingFields(model: Model): object {
+  const { kind, effort } = thinkingOf(model) ?? {};
+  const budget_tokens = Math.min(capOf(model) - 1, BUDGETS[model.effort ?? 'max'] ?? Infinity);
+  return {
+    ...(kind === 'adaptive' && { thinking: { type: 'adaptive', display: 'summarized' } }),
+    ...(kind === 'budget' && budget_tokens >= LEAST_BUDGET && { thinking: { type: 'enabled', budget_tokens } }),
+    ...(effort && { output_config: { effort } }),
+  };
+}
 
 export const messagesEncoding: Encoding = {
   envelope: ({ model, system, tools }) =>
     openBody({
       model: model.name,
-      max_tokens: findClaude(model.name) ? MAX_TOKENS.known : MAX_TOKENS.unknown,
+      max_tokens: capOf(model),
+      ...thinkingFields(model),
       stream: true,
       // This mark lets a new session reuse the cache of the tools and the system prompt.
       ...(!isBlank(system) && { system: [{ type: 'text', text: system, ...CACHE_MARK }] }),

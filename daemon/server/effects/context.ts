@@ -7,6 +7,7 @@ import type { Session } from '../../core/session.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
 import type { Masker } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
+import type { Preferences } from '../../models/choose.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
 import type { Catalog } from '../../skills/catalog.ts';
 import type { Resources } from '../resources.ts';
@@ -35,6 +36,7 @@ export type Preparation = {
   inputs: Fact[];
   after: number | null;
   model: Model | null;
+  preferences: Preferences;
   catalog: Catalog;
   mcp: McpTools | null;
 };

@@ -11,6 +11,7 @@ import { costOf } from '../../models/prices.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
 import { sendRequest } from '../../models/send.ts';
 import { faultPoint } from '../fault-points.ts';
+import { scratchKey } from '../feed.ts';
 import type { EffectContext } from './context.ts';
 import { ReplyStream } from './reply-stream.ts';
 
@@ -49,35 +50,42 @@ export async function sendWritten(effect: EffectOf<'await_reply'>, context: Effe
   if (!written || !held) {
     // Another daemon sent it. All that is left is the text that it had shown.
     const text = await store.readScratch(state.id, request);
-    return [{ type: 'model.failed', actor: 'daemon', data: { ...ids, ...CRASH, text } }];
+    const thinking = await store.readScratch(state.id, scratchKey('thinking', request));
+    return [{ type: 'model.failed', actor: 'daemon', data: { ...ids, ...CRASH, text, ...(thinking && { thinking }) } }];
   }
 
   const { model } = written;
   let taken: ReturnType<typeof callIdsIn> | undefined;
-  const stream = new ReplyStream(context, request, held.sender.masker);
+  const stream = new ReplyStream(context, 'delta', request, held.sender.masker);
+  const thoughts = new ReplyStream(context, 'thinking', request, held.sender.masker);
   faultPoint('before-request');
   const outcome = await sendRequest({
     ...written,
     env: held.sender.env,
     request,
-    signal: stream.signal,
+    signal: AbortSignal.any([stream.signal, thoughts.signal]),
     onText: purpose === 'reply' ? (text) => stream.add(text) : () => {},
+    onThinking: purpose === 'reply' ? (text) => thoughts.add(text) : () => {},
     isCallIdTaken(id) {
       taken ??= callIdsIn(state);
       return taken.has(id);
     },
   });
-  const text = await stream.end();
+  const [text, thinking] = await Promise.all([stream.end(), thoughts.end()]);
   faultPoint('after-reply');
 
   if ('reply' in outcome) {
     const { usage } = outcome.reply;
     // A server that counts no tokens has not worked for nothing.
-    const cost_usd = totalTokens(usage) > 0 || model.provider === 'echo' ? costOf(model, usage) : null;
+    const cost_usd =
+      outcome.cost ?? (totalTokens(usage) > 0 || model.provider === 'echo' ? costOf(model, usage) : null);
     return [{ type: 'model.responded', actor: 'model', data: { ...outcome.reply, ...ids, purpose, cost_usd, runs } }];
   }
-  const quirk = Quirk.safeParse(outcome.fault.cause);
-  if (quirk.success) quirks.set(serverOf(model), [...new Set([...(quirks.get(serverOf(model)) ?? []), quirk.data])]);
-  const kept = outcome.fault.cause === 'permanent' ? text.slice(0, FAILED_REPLY_CHARACTERS).toWellFormed() : text;
-  return [{ type: 'model.failed', actor: 'model', data: { ...ids, ...outcome.fault, text: kept } }];
+  // No other session is kept from sending images because of one error's words.
+  const quirk = Quirk.options.find((one) => one === outcome.fault.cause && one !== 'no_images');
+  if (quirk) quirks.set(serverOf(model), [...new Set([...(quirks.get(serverOf(model)) ?? []), quirk])]);
+  const kept = (shown: string): string =>
+    outcome.fault.cause === 'permanent' ? shown.slice(0, FAILED_REPLY_CHARACTERS).toWellFormed() : shown;
+  const data = { ...ids, ...outcome.fault, text: kept(text), ...(thinking && { thinking: kept(thinking) }) };
+  return [{ type: 'model.failed', actor: 'model', data }];
 }

@@ -58,14 +58,21 @@ function aboutToExecute({ flow }: Session, control: Control | null): Run[] {
 /** Reads all that a prompt's turn depends on, as the inputs that record it. It throws what refuses the prompt. */
 export async function prepare(preparing: Preparing): Promise<Preparation> {
   const { resources, state, prompt, sender, scan } = preparing;
-  const { catalog } = scan;
+  const { catalog, preferences } = scan;
   const control = controlOf(state, prompt);
   // Cancelling must work with no credentials.
   if (control === 'cancel')
-    return { inputs: [prepared(prompt, NOTHING_TYPED)], after: null, model: null, catalog, mcp: null };
+    return { inputs: [prepared(prompt, NOTHING_TYPED)], after: null, model: null, preferences, catalog, mcp: null };
 
   const model = modelFor(preparing);
-  const source = { ...resources, ...sender, blobs: resources.blobsFor(state.id), model, options: prompt.options };
+  const source = {
+    ...resources,
+    ...sender,
+    preferences,
+    blobs: resources.blobsFor(state.id),
+    model,
+    options: prompt.options,
+  };
   const typed = control ? NOTHING_TYPED : await typedSkills(preparing, source);
   requireSkill(preparing, typed);
 
@@ -77,7 +84,7 @@ export async function prepare(preparing: Preparing): Promise<Preparation> {
 
   const { changes, mcp } = await setupChange(preparing, model, resumed?.prompt ?? prompt);
   const inputs = [...changes, ...[...skills.values()].map(loaded), prepared(prompt, typed)];
-  return { inputs, after: null, model, catalog, mcp };
+  return { inputs, after: null, model, preferences, catalog, mcp };
 }
 
 export const isStillPrepared = ({ held, state }: EffectContext): boolean => held?.preparation.after === state.seq;

@@ -1,13 +1,16 @@
+import type { Piece } from '../../../shared/protocol/methods.ts';
 import type { Masker } from '../../files/mask.ts';
 import { faultPoint } from '../fault-points.ts';
+import { scratchKey } from '../feed.ts';
 import type { EffectContext } from './context.ts';
 
 /** Short enough to read as a stream. A reply that ends sooner costs no write at all. */
 const BATCH_MS = 25;
 
-/** A reply's text while it streams. Each batch reaches the disk before any client sees it. */
+/** A reply's text, or its thinking, while it streams. Each batch reaches the disk before any client sees it. */
 export class ReplyStream {
   readonly #context: EffectContext;
+  readonly #kind: Piece['kind'];
   readonly #request: number;
   readonly #mask: ReturnType<Masker['stream']>;
   readonly #abort = new AbortController();
@@ -17,7 +20,8 @@ export class ReplyStream {
   #timer: NodeJS.Timeout | undefined;
   #writing: Promise<void> = Promise.resolve();
 
-  constructor(context: EffectContext, request: number, masker: Masker) {
+  constructor(context: EffectContext, kind: Piece['kind'], request: number, masker: Masker) {
+    this.#kind = kind;
     this.#context = context;
     this.#request = request;
     this.#mask = masker.stream();
@@ -55,8 +59,8 @@ export class ReplyStream {
     const offset = this.#text.length;
     this.#text += text;
     this.#unwritten = this.#unwritten.slice(text.length);
-    await store.appendScratch(state.id, epoch, this.#request, text);
+    await store.appendScratch(state.id, epoch, scratchKey(this.#kind, this.#request), text);
     faultPoint('after-scratch');
-    feed.publish(state.id, { kind: 'delta', request: this.#request, offset, text });
+    feed.publish(state.id, { kind: this.#kind, request: this.#request, offset, text });
   }
 }

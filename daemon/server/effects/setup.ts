@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
+import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { coreToolSpecs } from '../../core/calls/next.ts';
 import type { Session } from '../../core/session.ts';
@@ -9,13 +10,15 @@ import type { Prompt } from '../../core/turn/turn.ts';
 import { outputsFolder, workFolder } from '../../files/home-folders.ts';
 import { MASK } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
-import { chooseModel } from '../../models/choose.ts';
+import { chooseModel, plannerOf, siblingOf } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { readInstructions } from '../../project/instructions.ts';
+import { callerDay, describeGit } from '../../project/situation.ts';
 import { toolSpecs } from '../../tools/toolbox.ts';
 import type { ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
 import type { Sender } from './context.ts';
+import { basePrompt } from './system-prompt.ts';
 
 export type Preparing = { resources: Resources; state: Session; prompt: Prompt; sender: Sender; scan: ProjectScan };
 
@@ -26,19 +29,33 @@ export function builtInTools(): ToolSpec[] {
   return builtIn;
 }
 
-// It holds nothing that differs between sessions or days, so that prompt caches carry over.
-function basePrompt(cwd: string): string {
-  return `You are Annal, an agent that works in the user's terminal, in ${cwd} (${process.platform}).
-Give just what was asked for, with no preamble. Your last reply may be read by a script.
-Follow a skill's instructions exactly, and those of every skill where there are several.
-Use the tools rather than guess. If one is refused, do not work around the refusal.
-Pass large results by path, and do not print them again. In Bash, $ANNAL_WORK_DIR is for intermediate files and $ANNAL_OUTPUT_DIR for what a skill delivers.`;
-}
-
-export function modelFor({ state, prompt, sender }: Preparing): Model {
-  const model = chooseModel(sender.env, prompt.options, sender.model ?? state.workspace.setup?.model ?? null);
+export function modelFor({ state, prompt, sender, scan }: Preparing): Model {
+  const model = chooseModel(scan.preferences, prompt.options, sender.model ?? state.workspace.setup?.model ?? null);
   requirePrice(model, prompt.options.max_budget_usd);
   return model;
+}
+
+/** The other models that a turn may come to use. */
+function standIns(
+  model: Model,
+  options: TurnOptions,
+  { preferences }: ProjectScan,
+): Pick<Setup, 'fallback' | 'planner'> {
+  const fallback = options.fallback_model?.trim() ? siblingOf(model, options.fallback_model, preferences) : null;
+  const planner = plannerOf(model, preferences);
+  for (const other of [fallback, planner]) if (other) requirePrice(other, options.max_budget_usd);
+  return { fallback: fallback?.name === model.name ? null : fallback, planner };
+}
+
+/** Git is asked once for each directory. A later answer would change the system prompt, and so void the cache. */
+async function situation(
+  { state, sender, scan }: Preparing,
+  options: TurnOptions,
+): Promise<Pick<Setup, 'day' | 'git'>> {
+  if (options.system_prompt !== undefined) return { day: null, git: null };
+  const { setup } = state.workspace;
+  const git = setup?.day && setup.cwd === scan.cwd ? setup.git : await describeGit(scan, sender.env);
+  return { day: callerDay(sender.env), git };
 }
 
 /** The values of `--mcp-config` for the turn that `first` started. Null if one that the log lacks is not to be had. */
@@ -90,8 +107,11 @@ export async function setupChange(
       work: workFolder(home, state.id),
       outputs: outputsFolder(home, state.id),
       blobs: resources.blobsFor(state.id).folder,
+      ...(scan.config && { config: scan.config }),
     },
     model,
+    ...standIns(model, options, scan),
+    ...(await situation(preparing, options)),
     system: [options.system_prompt ?? basePrompt(cwd), instructions.text, options.append_system_prompt]
       .filter(Boolean)
       .join('\n\n'),

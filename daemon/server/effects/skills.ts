@@ -2,20 +2,20 @@ import { refusal } from '../../../shared/errors.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
-import { modelForSkill } from '../../models/choose.ts';
+import { modelForSkill, type Preferences } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import type { Catalog, SkillEntry } from '../../skills/catalog.ts';
 import { listSkillFiles, loadSkill } from '../../skills/load.ts';
 import type { EffectContext, Sender } from './context.ts';
 
 export type SkillSource = Pick<EffectContext, 'store' | 'blobs'> &
-  Pick<Sender, 'env' | 'masker'> & { model: Model | null; options: TurnOptions };
+  Pick<Sender, 'masker'> & { preferences: Preferences; model: Model | null; options: TurnOptions };
 
 /** Reads a skill for a run: keeps its bytes, and fills in what depends on the provider and on earlier runs. */
 export async function readSkill(entry: SkillEntry, source: SkillSource): Promise<{ skill: Skill; warnings: string[] }> {
   const { skill, bytes, modelName, warnings } = await loadSkill(entry);
   const blob = await source.blobs.keep(source.masker.bytes(bytes));
-  const model = modelName && source.model ? modelForSkill(modelName, source.model, source.env) : null;
+  const model = modelName && source.model ? modelForSkill(modelName, source.model, source.preferences) : null;
   const { options } = source;
   if (model && options.model === undefined)
     requirePrice(model, options.max_budget_usd, `, the model of /${skill.name},`);

@@ -120,7 +120,7 @@ export async function inspectSkill({ call, name }: EffectOf<'inspect_skill'>, co
   if ('problem' in entry) return invalid(entry.problem);
   try {
     const [{ model }, { options }] = [setupOf(context.state), turnOf(context.state).prompt];
-    const { skill, warnings } = await readSkill(entry, { ...context, ...sender, model, options });
+    const { skill, warnings } = await readSkill(entry, { ...context, ...sender, ...preparation, model, options });
     const targets = [{ name: skill.path, version: sha256(JSON.stringify([skill.sha256, skill.files])) }];
     const found = inspected(call, { access: { kind: 'skill', name: skill.name }, targets, notices: warnings });
     return [{ type: 'skill.loaded', actor: 'daemon', data: skill }, found];

@@ -66,8 +66,9 @@ const CHECKS: [string, Diagnosis['level'], (runtime: Runtime, caller: Caller) =>
   [
     'model',
     'warning',
-    async (_, { env }) => {
-      const { name, provider, host } = chooseModel(env, {}, null);
+    async ({ home }, { cwd, env }) => {
+      const scan = await scanProject(home, realPath(cwd), env).catch(() => null);
+      const { name, provider, host } = chooseModel(scan?.preferences ?? { env }, {}, null);
       return ok(`${name}, from ${provider}${host && ` at ${host}`} (not contacted)`);
     },
   ],

@@ -68,7 +68,7 @@ async function log(runtime: Runtime, { session, after = 0, follow }: ParamsOf<'l
         live = true;
         if ((await runtime.store.sessions({ id })).length === 0) throw refusal(`session ${id} has been deleted.`);
       }
-      if (item.kind === 'event' || (item.kind === 'delta' && live)) await caller.send(item);
+      if (item.kind === 'event' || ('offset' in item && live)) await caller.send(item);
     }
     return null;
   } finally {

@@ -123,8 +123,11 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const before = journal.state;
   checkDestination(to, before);
 
-  const { env, cwd, conditions } = caller;
-  const masker = maskerFor(env);
+  const state = preview(to.fork?.past.state ?? before, to.opening);
+  const scan = await scanProject(runtime.home, to.moveTo ?? state.workspace.cwd, caller.env);
+  const { cwd, conditions } = caller;
+  const { env } = scan.preferences;
+  const masker = maskerFor(env, caller.env);
   const sender: Sender = {
     command,
     env,
@@ -136,8 +139,6 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
     model: to.fork?.model ?? null,
     rerun: rerun ?? null,
   };
-  const state = preview(to.fork?.past.state ?? before, to.opening);
-  const scan = await scanProject(runtime.home, to.moveTo ?? state.workspace.cwd, env);
   const options = checkedOptions(submission.options ?? {}, caller);
   await learnCredentials({ resources: runtime, state, sender, scan });
   const data = masker.json({

@@ -69,12 +69,12 @@ export async function planRerun(
 
   const scan = await scanProject(runtime.home, to.moveTo ?? caller.cwd, caller.env);
   const { options = {} } = params;
-  const model = chooseModel(caller.env, options, to.fork?.model ?? null);
+  const model = chooseModel(scan.preferences, options, to.fork?.model ?? null);
   const source = {
     ...runtime,
     blobs: runtime.blobsFor(to.id),
-    env: caller.env,
-    masker: maskerFor(caller.env),
+    preferences: scan.preferences,
+    masker: maskerFor(scan.preferences.env, caller.env),
     model,
     options,
   };

@@ -56,7 +56,7 @@ export async function streamTurn(
   try {
     for await (const item of follower.items(caller.signal)) {
       if (item.kind === 'failed') throw item.error;
-      if (item.kind === 'delta' && inTurn) await caller.send(item);
+      if ('offset' in item && inTurn) await caller.send(item);
       if (item.kind !== 'event') continue;
 
       const { event } = item;

@@ -1,8 +1,8 @@
 import type { LoggedEvent } from '../../../shared/events/index.ts';
-import type { Item } from '../../../shared/protocol/methods.ts';
+import type { Item, Piece } from '../../../shared/protocol/methods.ts';
 import { readEvents } from '../../store/event-store.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
-import type { News } from '../feed.ts';
+import { type News, scratchKey } from '../feed.ts';
 import type { Runtime } from './sessions.ts';
 
 /** Past this much unread news, a follower lets go of it and reads the store instead. */
@@ -12,7 +12,7 @@ const POLL_MS = 1000;
 /** A turn on another machine outlasts a restart of the database, and so must those who watch it. */
 const OUTAGE_MS = 15_000;
 
-type Followed = Extract<Item, { kind: 'event' | 'delta' }> | { kind: 'failed'; error: unknown } | { kind: 'caught_up' };
+type Followed = Extract<Item, { kind: 'event' }> | Piece | { kind: 'failed'; error: unknown } | { kind: 'caught_up' };
 
 /** A session's events from some `seq` on, each once and in order, with each reply's text as deltas before its event. */
 export class Follower {
@@ -20,7 +20,8 @@ export class Follower {
   readonly #session: string;
   readonly #unsubscribe: () => void;
   #cursor: number;
-  #reply: { request: number; length: number } | null;
+  /** The open request, and how much has been yielded of each kind. */
+  #reply: ({ request: number } & Record<Piece['kind'], number>) | null;
   #inbox: News[];
   #wake: (() => void) | null = null;
 
@@ -33,7 +34,7 @@ export class Follower {
     this.#runtime = runtime;
     this.#session = session;
     this.#cursor = from.after;
-    this.#reply = from.request === undefined ? null : { request: from.request, length: 0 };
+    this.#reply = from.request === undefined ? null : { request: from.request, delta: 0, thinking: 0 };
     this.#inbox = from.fresh ? [] : [{ kind: 'changed' }];
     this.#unsubscribe = runtime.feed.subscribe(session, (news) => {
       const overflows = this.#inbox.length >= BACKLOG && news.kind !== 'failed';
@@ -67,8 +68,8 @@ export class Follower {
     if (news.kind === 'failed') yield news;
     else if (news.kind === 'events' && (news.events[0]?.seq ?? 0) <= this.#cursor + 1)
       yield* this.#advance(news.events);
-    else if (news.kind === 'delta' && news.request === this.#reply?.request && news.offset <= this.#reply.length) {
-      yield* this.#rest(news.text, news.offset);
+    else if ('offset' in news && news.request === this.#reply?.request && news.offset <= this.#reply[news.kind]) {
+      yield* this.#rest(news.kind, news.text, news.offset);
     } else yield* this.#readStore();
   }
 
@@ -77,30 +78,33 @@ export class Follower {
     for await (const page of readEvents(store, this.#session, this.#cursor))
       yield* this.#advance(page.map(decodeEvent));
     yield { kind: 'caught_up' };
-    if (this.#reply) yield* this.#rest(await store.readScratch(this.#session, this.#reply.request), 0);
+    for (const kind of ['thinking', 'delta'] as const)
+      if (this.#reply)
+        yield* this.#rest(kind, await store.readScratch(this.#session, scratchKey(kind, this.#reply.request)), 0);
   }
 
   *#advance(events: readonly LoggedEvent[]): Generator<Followed> {
     for (const event of events) {
       if (event.seq <= this.#cursor) continue;
       if (event.type === 'model.responded' || event.type === 'model.failed') {
-        yield* this.#rest(event.data.text, 0);
+        yield* this.#rest('thinking', event.data.thinking ?? '', 0);
+        yield* this.#rest('delta', event.data.text, 0);
         this.#reply = null;
       }
       if (event.type === 'model.requested' && event.data.purpose === 'reply')
-        this.#reply = { request: event.seq, length: 0 };
+        this.#reply = { request: event.seq, delta: 0, thinking: 0 };
       this.#cursor = event.seq;
       yield { kind: 'event', event };
     }
   }
 
   /** The part of `text`, which starts at `offset` in the reply, that has not been yielded. */
-  *#rest(text: string, offset: number): Generator<Followed> {
+  *#rest(kind: Piece['kind'], text: string, offset: number): Generator<Followed> {
     const reply = this.#reply;
-    const unseen = reply && text.slice(reply.length - offset);
+    const unseen = reply && text.slice(reply[kind] - offset);
     if (!unseen) return;
-    this.#reply = { ...reply, length: reply.length + unseen.length };
-    yield { kind: 'delta', request: reply.request, offset: reply.length, text: unseen };
+    this.#reply = { ...reply, [kind]: reply[kind] + unseen.length };
+    yield { kind, request: reply.request, offset: reply[kind], text: unseen };
   }
 
   async #sleep(signal: AbortSignal): Promise<void> {

@@ -35,6 +35,8 @@ export class Peer {
   readonly #daemon: Daemon;
   readonly #open = new Set<number>();
   #hello: Hello | null = null;
+  /** No answer may overtake the greeting. */
+  #greeting: Promise<void> | undefined;
 
   constructor(webSocket: WebSocket, socket: Duplex, daemon: Daemon) {
     this.#daemon = daemon;
@@ -55,7 +57,7 @@ export class Peer {
     } else if (!this.#daemon.isServing()) {
       this.outbox.close(CLOSE.stopping, 'the daemon is stopping');
     } else if (frame?.type === 'hello' && !this.#hello) {
-      void this.#greet(frame);
+      this.#greeting = this.#greet(frame);
     } else if (frame?.type === 'request' && this.#hello && this.#hasRoomFor(frame)) {
       void this.#answer(frame, this.#hello);
     } else {
@@ -100,6 +102,7 @@ export class Peer {
     const finish = this.#daemon.track(request);
     this.#open.add(id);
     try {
+      await this.#greeting;
       const { handlers, takeNotices } = await this.#daemon.service;
       for (const text of takeNotices()) await caller.send({ kind: 'notice', text });
       if (protocol !== PROTOCOL_VERSION) {

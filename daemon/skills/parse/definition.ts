@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
 import type { Flow } from '../../../shared/events/skill.ts';
+import { Effort } from '../../../shared/events/values.ts';
 import { SKILL_BYTES } from '../../../shared/limits.ts';
 import { splitRules } from '../../../shared/rules.ts';
 import { cautionsOn, decodeText } from '../../../shared/text.ts';
@@ -21,6 +22,7 @@ export type Definition = {
   argument_hint: string | null;
   allowed_tools: string[];
   model: string | null;
+  effort: Effort | undefined;
   fork: boolean;
   modelInvocable: boolean;
   userInvocable: boolean;
@@ -79,6 +81,7 @@ export function parseDefinition(text: string): Definition {
     argument_hint: textOf(fields['argument-hint']),
     allowed_tools: textsOf(fields['allowed-tools']).flatMap((rules) => splitRules(rules)),
     model: model === 'inherit' ? null : model,
+    effort: Effort.safeParse(textOf(fields.effort)?.toLowerCase()).data,
     fork: textOf(fields.context)?.toLowerCase() === 'fork',
     modelInvocable: readGuard(fields, 'disable-model-invocation', header) !== true,
     userInvocable: readGuard(fields, 'user-invocable', header) !== false,
