@@ -46,7 +46,7 @@ const FRONTMATTER = [
 /** The packages that a program may load as it starts. Any other must be behind an `await import()`. */
 const AT_START = {
   client: ['commander'],
-  daemon: ['better-sqlite3', 'fastest-levenshtein', 'picomatch', 'ws', 'zod', ...FRONTMATTER],
+  daemon: ['better-sqlite3', 'fastest-levenshtein', 'ws', 'zod', ...FRONTMATTER],
 };
 
 const IMPORT = /^(?:import|export)\b[^;'"`]*?(?:from )?'([^']+)';$|\b(?:import|require)\('([^']+)'\)/gm;

@@ -23,6 +23,9 @@ test('a glob matches what picomatch says that it does', () => {
     '*{a,.b}',
     '\\*',
     '{1..3}',
+    '[[:digit:]b]',
+    '[![:alpha:]]',
+    '[]*]',
   ];
   const paths = joined(['a', 'b', 'c', 'ab', 'a.b', '.b', '[ab]', '*', '2'], 4, '/');
   fc.assert(
@@ -42,6 +45,8 @@ test.each([
   `${'*a'.repeat(500)}*b`,
   `${'**/a*/'.repeat(300)}b`,
   `${'{a,a*,}'.repeat(500)}b`,
+  `[a[:x:]${'*a'.repeat(40)}{c,d}]`,
+  `[\\\\\\\\\\]${'*a'.repeat(40)}{c,d}]`,
   `${'{*,'.repeat(900)}${'}'.repeat(900)}b`,
 ])('a glob made to backtrack gets its answer (%#)', (glob) => {
   const paths = ['a'.repeat(250), Array(60).fill('aaa').join('/')];

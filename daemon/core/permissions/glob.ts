@@ -1,12 +1,30 @@
 // A glob as a regular expression can backtrack for years, and a cloned project may bring one. Here each piece of the
 // glob is applied once, to all the places in the path that the pieces before it could have ended at.
-import picomatch from 'picomatch';
 
 /** Takes the rising offsets at which a piece may start, and gives those at which it may end. */
 type Piece = (text: string, starts: number[]) => number[];
 
+const NAMED_CLASSES: Record<string, string> = {
+  alnum: 'a-zA-Z0-9',
+  alpha: 'a-zA-Z',
+  ascii: '\\x00-\\x7f',
+  blank: ' \\t',
+  cntrl: '\\x00-\\x1f\\x7f',
+  digit: '0-9',
+  graph: '!-~',
+  lower: 'a-z',
+  print: ' -~',
+  punct: '!-/:-@[-`{-~',
+  space: ' \\t-\\r',
+  upper: 'A-Z',
+  word: '\\w',
+  xdigit: 'a-fA-F0-9',
+};
+const NAMED = String.raw`\[:(${Object.keys(NAMED_CLASSES).join('|')}):\]`;
+const MEMBER = new RegExp(String.raw`${NAMED}|\\?(.)`, 'gs');
+
 /** An escape, a run of stars, a bracket, a range in braces, or any other character. */
-const TOKEN = /\\[^/]|\*+|\[!?\]?(?:\[:[a-z]+:\]|\\.|[^\]\\/]){1,200}?\]|\{\w\.\.\w\}|./gs;
+const TOKEN = new RegExp(String.raw`\\[^/]|\*+|\[!?\]?(?:${NAMED}|\\.|[^\]\\/]){1,200}?\]|\{\w\.\.\w\}|.`, 'gs');
 
 const union = (lists: number[][]): number[] => [...new Set(lists.flat())].sort((a, b) => a - b);
 
@@ -50,21 +68,25 @@ const folders: Piece = (text, starts) => {
   return ends;
 };
 
-/** What one character may be is left to picomatch. `[slug]` also stands for itself, as it does there. */
+/** `[slug]`, of plain characters only, also stands for itself. A range that runs backwards matches nothing. */
 function characterClass(token: string, flags: string): Piece {
-  const pattern = picomatch.makeRe(`x${token.replace(/\\.|\^/g, (found) => (found === '^' ? '\\^' : found))}`, {
-    dot: true,
-    posix: true,
-    windows: false,
-    flags,
+  const inner = token.startsWith('{') ? [token[1], token[4]].sort().join('-') : token.slice(1, -1);
+  const members = inner.replace(/^!/, '').replace(MEMBER, (written, name = '', character = '') => {
+    return NAMED_CLASSES[name] ?? (written === '-' ? written : character.replace(/[\\\]^-]/, '\\$&'));
   });
-  const itself = pattern.test(`x${token}`) ? [literal(token)] : [];
-  return either([oneOf((character) => pattern.test(`x${character}`)), ...itself]);
+  const itself = /^!|[-*+?.^${}(|)[\]\\]/.test(inner) ? [] : [literal(token)];
+  try {
+    const pattern = new RegExp(`[${inner.startsWith('!') ? '^' : ''}${members}]`, flags);
+    return either([oneOf((character) => pattern.test(character)), ...itself]);
+  } catch {
+    return () => [];
+  }
 }
 
 function pieceOf(token: string, flags: string): Piece {
   if (token.startsWith('*')) return star;
   if (token === '?') return oneOf(() => true);
+  if (token === '[!]') return literal(token);
   return token.length > 2 ? characterClass(token, flags) : literal(token.slice(-1));
 }
 
