@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { INLINE_CODE_POINTS } from '../../shared/limits.ts';
 import { globFlags, readingsOf } from './glob-readings.ts';
-import { linksMatching, linksUnder, noteOnLinks } from './links.ts';
+import { linksMatching, linksUnder, noteOnLinks, ownFiles } from './links.ts';
 import { inspectReading, locate, locateExisting } from './locate.ts';
-import { listFiles, runSearch, type Searcher } from './ripgrep.ts';
+import { runSearch, type Searcher } from './ripgrep.ts';
 import { defineTool, NonEmpty, type ToolContext, textOutcome } from './tool.ts';
 
 const Input = z.object({ pattern: NonEmpty, path: z.optional(z.string()) });
@@ -25,9 +25,9 @@ function split({ pattern, path = '' }: z.infer<typeof Input>, context: ToolConte
 
 async function* search(glob: string, searcher: Searcher): AsyncGenerator<string> {
   const deep = !/^\/[^/]*$/.test(glob) || glob.includes('**');
-  const links = await linksUnder(searcher, deep);
   const depth = deep ? [] : ['--max-depth=1'];
-  const own = await listFiles(searcher.lines(['--files', '--glob=!node_modules', ...depth]));
+  const own = await ownFiles(searcher, depth);
+  const links = await linksUnder(searcher, own, deep);
   const folderLinks = new Set(links.filter(({ toFolder }) => toFolder).map(({ file }) => file));
   const ignored: string[] = [];
   let linked: string[] = [];

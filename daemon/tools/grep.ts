@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import type { Masker } from '../files/mask.ts';
 import { sampleFile, utf8Stretch } from '../files/sample.ts';
 import { globFlags, readingsOf } from './glob-readings.ts';
-import { linksUnder, noteOnLinks } from './links.ts';
+import { linksUnder, noteOnLinks, ownFiles } from './links.ts';
 import { inspectReading, readyForReading } from './locate.ts';
 import { listFiles, runSearch, type Searcher } from './ripgrep.ts';
 import { defineTool, Flag, NonEmpty, WholeNumber } from './tool.ts';
@@ -132,7 +132,7 @@ async function* matches(input: Input, searcher: Searcher, masker: Masker): Async
     state = 'group';
     yield byLine ? `${name}:${await written(file, text)}` : name;
   }
-  const links = state === 'start' ? await linksUnder(searcher) : [];
+  const links = state === 'start' && searcher.isFolder ? await linksUnder(searcher, await ownFiles(searcher)) : [];
   if (links.length > 0) yield [NO_MATCHES, ...noteOnLinks(links, searcher)].join('\n');
 }
 

@@ -5,20 +5,36 @@ import { listFiles, type Searcher } from './ripgrep.ts';
 
 const NOT_WALKED = new Set(['.git', 'node_modules']);
 const MOST_LINKS = 1000;
+/** A folder with none of the project's files may hold just links, but is more often the top of a large ignored tree. */
+const OTHER_FOLDERS = 200;
 const NAMED_LINKS = 10;
 
 export type Link = { file: string; toFolder: boolean };
 
+/** The files that git does not ignore. */
+export const ownFiles = (searcher: Searcher, flags: string[] = []): Promise<Set<string>> =>
+  listFiles(searcher.lines(['--files', '--glob=!node_modules', ...flags]));
+
 /** The links below the searched folder that lead to something, and that no rule hides. */
-export async function linksUnder({ folder, isFolder, show, pause }: Searcher, deep = true): Promise<Link[]> {
+export async function linksUnder(
+  { folder, isFolder, show, pause }: Searcher,
+  own: Set<string>,
+  deep = true,
+): Promise<Link[]> {
+  const ownFolders = new Set(['.']);
+  for (const file of own) {
+    for (let above = dirname(file); !ownFolders.has(above); above = dirname(above)) ownFolders.add(above);
+    await pause();
+  }
   const links: Link[] = [];
   const folders = isFolder ? ['.'] : [];
+  let others = 0;
   for (const parent of folders) {
     for await (const entry of await opendir(join(folder, parent), { bufferSize: 1024 }).catch(() => [])) {
       await pause();
       if (NOT_WALKED.has(entry.name) || entry.name.includes('\n')) continue;
       const file = `${parent}/${entry.name}`;
-      if (deep && entry.isDirectory()) folders.push(file);
+      if (deep && entry.isDirectory() && (ownFolders.has(file) || others++ < OTHER_FOLDERS)) folders.push(file);
       const target = entry.isSymbolicLink() && (await stat(join(folder, file)).catch(() => null));
       if (target && show(file, true) !== null) links.push({ file, toFolder: target.isDirectory() });
       if (links.length === MOST_LINKS) return links;

@@ -98,6 +98,16 @@ test('ignored files come last, and do not crowd out the others', async () => {
   expect(spill).toBeUndefined();
 });
 
+test('links are looked for in all of the project, but not all through an ignored tree', async () => {
+  const bench = await workbench();
+  bench.write('.git/HEAD', '');
+  const target = bench.write('.gitignore', 'build');
+  for (let n = 0; n < 250; n++) bench.write(`build/${n}/deep/x`, '');
+  bench.write('src/a/b/c/x', '');
+  for (const folder of ['build/0/deep', 'src/a/b/c']) symlinkSync(target, join(bench.context.cwd, folder, 'link'));
+  expect((await bench.run('Grep', { pattern: 'absent' })).text).toContain('not followed: src/a/b/c/link. To');
+});
+
 test('a link to a file is listed, and one to a folder is named but not followed', async () => {
   const bench = await project();
   bench.write('../outside/d.ts', 'hidden');
