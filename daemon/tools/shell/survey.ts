@@ -3,6 +3,7 @@ import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } fro
 import type { Access } from '../../../shared/events/tool.ts';
 import { MB } from '../../../shared/limits.ts';
 import type { Environment } from '../../../shared/protocol/frames.ts';
+import type { Work } from '../../files/pace.ts';
 import { realPath } from '../../files/real-path.ts';
 import { evaluationIn } from './evaluations.ts';
 import { type Argument, expandWord, pathVariables, programOf, readArgument, UNKNOWN } from './words.ts';
@@ -54,10 +55,7 @@ type Survey = {
 /** The text that nodes' positions refer to, and where the commands found in it are listed. */
 type Scope = { source: string; list: Set<string> };
 
-type Steps<T = void> = Generator<void, T>;
-
-/** It yields wherever it can be interrupted. */
-export function* surveyLine(line: string, cwd: string, env: Environment): Steps<Extract<Access, { kind: 'shell' }>> {
+export function* surveyLine(line: string, cwd: string, env: Environment): Work<Extract<Access, { kind: 'shell' }>> {
   const exceeds = (most: number, pattern: RegExp): boolean => line.split(pattern, most + 2).length > most + 1;
   if (line.length > MB || exceeds(MOST_SUBSTITUTIONS, /\$[({]|[<>]\(|`[^`]*`/) || exceeds(MOST_SEPARATORS, /[;&|\n]/))
     throw new Error(TOO_COMPLEX);
@@ -94,7 +92,7 @@ function counted(found: string, survey: Survey): string {
   return found;
 }
 
-function* visit(source: string, list: Set<string>, survey: Survey): Steps {
+function* visit(source: string, list: Set<string>, survey: Survey): Work<void> {
   yield;
   const waiting: [SyntaxNode, Scope][] = [[parse(source), { source, list }]];
   for (let next = waiting.pop(); next; next = waiting.pop()) {
@@ -118,7 +116,7 @@ function isUnparsed(node: SyntaxNode): boolean {
   return 'script' in node && node.script === undefined;
 }
 
-function* noteCommand(command: Command, scope: Scope, survey: Survey): Steps {
+function* noteCommand(command: Command, scope: Scope, survey: Survey): Work<void> {
   const assignments = command.prefix.filter((node) => node.type === 'Assignment');
   const words = command.name ? [command.name, ...command.args] : [];
   const written = [...assignments, ...words].map(({ text }) => text).join(' ');
@@ -131,7 +129,7 @@ function* noteCommand(command: Command, scope: Scope, survey: Survey): Steps {
   yield* noteSpellings(args, inlineInput(command), survey);
 }
 
-function* noteSpellings(words: Argument[], input: string[], survey: Survey): Steps {
+function* noteSpellings(words: Argument[], input: string[], survey: Survey): Work<void> {
   yield;
   const [name, args] = [words[0], words.slice(1)];
   if (name === undefined) return;
