@@ -35,6 +35,8 @@ export class Client {
   #daemonStopped = false;
   #onOutage: OnOutage | undefined;
   #closed = false;
+  /** The daemon gives some notices only once, so those of a request that takes no items wait for one that does. */
+  readonly #notices: Item[] = [];
 
   constructor(place: Place) {
     this.place = place;
@@ -62,6 +64,7 @@ export class Client {
    */
   async request<M extends Method>(method: M, params: ParamsOf<M>, onItem?: (item: Item) => void): Promise<Results[M]> {
     const received = new Received();
+    if (onItem) for (const notice of this.#notices.splice(0)) onItem(notice);
     for (let isRetry = false; ; isRetry = true) {
       let mayHaveLeft = this.#open !== undefined;
       try {
@@ -72,6 +75,7 @@ export class Client {
           mayHaveLeft = false;
           const news = received.newIn(item);
           if (news) onItem?.(news);
+          if (news?.kind === 'notice' && !onItem) this.#notices.push(news);
         });
       } catch (error) {
         if (this.#closed || !received.canResume || UNREPEATABLE.includes(method)) throw error;

@@ -3,6 +3,7 @@ import {
   chmodSync,
   copyFileSync,
   existsSync,
+  mkdirSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -13,6 +14,8 @@ import {
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
+import { Client } from '../../client/connection/client.ts';
+import type { Item } from '../../shared/protocol/methods.ts';
 import type { Diagnosis, SessionView } from '../../shared/protocol/views.ts';
 import { testWorld } from '../support/test-world.ts';
 import type { World } from '../support/world.ts';
@@ -119,6 +122,32 @@ test('restore changes nothing for a file that is no sound log, or without a yes'
     'text.db is damaged',
   );
   expect([await world.daemonPid(), await names(world), kept(world)]).toEqual([pid, ['two', 'one'], []]);
+});
+
+test('restore does not blame a backup that it could not copy', async () => {
+  const { world, backup } = await grown();
+  mkdirSync(`${backup}-wal`);
+  expect((await world.run(['restore', backup, '--yes'], { code: 1 })).err).toContain('the disk has room for a copy');
+});
+
+test('redact and delete name an earlier log, which they leave as it is', async () => {
+  const { world, backup } = await grown();
+  await world.run(['restore', backup, '--yes']);
+  const warning = `${kept(world)} is an earlier log`;
+  expect((await world.run(['redact', 'one'], { stdin: 'oneoneone' })).err).toContain(warning);
+  expect((await world.run(['delete', 'one', '--yes'])).err).toContain(warning);
+});
+
+test('a loss is told even if the first request, like that of the terminal UI, shows no notices', async () => {
+  const { world, file } = await grown();
+  rmSync(`${file}-wal`);
+  await world.run(['daemon', 'start']);
+  // As a tool's client, it makes do with the built daemon.
+  const client = new Client({ cwd: world.cwd, env: { HOME: world.home, ANNAL_SESSION: 'tool' } });
+  const items: Item[] = [];
+  await client.request('skills', {});
+  await client.request('sessions', {}, (item) => items.push(item)).finally(() => client.close());
+  expect(items).toEqual([{ kind: 'notice', text: expect.stringContaining('was removed or replaced') }]);
 });
 
 test('-c goes on with the session last written to, whatever the clock said', async () => {

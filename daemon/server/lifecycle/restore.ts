@@ -2,7 +2,7 @@
 
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { chmod, copyFile, open } from 'node:fs/promises';
-import { failure, messageOf } from '../../../shared/errors.ts';
+import { codeOf, failure, messageOf } from '../../../shared/errors.ts';
 import type { Restored } from '../../../shared/protocol/views.ts';
 import { verify } from '../../audit/verify/verify.ts';
 import { INHERITED } from '../../files/conditions.ts';
@@ -38,7 +38,7 @@ async function check(folder: string): Promise<number> {
 /** Returns the name that the old log now has, with its write-ahead log beside it as before. */
 async function swapIn(copy: string, home: string): Promise<string | null> {
   const file = databaseFile(home);
-  const kept = keptName(file, 'replaced');
+  const kept = keptName(file);
   const old = ['', '-wal'].filter((end) => existsSync(file + end));
   for (const end of old) renameSync(file + end, kept + end);
   rmSync(`${file}-shm`, { force: true });
@@ -56,18 +56,20 @@ export async function restore(launch: Launch, backup: string, stopDaemon: () => 
   const copy = databaseFile(folder);
   mkdirSync(folder, { mode: 0o700 });
   try {
-    let sessions: number;
-    try {
-      for (const end of ['', '-wal'].filter((end) => existsSync(backup + end))) {
-        await copyFile(backup + end, copy + end);
-        await chmod(copy + end, 0o600);
-      }
-      sessions = await check(folder);
-      await restamp(copy);
-    } catch (error) {
+    for (const end of ['', '-wal'].filter((end) => existsSync(backup + end))) {
+      await copyFile(backup + end, copy + end).catch((error: unknown) => {
+        const wayOut = 'Check that it can be read, and that the disk has room for a copy.';
+        throw failure(
+          `cannot copy ${backup + end} into ${launch.home} (${codeOf(error)}).\nNothing was changed. ${wayOut}`,
+        );
+      });
+      await chmod(copy + end, 0o600);
+    }
+    const sessions = await check(folder).catch((error: unknown) => {
       const [cause] = messageOf(error).replaceAll(copy, backup).split('\n');
       throw failure(`cannot restore ${backup}: ${cause}\nNothing was changed. Give a file that "annal backup" wrote.`);
-    }
+    });
+    await restamp(copy);
     await stopDaemon();
     const lock = await takeLock(launch);
     if (!lock) throw failure('another command started the daemon again, so nothing was changed. Try once more.');

@@ -1,5 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { statSync } from 'node:fs';
 import { messageOf } from '../../../shared/errors.ts';
 import { VERSION } from '../../../shared/installation.ts';
 import { MB } from '../../../shared/limits.ts';
@@ -11,6 +10,8 @@ import { realPath } from '../../files/real-path.ts';
 import { chooseModel } from '../../models/choose.ts';
 import { readInstructions } from '../../project/instructions.ts';
 import { skillsFrom } from '../../skills/catalog.ts';
+import { keptFiles } from '../../store/sqlite/file-guard.ts';
+import { databaseFile } from '../../store/sqlite/open.ts';
 import { freeBytes } from '../../store/sqlite/reserve.ts';
 import { scanProject } from '../project-scan.ts';
 import type { Runtime } from '../sessions/sessions.ts';
@@ -31,10 +32,11 @@ function diskOf(home: string): Finding {
       level: megabytes < 1 ? 'error' : 'warning',
       detail: `only ${free}. Free some space, or prompts will be refused.`,
     };
-  const kept = readdirSync(home).filter((name) => name.startsWith('annal.db.replaced-'));
   return okUnless(
     'warning',
-    kept.map((name) => `${join(home, name)} is from a log that was replaced. Remove it once you do not need it.`),
+    keptFiles(databaseFile(home)).map(
+      (path) => `${path} is from a log that was replaced. Remove it once you do not need it.`,
+    ),
     free,
   );
 }

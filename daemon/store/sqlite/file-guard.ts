@@ -7,6 +7,7 @@ import {
   existsSync,
   fstatSync,
   openSync,
+  readdirSync,
   readFileSync,
   readSync,
   renameSync,
@@ -14,6 +15,7 @@ import {
   type Stats,
   statSync,
 } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type Sqlite from 'better-sqlite3';
 
 // From https://sqlite.org/fileformat2.html. The stamp is the header's "application id".
@@ -41,8 +43,12 @@ function stampsIn(wal: number): number[] {
 }
 
 /** A name beside the database, for something that is taken out of use and must not be lost. */
-export const keptName = (file: string, why: string): string =>
-  `${file}.${why}-${new Date().toISOString().replace(/[-:.]/g, '')}`;
+export const keptName = (file: string): string => `${file}.replaced-${new Date().toISOString().replace(/[-:.]/g, '')}`;
+
+export const keptFiles = (file: string): string[] =>
+  readdirSync(dirname(file))
+    .map((name) => join(dirname(file), name))
+    .filter((path) => path.startsWith(`${file}.replaced-`));
 
 /** Call it only while this process has no connection to the file, since closing any descriptor drops SQLite's locks. */
 export function setForeignWalAside(file: string): void {
@@ -50,7 +56,7 @@ export function setForeignWalAside(file: string): void {
   const [stamp, stamps] = [numberAt(database, STAMP_AT), stampsIn(wal)];
   for (const descriptor of [database, wal]) closeSync(descriptor);
   if (stamps.length === 0 || stamps.some((other) => other === stamp || other === stamp + 1)) return;
-  const kept = `${keptName(file, 'replaced')}-wal`;
+  const kept = `${keptName(file)}-wal`;
   renameSync(`${file}-wal`, kept);
   rmSync(`${file}-shm`, { force: true });
   leaveNotice(
@@ -137,7 +143,7 @@ export class FileGuard {
     try {
       this.#connection.exec('PRAGMA wal_checkpoint(TRUNCATE)');
       if (fstatSync(this.#database).nlink > 0) return ' Its events are in its database file, wherever that now is.';
-      const kept = keptName(this.#connection.name, 'replaced');
+      const kept = keptName(this.#connection.name);
       appendFileSync(kept, '', { mode: 0o600 });
       this.#connection.prepare('VACUUM INTO ?').run(kept);
       return ` Its log is kept as ${kept}.`;

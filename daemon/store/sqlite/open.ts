@@ -4,7 +4,7 @@ import { Queues } from '../../queues.ts';
 import type { EventStore, Leases } from '../event-store.ts';
 import { storeOn } from '../sql/store.ts';
 import { openFile } from './file.ts';
-import { takeNotices } from './file-guard.ts';
+import { keptFiles, takeNotices } from './file-guard.ts';
 import { fillReserve, makeRoom, ROOM_TO_DELETE, ROOM_TO_READ } from './reserve.ts';
 import { containing, keepIndexing } from './text-index.ts';
 
@@ -58,7 +58,10 @@ export async function openSqlite(home: string): Promise<EventStore> {
     sharingRows: '',
     write: (_session, _epoch, work) => db.transaction(work),
     containing,
-    purge,
+    async purge() {
+      const kept = keptFiles(file).map((path) => `${path} is an earlier log, and may still hold the old text.`);
+      return [(await purge()) ?? [], kept].flat().join('\n') || null;
+    },
     check: async () => (await import('./maintenance.ts')).check(file),
     copyTo: async (target) => (await import('./maintenance.ts')).copy(file, target),
     isLost: () => db.isLost(),
