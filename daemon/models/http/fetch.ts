@@ -14,6 +14,7 @@ export class StaleConnection extends Error {}
 const WITHOUT_BODY = [204, 205, 304];
 /** How long a server may take to end a response that nobody reads any more. */
 const DRAIN_MS = 1000;
+const DRAIN_BYTES = 64 * 1024;
 
 /**
  * A `fetch` that takes this route, and follows no redirect. Node's own ignores proxies, trusts the same certificates
@@ -61,7 +62,12 @@ function bodyOf(incoming: IncomingMessage): ReadableStream<Uint8Array> {
       else controller.enqueue(value);
     },
     cancel(): void {
-      void chunks.return?.().then(() => incoming.resume());
+      let room = DRAIN_BYTES;
+      const drain = ({ length }: Buffer): void => {
+        room -= length;
+        if (room < 0) incoming.destroy();
+      };
+      void chunks.return?.().then(() => incoming.on('data', drain).resume());
       if (!incoming.complete) setTimeout(() => incoming.destroy(), DRAIN_MS).unref();
     },
   });

@@ -43,6 +43,10 @@ const UNATTENDED = Object.fromEntries([
   ['GIT_TERMINAL_PROMPT', '0'],
 ]);
 
+/** In CI these are scripts that print a token, and ask nobody. */
+const ownAskpass = (env: Command['env']): Command['env'] =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => env.CI && name.includes('_ASKPASS')));
+
 type Command = { line: string; cwd: string; env: Record<string, string>; onOutput(bytes: Buffer): void };
 
 /** `status` is null if the shell was killed before it could give one. */
@@ -82,7 +86,10 @@ export async function runShell(call: Supervision, { line, cwd, env, onOutput }: 
   writeFileSync(join(call.folder, 'command'), line);
   // The mark is also the shell's name, because macOS hides the environment of its own programs.
   const args = ['--norc', '-c', OUTER_SHELL, `${CALL_VARIABLE}=${call.id}`, COMMAND_SHELL, call.folder];
-  const shell = call.start(findBash(env.PATH), args, { cwd, env: { ...env, ...UNATTENDED, PWD: cwd } });
+  const shell = call.start(findBash(env.PATH), args, {
+    cwd,
+    env: { ...env, ...UNATTENDED, ...ownAskpass(env), PWD: cwd },
+  });
   shell.stderr.resume();
   const status = await readUntil(Buffer.from(`\x01${call.id}\x02`), shell.stdout, onOutput);
   const noted = join(call.folder, 'cwd');
