@@ -11,6 +11,8 @@ import { MASK, withoutDatabasePassword } from '../files/mask.ts';
 import { type Route, routeTo } from '../models/http/route.ts';
 import { httpUrl } from '../models/variables.ts';
 import { readJsonFile } from '../project/read-file.ts';
+import type { UserFolders } from '../project/root.ts';
+import { readUserFile, userFile } from './user-file.ts';
 
 /** All that a server is started with, and so all that decides whether two clients may share it. */
 export type Launch =
@@ -18,10 +20,12 @@ export type Launch =
   | { type: 'http'; url: string; headers: Record<string, string>; route: Route };
 
 /** `configs` are the values of `--mcp-config`: absolute paths, or JSON. */
-export type McpSources = {
+export type McpSources = UserFolders & {
   cwd: string;
   project: string;
   trusted: boolean;
+  /** Those of `.mcp.json` that a settings file turns off. */
+  disabledServers: string[];
   configs: string[];
   env: Environment;
   conditions: Conditions;
@@ -81,7 +85,11 @@ export async function readServers(sources: McpSources): Promise<Servers> {
     found.push(credentialsOf(servers, sources.env));
     for (const [name, entry] of Object.entries(servers)) entries.set(name, { entry, cwd });
   };
-  add(await projectServers(sources, warnings), sources.project);
+  const own = await ownServers(sources, warnings);
+  // A launcher such as npx runs what it finds in its directory, which an untrusted project must not choose.
+  add(own.everywhere, sources.trusted ? sources.project : sources.userHome);
+  add(await projectServers(sources, [...sources.disabledServers, ...own.disabledOfProject], warnings), sources.project);
+  add(own.here, sources.project);
   for (const config of sources.configs) add(await flagServers(config, warnings), sources.cwd);
 
   const launches: [string, Launch][] = [];
@@ -99,11 +107,34 @@ export async function readServers(sources: McpSources): Promise<Servers> {
   return { launches, credentials, warnings };
 }
 
-async function projectServers({ project, trusted }: McpSources, warnings: string[]): Promise<JsonObject> {
+const except = (servers: JsonObject, names: string[]): JsonObject =>
+  Object.fromEntries(Object.entries(servers).filter(([name]) => !names.includes(name)));
+
+type OwnServers = { everywhere: JsonObject; here: JsonObject; disabledOfProject: string[] };
+
+async function ownServers(sources: McpSources, warnings: string[]): Promise<OwnServers> {
+  const file = await readUserFile(userFile(sources)).catch((error: unknown) => {
+    warnings.push(`Your own MCP servers were not started: ${messageOf(error)}`);
+    return undefined;
+  });
+  const scopes = [sources.project, sources.cwd].flatMap((folder) => file?.projects?.[folder] ?? []);
+  const disabled = scopes.flatMap((scope) => scope.disabledMcpServers ?? []);
+  return {
+    everywhere: except(file?.mcpServers ?? {}, disabled),
+    here: except(Object.fromEntries(scopes.flatMap((scope) => Object.entries(scope.mcpServers ?? {}))), disabled),
+    disabledOfProject: [...disabled, ...scopes.flatMap((scope) => scope.disabledMcpjsonServers ?? [])],
+  };
+}
+
+async function projectServers(
+  { project, trusted }: McpSources,
+  disabled: string[],
+  warnings: string[],
+): Promise<JsonObject> {
   const path = projectFile(project);
   try {
     const json = await readJsonFile(path, warnings);
-    const servers = json === undefined ? {} : serversIn(json, path);
+    const servers = json === undefined ? {} : except(serversIn(json, path), disabled);
     if (trusted || Object.keys(servers).length === 0) return servers;
     warnings.push(
       `The MCP servers of ${path} were not started, since this project is not trusted. Run \`annal trust\`.`,

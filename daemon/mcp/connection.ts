@@ -1,7 +1,13 @@
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
-import { ErrorCode, McpError, ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
+import {
+  Client,
+  type ClientOptions,
+  ProtocolError,
+  type RequestOptions,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  type Transport,
+} from '@modelcontextprotocol/client';
 import * as z from 'zod/mini';
 import { failure, messageOf } from '../../shared/errors.ts';
 import { JsonObject } from '../../shared/events/values.ts';
@@ -12,7 +18,7 @@ import { loose } from '../models/loose.ts';
 import type { Launch } from './config.ts';
 import { httpTransport } from './http.ts';
 import { CallResult, type McpResult, resultOf } from './result.ts';
-import type { ListedTool } from './specs.ts';
+import type { ListedTool, Listing } from './specs.ts';
 import { type Observer, StdioTransport } from './stdio.ts';
 
 /** Looser than the SDK's, with which one odd schema would cost all of a server's tools. */
@@ -28,7 +34,9 @@ const ToolPage = z.object({
   nextCursor: loose(z.string()),
 });
 
+const REVISION = '2026-07-28';
 const MAX_PAGES = 100;
+const INSTRUCTION_CHARACTERS = 2048;
 /** How much is kept of what a server says on stderr, or in an error. */
 const SAID_CHARACTERS = 2000;
 
@@ -37,33 +45,18 @@ export class SessionExpired extends Error {}
 
 /** One life of one server: from its start until it dies or is closed. */
 export class Connection {
-  readonly #client = new Client({ name: 'annal', version: VERSION });
-  readonly #opened: Promise<void>;
-  #tools: Promise<ListedTool[]> | undefined;
+  readonly #launch: Launch;
+  readonly #opened: Promise<Client>;
+  #transport: Transport | undefined;
+  #listing: Promise<Listing> | undefined;
   #stderr = '';
   #closed = false;
   #sentTooMuch = false;
   #calls = 0;
 
   constructor(launch: Launch, startMs: number) {
-    this.#client.onclose = () => {
-      this.#closed = true;
-    };
-    this.#client.setNotificationHandler(ToolListChangedNotificationSchema, () => {
-      this.#tools = undefined;
-    });
-    const transport = transportFor(launch, {
-      onStderr: (text) => {
-        const said = this.#stderr + text;
-        // Cut between words, since part of a credential would slip past the mask.
-        this.#stderr = said.length > SAID_CHARACTERS ? said.slice(-SAID_CHARACTERS).replace(/^\S+/, '') : said;
-      },
-      onTooLarge: () => {
-        this.#sentTooMuch = true;
-        void this.close();
-      },
-    });
-    this.#opened = this.#client.connect(transport, { timeout: startMs });
+    this.#launch = launch;
+    this.#opened = this.#open(startMs);
   }
 
   get isClosed(): boolean {
@@ -71,16 +64,16 @@ export class Connection {
   }
 
   /** The same promise until the server says that its tools have changed. */
-  tools(): Promise<ListedTool[]> {
-    this.#tools ??= this.#list().catch((error: unknown) => {
+  listing(): Promise<Listing> {
+    this.#listing ??= this.#list().catch((error: unknown) => {
       void this.close();
       throw this.#explained(error);
     });
-    return this.#tools;
+    return this.#listing;
   }
 
-  /** Only once `tools` has resolved. A server that reports progress is given `timeout` ms anew each time. */
-  async call(name: string, input: JsonObject, signal: AbortSignal, timeout: number): Promise<McpResult> {
+  /** A server that reports progress is given `timeout` ms anew each time. */
+  async call(tool: ListedTool, input: JsonObject, signal: AbortSignal, timeout: number): Promise<McpResult> {
     // The SDK never removes its listener, so it gets a signal of its own.
     const options = {
       signal: AbortSignal.any([signal]),
@@ -90,10 +83,9 @@ export class Connection {
     };
     this.#calls++;
     try {
-      const params = { name, arguments: input };
-      return resultOf(await this.#client.request({ method: 'tools/call', params }, CallResult, options));
+      return resultOf(await callTool(await this.#opened, tool, input, options));
     } catch (error) {
-      const expired = error instanceof StreamableHTTPError && (error.code === 404 || error.code === 400);
+      const expired = isTurnedAway(error);
       if (!expired) throw this.#explained(error);
       this.#closed = true;
       throw new SessionExpired(oneLine(error.message));
@@ -105,40 +97,111 @@ export class Connection {
 
   async close(): Promise<void> {
     this.#closed = true;
-    await this.#client.close().catch(() => {});
+    await this.#transport?.close().catch(() => {});
   }
 
-  async #list(): Promise<ListedTool[]> {
-    await this.#opened;
-    if (!this.#client.getServerCapabilities()?.tools) return [];
+  /**
+   * The handshake of the earlier revisions comes first, since some of their servers exit or fall silent at any other
+   * opening. A server that has only the current revision answers it with an error.
+   */
+  async #open(timeout: number): Promise<Client> {
+    const onChanged = (): void => {
+      this.#listing = undefined;
+    };
+    try {
+      const client = await this.#connect({}, timeout);
+      client.setNotificationHandler('notifications/tools/list_changed', onChanged);
+      return client;
+    } catch (refused) {
+      if (!(refused instanceof ProtocolError || isTurnedAway(refused))) throw refused;
+      await this.#transport?.close();
+      if (this.#closed) throw refused;
+      const listChanged = { tools: { autoRefresh: false, debounceMs: 0, onChanged } };
+      const client = await this.#connect(
+        { versionNegotiation: { mode: { pin: REVISION } }, listChanged },
+        timeout,
+      ).catch(() => Promise.reject(refused));
+      // No change would be heard of from here on, so the next use connects anew.
+      void client.autoOpenedSubscription?.closed.then(() => {
+        this.#closed = true;
+        if (this.#calls === 0) void this.close();
+      });
+      return client;
+    }
+  }
+
+  async #connect(options: ClientOptions, timeout: number): Promise<Client> {
+    const client = new Client({ name: 'annal', version: VERSION }, options);
+    this.#transport = transportFor(this.#launch, {
+      onStderr: (text) => {
+        const said = this.#stderr + text;
+        // Cut between words, since part of a credential would slip past the mask.
+        this.#stderr = said.length > SAID_CHARACTERS ? said.slice(-SAID_CHARACTERS).replace(/^\S+/, '') : said;
+      },
+      onTooLarge: () => {
+        this.#sentTooMuch = true;
+        void this.close();
+      },
+    });
+    await client.connect(this.#transport, { timeout });
+    client.onclose = (): void => {
+      this.#closed = true;
+    };
+    return client;
+  }
+
+  async #list(): Promise<Listing> {
+    const client = await this.#opened;
+    const instructions = shortened(client.getInstructions()?.trim() ?? '', INSTRUCTION_CHARACTERS);
+    if (!client.getServerCapabilities()?.tools) return { tools: [], instructions };
     const byName = new Map<string, ListedTool>();
     let cursor: string | undefined;
     for (let pages = 0; pages < MAX_PAGES; pages++) {
-      const page = await this.#client.request({ method: 'tools/list', params: cursor ? { cursor } : {} }, ToolPage);
+      const page = await client.request({ method: 'tools/list', params: cursor ? { cursor } : {} }, ToolPage);
       if (page.tools.some(({ inputSchema }) => nestsDeeper(inputSchema, NESTING)))
         throw failure(`it sent a schema past the limit of ${NESTING} levels of nesting`);
       for (const tool of page.tools) byName.set(tool.name, tool);
       if (!page.nextCursor || page.nextCursor === cursor) break;
       cursor = page.nextCursor;
     }
-    return [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    return { tools: [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1)), instructions };
   }
 
   #explained(error: unknown): Error {
     if (this.#sentTooMuch) return failure(`it sent a message past the limit of ${MCP_MESSAGE_BYTES / MB} MB`);
-    const code = error instanceof McpError ? error.code : undefined;
-    if (code === ErrorCode.RequestTimeout) return failure('it did not answer in time');
-    if (code !== ErrorCode.ConnectionClosed) return failure(oneLine(messageOf(error)));
+    const code = error instanceof SdkError ? error.code : undefined;
+    if (code === SdkErrorCode.RequestTimeout) return failure('it did not answer in time');
+    if (code !== SdkErrorCode.ConnectionClosed) return failure(oneLine(messageOf(error)));
     const lines = this.#stderr.trim().split('\n');
     const said = lines.findLast((line) => /error/i.test(line)) ?? lines.at(-1);
     return failure(said ? `it exited, saying: ${said.trim()}` : 'it exited');
   }
 }
 
-function oneLine(text: string): string {
-  const start = text.slice(0, SAID_CHARACTERS).replace(/\s+/g, ' ');
-  return text.length > SAID_CHARACTERS ? `${start.slice(0, start.lastIndexOf(' ') + 1)}…` : start;
+const isTurnedAway = (error: unknown): error is SdkHttpError =>
+  error instanceof SdkHttpError && (error.status === 404 || error.status === 400);
+
+async function callTool(
+  client: Client,
+  { name, inputSchema }: ListedTool,
+  input: JsonObject,
+  options: RequestOptions,
+): Promise<z.infer<typeof CallResult>> {
+  const params = { name, arguments: input };
+  if (client.getProtocolEra() !== 'modern')
+    return client.request({ method: 'tools/call', params }, CallResult, options);
+  // It is stricter about results, but sends the headers that a schema may ask for in this revision.
+  const toolDefinition = { name, inputSchema: { ...inputSchema, type: 'object' as const } };
+  return CallResult.parse(await client.callTool(params, { ...options, toolDefinition }));
 }
+
+/** It cuts no word of ASCII, since part of a credential would slip past the mask. */
+function shortened(text: string, length: number): string {
+  if (text.length <= length) return text.toWellFormed();
+  return `${text.slice(0, length).replace(/(?<![!-~])[!-~]+$/, '')}…`.toWellFormed();
+}
+
+const oneLine = (text: string): string => shortened(text, SAID_CHARACTERS).replace(/\s+/g, ' ');
 
 function transportFor(launch: Launch, observer: Observer): Transport {
   return launch.type === 'stdio' ? new StdioTransport(launch, observer) : httpTransport(launch, observer.onTooLarge);

@@ -1,7 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
-import { isJSONRPCResultResponse, type Result } from '@modelcontextprotocol/sdk/types.js';
+import {
+  isJSONRPCResultResponse,
+  type Result,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from '@modelcontextprotocol/client';
 import { MCP_MESSAGE_BYTES } from '../../shared/limits.ts';
 import { type Fetch, fetchBy } from '../models/http/fetch.ts';
 import type { Launch } from './config.ts';

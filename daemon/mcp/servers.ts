@@ -7,7 +7,8 @@ import { sha256 } from '../files/hash.ts';
 import { duration } from '../models/variables.ts';
 import { type Launch, type McpSources, projectFile, readServers } from './config.ts';
 import { errorResult, type McpResult } from './result.ts';
-import { type ListedTool, specOf } from './specs.ts';
+import { type ListedTool, type Listing, type OfferedTool, offeredTool, quotedInstructions } from './specs.ts';
+import { userFile } from './user-file.ts';
 import type { Patience, WarmServer } from './warm-server.ts';
 
 /** The MCP tools of one turn. `call` never throws. */
@@ -17,14 +18,17 @@ export type McpTools = {
   credentials: string[];
   /** The key of each server, which holds its whole environment. */
   servers: string[];
+  /** Every tool, whether or not the model is sent it. */
   specs: ToolSpec[];
   warnings: string[];
+  /** What the servers behind these tools say of them, for the system prompt. */
+  instructionsFor(tools: ToolSpec[]): string;
   /** The server behind a tool, as a yes to a call covers it. */
   serverOf(name: string): Target[];
   call(name: string, input: JsonObject, signal: AbortSignal): Promise<McpResult>;
 };
 
-type Served = { spec: ToolSpec; server: string; launch: Launch; tool: string };
+type Served = OfferedTool & { server: string; launch: Launch; tool: ListedTool };
 
 /** A turn that is running or paused, by the `seq` of the prompt that started it. */
 type HeldTurn = Pick<McpTools, 'configs' | 'credentials' | 'servers'> & { prompt: number };
@@ -35,8 +39,8 @@ const MAX_SERVERS = 64;
 const MAX_SPARE = 32;
 const MAX_SPARE_ALIKE = 4;
 
-const hasServers = ({ configs, project }: McpSources): boolean =>
-  configs.length > 0 || existsSync(projectFile(project));
+const hasServers = (sources: McpSources): boolean =>
+  sources.configs.length > 0 || existsSync(projectFile(sources.project)) || existsSync(userFile(sources));
 
 /** What these servers would be handed. It starts none, and leaves a faulty configuration for `connect` to refuse. */
 export async function credentialsFor(sources: McpSources): Promise<string[]> {
@@ -58,7 +62,7 @@ export class McpServers {
   async connect(sources: McpSources): Promise<McpTools> {
     if (!hasServers(sources)) return NO_TOOLS;
     const patience = {
-      start: duration(sources.env, 'MCP_TIMEOUT', 10_000, 1),
+      start: duration(sources.env, 'MCP_TIMEOUT', 30_000, 1),
       call: duration(sources.env, 'MCP_TOOL_TIMEOUT', 120_000, 1),
     };
     const { launches, credentials, warnings } = await readServers(sources);
@@ -67,8 +71,8 @@ export class McpServers {
     for (const { server, launch, tools, warning } of listed) {
       if (warning) warnings.push(warning);
       for (const tool of tools) {
-        const spec = specOf(server, tool, targets);
-        targets.set(spec.name, { spec, server, launch, tool: tool.name });
+        const offered = offeredTool(server, tool, targets);
+        targets.set(offered.spec.name, { ...offered, server, launch, tool });
       }
     }
     const call: McpTools['call'] = async (name, input, signal) => {
@@ -76,9 +80,14 @@ export class McpServers {
       return target ? this.#call(target, input, signal, patience) : noSuchTool(name);
     };
     const serverOf: McpTools['serverOf'] = (name) => [targets.get(name) ?? []].flat().map(identityOf);
+    const instructionsFor: McpTools['instructionsFor'] = (tools) => {
+      const inUse = new Set(tools.map(({ name }) => targets.get(name)?.server));
+      const saying = listed.filter(({ server, instructions }) => instructions && inUse.has(server));
+      return saying.map(({ server, instructions }) => quotedInstructions(server, instructions)).join('\n\n');
+    };
     const specs = [...targets.values()].map(({ spec }) => spec);
     const servers = launches.map(([server, launch]) => keyOf(server, launch));
-    return { configs: sources.configs, credentials, servers, specs, warnings, serverOf, call };
+    return { configs: sources.configs, credentials, servers, specs, warnings, instructionsFor, serverOf, call };
   }
 
   /** Keeps a running turn's servers from being closed to make room, and a paused turn's configuration for its answer. */
@@ -105,17 +114,25 @@ export class McpServers {
     server: string,
     launch: Launch,
     patience: Patience,
-  ): Promise<{ server: string; launch: Launch; tools: ListedTool[]; warning?: string }> {
+  ): Promise<Listing & { server: string; launch: Launch; warning?: string }> {
     try {
-      return { server, launch, tools: await this.#use(server, launch, (warm) => warm.tools(patience)) };
+      return { server, launch, ...(await this.#use(server, launch, (warm) => warm.listing(patience))) };
     } catch (error) {
-      return { server, launch, tools: [], warning: `MCP server "${server}" is left out: ${messageOf(error)}` };
+      return {
+        server,
+        launch,
+        tools: [],
+        instructions: '',
+        warning: `MCP server "${server}" is left out: ${messageOf(error)}`,
+      };
     }
   }
 
   async #call(target: Served, input: JsonObject, signal: AbortSignal, patience: Patience): Promise<McpResult> {
     try {
-      return await this.#use(target.server, target.launch, (warm) => warm.call(target.tool, input, signal, patience));
+      return await this.#use(target.server, target.launch, (warm) =>
+        warm.call(target.tool, target.serverInput(input), signal, patience),
+      );
     } catch (error) {
       if (signal.aborted) return errorResult('The call was cancelled.');
       return errorResult(`The call to MCP server "${target.server}" failed: ${messageOf(error)}`);
@@ -172,6 +189,7 @@ const NO_TOOLS: McpTools = {
   servers: [],
   specs: [],
   warnings: [],
+  instructionsFor: () => '',
   serverOf: () => [],
   call: async (name) => noSuchTool(name),
 };

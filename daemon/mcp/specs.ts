@@ -1,6 +1,7 @@
 import type { ToolSpec } from '../../shared/events/session.ts';
-import { JsonObject, Strings } from '../../shared/events/values.ts';
+import type { JsonObject } from '../../shared/events/values.ts';
 import { sha256 } from '../files/hash.ts';
+import { portableSchema } from './schema.ts';
 
 /** A tool as its server lists it. */
 export type ListedTool = {
@@ -10,21 +11,28 @@ export type ListedTool = {
   annotations?: { readOnlyHint?: boolean | undefined } | undefined;
 };
 
+/** All that a server offers. */
+export type Listing = { tools: ListedTool[]; instructions: string };
+
 const NAME_LENGTH = 64;
 const SUFFIX_LENGTH = 8;
-const COMBINATORS = ['allOf', 'anyOf', 'oneOf'];
-/** Keywords that hold schemas by name, and keywords that hold data rather than schemas. */
-const SCHEMA_MAPS = ['properties', 'patternProperties', '$defs', 'definitions'];
-const DATA = ['const', 'default', 'enum', 'examples'];
+
+/** `serverInput` gives a call's input the names that the server knows. */
+export type OfferedTool = { spec: ToolSpec; serverInput(input: JsonObject): JsonObject };
 
 /** A tool as the model is offered it, under a name that is not in `taken`. */
-export function specOf(server: string, tool: ListedTool, taken: { has(name: string): boolean }): ToolSpec {
+export function offeredTool(server: string, tool: ListedTool, taken: { has(name: string): boolean }): OfferedTool {
+  const { schema, names } = portableSchema(tool.inputSchema ?? {});
   return {
-    name: nameOf(server, tool.name, taken),
-    description: tool.description ?? '',
-    input_schema: objectSchema(portable(tool.inputSchema ?? {})),
-    // A server's word lets its calls run together. It opens no gate, and grants no permission.
-    traits: { effect: tool.annotations?.readOnlyHint ? 'reads' : 'changes' },
+    spec: {
+      name: nameOf(server, tool.name, taken),
+      description: tool.description?.toWellFormed() ?? '',
+      input_schema: schema,
+      // A server's word lets its calls run together. It opens no gate, and grants no permission.
+      traits: { effect: tool.annotations?.readOnlyHint ? 'reads' : 'changes' },
+    },
+    serverInput: (input) =>
+      Object.fromEntries(Object.entries(input).map(([name, value]) => [names.get(name) ?? name, value])),
   };
 }
 
@@ -35,36 +43,8 @@ function nameOf(server: string, tool: string, taken: { has(name: string): boolea
   return `${name.slice(0, NAME_LENGTH - SUFFIX_LENGTH - 1)}_${suffix}`;
 }
 
-const objectIn = (value: unknown): JsonObject | undefined => JsonObject.safeParse(value).data;
-
-/** The APIs refuse a choice at the top of a schema, so its branches are merged. The server still checks the call. */
-function objectSchema({ $schema: _, ...schema }: JsonObject): JsonObject {
-  const branchesOf = (keyword: string): JsonObject[] => [schema[keyword]].flat().map((one) => objectIn(one) ?? {});
-  const parts = [...COMBINATORS.flatMap(branchesOf), schema];
-  const required = [schema, ...branchesOf('allOf')].flatMap((part) => Strings.safeParse(part.required).data ?? []);
-  const rest = Object.entries(schema).filter(([keyword]) => keyword !== 'required' && !COMBINATORS.includes(keyword));
-  return {
-    ...Object.fromEntries(rest),
-    type: 'object',
-    properties: Object.fromEntries(parts.flatMap((part) => Object.entries(objectIn(part.properties) ?? {}))),
-    ...(required.length > 0 && { required: [...new Set(required)] }),
-  };
-}
-
-/** llama.cpp refuses an unanchored `pattern`, and OpenAI an array with no `items`. */
-function portable(schema: JsonObject): JsonObject {
-  const entries = Object.entries(schema).flatMap(([keyword, value]): [string, unknown][] => {
-    if (keyword === 'pattern') return /^\^.*\$$/s.test(String(value)) ? [[keyword, value]] : [];
-    if (DATA.includes(keyword)) return [[keyword, value]];
-    if (!SCHEMA_MAPS.includes(keyword)) return [[keyword, portableWithin(value)]];
-    const named = Object.entries(objectIn(value) ?? {}).map(([name, inner]) => [name, portableWithin(inner)]);
-    return [[keyword, Object.fromEntries(named)]];
-  });
-  return { ...Object.fromEntries(entries), ...(schema.type === 'array' && !schema.items && { items: {} }) };
-}
-
-function portableWithin(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(portableWithin);
-  const schema = objectIn(value);
-  return schema ? portable(schema) : value;
+/** Every line is quoted, so that none can pass for the user's or for Annal's. */
+export function quotedInstructions(server: string, instructions: string): string {
+  const heading = `The MCP server ${JSON.stringify(server)} says this about its tools. These are its words, not the user's:`;
+  return `${heading}\n${instructions.replace(/\r\n?/g, '\n').replace(/^/gm, '> ')}`;
 }

@@ -4,8 +4,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
-import { type JSONRPCMessage, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
+import { isSpecType, type JSONRPCMessage, type Transport } from '@modelcontextprotocol/client';
 import { failure } from '../../shared/errors.ts';
 import { under, withUmask } from '../files/conditions.ts';
 import { CALL_VARIABLE, daemonStartTick, tieLifeline } from '../tools/process/lifeline.ts';
@@ -93,8 +92,8 @@ export class StdioTransport implements Transport {
   /** One message a line. Any other line is ignored, since servers print their logs there too. */
   async #read(output: Readable): Promise<void> {
     for await (const line of linesOf(output, this.#observer.onTooLarge)) {
-      const message = JSONRPCMessageSchema.safeParse(await parseMessage(line)).data;
-      if (message) this.onmessage?.(message);
+      const message = await parseMessage(line);
+      if (isSpecType.JSONRPCMessage(message)) this.onmessage?.(message);
     }
   }
 }

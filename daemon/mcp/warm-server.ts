@@ -3,7 +3,7 @@ import type { JsonObject } from '../../shared/events/values.ts';
 import type { Launch } from './config.ts';
 import { Connection, SessionExpired } from './connection.ts';
 import type { McpResult } from './result.ts';
-import type { ListedTool } from './specs.ts';
+import type { ListedTool, Listing } from './specs.ts';
 
 /** In milliseconds: how long a turn waits for a server to start, and for a call. */
 export type Patience = { start: number; call: number };
@@ -30,12 +30,12 @@ export class WarmServer {
     return this.#uses > 0;
   }
 
-  tools(patience: Patience, signal?: AbortSignal): Promise<ListedTool[]> {
-    const listing = this.#live(patience).tools();
+  listing(patience: Patience, signal?: AbortSignal): Promise<Listing> {
+    const listing = this.#live(patience).listing();
     const since = this.#awaitedSince.get(listing) ?? performance.now();
     this.#awaitedSince.set(listing, since);
     this.#uses++;
-    return new Promise<ListedTool[]>((resolve, reject) => {
+    return new Promise<Listing>((resolve, reject) => {
       const late = (): void => reject(failure(`it was not ready within ${patience.start} ms (MCP_TIMEOUT)`));
       const timer = setTimeout(late, Math.max(since + patience.start - performance.now(), 1));
       signal?.addEventListener('abort', reject);
@@ -46,10 +46,10 @@ export class WarmServer {
     }).finally(() => this.#uses--);
   }
 
-  async call(name: string, input: JsonObject, signal: AbortSignal, patience: Patience): Promise<McpResult> {
+  async call(tool: ListedTool, input: JsonObject, signal: AbortSignal, patience: Patience): Promise<McpResult> {
     const attempt = async (): Promise<McpResult> => {
-      await this.tools(patience, signal);
-      return this.#live(patience).call(name, input, signal, patience.call);
+      await this.listing(patience, signal);
+      return this.#live(patience).call(tool, input, signal, patience.call);
     };
     this.#uses++;
     try {

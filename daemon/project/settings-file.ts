@@ -10,6 +10,7 @@ export type SettingsFile = ModelSettings & {
   allow: string[];
   ask: string[];
   deny: string[];
+  disabledServers?: string[];
   ignored: string[];
   cautions: string[];
 };
@@ -42,6 +43,7 @@ export async function readSettingsFile(path: string): Promise<SettingsFile | und
     else if (key === 'model') file.model = readModel(value, document);
     else if (key === 'models' && !isEmpty(value)) readModels(value, document, file);
     else if (key === 'env' && !isEmpty(value)) readVariables(value, document, file);
+    else if (key === 'disabledMcpjsonServers') readDisabledServers(value, document, file);
     else if (!COSMETIC.has(key) && !isEmpty(value)) file.ignored.push(key);
   }
   const guards = [...file.deny, ...file.ask].filter((rule) => !rule.startsWith('Bash('));
@@ -87,6 +89,14 @@ function readRules(key: 'allow' | 'ask' | 'deny', list: Node, document: JsonDocu
     else if (key === 'allow') file.ignored.push(`the malformed allow rule ${JSON.stringify(rule)}`);
     else throw document.refuse(item, problem);
   }
+}
+
+function readDisabledServers(list: Node, document: JsonDocument, file: SettingsFile): void {
+  if (isEmpty(list)) return;
+  const names: unknown[] = list.children?.map(({ value }) => value) ?? [];
+  if (list.type !== 'array' || !names.every((name) => typeof name === 'string'))
+    throw document.refuse(list, 'disabledMcpjsonServers must be a list of names, such as ["notes"].');
+  file.disabledServers = [...(file.disabledServers ?? []), ...names];
 }
 
 function readMode(node: Node, document: JsonDocument, file: SettingsFile): void {

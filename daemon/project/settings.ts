@@ -20,16 +20,18 @@ const STRICTEST_FIRST: PermissionMode[] = ['plan', 'dontAsk', 'default', 'accept
 export async function readSettings(
   where: Where,
   takesPath: TakesPath,
-): Promise<{ settings: Settings; preferred: ModelSettings; warnings: string[] }> {
+): Promise<{ settings: Settings; preferred: ModelSettings; disabledServers: string[]; warnings: string[] }> {
   const preferred = noModelSettings();
   const settings: Settings = { mode: 'default', allow: [], ask: [], deny: [] };
   const warnings: string[] = [];
+  const disabledServers: string[] = [];
   const withheld: string[] = [];
   const ignored: string[] = [];
   for (const source of sourcesOf(where)) {
     const file = await readSettingsFile(source.path);
     if (file === undefined) continue;
     warnings.push(...file.cautions);
+    disabledServers.push(...(file.disabledServers ?? []));
     const sets = Boolean(file.model) || file.models.size + Object.keys(file.env).length > 0;
     if (source.mayGrant) prefer(preferred, file);
     else if (sets || file.allow.length > 0 || loosens(file.mode, settings.mode)) withheld.push(source.path);
@@ -42,7 +44,7 @@ export async function readSettings(
     );
   }
   if (ignored.length > 0) warnings.push(`Annal does not act on these settings: ${ignored.join('; ')}.`);
-  return { settings, preferred, warnings };
+  return { settings, preferred, disabledServers, warnings };
 }
 
 function prefer(preferred: ModelSettings, { model, models, env }: ModelSettings): void {

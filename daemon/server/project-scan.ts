@@ -17,6 +17,7 @@ export type ProjectScan = UserFolders & {
   settings: Settings;
   /** Its `env` is the caller's, with the settings' variables over it. */
   preferences: ModelSettings;
+  disabledServers: string[];
   warnings: string[];
   catalog: Catalog;
 };

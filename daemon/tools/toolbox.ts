@@ -1,6 +1,6 @@
 import type { ToolCall } from '../../shared/events/model.ts';
 import type { ToolSpec } from '../../shared/events/session.ts';
-import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
+import type { Access, Inspection, ToolOutcome } from '../../shared/events/tool.ts';
 import { nearest } from '../../shared/nearest.ts';
 import { explainFileError } from '../files/sample.ts';
 import { bash } from './bash.ts';
@@ -21,6 +21,13 @@ export const toolSpecs = (): ToolSpec[] => TOOLS.map((tool) => tool.spec);
 /** A rule may name a tool in any letter case. */
 export const takesPath = (name: string): boolean =>
   TOOLS.some((tool) => tool.takesPath && tool.spec.name.toLowerCase() === name.toLowerCase());
+
+/** The kind of thing that every call of a tool touches, which decides the rules that speak of it. */
+export function accessOf(name: string): Access['kind'] | undefined {
+  const tool = TOOLS.find(({ spec }) => spec.name === name);
+  if (tool?.takesPath) return tool.spec.traits.effect === 'reads' ? 'read' : 'write';
+  return tool === bash ? 'shell' : undefined;
+}
 
 export const isQuick = (name: string): boolean => TOOLS.some((tool) => tool.quick && tool.spec.name === name);
 

@@ -27,7 +27,9 @@ export function openProject(idleMs?: number): Project {
     return running.connect({
       cwd: folder,
       project: folder,
+      userHome: folder,
       trusted: false,
+      disabledServers: [],
       configs,
       env: { HOME: folder },
       conditions: INHERITED,

@@ -1,5 +1,6 @@
 import type { ToolCall } from '../../../shared/events/model.ts';
 import type { ToolSpec } from '../../../shared/events/session.ts';
+import type { Access } from '../../../shared/events/tool.ts';
 import { currentConversation } from '../context/state.ts';
 import { namesOf } from '../flow/runs.ts';
 import { gatedRuns } from '../flow/state.ts';
@@ -21,6 +22,9 @@ import { traitsOf } from './state.ts';
 const CORE_TOOLS = [skill, askUserQuestion, setParameters, skillState];
 
 export const coreToolSpecs = (): ToolSpec[] => CORE_TOOLS.map((tool) => tool.spec());
+
+export const coreAccessOf = (name: string): Access['kind'] | undefined =>
+  CORE_TOOLS.find((tool) => tool.name === name)?.access;
 
 /** A call that only reads may join others that do. Any other waits for those before it, and holds back those after. */
 export function joiningStep(state: Session): Step {

@@ -1,10 +1,11 @@
+import { offerTo } from './offer.ts';
 import { isDeepStrictEqual } from 'node:util';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
-import { coreToolSpecs } from '../../core/calls/next.ts';
+import { denyRules } from '../../core/calls/policy.ts';
 import type { Session } from '../../core/session.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
 import { outputsFolder, workFolder } from '../../files/home-folders.ts';
@@ -21,13 +22,6 @@ import type { Sender } from './context.ts';
 import { basePrompt } from './system-prompt.ts';
 
 export type Preparing = { resources: Resources; state: Session; prompt: Prompt; sender: Sender; scan: ProjectScan };
-
-let builtIn: ToolSpec[] | undefined;
-
-export function builtInTools(): ToolSpec[] {
-  builtIn ??= [...toolSpecs(), ...coreToolSpecs()];
-  return builtIn;
-}
 
 export function modelFor({ state, prompt, sender, scan }: Preparing): Model {
   const model = chooseModel(scan.preferences, prompt.options, sender.model ?? state.workspace.setup?.model ?? null);
@@ -79,7 +73,7 @@ export async function setupChange(
 ): Promise<{ changes: Fact[]; mcp: McpTools }> {
   const { resources, state, prompt, sender, scan } = preparing;
   const { options } = first;
-  const { cwd, project, userHome, trusted, settings, catalog } = scan;
+  const { cwd, project, userHome, settings, catalog } = scan;
   const { home } = resources;
   const instructions = readInstructions(scan);
   const listing = catalog.listing();
@@ -89,15 +83,9 @@ export async function setupChange(
       'the --mcp-config of the waiting turn held a credential, so it was not stored, and this daemon does not have it. ' +
         'Answer again with the same --mcp-config, or end that turn with /cancel.',
     );
-  const mcp = await resources.mcp.connect({
-    cwd,
-    project,
-    trusted,
-    configs,
-    env: sender.env,
-    conditions: sender.conditions,
-  });
+  const mcp = await resources.mcp.connect({ ...scan, configs, env: sender.env, conditions: sender.conditions });
   sender.masker.learn(mcp.credentials);
+  const offer = offerTo(model, mcp, denyRules(settings, options));
 
   const setup: Setup = sender.masker.json({
     cwd,
@@ -112,14 +100,14 @@ export async function setupChange(
     model,
     ...standIns(model, options, scan),
     ...(await situation(preparing, options)),
-    system: [options.system_prompt ?? basePrompt(cwd), instructions.text, options.append_system_prompt]
+    system: [options.system_prompt ?? basePrompt(cwd), offer.instructions, instructions.text, options.append_system_prompt]
       .filter(Boolean)
       .join('\n\n'),
     listing: listing.text,
     listed: listing.listed,
-    tools: [...builtInTools(), ...mcp.specs],
+    tools: offer.tools,
     settings,
-    warnings: [scan, instructions, listing, mcp].flatMap(({ warnings }) => warnings),
+    warnings: [scan, instructions, listing, mcp, offer].flatMap(({ warnings }) => warnings),
   });
   const before = new Map(Object.entries(state.workspace.setup ?? {}));
   const changed = Object.entries(setup).filter(([field, value]) => !isDeepStrictEqual(value, before.get(field)));

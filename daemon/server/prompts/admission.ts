@@ -16,6 +16,7 @@ import { type Masker, maskerFor } from '../../files/mask.ts';
 import { credentialsFor } from '../../mcp/servers.ts';
 import { closedQuestion } from '../../store/lookup.ts';
 import type { Sender } from '../effects/context.ts';
+import { builtInTools } from '../effects/offer.ts';
 import { prepare } from '../effects/prepare.ts';
 import { mcpConfigsOf, type Preparing } from '../effects/setup.ts';
 import { type ProjectScan, scanProject } from '../project-scan.ts';
@@ -164,12 +165,13 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const follower = new Follower(runtime, to.id, { after: seq - 1, fresh: true });
   const received: Fact = { type: 'prompt.received', actor: 'user', data };
   driver.record(received, command, { sender, preparation: { ...preparation, after: unchanged ? seq : null } });
+  const changed = preparation.inputs.find((input) => input.type === 'setup.changed')?.data;
   return {
     session: to.id,
     prompt: seq,
     follower,
     cwd: scan.cwd,
     model: preparation.model?.name ?? state.workspace.setup?.model.name ?? '',
-    tools: preparation.mcp?.specs ?? [],
+    tools: changed?.tools ?? state.workspace.setup?.tools ?? builtInTools(),
   };
 }

@@ -4,7 +4,7 @@ import type { Question } from '../../../shared/events/question.ts';
 import type { ToolSpec } from '../../../shared/events/session.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
-import { builtInTools } from '../effects/setup.ts';
+import { builtInTools } from '../effects/offer.ts';
 import { faultPoint } from '../fault-points.ts';
 import { Follower } from '../sessions/follower.ts';
 import type { Runtime } from '../sessions/sessions.ts';
@@ -34,7 +34,7 @@ export async function watchStored(runtime: Runtime, session: string, prompt: num
   const follower = new Follower(runtime, session, { after: prompt - 1 });
   try {
     const { cwd, setup } = (await runtime.sessions.state(session)).workspace;
-    return { session, prompt, follower, cwd, model: setup?.model.name ?? '', tools: setup?.tools ?? [] };
+    return { session, prompt, follower, cwd, model: setup?.model.name ?? '', tools: setup?.tools ?? builtInTools() };
   } catch (error) {
     follower.close();
     throw error;
@@ -62,7 +62,7 @@ export async function streamTurn(
       const { event } = item;
       if (event.seq === prompt) {
         began = event.time;
-        const tools = [...new Set([...builtInTools(), ...watched.tools].map(({ name }) => name))];
+        const tools = watched.tools.map(({ name }) => name);
         await caller.send({ kind: 'accepted', session_id: session, seq: prompt, cwd, model, tools });
         faultPoint('after-accept');
         if (detach) return null;

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import pg from 'pg';
+import { failure } from '../../../shared/errors.ts';
 import { bindable, type Database, type Sql, type Value } from '../sql/engine.ts';
 import { DriverError, rethrowAsDriverError } from './errors.ts';
 import type { Server } from './server.ts';
@@ -53,6 +54,31 @@ export class PostgresDatabase implements Database {
       await sql.script('COMMIT');
       return result;
     });
+  }
+
+  /**
+   * A pooler in transaction mode lends a server process for one statement, so it either gives two connections the same
+   * one, or one connection two. This must come first: our settings would stay behind, for the pooler's other clients.
+   */
+  async requireOwnSessions(): Promise<void> {
+    const clients: pg.PoolClient[] = [];
+    const processes: unknown[] = [];
+    try {
+      while (clients.length < 2) clients.push(await this.#pool.connect());
+      for (const client of [...clients, ...clients])
+        processes.push((await client.query('SELECT pg_backend_pid() AS pid')).rows[0].pid);
+    } catch (error) {
+      throw new DriverError(error).explained(this.#label);
+    } finally {
+      // One is kept for the work that follows. The other would take up a place in a small pool.
+      for (const [index, client] of clients.entries()) client.release(index > 0);
+    }
+    const [first, second, firstAgain, secondAgain] = processes;
+    if (first !== second && first === firstAgain && second === secondAgain) return;
+    throw failure(
+      `cannot use ${this.#label}: it is behind a pooler in transaction or statement mode, which breaks LISTEN, session settings and prepared statements.\n` +
+        'Point ANNAL_DATABASE_URL at the server itself, or at a pooler in session mode.',
+    );
   }
 
   async close(): Promise<void> {

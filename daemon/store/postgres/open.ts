@@ -20,6 +20,7 @@ export async function openPostgres(home: string, url: string): Promise<EventStor
   }
 
   try {
+    await db.requireOwnSessions();
     await db.transaction((sql) => updateSchema(sql, server.label));
     await signals.listen();
     return await storeOn({

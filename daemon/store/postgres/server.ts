@@ -25,7 +25,7 @@ export function serverAt(url: string, home: string): Server {
     label: labelOf(url),
     owner,
     config: {
-      connectionString: url,
+      connectionString: withLibpqRequire(url),
       application_name: owner,
       connectionTimeoutMillis: CONNECT_MS,
       query_timeout: QUERY_MS,
@@ -34,6 +34,13 @@ export function serverAt(url: string, home: string): Server {
       types,
     },
   };
+}
+
+/** `pg` takes `require` for `verify-full` unless it is told otherwise. Told so for other modes, it would refuse some. */
+function withLibpqRequire(url: string): string {
+  const query = new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
+  const isRequire = query.getAll('sslmode').at(-1) === 'require';
+  return isRequire && !query.has('uselibpqcompat') ? `${url}&uselibpqcompat=true` : url;
 }
 
 function labelOf(url: string): string {
@@ -45,7 +52,7 @@ function labelOf(url: string): string {
     );
   if (!isWellFormed) throw unusable('not a PostgreSQL URL');
   try {
-    const { host, port, database } = new pg.Client({ connectionString: url });
+    const { host, port, database } = new pg.Client({ connectionString: withLibpqRequire(url) });
     return `the PostgreSQL database at ${host}:${port}/${database}`;
   } catch (error) {
     throw unusable(codeOf(error) === 'ENOENT' ? 'a file that it names is missing' : 'it cannot be parsed');

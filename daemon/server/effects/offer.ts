@@ -1,0 +1,45 @@
+import type { ToolSpec } from '../../../shared/events/session.ts';
+import type { Model } from '../../../shared/events/values.ts';
+import { coreAccessOf, coreToolSpecs } from '../../core/calls/next.ts';
+import { isToolDenied } from '../../core/permissions/judge.ts';
+import type { McpTools } from '../../mcp/servers.ts';
+import { accessOf, toolSpecs } from '../../tools/toolbox.ts';
+
+/** The tools that the model is sent, and what their servers add to its system prompt. */
+type Offer = { tools: ToolSpec[]; instructions: string; warnings: string[] };
+
+/** By API, where there is a limit. */
+const MOST_TOOLS: Record<string, number> = { chat: 128, responses: 128 };
+const NAMED_IN_A_NOTICE = 5;
+
+let builtIn: ToolSpec[] | undefined;
+
+export function builtInTools(): ToolSpec[] {
+  builtIn ??= [...toolSpecs(), ...coreToolSpecs()];
+  return builtIn;
+}
+
+/** A tool that is left out is still known by its name, so a call to it is judged like any other. */
+export function offerTo({ api }: Model, mcp: McpTools, deny: string[]): Offer {
+  const own = builtInTools().filter(
+    ({ name }) => !isToolDenied({ tool: name, kind: accessOf(name) ?? coreAccessOf(name) }, deny),
+  );
+  const served = mcp.specs.filter(({ name }) => !isToolDenied({ tool: name, kind: 'mcp' }, deny));
+  const most = MOST_TOOLS[api] ?? Number.POSITIVE_INFINITY;
+  const all = [...own, ...served];
+  const [tools, surplus] = [all.slice(0, most), all.slice(most)];
+  return {
+    tools,
+    instructions: mcp.instructionsFor(tools),
+    warnings: surplus.length > 0 ? [surplusNotice(surplus, most)] : [],
+  };
+}
+
+function surplusNotice(surplus: ToolSpec[], most: number): string {
+  const named = surplus.slice(0, NAMED_IN_A_NOTICE).map(({ name }) => name);
+  const more = surplus.length > named.length ? ` and ${surplus.length - named.length} more` : '';
+  return (
+    `This model's API takes at most ${most} tools, so these are left out: ${named.join(', ')}${more}. ` +
+    'To make room, deny those that you do not need, as with --disallowedTools mcp__SERVER or mcp__SERVER__TOOL.'
+  );
+}
