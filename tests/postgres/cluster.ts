@@ -60,6 +60,18 @@ export class Cluster {
     if (server?.kill(how === 'fast' ? 'SIGINT' : 'SIGQUIT')) await once(server, 'exit');
   }
 
+  /** Starts again, with TLS on offer. */
+  async useTls(key: Buffer, certificate: Buffer): Promise<void> {
+    await this.stop();
+    const { uid = -1, gid = -1 } = this.#options;
+    const files = { 'server.key': key, 'server.crt': certificate, 'postgresql.auto.conf': 'ssl = on' };
+    for (const [name, content] of Object.entries(files)) {
+      writeFileSync(join(this.#data, name), content, { mode: 0o600 });
+      chownSync(join(this.#data, name), uid, gid);
+    }
+    await this.start();
+  }
+
   async remove(): Promise<void> {
     await this.stop('crash');
     process.off('exit', this.#kill);
@@ -122,7 +134,7 @@ function findPrograms(): string {
 }
 
 /** PostgreSQL refuses to run as root. */
-function serverAccount(): { uid?: number; gid?: number } {
+export function serverAccount(): { uid?: number; gid?: number } {
   if (process.getuid?.() !== 0) return {};
   const idOf = (flag: string): number => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
   return { uid: idOf('-u'), gid: idOf('-g') };

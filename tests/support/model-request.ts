@@ -1,6 +1,7 @@
 // What the scripted model server understands of a request, and what a real service would refuse in one.
 import { createHash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
+import { Ajv2020 } from 'ajv/dist/2020.js';
 
 export type WireApi = 'messages' | 'chat';
 
@@ -135,6 +136,17 @@ function isPlainObjectSchema({ input_schema, parameters }: WireTool): boolean {
   return 'type' in schema && schema.type === 'object' && !['oneOf', 'anyOf', 'allOf'].some((key) => key in schema);
 }
 
+const schemasOf = ({ body }: SeenRequest): object[] =>
+  toolsOf(body).map((tool) => tool.input_schema ?? tool.parameters ?? {});
+
+const isDraft2020 = new Ajv2020().getSchema('https://json-schema.org/draft/2020-12/schema');
+
+function arraysHaveItems(schema: unknown): boolean {
+  const { type, items, properties = {}, anyOf = [] } = Object(schema);
+  if ([type].flat().includes('array') && !items) return false;
+  return [items ?? [], Object.values(properties), anyOf].flat().every(arraysHaveItems);
+}
+
 type Rules = Record<string, (request: SeenRequest) => boolean>;
 
 const RULES: Rules = {
@@ -144,6 +156,18 @@ const RULES: Rules = {
   'leave out an empty tool list': ({ body }) => body.tools?.length !== 0,
   'have valid, distinct tool names': ({ tools }) => allDiffer(tools) && tools.every((n) => /^[\w-]{1,64}$/.test(n)),
   'have a plain object schema for each tool': ({ body }) => toolsOf(body).every(isPlainObjectSchema),
+  'have valid property names': (request) =>
+    request.api !== 'messages' ||
+    schemasOf(request).every((schema) =>
+      Object.keys(Object(schema).properties ?? {}).every((name) => /^[\w.-]{1,64}$/.test(name)),
+    ),
+  'have schemas of draft 2020-12': (request) =>
+    request.api !== 'messages' || schemasOf(request).every((schema) => isDraft2020?.(schema)),
+  'have at most 128 tools': ({ api, tools }) => api === 'messages' || tools.length <= 128,
+  'have no enum or not at the top of a schema': (request) =>
+    request.api === 'messages' || schemasOf(request).every((schema) => !('enum' in schema || 'not' in schema)),
+  'give each array in a schema its items': (request) =>
+    request.api === 'messages' || schemasOf(request).every(arraysHaveItems),
   'have valid, distinct call ids': ({ api, messages }) => {
     const ids = messages.flatMap(({ calls }) => calls);
     return (

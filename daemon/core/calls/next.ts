@@ -61,5 +61,6 @@ function gateReason(state: Session): string {
   const usable = setupOf(state).tools.filter(({ traits }) => traits.before_consent);
   const onlyReads = ({ traits }: ToolSpec): number => Number(traits.effect === 'reads');
   const names = usable.toSorted((a, b) => onlyReads(a) - onlyReads(b)).map(({ name }) => name);
-  return `${namesOf(gatedRuns(state.flow))} is not confirmed yet, so only ${names.slice(0, -1).join(', ')} and ${names.at(-1)} may be used. End your reply, and the user will be asked.`;
+  const listed = [names.slice(0, -1).join(', '), names.at(-1)].filter(Boolean).join(' and ');
+  return `${namesOf(gatedRuns(state.flow))} is not confirmed yet, so ${listed ? `only ${listed}` : 'no tool'} may be used. End your reply, and the user will be asked.`;
 }

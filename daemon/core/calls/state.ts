@@ -31,9 +31,13 @@ const proposed = (id: string, approval: Approval | null = null): Call => ({ id, 
 export const findCall = (calls: readonly Call[], id: string): Call =>
   calls.find((call) => call.id === id) ?? proposed(id);
 
+/** A set-up that denies one of these lacks it, while its earlier calls may still be open, or in the context. */
+const ABOUT_SKILLS = ['Skill', 'SetParameters', 'SkillState'];
+
 /** Nothing can be assumed of a tool that the model made up. */
 export function traitsOf(setup: Setup | null, name: string): Traits {
-  return setup?.tools.find((tool) => tool.name === name)?.traits ?? { effect: 'changes' };
+  const recorded = setup?.tools.find((tool) => tool.name === name)?.traits;
+  return recorded ?? (ABOUT_SKILLS.includes(name) ? { effect: 'session', about_skills: true } : { effect: 'changes' });
 }
 
 function put(calls: Call[], call: Call): Call[] {

@@ -39,8 +39,9 @@ export function serverAt(url: string, home: string): Server {
 /** `pg` takes `require` for `verify-full` unless it is told otherwise. Told so for other modes, it would refuse some. */
 function withLibpqRequire(url: string): string {
   const query = new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
-  const isRequire = query.getAll('sslmode').at(-1) === 'require';
-  return isRequire && !query.has('uselibpqcompat') ? `${url}&uselibpqcompat=true` : url;
+  const mode = query.getAll('sslmode').at(-1) ?? (query.has('ssl') ? undefined : process.env.PGSSLMODE);
+  if (mode !== 'require' || query.has('uselibpqcompat')) return url;
+  return `${url}${url.includes('?') ? '&' : '?'}sslmode=require&uselibpqcompat=true`;
 }
 
 function labelOf(url: string): string {
