@@ -11,7 +11,7 @@ import type { Effect } from '../../daemon/core/step.ts';
 import { controlOf } from '../../daemon/core/turn/control.ts';
 import { openQuestion } from '../../daemon/core/turn/state.ts';
 import type { Prompt } from '../../daemon/core/turn/turn.ts';
-import { builtInTools } from '../../daemon/server/effects/setup.ts';
+import { builtInTools } from '../../daemon/server/effects/offer.ts';
 import { type Data, EVENTS, type Event, type EventType, type Fact } from '../../shared/events/index.ts';
 import type { ModelFault } from '../../shared/events/model.ts';
 import type { Setup } from '../../shared/events/session.ts';
