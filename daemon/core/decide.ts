@@ -1,5 +1,6 @@
 import type { Event, Fact } from '../../shared/events/index.ts';
 import { applySummary } from './context/compaction.ts';
+import { giveInstructions } from './context/instructions.ts';
 import { Draft } from './draft.ts';
 import { failRun, recordOutputs } from './flow/runs.ts';
 import { nextStep } from './pending.ts';
@@ -50,6 +51,9 @@ function react(draft: Draft, input: Fact, before: Session): void {
       break;
     case 'tool.inspected':
       for (const notice of input.data.notices ?? []) draft.notify(notice);
+      break;
+    case 'tool.finished':
+      giveInstructions(draft, input.data);
       break;
     case 'model.responded':
       if (input.data.purpose === 'summary') applySummary(draft, input.data.text, before);

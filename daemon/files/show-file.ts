@@ -11,8 +11,9 @@ const INSPECTED_BYTES = 8192;
 const CONTROL_SHARE = 0.05;
 const TEXT_CONTROLS = new Set(Buffer.from('\b\t\n\v\f\r\x1b'));
 
+const PDF = 'a PDF document';
 const FORMATS: [magic: string, name: string][] = [
-  ['%PDF-', 'a PDF document'],
+  ['%PDF-', PDF],
   ['PK\x03\x04', 'a ZIP archive, as are .docx and .xlsx files'],
   ['\x1f\x8b', 'gzip data'],
   ['\x7fELF', 'an ELF program'],
@@ -21,6 +22,8 @@ const FORMATS: [magic: string, name: string][] = [
 
 const formatOf = (head: Buffer): string | undefined =>
   FORMATS.find(([magic]) => head.toString('latin1', 0, magic.length) === magic)?.[1];
+
+export const isPdf = ({ head }: Pick<Sample, 'head'>): boolean => formatOf(head) === PDF;
 
 /** Whether the bytes would be noise to a reader. A few separators, as from `find -print0`, are not. */
 export function isNoise(bytes: Buffer): boolean {
@@ -36,6 +39,7 @@ export function isBinary({ head, encoding }: Pick<Sample, 'head' | 'encoding'>):
 }
 
 export function describeBinary({ path, size, head }: Sample): string {
+  if (isPdf({ head })) return `${path} is ${PDF} of ${size} bytes. Use Read to get its text.`;
   const format = formatOf(head) ?? `starting with ${head.toString('hex', 0, 8)} in hex`;
   return `${path} is a binary file of ${size} bytes (${format}), so it is not shown. Use a program that reads its format.`;
 }

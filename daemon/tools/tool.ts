@@ -22,6 +22,8 @@ export type ToolContext = {
   conditions: Conditions;
   /** The output goes into a skill's body, where a note on the next call's directory would read as part of it. */
   inline?: boolean;
+  /** The most that a Read may give, so that it leaves room in the model's window. */
+  readBytes: number;
   signal: AbortSignal;
   masker: Masker;
   blobs: BlobCache;
@@ -46,8 +48,8 @@ type Steps<Input> = {
 type Handling = {
   /** The pattern of a permission rule about it is a path. */
   takesPath?: true;
-  /** It reads, and starts no process, so its start can be committed with its result. */
-  quick?: true;
+  /** The call reads, and starts no process or thread, so its start can be committed with its result. */
+  quick?(input: JsonObject): boolean;
 };
 
 export type Tool = Steps<JsonObject> & Handling & { spec: ToolSpec };

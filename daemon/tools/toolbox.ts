@@ -29,7 +29,8 @@ export function accessOf(name: string): Access['kind'] | undefined {
   return tool === bash ? 'shell' : undefined;
 }
 
-export const isQuick = (name: string): boolean => TOOLS.some((tool) => tool.quick && tool.spec.name === name);
+export const isQuick = ({ name, input }: Pick<ToolCall, 'name' | 'input'>): boolean =>
+  TOOLS.some((tool) => tool.spec.name === name && tool.quick?.(input));
 
 function toolNamed(name: string, { mcp }: ToolContext): Tool {
   const builtIn = TOOLS.find((tool) => tool.spec.name === name);

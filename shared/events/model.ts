@@ -73,7 +73,7 @@ export type ModelFault = z.infer<typeof ModelFault>;
 export const Purpose = z.enum(['reply', 'summary']);
 export type Purpose = z.infer<typeof Purpose>;
 
-export const MessageKind = z.enum(['prompt', 'notice', 'listing', 'values', 'attachment', 'fork_reply', 'situation']);
+export const MessageKind = z.enum(['prompt', 'notice', 'listing', 'values', 'attachment', 'fork_reply', 'situation', 'instructions']);
 export type MessageKind = z.infer<typeof MessageKind>;
 
 /** `summary` takes the place of the first `replaced` messages, but for those at the indexes `kept`. */
@@ -103,9 +103,13 @@ export const modelEvents = {
   /** What a model refused leaves the conversation: these images, or all that was said in that turn. */
   'context.pruned': entry('decision', z.object({ context: Seq, images: z.array(Sha256), turn: z.nullable(Seq) })),
   /** Joins the conversation. Skill bodies, replies and tool results join it through their own events. */
-  'message.added': entry('decision', z.object({ kind: MessageKind, parts: z.array(Part), run: z.nullable(ShortId) }), {
-    streamed: false,
-  }),
+  'message.added': entry(
+    'decision',
+    z.object({ kind: MessageKind, parts: z.array(Part), run: z.nullable(ShortId), source: z.optional(z.string()) }),
+    {
+      streamed: false,
+    },
+  ),
   'model.requested': entry('input', z.extend(StoredRequest, { context: Seq, purpose: Purpose, model: z.string() }), {
     streamed: false,
   }),

@@ -70,6 +70,13 @@ export const ToolOutcome = z.object({
 });
 export type ToolOutcome = z.infer<typeof ToolOutcome>;
 
+/** An instruction file as the model is given it. `source` is its real path. */
+export const Instruction = z.object({ source: z.string(), text: z.string() });
+export type Instruction = z.infer<typeof Instruction>;
+
+/** The instructions that cover a call's file and were not yet given, and what the user is told of those left out. */
+const covering = { instructions: z.optional(z.array(Instruction)), notices: z.optional(Strings) };
+
 const call = { context: Seq, call: z.string(), name: z.string() };
 /** `inline` is the run whose body holds the command; null for a call that the model made. */
 const request = { ...call, input: JsonObject, inline: z.nullable(ShortId) };
@@ -88,7 +95,7 @@ export const toolEvents = {
       env: z.optional(z.record(z.string(), z.string())),
     }),
   ),
-  'tool.finished': entry(inputFromTool, z.extend(ToolOutcome, call), { blobs: blobsIn }),
+  'tool.finished': entry(inputFromTool, z.extend(ToolOutcome, { ...call, ...covering }), { blobs: blobsIn }),
   'tool.refused': entry(
     'decision',
     z.object({

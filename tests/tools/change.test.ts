@@ -108,7 +108,7 @@ test.each([
   ['read in part', THREE, [lines(1, 2)], 'lines 3 to the end'],
   ['read with a gap', THREE, [lines(3), lines(1, 1)], 'lines 2 to 2'],
   ['only edited', THREE, [['Edit', edit('1', '0')] as const], 'not read all'],
-  ['shown as an excerpt', THREE.repeat(6000), [lines(1)], 'not read all'],
+  ['long, and read once', THREE.repeat(6000), [lines(1)], 'lines 2001 to the end'],
   ['only described', '\0', [lines(1)], 'binary'],
   ['read in parts', THREE, [lines(3, 1), lines(1, 2)], 'Replaced'],
   ['long, and read in parts', THREE.repeat(6000), [lines(1), lines(1, 9000), lines(9001, 9000)], 'Replaced'],

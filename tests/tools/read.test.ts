@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sha256 } from '../../daemon/files/hash.ts';
 import { MASK } from '../../daemon/files/mask.ts';
+import { REPLACED_NOTE } from '../../shared/text.ts';
 import { KEY, PNG, SAVED_AS, workbench } from './workbench.ts';
 
 const numbered = (count: number): string =>
@@ -31,23 +32,58 @@ test.each(Object.entries(SAVED_AS))('reads %s, whole or by lines', async (_, sav
   expect((await bench.run('Read', { file_path: 'small', offset: 4 })).text).toContain('has 3 lines');
 });
 
-test('the inline limit counts code points', async () => {
+test.each([
+  ['lines', numbered(4500), Infinity, [2001, 4001]],
+  ['code points', `${'🙂'.repeat(999)}\n`.repeat(250), Infinity, [101, 201]],
+  ["the window's bytes", 'éé\r\n'.repeat(25).trim(), 60, [11, 21]],
+  ['nothing', numbered(2000), Infinity, []],
+])(
+  'a file comes in whole lines, limited by %s, and is seen once all have come',
+  async (_, content, readBytes, offsets) => {
+    const bench = await workbench({ readBytes });
+    const file_path = bench.write('a', content);
+    let joined = '';
+    for (const [at, offset] of [1, ...offsets].entries()) {
+      expect((await bench.run('Write', { file_path, content: 'new' })).error).toBe(true);
+      const [text, next] = (await bench.run('Read', { file_path, offset })).text.split(/\[Lines .* offset (\d+)\.\]$/);
+      expect(next).toBe(offsets[at]?.toString());
+      joined += text;
+    }
+    expect(joined).toBe(content);
+    expect((await bench.run('Write', { file_path, content: 'new' })).error).toBe(false);
+  },
+);
+
+test('of a line that is too long the start is given, with no part of a key, and it does not count as seen', async () => {
   const bench = await workbench();
-  bench.write('at', '🙂'.repeat(30_000));
-  const past = bench.write('past', `x${'🙂'.repeat(30_000)}`);
-  expect((await bench.run('Read', { file_path: 'at' })).text).toBe('🙂'.repeat(30_000));
-  const { text, spill } = await bench.run('Read', { file_path: 'past' });
-  for (const part of [past, spill?.path, '120001 bytes']) expect(text).toContain(part);
-  expect(text.isWellFormed() && !text.includes('\uFFFD')).toBe(true);
+  const start = '🙂'.repeat(99_990);
+  const file_path = bench.write('a', `short\n${start}${KEY}${'x'.repeat(1e6)}\nlast`);
+  const read = async (offset) => (await bench.run('Read', { file_path, offset })).text;
+  expect(await read(1)).toMatch(/^short\n\[.*offset 2\.\]$/);
+  expect((await read(2)).replace(start, '')).toMatch(/^\n\[Line 2 is too long.*offset 3 /);
+  expect(await read(3)).toBe('last');
+  expect((await bench.run('Write', { file_path, content: 'new' })).text).toContain('lines 2 to 2');
 });
 
-test('a huge file is shown from where it is', async () => {
+test('a huge file is read from the top, and its binary part is not', async () => {
   const bench = await workbench();
-  const path = bench.write('huge.log', numbered(50_000));
-  truncateSync(path, 5e9);
-  const { text, spill } = await bench.run('Read', { file_path: path });
-  expect(text).toMatch(/5000000000 bytes.*huge\.log.*línea 1\n/s);
-  expect(spill).toBeUndefined();
+  const file_path = bench.write('huge.log', numbered(50_000));
+  truncateSync(file_path, 5e9);
+  expect((await bench.run('Read', { file_path })).text).toMatch(/^línea 1\n.*5000000000 bytes.*offset 2001/s);
+  expect((await bench.run('Read', { file_path, offset: 50_001 })).text).toContain('binary data');
+});
+
+test('a bad byte far down is noted where it is shown', async () => {
+  const bench = await workbench();
+  const file_path = bench.write('a', Buffer.concat([Buffer.from(numbered(50_000)), Buffer.from([0xff, 10])]));
+  expect((await bench.run('Read', { file_path, offset: 50_000 })).text).toBe(`línea 50000\n\uFFFD\n[${REPLACED_NOTE}]`);
+});
+
+test('spilled output is read a part at a time, and spills no further', async () => {
+  const bench = await workbench();
+  const { spill } = await bench.run('Bash', { command: 'seq 50000' });
+  const read = await bench.run('Read', { file_path: spill.path, offset: 2001 });
+  expect([read.spill, read.text]).toEqual([undefined, expect.stringMatching(/^2001\n.*\n4000\n\[.*offset 4001/s)]);
 });
 
 test('an image is typed by its bytes, unless the APIs would refuse it', async () => {

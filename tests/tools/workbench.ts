@@ -46,6 +46,7 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
   const context: ToolContext = {
     ...{ home, userHome: root, cwd, shellCwd: cwd, addedDirs: [], shellEnv: () => env },
     signal: new AbortController().signal,
+    readBytes: Infinity,
     conditions: INHERITED,
     masker: maskerFor(env),
     blobs: new BlobCache(store, home, 'session'),

@@ -37,7 +37,8 @@ function possibleEnds(state: Session, messages: readonly Message[]): number[] {
   const finishedTurns = messages.findLastIndex((message) => message.turn < unfinished) + 1;
   if (isCompaction(turn.prompt)) return state.contexts.forks.length > 0 ? [] : [finishedTurns];
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
-  const everything = turn.overflowed && messages.at(-1)?.role === 'tool' ? [messages.length] : [];
+  const last = messages.findLast(({ source }) => source === undefined);
+  const everything = turn.overflowed && last?.role === 'tool' ? [messages.length] : [];
   return [finishedTurns, Math.max(lastReply, 0), ...everything];
 }
 

@@ -183,7 +183,7 @@ function pruned(conversation: Conversation, { images, turn }: Data<'context.prun
 
 function added(
   conversation: Conversation,
-  { kind, parts, run }: Data<'message.added'>,
+  { kind, parts, run, source }: Data<'message.added'>,
   { turn, setup, mode }: Scope,
 ): Conversation {
   if (kind === 'fork_reply') {
@@ -198,7 +198,7 @@ function added(
     ...(kind === 'listing' && { listed: setup?.listed ?? [] }),
     ...(kind === 'situation' && setup && { situation: situationOf(setup, mode) }),
   };
-  return append({ ...conversation, basis }, { role: 'user', kind, parts, run, turn });
+  return append({ ...conversation, basis }, { role: 'user', kind, parts, run, turn, ...(source && { source }) });
 }
 
 export function evolveConversation(conversation: Conversation, event: Event, scope: Scope): Conversation {

@@ -4,7 +4,7 @@ import type { Conversation } from './conversation.ts';
 import { type Contexts, lessonsOf } from './state.ts';
 
 // On the safe side for English and code, and about right for Chinese and Russian.
-const BYTES_PER_TOKEN = 3;
+export const BYTES_PER_TOKEN = 3;
 const IMAGE_TOKENS = 1600;
 
 export const guessTokens = (text: string): number => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);

@@ -30,7 +30,8 @@ export function transcriptEntry(state: Session, message: Message): string {
   if (message.skill !== undefined) return `(The skill /${message.skill} is loaded.)`;
   if (message.role === 'assistant')
     return `Agent: ${[message.text, ...message.calls.map((call) => callLine(state, call))].join('\n').trim()}`;
-  if (message.run !== null) return '';
+  // Instruction files come again, word for word, with the next file that they cover.
+  if (message.run !== null || message.source !== undefined) return '';
   const text = message.parts.map((part) => (part.type === 'text' ? part.text : '(an image)')).join('\n');
   if (message.role === 'tool') return `${message.error ? 'Error' : 'Result'}: ${text}`;
   return message.kind === 'summary' ? text.slice(0, text.length - (message.standing?.length ?? 0)) : `User: ${text}`;

@@ -9,6 +9,7 @@ import type { Masker } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import type { Preferences } from '../../models/choose.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
+import type { FolderInstructions } from '../../project/instructions.ts';
 import type { Catalog } from '../../skills/catalog.ts';
 import type { Resources } from '../resources.ts';
 
@@ -39,6 +40,7 @@ export type Preparation = {
   preferences: Preferences;
   catalog: Catalog;
   mcp: McpTools | null;
+  instructions?: FolderInstructions;
 };
 
 /** A prompt that is queued or running here. It is prepared anew if it had to wait. */

@@ -21,7 +21,7 @@ const PERFORMERS: { [Kind in Effect['kind']]: Performer<EffectOf<Kind>> } = {
   inspect_files: { perform: inspectFiles },
   inspect_call: { perform: inspectTool, isQuiet: () => true },
   inspect_skill: { perform: inspectSkill, isQuiet: () => true },
-  run_tool: { perform: runTool, isQuiet: ({ call }) => isQuick(call.name) },
+  run_tool: { perform: runTool, isQuiet: ({ call }) => isQuick(call) },
   // A request is kept as the very bytes that are sent, and all that it holds was masked on its way in.
   write_request: { perform: writeRequest, isQuiet: ({ delayMs }) => delayMs === 0, unmasked: true },
   await_reply: { perform: sendWritten },

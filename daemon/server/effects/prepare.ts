@@ -82,9 +82,9 @@ export async function prepare(preparing: Preparing): Promise<Preparation> {
   const reread = await Promise.all(waiting.map((run) => rereadSkill(run.skill, catalog, source)));
   const skills = new Map([...typed.skills, ...reread].map((skill) => [skill.name, skill]));
 
-  const { changes, mcp } = await setupChange(preparing, model, resumed?.prompt ?? prompt);
+  const { changes, mcp, instructions } = await setupChange(preparing, model, resumed?.prompt ?? prompt);
   const inputs = [...changes, ...[...skills.values()].map(loaded), prepared(prompt, typed)];
-  return { inputs, after: null, model, preferences, catalog, mcp };
+  return { inputs, after: null, model, preferences, catalog, mcp, instructions };
 }
 
 export const isStillPrepared = ({ held, state }: EffectContext): boolean => held?.preparation.after === state.seq;

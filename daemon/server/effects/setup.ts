@@ -13,7 +13,7 @@ import { MASK } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import { chooseModel, plannerOf, siblingOf } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
-import { readInstructions } from '../../project/instructions.ts';
+import { type FolderInstructions, readInstructions } from '../../project/instructions.ts';
 import { callerDay, describeGit } from '../../project/situation.ts';
 import { toolSpecs } from '../../tools/toolbox.ts';
 import type { ProjectScan } from '../project-scan.ts';
@@ -70,7 +70,7 @@ export async function setupChange(
   preparing: Preparing,
   model: Model,
   first: Prompt,
-): Promise<{ changes: Fact[]; mcp: McpTools }> {
+): Promise<{ changes: Fact[]; mcp: McpTools; instructions: FolderInstructions }> {
   const { resources, state, prompt, sender, scan } = preparing;
   const { options } = first;
   const { cwd, project, userHome, settings, catalog } = scan;
@@ -112,5 +112,5 @@ export async function setupChange(
   const before = new Map(Object.entries(state.workspace.setup ?? {}));
   const changed = Object.entries(setup).filter(([field, value]) => !isDeepStrictEqual(value, before.get(field)));
   const change: Fact = { type: 'setup.changed', actor: 'daemon', data: Object.fromEntries(changed) };
-  return { changes: changed.length > 0 ? [change] : [], mcp };
+  return { changes: changed.length > 0 ? [change] : [], mcp, instructions: instructions.later };
 }

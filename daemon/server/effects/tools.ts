@@ -9,9 +9,13 @@ import { PACKAGE_ROOT, programPath } from '../../../shared/installation.ts';
 import { policyOf } from '../../core/calls/policy.ts';
 import type { CallRequest } from '../../core/calls/state.ts';
 import { traitsOf } from '../../core/calls/state.ts';
+import { givenInstructions } from '../../core/context/instructions.ts';
+import { modelOf } from '../../core/context/opening.ts';
+import { BYTES_PER_TOKEN, windowOf } from '../../core/context/size.ts';
+import { currentConversation } from '../../core/context/state.ts';
 import { gatedRuns } from '../../core/flow/state.ts';
 import { isReadDenied } from '../../core/permissions/judge.ts';
-import { setupOf, turnOf } from '../../core/session.ts';
+import { type Session, setupOf, turnOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
 import { sha256 } from '../../files/hash.ts';
@@ -81,6 +85,14 @@ function placesOf({ path, blob, files }: Skill, blobs: BlobCache): string[] {
   return [path, blobs.pathOf(blob), ...folder, ...files.map((file) => join(dirname(path), file.path))].map(realPath);
 }
 
+/** A Read may fill a third of the window, and those of one reply half of it between them, down to a twentieth each. */
+function readBytes(state: Session): number {
+  const reply = currentConversation(state.contexts).messages.findLast((message) => message.role === 'assistant');
+  const reads = reply?.calls.filter(({ name }) => name === 'Read').length ?? 1;
+  const shares = Math.min(Math.max(3, 2 * reads), 20);
+  return Math.floor((windowOf(state.contexts, modelOf(state)) * BYTES_PER_TOKEN) / shares);
+}
+
 function toolContext(call: CallRequest, context: EffectContext): ToolContext {
   const { state, home, blobs, signal } = context;
   const { sender, preparation } = heldBy(context);
@@ -102,6 +114,9 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     addedDirs: policy.addedDirs,
     shellEnv: () => toolEnvironment(call, context),
     inline: call.inline !== null,
+    get readBytes() {
+      return readBytes(state);
+    },
     isDenied: (path) => isGated(path) || isReadDenied(path, policy),
     isGated,
     inSkill: (path) => catalog.contains(path),
@@ -137,9 +152,15 @@ export async function runTool({ call }: EffectOf<'run_tool'>, context: EffectCon
   const { store, state, epoch } = context;
   if (!(await store.holds(state.id, epoch))) throw new FencedError();
   faultPoint('before-tool');
-  const outcome = await runCall(call, toolContext(call, context));
+  const tools = toolContext(call, context);
+  const outcome = await runCall(call, tools);
   faultPoint('after-tool');
-  const data = { context: call.context, call: call.id, name: call.name, ...outcome };
+  const { instructions } = heldBy(context).preparation;
+  const { isDenied, isGated } = tools;
+  const covering =
+    outcome.file &&
+    instructions?.covering(outcome.file.path, { given: () => givenInstructions(state), isDenied, isGated });
+  const data = { context: call.context, call: call.id, name: call.name, ...outcome, ...covering };
   // So that what the run itself has changed is not taken for a change during a later wait.
   const changes = traitsOf(setupOf(state), call.name).effect === 'changes' ? await changedFiles(state) : [];
   return [...changes, { type: 'tool.finished', actor: 'tool', data }];
