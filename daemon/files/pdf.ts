@@ -1,35 +1,44 @@
-import { on } from 'node:events';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { Worker } from 'node:worker_threads';
-import { codeOf, messageOf } from '../../shared/errors.ts';
 import { PACKAGE_ROOT } from '../../shared/installation.ts';
 import { MB } from '../../shared/limits.ts';
 
-export const PDF_BYTES = 50 * MB;
-const LONGEST_MS = 30_000;
+const PDF_BYTES = 50 * MB;
+const LONGEST_SECONDS = 30;
 const MEMORY_MB = 1024;
 
-/** Posts each page as it is read, and then null. */
+/** A small file can inflate to gigabytes. This thread keeps the limits while the reader is busy, even if the daemon dies. */
+const WATCHER = `setInterval(() => {
+  if (process.uptime() > ${LONGEST_SECONDS} || process.memoryUsage.rss() > ${MEMORY_MB * MB}) process.kill(process.pid, 'SIGKILL');
+}, 50)`;
+
+/** Takes the document on its standard input. Sends each page as it is read, and then how it ended. */
 const READER = `
-const { parentPort, workerData: { library, bytes, first, last, characters } } = require('node:worker_threads');
+new (require('node:worker_threads').Worker)(${JSON.stringify(WATCHER)}, { eval: true });
+const { library, first, last, characters } = JSON.parse(process.argv[1]);
+const send = (message) => new Promise((sent) => process.send(message, sent));
 async function read() {
+  const bytes = new Uint8Array(await require('node:stream/consumers').arrayBuffer(process.stdin));
   const pdf = await require(library).getDocumentProxy(bytes, { verbosity: 0 });
-  const total = pdf.numPages;
-  if (first > total) parentPort.postMessage({ total });
-  for (let number = first, room = characters; number <= Math.min(last, total) && room >= 0; number++) {
+  await send({ total: pdf.numPages });
+  for (let number = first, room = characters; number <= Math.min(last ?? Infinity, pdf.numPages) && room >= 0; number++) {
     const page = await pdf.getPage(number);
     const { items } = await page.getTextContent();
     const text = items.map(({ str = '', hasEOL }) => (hasEOL ? str + '\\n' : str)).join('').trim();
-    parentPort.postMessage({ total, text: text.slice(0, characters + 1) });
+    await send({ text: text.slice(0, characters + 1) });
     room -= text.length;
     page.cleanup();
   }
 }
-read().then(() => parentPort.postMessage(null), ({ name, message }) => parentPort.postMessage({ name, message }));
+// Only a failure of what is awaited here ends the reading.
+process.on('unhandledRejection', () => {});
+read().then(() => null, ({ name, message }) => ({ name, message })).then((fault) => send({ fault })).then(() => process.exit());
 `;
 
-type Posted = { total: number; text?: string } | { name: string; message: string } | null;
+type Fault = { name: string; message: string };
+type Sent = { total: number } | { text: string } | { fault: Fault | null };
 
 export type PdfRequest = {
   /** What errors call the document: its path or URL. */
@@ -50,7 +59,7 @@ export function requirePdfSize(name: string, size: number): void {
     throw new Error(`${name} is a PDF of over ${PDF_BYTES / MB} MB. Split it, or convert it with pdftotext.`);
 }
 
-/** A PDF's text, unmasked. It is read in a thread of its own, and where time runs out, the pages so far are given. */
+/** A PDF's text, unmasked. It is read in a process of its own, and where time runs out, the pages so far are given. */
 export async function pdfText(bytes: Uint8Array, request: PdfRequest): Promise<PdfText> {
   const { name, first = 1 } = request;
   requirePdfSize(name, bytes.length);
@@ -64,46 +73,33 @@ export async function pdfText(bytes: Uint8Array, request: PdfRequest): Promise<P
 }
 
 async function readPages(bytes: Uint8Array, request: PdfRequest): Promise<PdfText> {
-  const { name, first = 1, last = Infinity, characters, signal } = request;
+  const { name, first = 1, last, characters, signal } = request;
   signal.throwIfAborted();
   const library = createRequire(join(PACKAGE_ROOT, 'package.json')).resolve('unpdf');
-  const worker = new Worker(READER, {
-    eval: true,
-    execArgv: [],
-    // PDF.js refuses a Buffer, which arrives there as a plain array of bytes.
-    workerData: { library, bytes, first, last, characters },
-    resourceLimits: { maxOldGenerationSizeMb: MEMORY_MB },
+  const reader = spawn(process.execPath, ['-e', READER, JSON.stringify({ library, first, last, characters })], {
+    cwd: '/',
+    env: {},
+    stdio: ['pipe', 'ignore', 'ignore', 'ipc'],
+    signal,
+    killSignal: 'SIGKILL',
   });
-  const stop = new AbortController();
-  const [deadline, ceiling] = [performance.now() + LONGEST_MS, process.memoryUsage.rss() + MEMORY_MB * MB];
-  // A thread's own limit does not count the buffers that a small file can inflate to.
-  const watch = setInterval(() => {
-    if (signal.aborted || performance.now() > deadline || process.memoryUsage.rss() > ceiling) stop.abort();
-  }, 50);
   const read: PdfText = { pages: [], total: 0 };
-  try {
-    for await (const event of on(worker, 'message', { signal: stop.signal })) {
-      const posted: Posted = event[0];
-      if (posted === null) break;
-      if ('name' in posted) throw Object.assign(new Error(), posted);
-      read.total = posted.total;
-      if (posted.text !== undefined) read.pages.push(posted.text);
-    }
-  } catch (error) {
-    signal.throwIfAborted();
-    // The next request starts at the page that failed, and is told why.
-    if (!read.pages.some((text) => text !== '')) throw new Error(`${name} ${explain(error)}`);
-  } finally {
-    clearInterval(watch);
-    await worker.terminate();
-  }
+  let problem: string | null =
+    `takes over ${LONGEST_SECONDS} seconds or ${MEMORY_MB} MB of memory to read. Try other pages, or pdftotext.`;
+  reader.on('message', (sent: Sent) => {
+    if ('total' in sent) read.total = sent.total;
+    else if ('text' in sent) read.pages.push(sent.text);
+    else problem = sent.fault && explain(sent.fault);
+  });
+  // A reader that was stopped takes no more.
+  reader.stdin?.on('error', () => {}).end(bytes);
+  await once(reader, 'close').finally(() => signal.throwIfAborted());
+  // Where some text was read, the next request starts at the page that failed, and is told why.
+  if (problem && read.pages.every((text) => text === '')) throw new Error(`${name} ${problem}`);
   return read;
 }
 
-function explain(error: unknown): string {
-  if (codeOf(error) === 'ABORT_ERR' || codeOf(error) === 'ERR_WORKER_OUT_OF_MEMORY')
-    return `takes over ${LONGEST_MS / 1000} seconds or ${MEMORY_MB} MB of memory to read. Try other pages, or pdftotext.`;
-  if (error instanceof Error && error.name === 'PasswordException')
-    return 'is encrypted, and needs a password. Ask for a copy without one.';
-  return `is a damaged PDF (${messageOf(error).slice(0, 200).replace(/\.$/, '')}). Ask for another copy.`;
+function explain({ name, message }: Fault): string {
+  if (name === 'PasswordException') return 'is encrypted, and needs a password. Ask for a copy without one.';
+  return `is a damaged PDF (${String(message).slice(0, 200).replace(/\.$/, '')}). Ask for another copy.`;
 }

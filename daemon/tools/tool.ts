@@ -48,7 +48,7 @@ type Steps<Input> = {
 type Handling = {
   /** The pattern of a permission rule about it is a path. */
   takesPath?: true;
-  /** The call reads, and starts no process or thread, so its start can be committed with its result. */
+  /** The call reads, and starts no process, so its start can be committed with its result. */
   quick?(input: JsonObject): boolean;
 };
 
