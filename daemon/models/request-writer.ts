@@ -9,7 +9,7 @@ type LoadImage = (blob: string) => Promise<Buffer>;
 /** A request that has been encoded. The first `settled.length` of its messages became the first `count` of `body`. */
 type Encoded = { audience: string; settled: readonly Message[]; count: number; body: WrittenBody };
 
-/** An encoded request as JSON. `settled` counts the conversation's first messages. */
+/** An encoded request as plain data. `settled` counts the conversation's first messages. */
 export type SavedRequest = { audience: string; settled: number; count: number; body: SavedBody };
 
 /** Writes the requests of one conversation. Each costs only what it adds, in time and in the log. */

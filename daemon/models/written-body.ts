@@ -2,7 +2,7 @@ import { createHash, type Hash } from 'node:crypto';
 
 type Checkpoint = { count: number; hash: Hash };
 
-export type SavedBody = { envelope: string; text: string; ends: number[]; settled: number };
+export type SavedBody = { envelope: string; bytes: Buffer; ends: number[]; settled: number };
 
 /** A request's body as bytes, made from an earlier one without encoding or hashing their common start again. */
 export class WrittenBody {
@@ -48,12 +48,12 @@ export class WrittenBody {
     return new WrittenBody(envelope, bytes, ends, settled, resumes ? earlier : undefined);
   }
 
-  static restore({ envelope, text, ends, settled }: SavedBody): WrittenBody {
-    return new WrittenBody(envelope, Buffer.from(text), ends, settled);
+  static restore({ envelope, bytes, ends, settled }: SavedBody): WrittenBody {
+    return new WrittenBody(envelope, bytes, ends, settled);
   }
 
   save(): SavedBody {
-    return { envelope: this.envelope, text: this.bytes.toString(), ends: this.#ends, settled: this.#checkpoint.count };
+    return { envelope: this.envelope, bytes: this.bytes, ends: this.#ends, settled: this.#checkpoint.count };
   }
 
   get count(): number {

@@ -73,7 +73,16 @@ export type ModelFault = z.infer<typeof ModelFault>;
 export const Purpose = z.enum(['reply', 'summary']);
 export type Purpose = z.infer<typeof Purpose>;
 
-export const MessageKind = z.enum(['prompt', 'notice', 'listing', 'values', 'attachment', 'fork_reply', 'situation', 'instructions']);
+export const MessageKind = z.enum([
+  'prompt',
+  'notice',
+  'listing',
+  'values',
+  'attachment',
+  'fork_reply',
+  'situation',
+  'instructions',
+]);
 export type MessageKind = z.infer<typeof MessageKind>;
 
 /** `summary` takes the place of the first `replaced` messages, but for those at the indexes `kept`. */

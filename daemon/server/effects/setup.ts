@@ -1,8 +1,7 @@
-import { offerTo } from './offer.ts';
 import { isDeepStrictEqual } from 'node:util';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
-import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
+import type { Setup } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { denyRules } from '../../core/calls/policy.ts';
@@ -15,10 +14,10 @@ import { chooseModel, plannerOf, siblingOf } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { type FolderInstructions, readInstructions } from '../../project/instructions.ts';
 import { callerDay, describeGit } from '../../project/situation.ts';
-import { toolSpecs } from '../../tools/toolbox.ts';
 import type { ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
 import type { Sender } from './context.ts';
+import { offerTo } from './offer.ts';
 import { basePrompt } from './system-prompt.ts';
 
 export type Preparing = { resources: Resources; state: Session; prompt: Prompt; sender: Sender; scan: ProjectScan };
@@ -100,7 +99,12 @@ export async function setupChange(
     model,
     ...standIns(model, options, scan),
     ...(await situation(preparing, options)),
-    system: [options.system_prompt ?? basePrompt(cwd), offer.instructions, instructions.text, options.append_system_prompt]
+    system: [
+      options.system_prompt ?? basePrompt(cwd),
+      offer.instructions,
+      instructions.text,
+      options.append_system_prompt,
+    ]
       .filter(Boolean)
       .join('\n\n'),
     listing: listing.text,
