@@ -83,7 +83,11 @@ test("a project's file keeps its hash, even where a scrubbed output or blob was 
   const content = `${'row\n'.repeat(10_000)}${CORE}\n`;
   machine.write('data.csv', content);
   const read = { name: 'Read', input: { file_path: 'data.csv' } };
-  machine.model.script({ calls: [read] }, bash('cp data.csv "$ANNAL_OUTPUT_DIR"; sha256sum data.csv'));
+  machine.model.script(
+    { calls: [read] },
+    bash('cat data.csv'),
+    bash('cp data.csv "$ANNAL_OUTPUT_DIR"; sha256sum data.csv'),
+  );
   await machine.say('/survey @data.csv goal=x', { options: { ...BYPASS.options, yes: true } });
   await machine.call('redact', { session: machine.session, text: CORE });
 
@@ -98,7 +102,8 @@ test("a project's file keeps its hash, even where a scrubbed output or blob was 
     attachments: [{ file: { sha256: hash } }],
   });
   expect(events.filter(({ type }) => type === 'tool.finished').map(({ data }) => data)).toMatchObject([
-    { file: { sha256: hash }, spill: { blob: run?.outputs[0]?.sha256 } },
+    { file: { sha256: hash } },
+    { spill: { blob: run?.outputs[0]?.sha256 } },
     { parts: [{ text: `${hash}  data.csv\n` }] },
   ]);
   expect(machine.filesHolding(CORE)).toEqual([]);
