@@ -48,7 +48,7 @@ export function describeBinary({ path, size, head }: Sample): string {
 const IMAGE_BYTES = (5 * 1024 * 1024 * 3) / 4;
 const IMAGE_PIXELS = 8000;
 
-/** The types that both APIs take. They refuse a misdeclared one, so a file's name is never asked. */
+/** The types that all the APIs take. They refuse a misdeclared one, so a file's name is never asked. */
 export function imageType(bytes: Buffer): string | undefined {
   const start = bytes.toString('latin1', 0, 12);
   if (start.startsWith('\x89PNG\r\n\x1a\n')) return 'image/png';

@@ -6,7 +6,7 @@ export type Content = { type: 'text'; text: string } | { type: 'image'; mediaTyp
 export type Result = { call: string; content: Content[]; error: boolean };
 
 /**
- * A reply and all that follows it up to the next one, in the shape that both APIs demand: one result for each call,
+ * A reply and all that follows it up to the next one, in the shape that every API demands: one result for each call,
  * then what the user said, and nothing blank. No exchange's encoding depends on another's, so each can be cached.
  */
 export type Exchange = { reply: AssistantMessage | undefined; results: Result[]; said: Content[][] };
@@ -37,7 +37,7 @@ export function exchangeOf(messages: readonly Message[], images: Images, model: 
     } else if (content.length > 0) said.push(content);
   }
   const results = [...answers].map(([call, result]) => result ?? resultOf(call, [text('(not run)')], true));
-  // Both APIs want the user to speak first and last.
+  // Every API wants the user to speak first and last.
   if (results.length === 0 && said.length === 0) said.push([text('(continue)')]);
   const exchange = { reply, results, said };
   return reply?.model === model && reply.calls.some(({ server_id }) => server_id)
@@ -72,6 +72,33 @@ export function sendableName(name: string): string {
 
 /** All that the encoding of an exchange may depend on. */
 export type Audience = Pick<ModelRequest, 'context' | 'model' | 'quirks'>;
+
+export const textOf = (content: Content[]): string =>
+  content.flatMap((piece) => (piece.type === 'text' ? [piece.text] : [])).join('\n\n');
+
+export const dataUrl = ({ mediaType, base64 }: Extract<Content, { type: 'image' }>): string =>
+  `data:${mediaType};base64,${base64}`;
+
+/**
+ * For an API whose results hold only text: their images follow as the user's. `bridge` is for the assistant to say in
+ * between, since templates that want roles to alternate also refuse a user message straight after a tool's.
+ */
+export function withTextResults(
+  { results, said }: Exchange,
+  { quirks }: Audience,
+): { results: { call: string; text: string }[]; bridge: string | null; said: Content[][] } {
+  const shown = results.flatMap(({ call, content }) => {
+    const images = content.filter((piece) => piece.type === 'image');
+    return images.length > 0 ? [[text(`From tool call ${call}:`), ...images]] : [];
+  });
+  const separate = [...shown, ...said];
+  const alternate = quirks.includes('alternating_roles') && separate.length > 0;
+  return {
+    results: results.map(({ call, content }) => ({ call, text: textOf(content) || '(an image, shown below)' })),
+    bridge: alternate && results.length > 0 ? 'I have the results.' : null,
+    said: alternate ? [separate.flat()] : separate,
+  };
+}
 
 /** How one API spells a request. */
 export type Encoding = {

@@ -45,11 +45,18 @@ const STATUS_OF_TYPE = new Map([
   ['request_too_large', 413],
 ]);
 
+/** The same for OpenAI's codes. */
+const STATUS_OF_CODE = new Map([
+  ['data_residency_mismatch', 400],
+  ['rate_limit_exceeded', 429],
+  ['server_error', 500],
+]);
+
 const Detail = z.object({
   message: loose(z.string()),
   detail: loose(z.string()),
   type: loose(z.string()),
-  code: loose(z.int().check(z.gte(400), z.lt(600))),
+  code: loose(z.union([z.int().check(z.gte(400), z.lt(600)), z.string()])),
   /** OpenRouter's copy of the error from the provider behind it. */
   metadata: loose(z.object({ raw: loose(z.string()) })),
 });
@@ -74,10 +81,11 @@ export function faultOf(error: unknown, sent: Sent): ModelFault {
 function serverFault({ status: given, body, headers }: ServerError, sent: Sent): ModelFault {
   const inner = Wrapped.safeParse(Array.isArray(body) ? body[0] : body).data?.error ?? body;
   const detail = Detail.safeParse(inner).data;
-  const status = given ?? detail?.code ?? STATUS_OF_TYPE.get(detail?.type ?? '');
+  const coded = typeof detail?.code === 'string' ? STATUS_OF_CODE.get(detail.code) : detail?.code;
+  const status = given ?? coded ?? STATUS_OF_TYPE.get(detail?.type ?? '');
   const whole = (typeof inner === 'string' ? inner : JSON.stringify(inner ?? '')).slice(0, SEARCHED_CHARACTERS);
   const words = [detail?.message ?? detail?.detail ?? whole, detail?.metadata?.raw ?? ''].join(' ');
-  const message = `${sent.model.host} answered ${status ?? 'with an error'}: ${oneLine(words)}${adviceFor(status)}`;
+  const message = `${sent.model.host} answered ${status ?? 'with an error'}: ${oneLine(words)}${adviceFor(words, sent, status)}`;
   const known = diagnose({ whole, words, status }, sent);
   if (known) return { ...known, message };
   const cause = causeOfStatus(status);
@@ -92,7 +100,9 @@ function causeOfStatus(status: number | undefined): ModelFault['cause'] {
   return status === undefined || status >= 500 || [408, 409, 429].includes(status) ? 'transient' : 'permanent';
 }
 
-function adviceFor(status = 0): string {
+function adviceFor(words: string, { model }: Sent, status = 0): string {
+  if (model.provider === 'openai' && model.api === 'chat' && words.includes('v1/responses'))
+    return '\nThis model needs the Responses API: set ANNAL_OPENAI_API=responses.';
   if (status === 401) return '\nCheck the API key in your environment.';
   if (status === 404) return "\nCheck the model's name and the base URL.";
   return status >= 300 && status < 400 ? '\nRedirects are not followed: set the base URL to the new address.' : '';

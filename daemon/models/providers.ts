@@ -2,7 +2,7 @@ import { refusal } from '../../shared/errors.ts';
 import type { Api, Model, Provider } from '../../shared/events/values.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import { plainName } from './claude.ts';
-import { headerVariable, httpUrl, variable } from './variables.ts';
+import { headerVariable, httpUrl, oneOf, variable } from './variables.ts';
 
 export type ServedProvider = Exclude<Provider, 'echo'>;
 
@@ -47,7 +47,8 @@ export const PROVIDERS: Record<ServedProvider, Definition> = {
     claudeName: (name) => `anthropic/${plainName(name).replace(/(\d)-(\d)$/, '$1.$2')}`,
   },
   openai: {
-    api: () => 'chat',
+    api: ({ host }, env) =>
+      oneOf(env, 'ANNAL_OPENAI_API', ['responses', 'chat']) ?? (host === 'api.openai.com' ? 'responses' : 'chat'),
     needs: ['OPENAI_API_KEY', 'OPENAI_BASE_URL'],
     keys: ['OPENAI_API_KEY'],
     urlVariable: 'OPENAI_BASE_URL',

@@ -23,7 +23,7 @@ export type Adapter = {
   /** Sends exactly `body`, once. An HTTP error is thrown as a `ServerError`. */
   post(request: Endpoint & { body: Buffer; fetch: Fetch; signal: AbortSignal; stallMs: number }): Promise<Response>;
   /** Fills `reply`, and gives its `native`. It calls `onProgress` for all that is not a keep-alive. */
-  read(response: Response, reply: PartialReply, onProgress: () => void): Promise<unknown>;
+  read(response: Response, reply: PartialReply, onProgress: () => void, cap: number): Promise<unknown>;
 };
 
 type Body = AsyncIterable<Uint8Array>;

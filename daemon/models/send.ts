@@ -11,6 +11,7 @@ import { routeTo } from './http/route.ts';
 import { PartialReply, type Watchers } from './partial-reply.ts';
 import { type Endpoint, endpointOf, type ServedProvider } from './providers.ts';
 import type { Adapter } from './receive.ts';
+import { capOf } from './thinking.ts';
 import { stallMs } from './variables.ts';
 
 export type Attempt = Watchers & {
@@ -70,7 +71,7 @@ async function ask(
       signal: connection.signal,
       stallMs: limit,
     });
-    return await adapter.read(response, reply, () => stall.refresh());
+    return await adapter.read(response, reply, () => stall.refresh(), capOf(model));
   } catch (error) {
     if (connection.signal.aborted) throw new BrokenReply(`sent nothing for ${limit / 1000} s (ANNAL_STALL_SECONDS)`);
     throw error;

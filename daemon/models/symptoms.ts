@@ -19,9 +19,11 @@ const SYMPTOMS: [ModelFault['cause'], RegExp][] = [
   ],
   ['alternating_roles', /roles must alternate|must alternate between|unexpected role 'user' after role 'tool'/i],
   ['max_completion_tokens', /use \W?max_completion_tokens/i],
+  ['no_summaries', /reasoning\.summary|generate reasoning summaries/i],
+  ['no_past_reasoning', /invalid_encrypted_content|encrypted content .{0,200}could not be verified/i],
   [
     'bad_image',
-    /(not process|not decode|invalid|unsupported)[ _]image(?! input)|image (exceeds|dimensions|does not match|format|is too large)|image\.source|image_parse_error|not represent a valid image/i,
+    /(not process|not decode|invalid|unsupported)[ _]image(?! input)|image (exceeds|dimensions|does not match|format|is too large)|image\.source|image_(parse_error|(file_)?too_|content_policy)|(base64|empty)_image|not represent a valid image/i,
   ],
   [
     'no_images',
@@ -29,7 +31,7 @@ const SYMPTOMS: [ModelFault['cause'], RegExp][] = [
   ],
   [
     'refused',
-    /content_filter|content_policy_violation|invalid_prompt|content management policy|input was flagged|content filtering policy/i,
+    /content_filter|content_policy_violation|invalid_prompt|bio_policy|content management policy|input was flagged|content filtering policy/i,
   ],
   ['permanent', /insufficient_quota|surrogate|failed to parse tool call arguments/i],
 ];

@@ -40,7 +40,13 @@ export const StoredRequest = z.object({
 export type StoredRequest = z.infer<typeof StoredRequest>;
 
 /** Something that a server refused, and that later requests to that model avoid. */
-export const Quirk = z.enum(['alternating_roles', 'no_images', 'max_completion_tokens']);
+export const Quirk = z.enum([
+  'alternating_roles',
+  'no_images',
+  'max_completion_tokens',
+  'no_summaries',
+  'no_past_reasoning',
+]);
 export type Quirk = z.infer<typeof Quirk>;
 
 export const ModelFault = z.object({

@@ -21,8 +21,8 @@ test('the page names every field of every payload', () => {
   expect(unnamed).toEqual([]);
 });
 
-test("the page's verifier agrees with Annal on a redacted fork, and rejects an edit", async () => {
-  const machine = await Machine.surveyed();
+test.each(['messages', 'responses'])("the page's verifier passes a redacted fork on %s, and no edit", async (api) => {
+  const machine = await Machine.surveyed(api);
   machine.session = await machine.say('a fork', { target: { fork: true } });
   await machine.call('redact', { session: machine.session, text: 'THE-ANSWER' });
   const exported = await machine.export();

@@ -63,8 +63,8 @@ export class Machine {
   }
 
   /** A machine with one confirmed run of /survey on record. */
-  static async surveyed(): Promise<Machine> {
-    const machine = await Machine.start();
+  static async surveyed(api?: WireApi): Promise<Machine> {
+    const machine = await Machine.start(api);
     await machine.runSurvey();
     return machine;
   }

@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Secret } from '../../daemon/audit/redact/secret.ts';
 import { sha256 } from '../../daemon/files/hash.ts';
+import { encryptedFor } from '../support/responses-request.ts';
 import { BYPASS, Machine, SURVEY } from './machine.ts';
 
 const CORE = 'xq7w9zk';
@@ -19,28 +20,37 @@ async function expectSound(machine: Machine): Promise<void> {
   expect(machine.model.refusals).toEqual([]);
 }
 
-test.each(['messages', 'chat'] as const)('text leaves the disk however it is escaped, over %s', async (api) => {
-  const machine = await Machine.start(api);
-  await machine.say('before');
-  const content = JSON.stringify({ inner: JSON.stringify(SECRET) });
-  machine.model.script({ thinking: SECRET, calls: [{ name: 'Write', input: { file_path: 'out', content } }] }, SECRET);
-  await machine.say(`the password is ${SECRET}`, BYPASS);
-  const { session } = machine;
-  const hashes = machine.model.requests.map(({ raw }) => sha256(raw));
+test.each(['messages', 'chat', 'responses'] as const)(
+  'text leaves the disk however it is escaped, over %s',
+  async (api) => {
+    const machine = await Machine.start(api);
+    await machine.say('before');
+    const content = JSON.stringify({ inner: JSON.stringify(SECRET) });
+    machine.model.script(
+      { thinking: SECRET, calls: [{ name: 'Write', input: { file_path: 'out', content } }] },
+      SECRET,
+    );
+    await machine.say(`the password is ${SECRET}`, BYPASS);
+    const { session } = machine;
+    const hashes = machine.model.requests.map(({ raw }) => sha256(raw));
 
-  const { result, notices } = await machine.call('redact', { session, text: SECRET });
-  expect([result.sessions, notices]).toEqual([[session], '']);
-  expect([CORE, ...hashes.slice(1)].flatMap((text) => machine.filesHolding(text))).toEqual([]);
-  expect((await machine.events()).at(-1)).toMatchObject({ type: 'content.redacted', actor: 'user' });
-  expect((await machine.verify()).redacted).toHaveLength(result.events);
-  expect((await machine.call('request', { session, number: 1 })).result.redacted).toBe(false);
-  const request = await machine.call('request', { session });
-  expect([request.result.redacted, JSON.parse(request.text).messages.length > 0]).toEqual([true, true]);
+    const { result, notices } = await machine.call('redact', { session, text: SECRET });
+    expect([result.sessions, notices]).toEqual([[session], '']);
+    expect([CORE, ...hashes.slice(1)].flatMap((text) => machine.filesHolding(text))).toEqual([]);
+    expect((await machine.events()).at(-1)).toMatchObject({ type: 'content.redacted', actor: 'user' });
+    expect((await machine.verify()).redacted).toHaveLength(result.events);
+    expect((await machine.call('request', { session, number: 1 })).result.redacted).toBe(false);
+    const request = await machine.call('request', { session });
+    expect([
+      request.result.redacted,
+      JSON.parse(request.text)[api === 'responses' ? 'input' : 'messages'].length > 0,
+    ]).toEqual([true, true]);
 
-  await machine.say('next');
-  expect(machine.model.requests.at(-1)?.raw).toContain('the password is [redacted]');
-  await expectSound(machine);
-});
+    await machine.say('next');
+    expect(machine.model.requests.at(-1)?.raw).toContain('the password is [redacted]');
+    await expectSound(machine);
+  },
+);
 
 test('blobs, their cached copies, work files, set-aside files and outputs are scrubbed', async () => {
   const machine = await Machine.start();
@@ -286,5 +296,22 @@ test('delete takes the log, the work folder and unshared blobs, leaves outputs, 
   expect((await machine.call('delete', { session })).result.forks.toSorted()).toEqual([fork, grandchild].toSorted());
   expect(machine.filesHolding(CORE)).toEqual([]);
   expect(existsSync(run?.outputs[0]?.path ?? '')).toBe(true);
+  await expectSound(machine);
+});
+
+test('on Responses, ids and encrypted reasoning stay whole, and that reasoning is sent no more', async () => {
+  const machine = await Machine.start('responses');
+  const sealed = encryptedFor('gpt-5.6');
+  const text = sealed.slice(0, 12);
+  machine.model.script({ thinking: text, calls: [{ name: 'Glob', id: text, input: { pattern: text } }] });
+  const session = await machine.say('go');
+  await machine.call('redact', { session, text });
+  expect(JSON.parse((await machine.call('request', { session })).text).input.slice(1)).toMatchObject([
+    { summary: [{ text: '[redacted]' }], encrypted_content: sealed },
+    { call_id: text, arguments: '{"pattern":"[redacted]"}' },
+    { call_id: text },
+  ]);
+  await machine.say('next');
+  expect(machine.model.last.raw).not.toContain(sealed);
   await expectSound(machine);
 });

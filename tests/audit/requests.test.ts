@@ -64,22 +64,25 @@ test('redaction erases the hash of just those requests whose body held the text'
   fc.assert(property, { seed: 6, numRuns: 200 });
 });
 
-test.each(['messages', 'chat'] as const)('every request over %s comes back as it was sent', async (api) => {
-  const machine = await Machine.start(api);
-  await machine.runSurvey();
-  machine.model.script({ status: 529, headers: { 'retry-after': '0' } });
-  for (const prompt of [`${'🙂'.repeat(150_000)} "é" \\`, '/compact', 'again']) await machine.say(prompt);
-  const { session, model } = machine;
-  for (const [index, { raw }] of model.requests.entries()) {
-    const { items, text } = await machine.call('request', { session, number: index + 1 });
-    expect(text === raw, `request ${index + 1}`).toBe(true);
-    expect(items.every((item) => item.kind === 'text' && item.text.isWellFormed())).toBe(true);
-  }
-  expect((await machine.call('request', { session })).text).toBe(model.requests.at(-1)?.raw);
-  await expect(machine.call('request', { session, number: 99 })).rejects.toThrow(
-    `Its last is ${model.requests.length}`,
-  );
-});
+test.each(['messages', 'chat', 'responses'] as const)(
+  'every request over %s comes back as it was sent',
+  async (api) => {
+    const machine = await Machine.start(api);
+    await machine.runSurvey();
+    machine.model.script({ status: 529, headers: { 'retry-after': '0' } });
+    for (const prompt of [`${'🙂'.repeat(150_000)} "é" \\`, '/compact', 'again']) await machine.say(prompt);
+    const { session, model } = machine;
+    for (const [index, { raw }] of model.requests.entries()) {
+      const { items, text } = await machine.call('request', { session, number: index + 1 });
+      expect(text === raw, `request ${index + 1}`).toBe(true);
+      expect(items.every((item) => item.kind === 'text' && item.text.isWellFormed())).toBe(true);
+    }
+    expect((await machine.call('request', { session })).text).toBe(model.requests.at(-1)?.raw);
+    await expect(machine.call('request', { session, number: 99 })).rejects.toThrow(
+      `Its last is ${model.requests.length}`,
+    );
+  },
+);
 
 test('a request that was tampered with is not passed off as the one sent', async () => {
   const machine = await Machine.start();

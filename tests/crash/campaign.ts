@@ -26,7 +26,7 @@ export type Findings = {
 };
 
 async function runSeries(seed: number, kills: number, databaseUrl: string, count: Count): Promise<Violation | null> {
-  const world = await createWorld({ api: seed % 2 === 1 ? 'messages' : 'chat' });
+  const world = await createWorld({ api: (['responses', 'messages', 'chat'] as const)[seed % 3] ?? 'messages' });
   furnish(world);
   const series = new Series(world, databaseUrl, count);
   let begun = 0;

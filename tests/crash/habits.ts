@@ -5,7 +5,7 @@ import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Question } from '../../shared/events/question.ts';
 import type { Item } from '../../shared/protocol/methods.ts';
-import { spellChat, spellMessages } from '../support/model-reply.ts';
+import { spell } from '../support/model-reply.ts';
 import type { Script, SeenRequest } from '../support/model-server.ts';
 import { look, READING_SERVER } from '../support/reading-server.ts';
 import type { World } from '../support/world.ts';
@@ -59,7 +59,7 @@ export type Habit = keyof typeof HABITS;
 async function trickle(request: SeenRequest, response: ServerResponse): Promise<void> {
   const pieces = Array.from({ length: 10 }, () => `${randomUUID().slice(0, 8)} é😀 `);
   const answer = { pieces, calls: [], thinking: undefined, cutOff: false, usage: { input: 1, output: 1 } };
-  const { opening, closing } = (request.api === 'messages' ? spellMessages : spellChat)(answer, request);
+  const { opening, closing } = spell(answer, request);
   response.setHeader('content-type', 'text/event-stream');
   for (const event of opening.split(/(?<=\n\n)/)) {
     response.write(event);

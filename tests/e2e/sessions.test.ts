@@ -61,7 +61,7 @@ test('attach gives the running turn from its start, and later the latest turn wi
   expect((await world.run(['attach', world.session], { code: 3 })).out).toContain('make all');
 });
 
-test.each(['messages', 'chat'] as const)(
+test.each(['messages', 'chat', 'responses'] as const)(
   'a compacted session goes on from its summary after a crash (%s)',
   async (api) => {
     const world = await testWorld({ api });

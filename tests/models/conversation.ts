@@ -6,7 +6,7 @@ import { type Attempt, sendRequest } from '../../daemon/models/send.ts';
 import type { ModelFault, Reply } from '../../shared/events/model.ts';
 import type { Part } from '../../shared/events/values.ts';
 
-export const APIS = ['messages', 'chat'] as const;
+export const APIS = ['messages', 'chat', 'responses'] as const;
 export const IMAGE: Part = { type: 'image', media_type: 'image/png', blob: 'a'.repeat(64) };
 export const loadImage = async (): Promise<Buffer> => Buffer.from('pixels');
 

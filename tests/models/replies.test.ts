@@ -63,11 +63,15 @@ describe.each(APIS)('on %s', (api) => {
   test('a stream that is labelled as JSON, and JSON that is labelled as a stream, are both read', async ({
     server,
   }) => {
-    const body = JSON.stringify({ content: [{ type: 'text', text: 'ok' }], choices: [{ message: { content: 'ok' } }] });
+    const body = JSON.stringify({
+      content: [{ type: 'text', text: 'ok' }],
+      choices: [{ message: { content: 'ok' } }],
+      output: [{ type: 'message', content: [{ text: 'ok' }] }],
+    });
     const labelled = (type: string, text: string): Script => ({
       raw: (response) => response.writeHead(200, { 'content-type': type }).end(text),
     });
-    const stream = api === 'chat' ? 'data: [DONE]\n\n' : 'data: {"type":"message_stop"}\n\n';
+    const stream = `data: ${{ chat: '[DONE]', messages: '{"type":"message_stop"}', responses: '{"type":"response.completed"}' }[api]}\n\n`;
     server.script(labelled('text/event-stream', `\n${body}`), labelled('application/json', stream));
     expect((await ask(server.env(api))).reply?.text).toBe('ok');
     expect((await ask(server.env(api))).reply?.stop).toBe('end');

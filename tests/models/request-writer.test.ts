@@ -8,7 +8,11 @@ import type { StoredRequest } from '../../shared/events/model.ts';
 import { readRequest, reasonToRefuse, type WireApi } from '../support/model-request.ts';
 import { APIS, assistant, calling, IMAGE, loadImage, requestFor, result, user } from './conversation.ts';
 
-const ENVS = { messages: { ANTHROPIC_API_KEY: 'k' }, chat: { OPENROUTER_API_KEY: 'k' } };
+const ENVS = {
+  messages: { ANTHROPIC_API_KEY: 'k' },
+  chat: { OPENROUTER_API_KEY: 'k' },
+  responses: { OPENAI_API_KEY: 'k' },
+};
 const THINKING = { thinking: [{ block: { type: 'redacted_thinking', data: 'sealed' }, text: 0, calls: 0 }] };
 
 /** Keeps requests as the log does, and checks that each can be rebuilt from what was stored. */

@@ -2,8 +2,9 @@
 import { createHash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { Ajv2020 } from 'ajv/dist/2020.js';
+import { asChatMessages, RESPONSES_RULES, type ResponsesBody } from './responses-request.ts';
 
-export type WireApi = 'messages' | 'chat';
+export type WireApi = 'messages' | 'chat' | 'responses';
 
 export type Block = {
   type: string;
@@ -18,7 +19,7 @@ export type Block = {
 type ChatCall = { id: string; function: { name: string; arguments: string } };
 type WireMessage = { role: string; content: string | Block[] | null; tool_calls?: ChatCall[]; tool_call_id?: string };
 type WireTool = { name: string; input_schema?: object; parameters?: object };
-type Body = {
+type Body = Omit<ResponsesBody, 'tools'> & {
   model?: string;
   max_tokens?: number;
   thinking?: { type: string; budget_tokens: number };
@@ -29,7 +30,7 @@ type Body = {
 };
 
 export type ToolResult = { call: string; text: string; error: boolean };
-/** One message, on either API. A Chat `tool` message is a user's with one result. */
+/** One message, on any API. A Chat `tool` message is a user's with one result. */
 export type SeenMessage = { role: string; text: string; blocks: Block[]; calls: string[]; results: ToolResult[] };
 
 export type SeenRequest = {
@@ -52,7 +53,8 @@ export type SeenRequest = {
 
 export function readRequest(api: WireApi, raw: string, headers: IncomingHttpHeaders): SeenRequest {
   const body: Body = JSON.parse(raw);
-  const messages = body.messages.filter(({ role }) => role !== 'system').map(readMessage);
+  const wire: WireMessage[] = api === 'responses' ? asChatMessages(body.input ?? []) : body.messages;
+  const messages = wire.filter(({ role }) => role !== 'system').map(readMessage);
   const recent = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
   return {
     api,
@@ -60,7 +62,7 @@ export function readRequest(api: WireApi, raw: string, headers: IncomingHttpHead
     raw,
     body,
     at: performance.now(),
-    system: textOf(body.system ?? body.messages.find(({ role }) => role === 'system')?.content),
+    system: textOf(body.system ?? body.instructions ?? wire.find(({ role }) => role === 'system')?.content),
     tools: toolsOf(body).map(({ name }) => name),
     messages,
     said: recent.map(({ text }) => text).filter(Boolean),
@@ -199,6 +201,7 @@ const API_RULES: Record<WireApi, Rules> = {
         blocks.every(({ type, signature }) => type !== 'thinking' || signature === signatureAfter(request, index)),
       ),
   },
+  responses: RESPONSES_RULES,
   chat: {
     'give every call JSON arguments': ({ body }) =>
       body.messages.every(({ tool_calls = [] }) => tool_calls.every((call) => isJsonObject(call.function.arguments))),

@@ -1,9 +1,9 @@
-// A scripted model on loopback, for both APIs. It answers 400 to what a real service would refuse.
+// A scripted model on loopback, for every API. It answers 400 to what a real service would refuse.
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
-import { spellChat, spellMessages } from './model-reply.ts';
+import { spell } from './model-reply.ts';
 import { readRequest, reasonToRefuse, type SeenRequest, type WireApi } from './model-request.ts';
 
 export type { SeenRequest, WireApi };
@@ -72,6 +72,13 @@ export class ModelServer {
 
   /** The variables that point Annal at this server. */
   env(api: WireApi = 'messages'): Record<string, string> {
+    if (api === 'responses')
+      return {
+        OPENAI_BASE_URL: `${this.url}/v1`,
+        OPENAI_API_KEY: MODEL_KEY,
+        ANNAL_OPENAI_API: api,
+        ANNAL_MODEL: 'gpt-5.6',
+      };
     return api === 'messages'
       ? { ANTHROPIC_BASE_URL: this.url, ANTHROPIC_API_KEY: MODEL_KEY }
       : { OPENROUTER_BASE_URL: `${this.url}/v1`, OPENROUTER_API_KEY: MODEL_KEY };
@@ -112,7 +119,7 @@ export class ModelServer {
     });
     const usage = script.usage ?? { input: tokensIn(request.raw), output: tokensIn(pieces.join('')) };
     const answer = { pieces, calls, usage, thinking: script.thinking, cutOff: script.cutOff ?? false };
-    const { opening, closing, whole } = (request.api === 'messages' ? spellMessages : spellChat)(answer, request);
+    const { opening, closing, whole } = spell(answer, request);
     response.setHeader('content-type', script.whole ? 'application/json' : 'text/event-stream');
     if (!script.whole) response.write(opening);
     await script.hold;
@@ -135,6 +142,7 @@ export async function startModelServer(): Promise<ModelServer> {
 const PATHS = new Map<string, WireApi>([
   ['/v1/messages', 'messages'],
   ['/v1/chat/completions', 'chat'],
+  ['/v1/responses', 'responses'],
 ]);
 
 const tokensIn = (text: string): number => Math.ceil(text.length / 4);

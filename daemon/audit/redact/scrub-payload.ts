@@ -8,8 +8,8 @@ export type Scrub = (text: string) => string;
 
 /** In a model API's own shapes, the fields that hold no one's words. `data` is an image, or encrypted thinking. */
 const WIRE_STRUCTURE = new Set([
-  ...['role', 'type', 'id', 'tool_use_id', 'tool_call_id', 'name', 'model'],
-  ...['media_type', 'data', 'image_url', 'signature'],
+  ...['role', 'type', 'id', 'tool_use_id', 'tool_call_id', 'call_id', 'name', 'model', 'phase'],
+  ...['media_type', 'data', 'image_url', 'signature', 'encrypted_content'],
 ]);
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>

@@ -16,6 +16,8 @@ export function givingUp({ faults }: Turn): string | null {
     case 'alternating_roles':
     case 'no_images':
     case 'max_completion_tokens':
+    case 'no_summaries':
+    case 'no_past_reasoning':
     case 'output_cap':
       return times > 1 ? last.message : null;
     case 'bad_image':

@@ -1,37 +1,15 @@
 import * as z from 'zod/mini';
-import { messageOf } from '../../../shared/errors.ts';
-import { Count, JsonObject, type Usage } from '../../../shared/events/values.ts';
-import { VERSION } from '../../../shared/installation.ts';
-import { parseJson } from '../../../shared/json.ts';
+import { Count, JsonObject } from '../../../shared/events/values.ts';
 import { BrokenReply, ServerError } from '../faults.ts';
 import { Cost, loose } from '../loose.ts';
+import { Cached, postTo, usageOf } from '../openai.ts';
 import type { PartialReply } from '../partial-reply.ts';
 import { type Adapter, type ReplyReader, receive } from '../receive.ts';
 import { CallFragment, CallJoiner } from './calls.ts';
 import type { Native } from './encode.ts';
 
-/**
- * OpenAI's SDK does not suit compatible servers. It drops an error's body unless that has an `error` field, which
- * Mistral's and vLLM's lack. Its stream hides `[DONE]`, and then waits for the server to close.
- */
 export const chatAdapter: Adapter = {
-  async post({ url, key, headers, body, fetch, signal }) {
-    const response = await fetch(`${url.origin}${url.pathname.replace(/\/+$/, '')}/chat/completions${url.search}`, {
-      method: 'POST',
-      headers: {
-        accept: 'application/json',
-        authorization: `Bearer ${key}`,
-        'user-agent': `annal/${VERSION}`,
-        ...headers,
-        'content-type': 'application/json',
-      },
-      body,
-      signal,
-    });
-    if (response.ok) return response;
-    const text = await response.text().catch(messageOf);
-    throw new ServerError(response.status, parseJson(text) ?? text, response.headers);
-  },
+  post: postTo('/chat/completions'),
   read: (response, reply, onProgress) => receive(response, new ChatReader(reply), onProgress),
 };
 
@@ -47,7 +25,7 @@ const Delta = z.object({
 const ChatUsage = z.object({
   prompt_tokens: loose(Count),
   completion_tokens: loose(Count),
-  prompt_tokens_details: loose(z.object({ cached_tokens: loose(Count), cache_write_tokens: loose(Count) })),
+  prompt_tokens_details: Cached,
   cost: Cost,
   /** With the user's own key at the vendor, `cost` is only OpenRouter's fee. */
   is_byok: loose(z.boolean()),
@@ -118,7 +96,7 @@ class ChatReader implements ReplyReader {
 
   #count(usage: z.infer<typeof ChatUsage>): void {
     const { cost, is_byok, cost_details } = usage;
-    this.#reply.usage = usageOf(usage);
+    this.#reply.usage = usageOf(usage.prompt_tokens, usage.completion_tokens, usage.prompt_tokens_details);
     if (cost !== undefined) this.#reply.cost = cost + ((is_byok && cost_details?.upstream_inference_cost) || 0);
   }
 
@@ -140,16 +118,4 @@ function addDetail(details: JsonObject[], piece: JsonObject): void {
   }
   const joined = `${last[field] ?? ''}${piece[field] ?? ''}`;
   Object.assign(last, Object.fromEntries(Object.entries(piece).filter(([, value]) => value)), { [field]: joined });
-}
-
-/** `prompt_tokens` includes the cached ones. */
-function usageOf(usage: z.infer<typeof ChatUsage>): Usage {
-  const read = usage.prompt_tokens_details?.cached_tokens ?? 0;
-  const written = usage.prompt_tokens_details?.cache_write_tokens ?? 0;
-  return {
-    input_tokens: Math.max((usage.prompt_tokens ?? 0) - read - written, 0),
-    output_tokens: usage.completion_tokens ?? 0,
-    cache_read_input_tokens: read,
-    cache_creation_input_tokens: written,
-  };
 }

@@ -6,13 +6,14 @@ import {
   type Audience,
   CACHE_MARK,
   type Content,
+  dataUrl,
   type Encoding,
   isBlank,
   openBody,
-  type Result,
   sendableName,
-  text,
+  textOf,
   wireJson,
+  withTextResults,
 } from '../encoding.ts';
 import { isOpenRouter } from '../providers.ts';
 import { capOf, thinkingOf } from '../thinking.ts';
@@ -26,9 +27,6 @@ const Native = z.object({
   calls: z.array(JsonObject),
 });
 export type Native = z.infer<typeof Native>;
-
-/** Templates that want roles to alternate also refuse a user message straight after a tool's. */
-const BRIDGE = { role: 'assistant', content: 'I have the results.' };
 
 type ChatMessage = { role: string; content: string | null | object[] };
 
@@ -75,14 +73,13 @@ export const chatEncoding: Encoding = {
       : opening + wireJson(isClaudeOnOpenRouter(model) ? marked(first) : first) + SEPARATOR;
   },
 
-  messages({ reply, results, said }, audience, isLast) {
-    const separate = [...results.flatMap(imagesOf), ...said];
-    const alternate = audience.quirks.includes('alternating_roles') && separate.length > 0;
+  messages(exchange, audience, isLast) {
+    const { results, bridge, said } = withTextResults(exchange, audience);
     const messages = [
-      ...(reply ? [assistantMessage(reply, audience)] : []),
-      ...results.map(toolMessage),
-      ...(alternate && results.length > 0 ? [BRIDGE] : []),
-      ...(alternate ? [separate.flat()] : separate).map(userMessage),
+      ...(exchange.reply ? [assistantMessage(exchange.reply, audience)] : []),
+      ...results.map(({ call, text }) => ({ role: 'tool', tool_call_id: call, content: text })),
+      ...(bridge ? [{ role: 'assistant', content: bridge }] : []),
+      ...said.map(userMessage),
     ];
     const hasMark = isLast && isClaudeOnOpenRouter(audience.model);
     return messages.map((message, index) => (hasMark && index === messages.length - 1 ? marked(message) : message));
@@ -107,26 +104,13 @@ function assistantMessage(reply: AssistantMessage, { model, context }: Audience)
   };
 }
 
-const textOf = (content: Content[]): string =>
-  content.flatMap((piece) => (piece.type === 'text' ? [piece.text] : [])).join('\n\n');
-
-function toolMessage({ call, content }: Result): ChatMessage & { tool_call_id: string } {
-  return { role: 'tool', tool_call_id: call, content: textOf(content) || '(an image, shown below)' };
-}
-
-/** A tool message holds only text, so its images follow as the user's. */
-function imagesOf({ call, content }: Result): Content[][] {
-  const images = content.filter((piece) => piece.type === 'image');
-  return images.length > 0 ? [[text(`From tool call ${call}:`), ...images]] : [];
-}
-
 /** Plain text is sent as a string, which is all that some servers take. */
 function userMessage(content: Content[]): ChatMessage {
   if (content.every((piece) => piece.type === 'text')) return { role: 'user', content: textOf(content) };
   const parts = content.map((piece) =>
     piece.type === 'text'
       ? { type: 'text', text: piece.text }
-      : { type: 'image_url', image_url: { url: `data:${piece.mediaType};base64,${piece.base64}` } },
+      : { type: 'image_url', image_url: { url: dataUrl(piece) } },
   );
   return { role: 'user', content: parts };
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Fact } from '../../../shared/events/index.ts';
-import { type ModelFault, Quirk } from '../../../shared/events/model.ts';
+import type { ModelFault, Quirk } from '../../../shared/events/model.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { FAILED_REPLY_CHARACTERS } from '../../../shared/limits.ts';
 import { totalTokens } from '../../../shared/usage.ts';
@@ -16,6 +16,9 @@ import type { EffectContext } from './context.ts';
 import { ReplyStream } from './reply-stream.ts';
 
 const CRASH: ModelFault = { cause: 'crash', message: 'The daemon stopped before the reply was whole.' };
+
+/** What holds for every session. The other quirks may come of one session's images, history or key. */
+const SERVER_QUIRKS: Quirk[] = ['alternating_roles', 'max_completion_tokens'];
 
 const serverOf = ({ host, name }: Model): string => `${host} ${name}`;
 
@@ -81,8 +84,7 @@ export async function sendWritten(effect: EffectOf<'await_reply'>, context: Effe
       outcome.cost ?? (totalTokens(usage) > 0 || model.provider === 'echo' ? costOf(model, usage) : null);
     return [{ type: 'model.responded', actor: 'model', data: { ...outcome.reply, ...ids, purpose, cost_usd, runs } }];
   }
-  // No other session is kept from sending images because of one error's words.
-  const quirk = Quirk.options.find((one) => one === outcome.fault.cause && one !== 'no_images');
+  const quirk = SERVER_QUIRKS.find((one) => one === outcome.fault.cause);
   if (quirk) quirks.set(serverOf(model), [...new Set([...(quirks.get(serverOf(model)) ?? []), quirk])]);
   const kept = (shown: string): string =>
     outcome.fault.cause === 'permanent' ? shown.slice(0, FAILED_REPLY_CHARACTERS).toWellFormed() : shown;
