@@ -61,6 +61,8 @@ function prompt({ data: { text, options, attachments, rerun, ...person } }: Even
     who(person),
     rerun && `rerun of ${rerun.run}`,
     options.yes && '--yes',
+    options.steer && '--steer',
+    options.shell && 'a command',
     options.permission_mode && `mode ${options.permission_mode}`,
     attachments.length > 0 && `with ${attachments.map(({ file }) => file?.path ?? 'piped data').join(', ')}`,
   );
@@ -118,6 +120,10 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
   'prompt.received': prompt,
   'prompt.dropped': ({ data }) => row('fault', 'Not run', joined(`#${data.prompt}`, data.cause, data.reason)),
   'prompt.prepared': ({ data }) => bookkeeping([`#${data.prompt}`, ...data.skills].join(' /')),
+  'prompt.held': ({ data }) => bookkeeping(joined(`#${data.prompt}`, data.question && `behind ${data.question}`)),
+  'prompt.joined': ({ data }) => row('note', 'Steered', `#${data.prompt} joins the turn`),
+  'deadline.passed': ({ data }) => bookkeeping(`for #${data.prompt}`),
+  'mode.changed': ({ data }) => row('note', 'Mode', joined(data.mode, data.by && `by ${who(data.by)}`)),
   'cancel.requested': ({ data }) =>
     row('note', 'Cancelled', joined(`by ${who(data)}`, data.prompt !== null && `for #${data.prompt}`)),
   'turn.started': ({ data }) => bookkeeping(`for #${data.prompt}`),
@@ -132,7 +138,9 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
   },
   'question.answered': ({ data }) => {
     const said = `${data.answer === 'text' ? `in #${data.prompt}` : data.answer}, by ${who(data)}`;
-    const granted = data.granted.length > 0 && `allowed for the session: ${data.granted.join(', ')}`;
+    const granted =
+      data.granted.length > 0 &&
+      `allowed for the ${data.for_project ? 'project' : 'session'}: ${data.granted.join(', ')}`;
     return row('question', 'Answered', joined(data.id, said, granted));
   },
   'question.closed': ({ data }) => row('question', 'Question closed', joined(data.id, 'unanswered')),
@@ -189,6 +197,7 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
   'tool.inspected': ({ data }) => bookkeeping(`${data.name}: ${data.access.kind}`),
   'tool.started': ({ data }) => row('tool', 'Call', joined(describeCall(data), data.permit), fieldFolds(data.input)),
   'tool.finished': result,
+  'job.ended': ({ data }) => row(data.state === 'done' ? 'tool' : 'fault', 'Job', `${data.id} ${data.detail}`),
   'tool.refused': ({ data }) =>
     row('fault', 'Refused', joined(describeCall(data), data.reason), fieldFolds(data.input)),
 };

@@ -4,7 +4,7 @@ import type { Event } from './events/index.ts';
 import type { Question } from './events/question.ts';
 import type { Confirmation, Param, Params } from './events/run.ts';
 import type { JsonObject, Part, Person, Usage } from './events/values.ts';
-import type { RunView } from './protocol/views.ts';
+import type { Progress, RunView } from './protocol/views.ts';
 
 /** The pieces that are there, on one line. */
 export const joined = (...pieces: (string | false | null | undefined)[]): string => pieces.filter(Boolean).join(' · ');
@@ -78,6 +78,7 @@ function exampleAnswer(question: Question): string {
   switch (question.kind) {
     case 'permission':
     case 'confirm':
+    case 'plan':
       return 'yes';
     case 'collect':
       return `"${question.missing.map((name) => `${name}=VALUE`).join(' ') || 'NAME=VALUE'}"`;
@@ -88,7 +89,13 @@ function exampleAnswer(question: Question): string {
 
 export function answeringCommand(question: Question): string {
   const answer = exampleAnswer(question);
-  return `To answer${answer === 'yes' ? ' (yes or no)' : ''}: annal -p ${answer} --answer ${question.id}`;
+  const rules = question.kind === 'permission' ? question.rules.join(', ') : '';
+  const remembering = rules && `To allow ${rules} from now on, add --remember session or --remember project.\n`;
+  return `${remembering}To answer${answer === 'yes' ? ' (yes or no)' : ''}: annal -p ${answer} --answer ${question.id}`;
+}
+
+export function describeProgress({ text, done, total }: Progress): string {
+  return done === undefined ? text : `${text} (${grouped(done)}${total === undefined ? '' : ` of ${grouped(total)}`})`;
 }
 
 /** A phase, with what went wrong on the way to it. */

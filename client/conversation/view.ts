@@ -3,19 +3,26 @@ import type { Question } from '../../shared/events/question.ts';
 import type { Params } from '../../shared/events/run.ts';
 import type { TurnReport } from '../../shared/events/turn.ts';
 import type { Item } from '../../shared/protocol/methods.ts';
-import type { RunView, StatusView } from '../../shared/protocol/views.ts';
-import { describePhase, paramRows, type ToolUse, textOf, who } from '../../shared/wording.ts';
+import type { Live, RunView, StatusView } from '../../shared/protocol/views.ts';
+import { describePhase, describeProgress, paramRows, type ToolUse, textOf, who } from '../../shared/wording.ts';
 
 /** What a note is about. Each client decides which topics it shows, and how. */
-export type Topic = 'phase' | 'skill' | 'notice' | 'retry' | 'compaction' | 'stop' | 'error' | 'info' | 'aside';
+export type Topic =
+  'phase' | 'progress' | 'skill' | 'notice' | 'retry' | 'compaction' | 'stop' | 'error' | 'info' | 'aside';
 
 /** One piece of the conversation. Its text is as recorded, and is escaped when it is drawn. It never changes. */
 export type Block =
-  | { kind: 'prompt'; text: string; attached: string[] }
+  | { kind: 'prompt'; text: string; attached: string[]; isCommand?: boolean | undefined }
   | { kind: 'reply'; text: string }
   | { kind: 'thinking'; text: string }
   | { kind: 'call'; tool: ToolUse }
-  | { kind: 'result'; tool: ToolUse; outcome: 'done' | 'failed' | 'refused'; output: string; diff?: string | undefined }
+  | {
+      kind: 'result';
+      tool: ToolUse & { typed?: boolean | undefined };
+      outcome: 'done' | 'failed' | 'refused';
+      output: string;
+      diff?: string | undefined;
+    }
   | { kind: 'question'; question: Question }
   | { kind: 'output'; path: string }
   | { kind: 'note'; topic: Topic; text: string }
@@ -27,6 +34,8 @@ export const note = (topic: Topic, text: string): Extract<Block, { kind: 'note' 
 export const isContinued = ({ purpose, stop, calls }: Data<'model.responded'>): boolean =>
   purpose === 'reply' && stop === 'cut_off' && calls.length === 0;
 
+/** Their results only repeat what the user has just said or seen. */
+const ANSWERED = ['AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode'];
 const RUN_ENDS = ['done', 'failed', 'cancelled'];
 
 const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
@@ -45,7 +54,9 @@ export class ConversationView {
   /** The prompts that have not begun to run, by `seq`. */
   readonly queue = new Map<number, Data<'prompt.received'>>();
   /** The calls that are running, by id, in the order that they started. */
-  readonly calls = new Map<string, ToolUse>();
+  readonly calls = new Map<string, ToolUse & { since: number }>();
+  /** How the running command stands. */
+  live: Live | null = null;
   /** The open questions, by id, oldest first. */
   #questions = new Map<string, Question>();
   /** The open runs that are known to be flows, with their values. */
@@ -68,6 +79,7 @@ export class ConversationView {
   take(item: Item): Block[] {
     if (item.kind === 'delta') this.reply += item.text;
     if (item.kind === 'thinking') this.thinking += item.text;
+    if (item.kind === 'live') return this.#watch(item);
     if (item.kind === 'notice') return [note('notice', item.text)];
     if (item.kind !== 'event') return [];
     const shown = this.question;
@@ -79,7 +91,7 @@ export class ConversationView {
     const shown = this.question;
     this.#questions = new Map(question ? [[question.id, question], ...this.#questions] : []);
     this.turn = state === 'running' ? (this.turn ?? { since: now }) : null;
-    if (state !== 'running') this.queue.clear();
+    if (state === 'idle') this.queue.clear();
     return this.#questionAfter(shown);
   }
 
@@ -96,6 +108,12 @@ export class ConversationView {
         return [];
       case 'prompt.dropped':
         return [...this.#dequeue(data.prompt), note('stop', `Not run: ${data.reason}`)];
+      case 'prompt.joined':
+        return this.#dequeue(data.prompt);
+      case 'mode.changed':
+        return data.by ? [] : [note('aside', `The mode is now ${data.mode}.`)];
+      case 'job.ended':
+        return [note(data.state === 'done' ? 'aside' : 'stop', `The job ${data.id} ${data.detail}.`)];
       case 'turn.started':
       case 'turn.resumed':
         if (type === 'turn.started') this.#forgetLastTurn();
@@ -115,7 +133,7 @@ export class ConversationView {
       case 'model.failed':
         return this.#modelStep(event);
       case 'tool.started':
-        this.calls.set(data.call, data);
+        this.calls.set(data.call, { ...data, since: Date.parse(event.time) });
         return [{ kind: 'call', tool: data }];
       case 'tool.finished':
         return this.#result(data);
@@ -128,7 +146,9 @@ export class ConversationView {
         return [];
       case 'question.answered':
         this.#questions.delete(data.id);
-        return data.granted.map((rule) => note('aside', `Allowed for this session: ${rule}`));
+        return data.granted.map((rule) =>
+          note('aside', `Allowed for this ${data.for_project ? 'project' : 'session'}: ${rule}`),
+        );
       case 'question.closed':
         this.#questions.delete(data.id);
         return [];
@@ -167,6 +187,12 @@ export class ConversationView {
     }
   }
 
+  #watch(live: Live): Block[] {
+    const [before, now] = [this.live, live].map((one) => one?.progress && describeProgress(one.progress));
+    this.live = live;
+    return now && now !== before ? [note('progress', now)] : [];
+  }
+
   #forgetLastTurn(): void {
     this.#lastReply = '';
     for (const told of [this.#outputs, this.#untoldEnds, this.calls]) told.clear();
@@ -186,7 +212,7 @@ export class ConversationView {
     this.queue.delete(seq);
     const attached = prompt.attachments.map(({ file }) => file?.path ?? 'piped data');
     const sender = prompt.by_tool ? [note('aside', `Sent by ${who(prompt)}.`)] : [];
-    return [{ kind: 'prompt', text: prompt.text, attached }, ...sender];
+    return [{ kind: 'prompt', text: prompt.text, attached, isCommand: prompt.options.shell }, ...sender];
   }
 
   #modelStep({ type, data }: Event<'model.requested' | 'model.responded' | 'model.failed'>): Block[] {
@@ -216,7 +242,8 @@ export class ConversationView {
   #result({ call, name, parts, error, diff }: Data<'tool.finished'>): Block[] {
     const tool = this.calls.get(call) ?? { name, input: {} };
     this.calls.delete(call);
-    if (name === 'AskUserQuestion' && !error) return [];
+    this.live = null;
+    if (ANSWERED.includes(name) && !error) return [];
     const unseen = diff === this.#askedDiff ? undefined : diff;
     if (diff) this.#askedDiff = undefined;
     return [{ kind: 'result', tool, outcome: error ? 'failed' : 'done', output: textOf(parts), diff: unseen }];

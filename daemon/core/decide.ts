@@ -5,8 +5,10 @@ import { Draft } from './draft.ts';
 import { failRun, recordOutputs } from './flow/runs.ts';
 import { nextStep } from './pending.ts';
 import type { Session } from './session.ts';
+import { timeOut } from './turn/deadlines.ts';
 import { cancel, closeCopiedWork, interruptFor, recover } from './turn/interruptions.ts';
 import { openTurn } from './turn/opening.ts';
+import { tellOfOwnCommand } from './turn/own-command.ts';
 import { askToGoOn, remedy } from './turn/remedies.ts';
 
 type Decided = { events: Event[]; state: Session };
@@ -43,7 +45,10 @@ function react(draft: Draft, input: Fact, before: Session): void {
       cancel(draft, input.data);
       break;
     case 'session.recovered':
-      recover(draft);
+      recover(draft, input.data);
+      break;
+    case 'deadline.passed':
+      timeOut(draft, input.data.prompt);
       break;
     case 'session.forked':
     case 'session.imported':
@@ -54,6 +59,7 @@ function react(draft: Draft, input: Fact, before: Session): void {
       break;
     case 'tool.finished':
       giveInstructions(draft, input.data);
+      tellOfOwnCommand(draft, input.data);
       break;
     case 'model.responded':
       if (input.data.purpose === 'summary') applySummary(draft, input.data.text, before);

@@ -11,17 +11,22 @@ import type { Session } from './session.ts';
 import type { Effect, Step } from './step.ts';
 import { closingStep, finished, forcedEnding } from './turn/closing.ts';
 import { isCompaction, nextPrompt } from './turn/control.ts';
+import { deadlines } from './turn/deadlines.ts';
+import { ownCommandStep } from './turn/own-command.ts';
 import { replyStep } from './turn/requests.ts';
 import { activeTurn, openQuestion, type Turns } from './turn/state.ts';
+import { holdingStep, steeringStep } from './turn/steering.ts';
 import type { Turn } from './turn/turn.ts';
 
 /** Every effect that the session wants now. */
 export function pending(state: Session): Effect[] {
   const step = nextStep(state);
-  return typeof step === 'function' ? [] : step;
+  return typeof step === 'function' ? [] : step.concat(deadlines(state.turns));
 }
 
 export function nextStep(state: Session): Step {
+  const holding = holdingStep(state);
+  if (holding) return holding;
   const turn = activeTurn(state.turns);
   if (!turn) {
     if (waitsForNothing(state.turns)) return (draft) => draft.emit('turn.stopping', { cause: 'abandoned' });
@@ -45,6 +50,7 @@ function underWay(state: Session, turn: Turn): Effect[] {
     const runs = openRuns(state.flow).map((run) => run.id);
     return [{ key: `reply:${turn.request.request}`, stopping, kind: 'await_reply', ...turn.request, runs }];
   }
+  if (turn.toKeep.length > 0) return [{ key: `grants:${turn.latest.seq}`, kind: 'keep_grants', rules: turn.toKeep }];
   if (turn.workToSetAside) return [{ key: `set-aside:${turn.id}`, kind: 'set_work_aside' }];
   return runningTools(state).map((call) => ({ key: `call:${call.id}`, stopping, kind: 'run_tool', call }));
 }
@@ -53,6 +59,7 @@ function underWay(state: Session, turn: Turn): Effect[] {
 function turnStep(state: Session, turn: Turn): Step {
   const ending = forcedEnding(state, turn);
   if (ending) return closingStep(state, ending);
+  if (turn.prompt.options.shell) return ownCommandStep(state) ?? closingStep(state, finished(state));
   if (isCompaction(turn.prompt)) return compactionStep(state) ?? closingStep(state, finished(state));
 
   const preparing = bindingStep(state) ?? executionStep(state);
@@ -61,6 +68,8 @@ function turnStep(state: Session, turn: Turn): Step {
   const conversation = currentConversation(state.contexts);
   const [call] = conversation.open;
   if (call) return callStep(state, call);
+  const steering = steeringStep(state);
+  if (steering) return steering;
   if (turn.needsReply) return replyStep(state);
   if (conversation.run !== null) return returnFromFork;
   if (gatedRuns(state.flow).length > 0 && !openQuestion(state.turns)) return settleStep(state);

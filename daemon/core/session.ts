@@ -2,6 +2,7 @@ import type { Event } from '../../shared/events/index.ts';
 import type { Setup } from '../../shared/events/session.ts';
 import { type Contexts, evolveContexts, NO_CONTEXTS } from './context/state.ts';
 import { evolveFlow, type FlowState, NO_FLOW } from './flow/state.ts';
+import { evolveJobs, type Job } from './jobs.ts';
 import { evolveTurns, NO_TURNS, type Turns } from './turn/state.ts';
 import { modeOf, type Turn } from './turn/turn.ts';
 import { EMPTY_WORKSPACE, evolveWorkspace, type Workspace } from './workspace.ts';
@@ -14,10 +15,11 @@ export type Session = {
   turns: Turns;
   flow: FlowState;
   contexts: Contexts;
+  jobs: Job[];
 };
 
 export function initialSession(id: string): Session {
-  return { id, seq: 0, workspace: EMPTY_WORKSPACE, turns: NO_TURNS, flow: NO_FLOW, contexts: NO_CONTEXTS };
+  return { id, seq: 0, workspace: EMPTY_WORKSPACE, turns: NO_TURNS, flow: NO_FLOW, contexts: NO_CONTEXTS, jobs: [] };
 }
 
 export function evolve(state: Session, event: Event): Session {
@@ -34,6 +36,7 @@ export function evolve(state: Session, event: Event): Session {
     workspace,
     turns,
     flow,
+    jobs: evolveJobs(state.jobs, event),
     contexts: evolveContexts(state.contexts, event, { turn: turn?.id ?? 0, setup, mode, runs: flow.runs }),
   };
 }

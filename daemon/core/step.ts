@@ -18,6 +18,8 @@ export type Effect = {
   | { kind: 'run_tool'; call: CallRequest }
   | { kind: 'write_request'; purpose: Purpose; request: ModelRequest; delayMs: number }
   | { kind: 'await_reply'; request: number; context: number; purpose: Purpose; runs: string[] }
+  | { kind: 'await_deadline'; prompt: number; at: number }
+  | { kind: 'keep_grants'; rules: string[] }
   | { kind: 'set_work_aside' }
   | { kind: 'inspect_outputs'; invocations: string[] }
 );

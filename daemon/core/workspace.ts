@@ -100,7 +100,10 @@ export function evolveWorkspace(workspace: Workspace, event: Event): Workspace {
       return isWarning ? { ...workspace, warned: [...workspace.warned, event.data.text] } : workspace;
     }
     case 'question.answered':
-      return { ...workspace, granted: [...workspace.granted, ...event.data.granted] };
+      // A project's grants come through the set-up, so that they can be revoked.
+      return event.data.for_project
+        ? workspace
+        : { ...workspace, granted: [...workspace.granted, ...event.data.granted] };
     case 'tool.finished': {
       const { cwd = workspace.shellCwd, file, spill } = event.data;
       const seen = file ? withSeen(workspace.seen, file, shownBy(event.data)) : workspace.seen;

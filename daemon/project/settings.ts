@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import type { Settings } from '../../shared/events/session.ts';
 import type { PermissionMode } from '../../shared/events/values.ts';
+import type { RuleView } from '../../shared/protocol/views.ts';
 import { parseRule, patternForPath, type Rule } from '../../shared/rules.ts';
 import { realPath } from '../files/real-path.ts';
+import { grantsOf, REMEMBERED } from './grants.ts';
 import { type ModelSettings, noModelSettings } from './model-settings.ts';
 import { claudeFolder, foldersDownFrom, type UserFolders } from './root.ts';
 import { readSettingsFile, type SettingsFile } from './settings-file.ts';
@@ -20,9 +22,16 @@ const STRICTEST_FIRST: PermissionMode[] = ['plan', 'dontAsk', 'default', 'accept
 export async function readSettings(
   where: Where,
   takesPath: TakesPath,
-): Promise<{ settings: Settings; preferred: ModelSettings; disabledServers: string[]; warnings: string[] }> {
+): Promise<{
+  settings: Settings;
+  rules: RuleView[];
+  preferred: ModelSettings;
+  disabledServers: string[];
+  warnings: string[];
+}> {
   const preferred = noModelSettings();
   const settings: Settings = { mode: 'default', allow: [], ask: [], deny: [] };
+  const rules: RuleView[] = [];
   const warnings: string[] = [];
   const disabledServers: string[] = [];
   const withheld: string[] = [];
@@ -37,6 +46,12 @@ export async function readSettings(
     else if (sets || file.allow.length > 0 || loosens(file.mode, settings.mode)) withheld.push(source.path);
     if (file.ignored.length > 0) ignored.push(`${[...new Set(file.ignored)].join(', ')} in ${source.path}`);
     merge(settings, file, source, where.cwd, takesPath);
+    for (const effect of ['deny', 'ask', ...(source.mayGrant ? (['allow'] as const) : [])] as const)
+      for (const rule of file[effect]) rules.push({ effect, rule, source: source.path });
+  }
+  for (const rule of grantsOf(where.home, where.project)) {
+    settings.allow.push(rule);
+    rules.push({ effect: 'allow', rule, source: REMEMBERED });
   }
   if (withheld.length > 0) {
     warnings.push(
@@ -44,7 +59,7 @@ export async function readSettings(
     );
   }
   if (ignored.length > 0) warnings.push(`Annal does not act on these settings: ${ignored.join('; ')}.`);
-  return { settings, preferred, disabledServers, warnings };
+  return { settings, rules, preferred, disabledServers, warnings };
 }
 
 function prefer(preferred: ModelSettings, { model, models, env }: ModelSettings): void {

@@ -1,9 +1,10 @@
 import type { LoggedEvent } from '../../shared/events/index.ts';
-import type { Piece } from '../../shared/protocol/methods.ts';
+import type { Item, Piece } from '../../shared/protocol/methods.ts';
 
 export type News =
   | { kind: 'events'; events: LoggedEvent[] }
   | Piece
+  | Extract<Item, { kind: 'live' | 'notice' }>
   /** The log was written some other way, such as by another daemon. */
   | { kind: 'changed' }
   /** This daemon could not go on with the session. */

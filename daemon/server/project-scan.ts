@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { refusal } from '../../shared/errors.ts';
 import type { Settings } from '../../shared/events/session.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
+import type { RuleView } from '../../shared/protocol/views.ts';
 import { userFolders } from '../caller.ts';
 import type { ModelSettings } from '../project/model-settings.ts';
 import { isTrusted, projectRoot, type UserFolders } from '../project/root.ts';
@@ -15,6 +16,8 @@ export type ProjectScan = UserFolders & {
   project: string;
   trusted: boolean;
   settings: Settings;
+  /** Its rules as they were written, and where. */
+  rules: RuleView[];
   /** Its `env` is the caller's, with the settings' variables over it. */
   preferences: ModelSettings;
   disabledServers: string[];

@@ -3,6 +3,8 @@ import type { BlobCache } from '../files/blob-cache.ts';
 import type { McpServers } from '../mcp/servers.ts';
 import type { EventStore } from '../store/event-store.ts';
 import type { Feed } from './feed.ts';
+import type { Jobs } from './jobs.ts';
+import type { LiveCall } from './live.ts';
 
 /** What all of a daemon's sessions share. */
 export type Resources = {
@@ -11,7 +13,10 @@ export type Resources = {
   home: string;
   blobsFor(session: string): BlobCache;
   mcp: McpServers;
+  jobs: Jobs;
   feed: Feed;
+  /** The command that each session's turn is waiting for. */
+  live: Map<string, LiveCall>;
   /** What each model's server has refused, so that a new session need not find out again. */
   quirks: Map<string, Quirk[]>;
 };

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { BlobCache } from '../files/blob-cache.ts';
 import { realPath } from '../files/real-path.ts';
 import { McpServers } from '../mcp/servers.ts';
@@ -5,11 +6,13 @@ import { openStore } from '../store/open.ts';
 import { stopLeftovers } from '../tools/leftovers.ts';
 import { Commands } from './commands.ts';
 import { Feed } from './feed.ts';
+import { Jobs } from './jobs.ts';
 import { auditMethods } from './methods/audit.ts';
 import { projectMethods } from './methods/project.ts';
 import { promptMethods } from './methods/prompts.ts';
 import { sessionMethods } from './methods/sessions.ts';
 import { stateMethods } from './methods/state.ts';
+import { turnMethods } from './methods/turn.ts';
 import type { Resources } from './resources.ts';
 import { Sessions } from './sessions/sessions.ts';
 import type { Service } from './socket/dispatch.ts';
@@ -24,25 +27,39 @@ export async function createService(options: { home: string; databaseUrl: string
     home,
     blobsFor: (session) => new BlobCache(store, home, session),
     mcp: new McpServers(),
+    jobs: new Jobs(home, {
+      after: (id, call) => sessions.afterCall(id, call),
+      record: (id, input) =>
+        sessions.interject(
+          id,
+          randomUUID(),
+          () => input,
+          async () => {},
+        ),
+    }),
     feed: new Feed(),
+    live: new Map(),
     quirks: new Map(),
   };
-  const runtime = { ...resources, sessions: new Sessions(resources), commands: new Commands(store) };
+  const sessions: Sessions = new Sessions(resources);
+  const runtime = { ...resources, sessions, commands: new Commands(store) };
   await runtime.sessions.recoverAll();
 
   return {
     handlers: {
       ...promptMethods(runtime),
       ...sessionMethods(runtime),
+      ...turnMethods(runtime),
       ...stateMethods(runtime),
       ...projectMethods(runtime),
       ...auditMethods(runtime),
     },
     isLost: store.isLost,
     takeNotices: store.takeNotices,
-    busy: () => runtime.sessions.busy(),
+    busy: () => sessions.busy() || runtime.jobs.isBusy,
     async close() {
-      await runtime.sessions.close();
+      await runtime.jobs.close();
+      await sessions.close();
       await runtime.mcp.close();
       await store.close();
     },

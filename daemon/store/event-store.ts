@@ -57,7 +57,7 @@ export class FencedError extends Error {}
 export interface Log {
   /**
    * With `expectedSeq` 0 it creates the session, and refuses an id or name that is in use.
-   * A `model.responded` or `model.failed` removes the session's scratch text.
+   * A `model.responded`, `model.failed` or `turn.ended` removes the session's scratch text.
    */
   append(session: string, expectedSeq: number, epoch: number, events: readonly StoredEvent[]): Promise<void>;
   /** Creates `child` from the first `upTo` events of `parent`, and then `events`. */
@@ -106,6 +106,8 @@ export interface Blobs {
 export interface Scratch {
   /** Adds to the text of a reply that is still streaming. */
   appendScratch(session: string, epoch: number, request: number, text: string): Promise<void>;
+  /** For a `request` that is never appended to. */
+  replaceScratch(session: string, epoch: number, request: number, text: string): Promise<void>;
   readScratch(session: string, request: number): Promise<string>;
   /** Ignored if the session has been scrubbed or deleted since `snapshot.seq`. */
   saveSnapshot(session: string, snapshot: Snapshot): Promise<void>;

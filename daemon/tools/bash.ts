@@ -5,10 +5,11 @@ import { Capture, OVERFLOW_NOTE, shownText } from '../files/capture.ts';
 import { inSlices, pacer } from '../files/pace.ts';
 import { realPath } from '../files/real-path.ts';
 import { withNote } from '../files/show-file.ts';
+import { startJob } from './jobs.ts';
 import { isInside } from './locate.ts';
 import type { ShellExit } from './process/shell.ts';
 import type { Ending } from './process/supervise.ts';
-import { defineTool, NonEmpty, type ToolContext, WholeNumber } from './tool.ts';
+import { defineTool, Flag, NonEmpty, type ToolContext, WholeNumber } from './tool.ts';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 
@@ -41,6 +42,7 @@ async function execute(
   const ending = await supervise(context, timeoutMs, (call) => {
     const onOutput = (bytes: Buffer): void => {
       screen.write(bytes);
+      context.printed?.(() => screen.shown);
       if (capture.overflowed) call.stop(OVERFLOW_NOTE);
     };
     return runShell(call, { line, cwd: startOf(context), env: context.shellEnv(), onOutput });
@@ -73,8 +75,6 @@ async function runCommand(
   context: ToolContext,
 ): Promise<ToolOutcome> {
   const start = startOf(context);
-  if (!existsSync(start)) throw new Error(`The session's directory ${start} no longer exists.`);
-  await restoreBlobsNamedIn(line, context);
   const ending = await execute(line, timeoutMs, capture, context);
   const { text, ...kept } = await capture.finish();
   const next = nextStart(start, 'result' in ending ? ending.result.cwd : null, context);
@@ -93,11 +93,12 @@ export const bash = defineTool({
   description:
     'Runs a bash command with no stdin, and returns its stdout and stderr, then its exit code if not 0. ' +
     "A cd lasts to the next call while it stays in the session's directories; variables do not. " +
-    'To leave a process running, end it with & and redirect its output to a file.',
+    'With run_in_background, as for a server, it returns at once with a job id and an output file, and you are told when the job ends.',
   traits: { effect: 'changes' },
   input: z.object({
     command: NonEmpty,
     timeout: z.optional(WholeNumber).check(z.describe(`Milliseconds, default ${DEFAULT_TIMEOUT_MS}`)),
+    run_in_background: z.optional(Flag),
   }),
   async inspect({ command }, context) {
     // The shell drops a NUL, so it would run another line than the one that was judged.
@@ -115,6 +116,10 @@ export const bash = defineTool({
     }
     return { access, targets };
   },
-  run: ({ command, timeout }, context) =>
-    Capture.during(context, (capture) => runCommand(command, timeout || DEFAULT_TIMEOUT_MS, capture, context)),
+  async run({ command, timeout, run_in_background }, context) {
+    if (!existsSync(startOf(context))) throw new Error(`The session's directory ${startOf(context)} no longer exists.`);
+    await restoreBlobsNamedIn(command, context);
+    if (run_in_background) return startJob({ line: command, cwd: startOf(context), timeoutMs: timeout }, context);
+    return Capture.during(context, (capture) => runCommand(command, timeout || DEFAULT_TIMEOUT_MS, capture, context));
+  },
 });

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { Conditions } from '../../shared/conditions.ts';
 import type { ToolSpec, Traits } from '../../shared/events/session.ts';
-import type { Inspection, ToolOutcome } from '../../shared/events/tool.ts';
+import type { Inspection, JobEnd, StartedJob, ToolOutcome } from '../../shared/events/tool.ts';
 import type { JsonObject } from '../../shared/events/values.ts';
 import type { SeenFile } from '../core/workspace.ts';
 import type { BlobCache } from '../files/blob-cache.ts';
@@ -28,6 +28,13 @@ export type ToolContext = {
   masker: Masker;
   blobs: BlobCache;
   mcp: McpTools;
+  jobs: {
+    start(command: string, run: (output: string, signal: AbortSignal) => Promise<JobEnd>): StartedJob;
+    /** Resolves once its processes are gone. False if it was not running. */
+    stop(id: string): Promise<boolean>;
+  };
+  /** To be called when a command has printed something. `screen` gives the end of its output. */
+  printed?: ((screen: () => string) => void) | undefined;
   /** Whether a rule, or the gate, denies reading this absolute path. */
   isDenied(path: string): boolean;
   /** Whether it is part of a skill that waits for its yes. */

@@ -7,12 +7,13 @@ import { bash } from './bash.ts';
 import { edit } from './edit.ts';
 import { glob } from './glob.ts';
 import { grep } from './grep.ts';
+import { taskStop } from './jobs.ts';
 import { mcpTool } from './mcp.ts';
 import { read } from './read.ts';
 import { CANCELLED_NOTE, type Tool, type ToolContext, textOutcome } from './tool.ts';
 import { write } from './write.ts';
 
-const TOOLS: readonly Tool[] = [read, write, edit, bash, glob, grep];
+const TOOLS: readonly Tool[] = [read, write, edit, bash, glob, grep, taskStop];
 /** An error may quote the model's input, which can be of any length. */
 const LONGEST_ERROR = 4000;
 

@@ -87,6 +87,8 @@ export const MessageKind = z.enum([
   'attachment',
   'fork_reply',
   'situation',
+  'jobs',
+  'shell',
   'instructions',
 ]);
 export type MessageKind = z.infer<typeof MessageKind>;

@@ -18,11 +18,12 @@ export const Question = z.discriminatedUnion('kind', [
     ...common,
     kind: z.literal('permission'),
     tool: z.object({ name: z.string(), input: JsonObject }),
-    /** What "allow for this session" would grant. Empty where no rule would be safe. */
+    /** What a yes that is remembered would grant. Empty where no rule would be safe. */
     rules: Strings,
     diff: z.optional(z.string()),
   }),
   z.object({ ...common, kind: z.literal('ask'), questions: z.array(AskedQuestion) }),
+  z.object({ ...common, kind: z.literal('plan'), plan: z.string() }),
 ]);
 export type Question = z.infer<typeof Question>;
 
@@ -35,8 +36,9 @@ export const questionEvents = {
       id: ShortId,
       prompt: Seq,
       answer: z.enum(['yes', 'no', 'text']),
-      /** Rules allowed from here on, in this session. */
+      /** Rules allowed from here on, in this session or else in the whole project. */
       granted: Strings,
+      for_project: z.optional(z.boolean()),
     }),
   ),
   /** Closed with no answer. */

@@ -71,8 +71,11 @@ export const sessionEvents = {
   ),
   /** Written when an imported session is first resumed, so that until then its head is the export's. */
   'session.imported': entry('input', z.object({ cwd: z.string() })),
-  /** The daemon that ran this session died or lost its lease. */
-  'session.recovered': entry('input', z.object({})),
+  /** The daemon that ran this session died or lost its lease. `shown` is the last that was seen of a command's output. */
+  'session.recovered': entry(
+    'input',
+    z.object({ shown: z.optional(z.object({ call: z.string(), output: z.string() })) }),
+  ),
   /** Holds only the fields that differ from the turn before. */
   'setup.changed': entry('input', z.partial(Setup), { version: 2, upcast: setupFromVersion1, streamed: false }),
   'notice.given': entry('decision', z.object({ text: z.string() })),

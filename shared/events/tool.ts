@@ -28,6 +28,8 @@ export const Access = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('skill'), name: z.string() }),
   z.object({ kind: z.literal('mcp') }),
+  /** Nothing but what is the session's own. */
+  z.object({ kind: z.literal('none') }),
   /** The call cannot run, whatever the rules say. */
   z.object({ kind: z.literal('invalid'), reason: z.string() }),
 ]);
@@ -56,6 +58,14 @@ export type Lines = z.infer<typeof Lines>;
 export const ALL_LINES: Lines = { from: 1, to: null };
 export const NO_LINES: Lines = { from: 1, to: 1 };
 
+/** A command that runs on in the background. `output` is the file that it writes to, on `host`. */
+export const StartedJob = z.object({ id: z.string(), command: z.string(), output: z.string(), host: z.string() });
+export type StartedJob = z.infer<typeof StartedJob>;
+
+/** `lost`: its daemon died, and took it along. */
+export const JobEnd = z.object({ state: z.enum(['done', 'failed', 'stopped', 'lost']), detail: z.string() });
+export type JobEnd = z.infer<typeof JobEnd>;
+
 export const ToolOutcome = z.object({
   parts: z.array(Part),
   error: z.boolean(),
@@ -67,6 +77,7 @@ export const ToolOutcome = z.object({
   shown: z.optional(Lines),
   /** Where the next Bash call starts, if this one changed that. */
   cwd: z.optional(z.string()),
+  job: z.optional(StartedJob),
 });
 export type ToolOutcome = z.infer<typeof ToolOutcome>;
 
@@ -91,11 +102,14 @@ export const toolEvents = {
       ...request,
       /** What allowed the call: a rule, the mode, an answer, or that it needs no permission. */
       permit: z.string(),
+      /** The user typed it, after a `!`. */
+      typed: z.optional(z.boolean()),
       /** The variables through which an inline command gets its arguments. */
       env: z.optional(z.record(z.string(), z.string())),
     }),
   ),
   'tool.finished': entry(inputFromTool, z.extend(ToolOutcome, { ...call, ...covering }), { blobs: blobsIn }),
+  'job.ended': entry('input', z.extend(JobEnd, { id: z.string() })),
   'tool.refused': entry(
     'decision',
     z.object({

@@ -7,6 +7,7 @@ import {
   JsonObject,
   Part,
   PermissionMode,
+  Person,
   Provider,
   person,
   Seq,
@@ -25,8 +26,14 @@ export const TurnOptions = z.partial(
     fallback_model: z.string(),
     effort: Effort,
     yes: z.boolean(),
-    /** With a yes to a permission question: allow calls like this one for the rest of the session. */
-    remember: z.boolean(),
+    /** With a yes to a permission question: where its rules are to hold. True is `session`. */
+    remember: z.union([z.boolean(), z.enum(['session', 'project'])]),
+    /** It joins the turn that is under way, and answers no question. */
+    steer: z.boolean(),
+    /** The text is a command of the user's own, and no prompt. */
+    shell: z.boolean(),
+    /** Counted from the prompt's arrival, and anew from each answer's. */
+    timeout_ms: Seq,
     permission_mode: PermissionMode,
     allowed_tools: Strings,
     disallowed_tools: Strings,
@@ -59,10 +66,10 @@ export type Attachment = z.infer<typeof Attachment>;
 export const Denial = z.object({ tool_name: z.string(), tool_use_id: z.string(), tool_input: JsonObject });
 export type Denial = z.infer<typeof Denial>;
 
-export const Outcome = z.enum(['done', 'waiting', 'failed', 'max_turns', 'max_budget', 'cancelled']);
+export const Outcome = z.enum(['done', 'waiting', 'failed', 'max_turns', 'max_budget', 'timeout', 'cancelled']);
 export type Outcome = z.infer<typeof Outcome>;
 
-export const StopCause = z.enum(['cancel', 'cancel_run', 'start_over', 'crash', 'abandoned']);
+export const StopCause = z.enum(['cancel', 'cancel_run', 'start_over', 'crash', 'abandoned', 'timeout']);
 export type StopCause = z.infer<typeof StopCause>;
 
 export const Cancellation = z.object({
@@ -106,8 +113,10 @@ const ReceivedPrompt = z.object({
 
 const DroppedPrompt = z.object({
   prompt: Seq,
-  cause: z.enum(['cancelled', 'refused', 'interrupted']),
+  cause: z.enum(['cancelled', 'refused', 'interrupted', 'timeout']),
   reason: z.string(),
+  /** It had left the queue already, to wait for a turn's next step. */
+  held: z.optional(z.boolean()),
 });
 
 const PreparedPrompt = z.object({
@@ -131,9 +140,19 @@ export const turnEvents = {
   }),
   /** The disk and the environment were read for the prompt at the head of the queue. */
   'prompt.prepared': entry('input', PreparedPrompt, { streamed: false }),
+  /** A steering message leaves the queue, to wait for the next step, or behind the `question`. */
+  'prompt.held': entry('decision', z.object({ prompt: Seq, question: z.nullable(ShortId) }), { streamed: false }),
+  'prompt.joined': entry('decision', z.object({ prompt: Seq })),
+  /** The time that this prompt was given has run out. */
+  'deadline.passed': entry('input', z.object({ prompt: Seq })),
+  /** For the rest of the turn. `by` is null where a plan began or ended. */
+  'mode.changed': entry(
+    ({ actor }) => (actor === 'user' ? 'input' : 'decision'),
+    z.object({ mode: PermissionMode, by: z.nullable(Person) }),
+  ),
   'cancel.requested': entry('input', Cancellation),
   'turn.started': entry('decision', z.object({ prompt: Seq })),
-  /** The turn waits for the answer to a `permission` or `ask` question. */
+  /** The turn waits for the answer to a `permission`, `ask` or `plan` question. */
   'turn.paused': entry('decision', TurnReport),
   'turn.resumed': entry('decision', z.object({ prompt: Seq })),
   'turn.stopping': entry('decision', z.object({ cause: StopCause })),

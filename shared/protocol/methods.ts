@@ -1,11 +1,14 @@
 import * as z from 'zod/mini';
 import type { LoggedEvent } from '../events/index.ts';
 import { TurnOptions } from '../events/turn.ts';
-import { Count, Seq, Strings } from '../events/values.ts';
+import { Count, PermissionMode, Seq, Strings } from '../events/values.ts';
 import type {
   Diagnosis,
   Finding,
+  JobView,
+  Live,
   ReplayReport,
+  RuleView,
   RunView,
   SearchHit,
   SessionView,
@@ -17,6 +20,7 @@ import type {
 
 const text = z.optional(z.string());
 const flag = z.optional(z.boolean());
+const amount = z.optional(z.number().check(z.gte(0)));
 /** An id, a unique id prefix, or a name. */
 const session = z.string();
 /** Chosen by the client. A command sent twice with the same id takes effect once. */
@@ -48,6 +52,8 @@ const turn = {
   stdin: z.optional(z.union([z.strictObject({ text: z.string() }), z.strictObject({ path: z.string() })])),
   /** Respond as soon as the prompt is stored. */
   detach: flag,
+  /** Cancel the prompt if this connection closes before its turn has ended or asked. */
+  cancel_on_exit: flag,
   /** When sending a command again after a lost connection: the last `seq` received. */
   after: z.optional(Count),
 };
@@ -61,6 +67,11 @@ export const PARAMS = {
   rerun: z.strictObject({ ...turn, run: z.string(), current_skills: flag }),
   attach: z.strictObject({ session, after: z.optional(Count) }),
   cancel: z.strictObject({ command, session, prompt: z.optional(Seq) }),
+  mode: z.strictObject({ command, session, mode: PermissionMode }),
+  /** From a command that a session's tool is running. */
+  progress: z.strictObject({ session, text: z.string().check(z.maxLength(1000)), done: amount, total: amount }),
+  jobs: z.strictObject({ session, stop: text }),
+  permissions: z.strictObject({ revoke: text }),
   log: z.strictObject({ session, after: z.optional(Count), follow: flag }),
   sessions: z.strictObject({}),
   status: z.strictObject({ session }),
@@ -103,6 +114,8 @@ export type Item =
   | { kind: 'event'; event: LoggedEvent }
   /** More of the reply, or of the thinking, that answers the `model.requested` at `request`, starting at UTF-16 index `offset`. It is on disk already. */
   | Piece
+  /** How the running command stands: its last lines, and what it last reported. It is on disk already. */
+  | ({ kind: 'live' } & Live)
   /** The next piece of a document: an export, a request's body, or a replay's conversation. */
   | { kind: 'text'; text: string }
   | { kind: 'runs'; runs: RunView[] }
@@ -116,6 +129,12 @@ export type Results = {
   attach: TurnEnd;
   /** False where there was nothing to cancel. */
   cancel: { cancelled: boolean };
+  /** False where no turn was under way. */
+  mode: { changed: boolean };
+  /** False where the caller is no command that a turn is waiting for. */
+  progress: { shown: boolean };
+  jobs: JobView[];
+  permissions: RuleView[];
   log: null;
   sessions: SessionView[];
   status: StatusView;

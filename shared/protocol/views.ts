@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import type { Question } from '../events/question.ts';
 import { Confirmation, Params } from '../events/run.ts';
 import type { Scope } from '../events/skill.ts';
+import type { JobEnd } from '../events/tool.ts';
 import type { Denial } from '../events/turn.ts';
 import { Count, HashedFile, JsonObject, Strings, Usage } from '../events/values.ts';
 
@@ -59,7 +60,13 @@ export type StatusView = {
 /** The object that `--output-format json` prints. */
 export type TurnResult = {
   type: 'result';
-  subtype: 'success' | 'needs_input' | 'error_max_turns' | 'error_max_budget_usd' | 'error_during_execution';
+  subtype:
+    | 'success'
+    | 'needs_input'
+    | 'error_max_turns'
+    | 'error_max_budget_usd'
+    | 'error_timeout'
+    | 'error_during_execution';
   is_error: boolean;
   result: string;
   session_id: string | null;
@@ -104,3 +111,21 @@ export type DaemonView = { running: boolean; pid: number | null; socket: string;
 
 /** `kept` is the name that the replaced log now has, if there was one. */
 export type Restored = { sessions: number; kept: string | null };
+
+export const Progress = z.object({ text: z.string(), done: z.optional(z.number()), total: z.optional(z.number()) });
+export type Progress = z.infer<typeof Progress>;
+
+export const Live = z.object({ call: z.string(), output: z.string(), progress: z.nullable(Progress) });
+export type Live = z.infer<typeof Live>;
+
+export type JobView = {
+  id: string;
+  command: string;
+  state: 'running' | JobEnd['state'];
+  output: string;
+  started: string;
+  ended: string | null;
+};
+
+/** `source` is a settings file, or `remembered`. */
+export type RuleView = { effect: 'allow' | 'ask' | 'deny'; rule: string; source: string };

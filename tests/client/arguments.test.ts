@@ -2,8 +2,8 @@ import { tmpdir } from 'node:os';
 import { Command } from 'commander';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { parseSince } from '../../client/cli/arguments/since.ts';
 import { commandIn, formatAskedFor, type SortedArguments, sortArguments } from '../../client/cli/arguments/sort.ts';
+import { parseSince } from '../../client/cli/arguments/times.ts';
 import { definePrompt } from '../../client/cli/commands/prompt.ts';
 
 const program = new Command();

@@ -248,6 +248,8 @@ export class Scene {
           stopping ? (this.script[0] === 'hang' ? this.script.shift() : 'hang') : this.script.shift(),
         );
         break;
+      case 'await_deadline':
+        return false;
       case 'set_work_aside':
         this.input('work.set_aside', { path: null });
         break;

@@ -3,11 +3,12 @@ import { refusal } from '../../../shared/errors.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Effort, PermissionMode, Provider } from '../../../shared/events/values.ts';
 import { FORMATS, type OutputFlags } from '../print/printer.ts';
+import { duration } from './times.ts';
 import { absolutePath, dollars, folder, mcpConfig, nonEmpty, repeated, rules, wholeNumber } from './values.ts';
 
 const PROVIDERS: Provider[] = ['anthropic', 'openrouter', 'openai', 'echo'];
 export const EFFORTS: Effort[] = ['low', 'medium', 'high', 'xhigh', 'max'];
-const MODES: PermissionMode[] = ['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions'];
+export const MODES: PermissionMode[] = ['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions'];
 
 export type TurnFlags = OutputFlags & {
   file?: string[];
@@ -28,6 +29,8 @@ export type TurnFlags = OutputFlags & {
   appendSystemPrompt?: string;
   mcpConfig?: string[];
   requireSkill?: true;
+  timeout?: number;
+  cancelOnExit?: true;
   detach?: true;
 };
 
@@ -49,6 +52,8 @@ export function addTurnFlags(command: Command): Command {
     .option('--append-system-prompt <text>', 'add to the system prompt')
     .option('--max-turns <n>', 'the most model steps in a turn (default: 200)', wholeNumber(1))
     .option('--max-budget-usd <amount>', 'stop the turn once it has cost this much', dollars)
+    .option('--timeout <duration>', 'stop the turn after this long, such as 90s or 10m', duration)
+    .option('--cancel-on-exit', 'cancel the turn if this command is killed')
     .optionsGroup('Permissions and tools:')
     .addOption(new Option('--permission-mode <mode>', 'what tools may do unasked').choices(MODES))
     .option('--allowedTools <rules...>', 'allow these, such as "Bash(git *)" Edit', repeated(rules))
@@ -94,6 +99,7 @@ export function turnOptions(flags: TurnFlags): TurnOptions {
     allowed_tools: flags.allowedTools,
     disallowed_tools: flags.disallowedTools,
     add_dirs: flags.addDir,
+    timeout_ms: flags.timeout,
     max_turns: flags.maxTurns,
     max_budget_usd: flags.maxBudgetUsd,
     system_prompt: flags.systemPrompt,

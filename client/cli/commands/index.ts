@@ -10,9 +10,9 @@ import { defineExport, defineImport } from './export-import.ts';
 import { defineLog, defineSearch } from './log.ts';
 import { defineDelete, defineRedact } from './redact-delete.ts';
 import { defineRerun, defineRun, defineRuns } from './runs.ts';
-import { defineAttach, defineCancel, defineSessions, defineStatus } from './sessions.ts';
-import { defineSkills, defineTrust } from './skills.ts';
-import { defineState } from './state.ts';
+import { defineAttach, defineCancel, defineJobs, defineSessions, defineStatus } from './sessions.ts';
+import { definePermissions, defineSkills, defineTrust } from './skills.ts';
+import { defineProgress, defineState } from './state.ts';
 
 /** Every command, in the order of `--help`. Those that describe the others are handed the whole program. */
 const COMMANDS: Record<string, (command: Command, client: Client, whole: () => Command) => void> = {
@@ -20,6 +20,7 @@ const COMMANDS: Record<string, (command: Command, client: Client, whole: () => C
   status: defineStatus,
   attach: defineAttach,
   cancel: defineCancel,
+  jobs: defineJobs,
   log: defineLog,
   search: defineSearch,
   runs: defineRuns,
@@ -33,7 +34,9 @@ const COMMANDS: Record<string, (command: Command, client: Client, whole: () => C
   redact: defineRedact,
   delete: defineDelete,
   state: defineState,
+  progress: defineProgress,
   skills: defineSkills,
+  permissions: definePermissions,
   trust: defineTrust,
   daemon: defineDaemon,
   doctor: defineDoctor,

@@ -9,7 +9,8 @@ import { addSessionFlags, type SessionFlags, targetOf } from '../arguments/sessi
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
 import { promptEachLine, promptOnce } from '../print/prompts.ts';
 
-type Flags = SessionFlags & TurnFlags & { print?: true; inputFormat: string };
+type Flags = SessionFlags &
+  TurnFlags & { print?: true; steer?: true; remember?: 'session' | 'project'; inputFormat: string };
 
 const EXAMPLES = `
 Examples:
@@ -32,6 +33,13 @@ export function definePrompt(program: Command, client: Client): void {
     .allowExcessArguments()
     .addHelpText('after', EXAMPLES)
     .option('-p, --print', 'run one turn, print its reply and exit')
+    .addOption(new Option('--steer', 'join the turn that is under way, at its next step').conflicts('answer'))
+    .addOption(
+      new Option('--remember <scope>', "with a yes: allow the question's rules from now on").choices([
+        'session',
+        'project',
+      ]),
+    )
     .addOption(
       new Option('--input-format <format>', 'with stream-json, a turn for each line of stdin')
         .choices(['text', 'stream-json'])
@@ -43,25 +51,29 @@ export function definePrompt(program: Command, client: Client): void {
 }
 
 /** Flags that only make sense for a script stand for `-p`, and so does a missing terminal. */
-function isInteractive({ print, detach, stdin, outputFormat, inputFormat }: Flags): boolean {
-  return !print && !detach && !stdin && outputFormat === 'text' && inputFormat === 'text' && atTerminal();
+function isInteractive(flags: Flags): boolean {
+  const { outputFormat, inputFormat } = flags;
+  const isScripted = flags.print || flags.detach || flags.stdin || flags.steer || flags.remember || flags.cancelOnExit;
+  return !isScripted && outputFormat === 'text' && inputFormat === 'text' && atTerminal();
 }
 
 async function prompt(client: Client, [text, extra]: string[], flags: Flags): Promise<void> {
   if (extra !== undefined) {
     throw refusal(`the prompt must be one argument, but "${clip(extra)}" follows it. Put it in quotes.`);
   }
-  const start = { target: targetOf(flags), options: turnOptions(flags), files: flags.file ?? [] };
+  const options = { ...turnOptions(flags), steer: flags.steer, remember: flags.remember };
+  const start = { target: targetOf(flags), options, files: flags.file ?? [] };
   const pick = flags.resume === true;
   if (isInteractive(flags)) return openTerminalUi(client, { ...start, prompt: text, pick });
   if (pick) throw refusal('--resume needs a session here. annal sessions lists them.');
-  if (flags.inputFormat === 'text') return promptOnce(client, text, { ...start, detach: flags.detach }, flags);
+  const params = { ...start, cancel_on_exit: flags.cancelOnExit };
+  if (flags.inputFormat === 'text') return promptOnce(client, text, { ...params, detach: flags.detach }, flags);
   if (text !== undefined || flags.detach) {
     throw refusal(
       `--input-format stream-json runs the prompts on standard input. Leave out ${flags.detach ? '--detach' : 'the prompt'}.`,
     );
   }
-  return promptEachLine(client, start, flags);
+  return promptEachLine(client, params, flags);
 }
 
 export const atTerminal = (): boolean => isatty(STDIN) && isatty(STDOUT);

@@ -11,7 +11,7 @@ import { printJson, printLines, printRecorded, warn } from '../../terminal/outpu
 import { listedId, localTime, screenWidth, section, table } from '../../terminal/table.ts';
 import { phaseOf, runLines } from '../../terminal/views.ts';
 import { addNewSessionFlags, type NewSessionFlags, targetOf } from '../arguments/session-flags.ts';
-import { parseSince } from '../arguments/since.ts';
+import { parseSince } from '../arguments/times.ts';
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
 import { nonEmpty } from '../arguments/values.ts';
 import { printerFor } from '../print/printer.ts';
@@ -134,7 +134,8 @@ export function defineRerun(command: Command, client: Client): void {
       files: flags.file,
       stdin: flags.stdin && (await readData(true)),
       detach: flags.detach,
+      cancel_on_exit: flags.cancelOnExit,
     };
-    await watchTurn(client, (onItem) => client.request('rerun', params, onItem), printerFor(flags));
+    await watchTurn(client, (onItem) => client.request('rerun', params, onItem), printerFor(flags), flags.cancelOnExit);
   });
 }

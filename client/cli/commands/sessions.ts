@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { SessionView } from '../../../shared/protocol/views.ts';
+import type { JobView, SessionView } from '../../../shared/protocol/views.ts';
 import type { Client } from '../../connection/client.ts';
 import { newCommandId } from '../../connection/client.ts';
 import { printLines } from '../../terminal/output.ts';
@@ -69,4 +69,26 @@ export function defineCancel(command: Command, client: Client): void {
       const { cancelled } = await ask(client, 'cancel', { command: newCommandId(), session });
       printLines([cancelled ? 'Cancelled.' : 'Nothing was running or waiting.']);
     });
+}
+
+export function defineJobs(command: Command, client: Client): void {
+  command
+    .description("list a session's background jobs, or stop one")
+    .addArgument(sessionArgument())
+    .option('--stop <job>', 'stop this job and all that it started')
+    .addOption(jsonOption())
+    .action(async (session: string, flags: JsonFlag & { stop?: string }) =>
+      show(await ask(client, 'jobs', { session, stop: flags.stop }), flags, jobLines),
+    );
+}
+
+function jobLines(jobs: JobView[]): string[] {
+  const rows = jobs.map(({ id, state, started, output, command }) => [
+    id,
+    state,
+    localTime(started),
+    fromHome(output),
+    command,
+  ]);
+  return listing(['JOB', 'STATE', 'STARTED', 'OUTPUT', 'COMMAND'], rows, 'No jobs.');
 }

@@ -67,3 +67,21 @@ export function defineTrust(command: Command, client: Client): void {
       printLines([`${project} is ${trusted ? 'now' : 'no longer'} trusted.`]);
     });
 }
+
+export function definePermissions(command: Command, client: Client): void {
+  command
+    .description('list the permission rules in force here, and where each comes from')
+    .option('--revoke <rule>', 'drop one that was remembered for this project')
+    .addOption(jsonOption())
+    .addHelpText('after', examples("annal permissions --revoke 'Bash(npm test *)'"))
+    .action(async (flags: JsonFlag & { revoke?: string }) => {
+      const rules = await ask(client, 'permissions', { revoke: flags.revoke });
+      show(rules, flags, () =>
+        listing(
+          ['EFFECT', 'RULE', 'SOURCE'],
+          rules.map(({ effect, rule, source }) => [effect, rule, source]),
+          'No rules.',
+        ),
+      );
+    });
+}

@@ -1,9 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { refusal } from '../../../shared/errors.ts';
+import { clip } from '../../../shared/escape.ts';
+import { describeProgress } from '../../../shared/wording.ts';
 import type { Client } from '../../connection/client.ts';
 import { newCommandId } from '../../connection/client.ts';
-import { printJson } from '../../terminal/output.ts';
-import { nonEmpty } from '../arguments/values.ts';
+import { printJson, printNote } from '../../terminal/output.ts';
+import { nonEmpty, wholeNumber } from '../arguments/values.ts';
 import { ask } from './ask.ts';
 import { examples } from './parts.ts';
 
@@ -61,4 +63,20 @@ function json(text: string): unknown {
   } catch {
     throw new InvalidArgumentError(`It must be JSON, so a string needs quotes of its own: '"text"'.`);
   }
+}
+
+export function defineProgress(command: Command, client: Client): void {
+  command
+    .description("report how far a skill's script has come")
+    .argument('<text>', 'what it is doing', nonEmpty)
+    .option('--done <n>', 'how much is done', wholeNumber(0))
+    .option('--total <n>', 'how much there is', wholeNumber(0))
+    .addHelpText('after', examples('annal progress "Reading rows" --done 40 --total 100'))
+    .action(async (words: string, amounts: { done?: number; total?: number }) => {
+      const progress = { text: clip(words), ...amounts };
+      const session = client.place.env.ANNAL_SESSION;
+      // A script that is run by hand, or in the background, reports to its own output.
+      const { shown } = session ? await ask(client, 'progress', { session, ...progress }) : { shown: false };
+      if (!shown) printNote(describeProgress(progress));
+    });
 }

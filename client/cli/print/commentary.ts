@@ -8,7 +8,7 @@ import { printNote, warn } from '../../terminal/output.ts';
 function newsIn(block: Block): string | null {
   if (block.kind === 'output') return `output: ${block.path}`;
   if (block.kind === 'note' && block.topic === 'notice') return `annal: ${block.text}`;
-  return block.kind === 'note' && block.topic === 'phase' ? block.text : null;
+  return block.kind === 'note' && (block.topic === 'phase' || block.topic === 'progress') ? block.text : null;
 }
 
 function detailIn(block: Block): string | null {

@@ -28,6 +28,7 @@ function sendPrompt(client: Client, text: string, params: PromptParams, printer:
     client,
     async (onItem) => client.request('prompt', { ...params, command: newCommandId(), text: checked(text) }, onItem),
     printer,
+    params.cancel_on_exit,
   );
 }
 
@@ -70,7 +71,10 @@ export async function promptEachLine(client: Client, first: PromptParams, flags:
   onInterrupt(() => abort(endOfInterrupt(session)));
   try {
     for await (const text of promptsIn(process.stdin)) {
-      const params: PromptParams = session === null ? first : { target: { resume: session }, options: first.options };
+      const params: PromptParams =
+        session === null
+          ? first
+          : { target: { resume: session }, options: first.options, cancel_on_exit: first.cancel_on_exit };
       const end = await sendPrompt(client, text, params, printer());
       if (end.exit === 130) finish(end);
       session ??= end.result.session_id;

@@ -4,7 +4,8 @@ import { textOf } from '../../../shared/wording.ts';
 import { printJson } from '../../terminal/output.ts';
 
 /** Passed on whole. A `model.failed` tells a reader of partial messages to drop the text so far. */
-const SYSTEM_EVENT = /^(run|skill|phase|params|question|state|outputs)\.|^(model\.failed|context\.(compacted|pruned))$/;
+const SYSTEM_EVENT =
+  /^(run|skill|phase|params|question|state|outputs|mode|job)\.|^(model\.failed|context\.(compacted|pruned))$/;
 
 const STOP_REASONS = { end: 'end_turn', cut_off: 'max_tokens', refusal: 'refusal' };
 
@@ -30,6 +31,7 @@ export function streamJson(partial: boolean): (item: Item) => void {
   let session = { id: '', model: '' };
   /** A skill's inline commands answer no `tool_use`, so they are no messages. */
   const inline = new Set<string>();
+  let reported = '';
   const emit = (line: object): void => printJson({ ...line, session_id: session.id });
 
   function emitEvent(event: LoggedEvent): void {
@@ -54,6 +56,10 @@ export function streamJson(partial: boolean): (item: Item) => void {
       emit({ type: 'system', subtype: 'init', cwd: item.cwd, model: item.model, tools: item.tools });
     }
     if (item.kind === 'event') emitEvent(item.event);
+    if (item.kind === 'live' && item.progress && JSON.stringify([item.call, item.progress]) !== reported) {
+      reported = JSON.stringify([item.call, item.progress]);
+      emit({ type: 'system', subtype: 'progress', tool_use_id: item.call, ...item.progress });
+    }
     if (item.kind === 'delta' && partial) {
       const delta = { type: 'text_delta', text: item.text };
       emit({ type: 'stream_event', event: { type: 'content_block_delta', index: 0, delta } });

@@ -3,7 +3,10 @@ import { emptyEnd } from '../../../shared/protocol/empty-end.ts';
 import type { Item } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import { type Client, newCommandId } from '../../connection/client.ts';
+import { warn } from '../../terminal/output.ts';
 import type { Printer } from './printer.ts';
+
+const ENDING_SIGNALS = ['SIGTERM', 'SIGHUP', 'SIGQUIT'];
 
 let interruptHandler: (() => void) | undefined;
 
@@ -37,7 +40,7 @@ type Accepted = Extract<Item, { kind: 'accepted' }>;
 type Send = (onItem: (item: Item) => void) => Promise<TurnEnd | null>;
 
 /** Shows a turn to its end, whatever that is. Ctrl-C cancels this prompt alone; a second one leaves without waiting. */
-export async function watchTurn(client: Client, send: Send, printer: Printer): Promise<TurnEnd> {
+export async function watchTurn(client: Client, send: Send, printer: Printer, cancelsOnExit = false): Promise<TurnEnd> {
   let accepted: Accepted | undefined;
   let interrupted = false;
   let cancelling: Promise<boolean> | undefined;
@@ -55,6 +58,11 @@ export async function watchTurn(client: Client, send: Send, printer: Printer): P
     interrupted = true;
     cancelOnceStored();
   });
+  const leave = (signal: NodeJS.Signals): void => {
+    if (accepted && !cancelsOnExit) warn(`the turn goes on. To stop it: annal cancel ${accepted.session_id}`);
+    process.kill(process.pid, signal);
+  };
+  for (const signal of ENDING_SIGNALS) process.once(signal, leave);
   const reported = await send((item) => {
     if (item.kind === 'accepted') accepted = item;
     cancelOnceStored();
@@ -65,6 +73,7 @@ export async function watchTurn(client: Client, send: Send, printer: Printer): P
   const overtaken = (await cancelling) && reported?.exit !== 130;
   const end = overtaken ? endOfInterrupt(sessionId()) : (reported ?? endOfDetach(sessionId()));
   restore();
+  for (const signal of ENDING_SIGNALS) process.off(signal, leave);
   printer.end(end);
   return end;
 }

@@ -16,6 +16,7 @@ function choicesOf(question: Question, step: number): Choice[] {
     case 'collect':
       return [];
     case 'confirm':
+    case 'plan':
       return [YES, NO];
     case 'permission': {
       const detail = question.rules.join(', ');

@@ -21,6 +21,7 @@ const TOPICS: Record<Topic, [string, Style]> = {
   aside: [MARGIN, dim],
   compaction: [MARGIN, dim],
   info: [MARGIN, plain],
+  progress: [MARGIN, dim],
   phase: ['◆ ', magenta],
   skill: ['◆ ', magenta],
   notice: ['! ', yellow],

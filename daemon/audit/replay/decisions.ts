@@ -50,7 +50,7 @@ function substanceOf({ type, data, actor }: Event): string | null {
     case 'question.asked':
       return questionLines(data);
     case 'question.answered':
-      return `#${data.prompt} answers ${[data.answer, ...data.granted].join(', granting ')}, by ${who(data)}`;
+      return `#${data.prompt} answers ${[data.answer, ...data.granted].join(', granting ')}${data.for_project ? ' for the project' : ''}, by ${who(data)}`;
     case 'tool.started':
       return `${data.name} is allowed: ${JSON.stringify(data.input)}${data.env ? ` with ${JSON.stringify(data.env)}` : ''}`;
     case 'tool.refused':

@@ -3,6 +3,7 @@ import type { Draft } from '../draft.ts';
 import { sendAttachments, sendPrompt } from '../draft.ts';
 import { nextInlineCall } from '../flow/execution.ts';
 import type { Session } from '../session.ts';
+import { answerPlan } from '../tools/plan-mode.ts';
 import type { Control } from '../turn/control.ts';
 import { openQuestion } from '../turn/state.ts';
 import type { Prompt } from '../turn/turn.ts';
@@ -15,7 +16,7 @@ function waitingCall(state: Session): CallRequest | null {
   return nextInlineCall(state) ?? (open ? requestOf(state, open) : null);
 }
 
-/** Resumes the paused turn with the answer to its `permission` or `ask` question. */
+/** Resumes the paused turn with the answer to its `permission`, `ask` or `plan` question. */
 export function answerCall(draft: Draft, prompt: Prompt, control: Control | null): void {
   const question = openQuestion(draft.state.turns)?.asked;
   const call = waitingCall(draft.state);
@@ -23,13 +24,20 @@ export function answerCall(draft: Draft, prompt: Prompt, control: Control | null
 
   const answer = control === 'yes' || control === 'no' ? control : 'text';
   const granted = answer === 'yes' && prompt.options.remember && question.kind === 'permission' ? question.rules : [];
+  const scope = granted.length > 0 && prompt.options.remember === 'project' && { for_project: true };
   const { seq } = prompt;
   draft.emit('turn.resumed', { prompt: seq });
-  draft.emit('question.answered', { id: question.id, prompt: seq, ...authorOf(prompt), answer, granted }, 'user');
+  draft.emit(
+    'question.answered',
+    { id: question.id, prompt: seq, ...authorOf(prompt), answer, granted, ...scope },
+    'user',
+  );
 
   if (question.kind === 'ask') {
     startCall(draft, call);
     finishCall(draft, call, `The user answered: ${prompt.text}`);
+  } else if (question.kind === 'plan') {
+    answerPlan(draft, call, prompt, answer === 'yes');
   } else if (answer !== 'yes') {
     refuseCall(draft, call, 'user', 'The user did not allow this call.');
   }

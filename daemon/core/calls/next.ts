@@ -9,6 +9,7 @@ import { rulesOf } from '../rules.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { askUserQuestion } from '../tools/ask-user-question.ts';
+import { enterPlanMode, exitPlanMode } from '../tools/plan-mode.ts';
 import { setParameters } from '../tools/set-parameters.ts';
 import { skill, skillResultStep } from '../tools/skill.ts';
 import { skillState } from '../tools/skill-state.ts';
@@ -19,7 +20,7 @@ import { refuseCall, requestOf, runningTools } from './results.ts';
 import { traitsOf } from './state.ts';
 
 /** The tools that act on the session itself, so that the core answers them. */
-const CORE_TOOLS = [skill, askUserQuestion, setParameters, skillState];
+const CORE_TOOLS = [skill, askUserQuestion, setParameters, skillState, enterPlanMode, exitPlanMode];
 
 export const coreToolSpecs = (): ToolSpec[] => CORE_TOOLS.map((tool) => tool.spec());
 

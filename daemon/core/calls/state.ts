@@ -61,7 +61,7 @@ export function evolveCalls(calls: Call[], event: Event): Call[] {
     case 'question.asked': {
       // The event names no call, since only the next can ask: for permission once it is inspected, or else at once.
       const { kind } = event.data;
-      const due = kind === 'permission' ? 'inspected' : kind === 'ask' && 'proposed';
+      const due = kind === 'permission' ? 'inspected' : (kind === 'ask' || kind === 'plan') && 'proposed';
       const next = calls.find(({ status }) => status === due);
       const shown = next?.status === 'inspected' ? next.inspection : null;
       return next ? put(calls, { id: next.id, status: 'asking', question: event.data.id, shown }) : calls;

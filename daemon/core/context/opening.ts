@@ -2,6 +2,7 @@ import type { Data } from '../../../shared/events/index.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import type { Draft } from '../draft.ts';
 import type { Run } from '../flow/run.ts';
+import { jobNews } from '../jobs.ts';
 import type { ModelRequest } from '../message.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Act } from '../step.ts';
@@ -75,9 +76,12 @@ export function tellOfListing(draft: Draft): void {
   if (news.length > 0) draft.say('listing', news.join('\n\n'));
 }
 
-/** So does a change of the day or the mode. Echo would only repeat it. */
-export function situationStep(state: Session): Act | null {
+/** So do a change of the day or the mode, which echo would only repeat, and the end of a job. */
+export function newsStep(state: Session): Act | null {
   const setup = setupOf(state);
-  const news = situationNews(currentConversation(state.contexts).basis.situation, setup, modeOf(turnOf(state), setup));
-  return news && setup.model.provider !== 'echo' ? (draft) => draft.say('situation', news) : null;
+  const { basis, run } = currentConversation(state.contexts);
+  const situation = situationNews(basis.situation, setup, modeOf(turnOf(state), setup));
+  if (situation && setup.model.provider !== 'echo') return (draft) => draft.say('situation', situation);
+  const jobs = run === null && jobNews(state.jobs);
+  return jobs ? (draft) => draft.say('jobs', jobs) : null;
 }

@@ -29,6 +29,7 @@ export function findGrant(tool: string, access: Exclude<Access, { kind: 'invalid
     case 'shell':
       return grantShell(tool, access, policy);
     case 'skill':
+    case 'none':
       return FREE;
     case 'mcp':
       return byRule(wholeToolRule(grantsFor({ tool, kind: 'mcp' }, policy.allow)), [tool]);

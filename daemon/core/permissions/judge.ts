@@ -69,6 +69,7 @@ function findGuard(tool: string, access: Access, rules: string[], places: Places
         matchesCommand(pattern.replace(/^\//, ''), access.name),
       );
     case 'mcp':
+    case 'none':
     case 'invalid':
       return wholeToolRule(guardsFor(subject, rules));
   }

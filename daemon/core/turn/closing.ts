@@ -9,6 +9,7 @@ import { rulesOf } from '../rules.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { isCompaction } from './control.ts';
+import { TIMED_OUT } from './deadlines.ts';
 import { forgetRefusedTurn } from './remedies.ts';
 import { givingUp } from './retries.ts';
 import { openQuestion } from './state.ts';
@@ -24,6 +25,7 @@ const STOPPED: Record<StopCause, Ending> = {
   cancel_run: { outcome: 'cancelled', error: 'the run was cancelled.' },
   start_over: { outcome: 'cancelled', error: 'the turn was stopped to start over.' },
   abandoned: { outcome: 'cancelled', error: 'the turn was closed with its question unanswered.' },
+  timeout: { outcome: 'timeout', error: TIMED_OUT },
   crash: {
     outcome: 'failed',
     error: 'the daemon stopped during this turn. What was shown is kept; send a prompt to go on.',
@@ -74,6 +76,7 @@ function budgetFault({ flow }: Session, turn: Turn): string | null {
 /** How a turn ends once nothing is left to do. */
 export function finished(state: Session): Ending {
   const turn = turnOf(state);
+  if (turn.prompt.options.shell) return { outcome: 'done' };
   if (isCompaction(turn.prompt)) {
     return {
       outcome: 'done',
@@ -99,7 +102,7 @@ export function closingStep(state: Session, ending: Ending): Step {
     return [{ key: `outputs:${turn.id}`, kind: 'inspect_outputs', invocations }];
   }
   return (draft) => {
-    // A parked turn's calls and runs are not those of the `/compact` that ran in its place.
+    // A parked turn's calls and runs are not those of the aside that ran in its place.
     if (!state.turns.parked) {
       closeConversations(draft, `Not run: ${ending.error ?? 'the turn ended.'}`);
       closeRuns(draft, turn, ending);

@@ -7,10 +7,10 @@ import { activeTurn, openQuestion } from './state.ts';
 import type { Prompt } from './turn.ts';
 
 /** A message that the daemon acts on itself. */
-export type Control = 'yes' | 'no' | 'cancel' | 'start_over' | 'compact';
+export type Control = 'yes' | 'no' | 'cancel' | 'start_over' | 'compact' | 'shell';
 
 /** A prompt, whether or not it has been stored yet. */
-type Incoming = Pick<Prompt, 'text' | 'seen' | 'rules' | 'attachments'>;
+type Incoming = Pick<Prompt, 'text' | 'seen' | 'rules' | 'attachments' | 'options'>;
 
 const WORDS: [Control, string[]][] = [
   ['yes', ['yes', 'y', 'ok', 'confirm', '确认', '确认继续', '是', '是的', '好', '好的', '可以', '继续', 'да']],
@@ -61,23 +61,28 @@ export function compactionFocus({ text }: Pick<Prompt, 'text'>): string | null {
   return command && text.slice(command[0].length).trim();
 }
 
-export const isCompaction = (prompt: Pick<Prompt, 'text'>): boolean => compactionFocus(prompt) !== null;
+export const isCompaction = (prompt: Pick<Prompt, 'text' | 'options'>): boolean =>
+  !prompt.options.shell && compactionFocus(prompt) !== null;
+
+/** Its turn asks for no reply, and leaves a paused one as it is. */
+export const isAside = (prompt: Prompt): boolean => prompt.options.shell === true || isCompaction(prompt);
 
 /** The open question, if it was already open when the prompt arrived. */
 export function questionSeenBy({ turns }: Session, prompt: Incoming): Question | null {
   const question = openQuestion(turns);
-  return question && question.seq <= prompt.seen ? question.asked : null;
+  return question && question.seq <= prompt.seen && !prompt.options.steer ? question.asked : null;
 }
 
 export function controlOf(state: Session, prompt: Incoming): Control | null {
+  if (prompt.options.shell) return 'shell';
   if (isCompaction(prompt)) return 'compact';
   const word = wordOf(prompt);
-  if (!word) return null;
+  if (!word || (prompt.options.steer && openQuestion(state.turns))) return null;
   if (word === 'yes' || word === 'no') {
     const kind = questionSeenBy(state, prompt)?.kind;
     // A file sent with a yes changes what would be confirmed, so that message is an edit.
     const uploads = prompt.attachments.some(({ file }) => file !== null);
-    return kind === 'permission' || (kind === 'confirm' && !uploads) ? word : null;
+    return kind === 'permission' || kind === 'plan' || (kind === 'confirm' && !uploads) ? word : null;
   }
   if (/^\s*[/／]/.test(prompt.text)) return word;
   if (openQuestion(state.turns)?.asked.kind === 'ask') return null;

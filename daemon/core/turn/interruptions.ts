@@ -1,9 +1,11 @@
+import type { Data } from '../../../shared/events/index.ts';
 import type { Cancellation } from '../../../shared/events/turn.ts';
 import { finishCall, refuseOpenCalls, runningTools } from '../calls/results.ts';
 import type { Draft } from '../draft.ts';
 import { endRuns } from '../flow/runs.ts';
 import { gatedRuns, openRuns } from '../flow/state.ts';
 import { interruption } from './control.ts';
+import { dropSteering } from './steering.ts';
 
 const UNKNOWN_OUTCOME =
   'Outcome unknown: Annal stopped while this call was running, and its processes were stopped too. ' +
@@ -26,7 +28,12 @@ export function interruptFor(draft: Draft): void {
 
 /** Cancels the one prompt given, or else whatever runs or waits. */
 export function cancel(draft: Draft, { prompt, cause }: Cancellation): void {
-  const { turn, queue, parked } = draft.state.turns;
+  const { turn, queue, steering, parked } = draft.state.turns;
+  dropSteering(
+    draft,
+    steering.filter(({ seq }) => seq === prompt),
+    'It was taken back.',
+  );
   if (prompt !== null && queue.some(({ seq }) => seq === prompt)) {
     draft.emit('prompt.dropped', { prompt, cause: 'cancelled', reason: 'It was cancelled before it ran.' });
     return;
@@ -49,18 +56,21 @@ function dropQueue(draft: Draft, reason: string): void {
     draft.emit('prompt.dropped', { prompt: seq, cause: 'interrupted', reason });
 }
 
-function closeRunningCalls(draft: Draft): void {
-  for (const call of runningTools(draft.state)) finishCall(draft, call, UNKNOWN_OUTCOME, true);
+function closeRunningCalls(draft: Draft, { shown }: Data<'session.recovered'> = {}): void {
+  for (const call of runningTools(draft.state)) {
+    const output = shown?.call === call.id ? `Its last output:\n${shown.output}\n` : '';
+    finishCall(draft, call, output + UNKNOWN_OUTCOME, true);
+  }
 }
 
 /** After a crash nothing resumes and nothing runs twice. An open question stays open. */
-export function recover(draft: Draft): void {
+export function recover(draft: Draft, recovered: Data<'session.recovered'>): void {
   dropQueue(draft, 'The daemon stopped before this prompt ran. Send it again to run it.');
   const { turn } = draft.state.turns;
   if (!turn) endStoppedRuns(draft);
   if (!turn || turn.paused) return;
   draft.emit('turn.stopping', { cause: 'crash' });
-  closeRunningCalls(draft);
+  closeRunningCalls(draft, recovered);
 }
 
 /** A copy of a session takes over none of the original's unfinished business. */

@@ -1,13 +1,13 @@
 import type { Data } from '../../../shared/events/index.ts';
 import { answerCall } from '../calls/answers.ts';
-import { refreshContext, situationStep, tellOfListing } from '../context/opening.ts';
+import { newsStep, refreshContext, tellOfListing } from '../context/opening.ts';
 import type { Draft } from '../draft.ts';
 import { sendPrompt } from '../draft.ts';
 import { startOver } from '../flow/restart.ts';
 import { endRuns, namesOf, renewInherited, startRuns } from '../flow/runs.ts';
 import { gatedRuns, loadedSkill, openRuns } from '../flow/state.ts';
 import { endTurn } from './closing.ts';
-import { type Control, controlOf, interruption, questionSeenBy, resumesTurn } from './control.ts';
+import { type Control, controlOf, interruption, isAside, questionSeenBy, resumesTurn } from './control.ts';
 import { closeQuestions, endStoppedRuns } from './interruptions.ts';
 import type { Prompt } from './turn.ts';
 import { authorOf } from './turn.ts';
@@ -22,7 +22,7 @@ export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void 
     giveNotices(draft, prepared.notices);
     return;
   }
-  const leavesPausedTurn = control === 'compact' || (control === 'start_over' && !interruption(draft.state, prompt));
+  const leavesPausedTurn = isAside(prompt) || (control === 'start_over' && !interruption(draft.state, prompt));
   if (draft.state.turns.turn && !leavesPausedTurn) {
     // The prompt stays in the queue, and is prepared again once the paused turn has closed.
     closeQuestions(draft);
@@ -32,7 +32,7 @@ export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void 
 
   draft.emit('turn.started', { prompt: prompt.seq });
   giveNotices(draft, prepared.notices);
-  if (control === 'compact') return;
+  if (isAside(prompt)) return;
   if (control === 'cancel') cancelRuns(draft);
   else if (control === 'start_over') startOver(draft, prompt);
   else converse(draft, prompt, prepared, control);
@@ -66,7 +66,7 @@ function converse(draft: Draft, prompt: Prompt, prepared: Data<'prompt.prepared'
   endStoppedRuns(draft);
   refreshContext(draft);
   tellOfListing(draft);
-  situationStep(draft.state)?.(draft);
+  newsStep(draft.state)?.(draft);
 
   if (skills.length > 0) {
     const replaced = openRuns(draft.state.flow);

@@ -1,5 +1,5 @@
 import { compactionStep } from '../context/compaction.ts';
-import { modelToAsk, refreshContext, situationStep, staleReason } from '../context/opening.ts';
+import { modelToAsk, newsStep, refreshContext, staleReason } from '../context/opening.ts';
 import { currentConversation } from '../context/state.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
@@ -17,7 +17,7 @@ export function replyStep(state: Session): Step {
     return closingStep(state, { outcome: 'failed', error });
   }
   if (staleReason(state)) return refreshContext;
-  const telling = situationStep(state);
+  const telling = newsStep(state);
   if (telling) return telling;
 
   const { id: context, system, tools, messages, mark: previous } = currentConversation(state.contexts);

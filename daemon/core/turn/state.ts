@@ -13,8 +13,10 @@ type QuestionRecord = { asked: Question; seq: number } & (
 
 export type Turns = {
   queue: Prompt[];
+  /** Messages that wait for the turn's next step. They need no client, so they can wait behind a question too. */
+  steering: Prompt[];
   turn: Turn | null;
-  /** A paused turn, while `/compact` runs in its place. */
+  /** A paused turn, while `/compact` or a typed command runs in its place. */
   parked: Turn | null;
   /** The open ones, oldest first, and those that the current turn has settled. */
   questions: QuestionRecord[];
@@ -24,7 +26,15 @@ export type Turns = {
   reported: { prompt: number; seq: number } | null;
 };
 
-export const NO_TURNS: Turns = { queue: [], turn: null, parked: null, questions: [], rules: 1, reported: null };
+export const NO_TURNS: Turns = {
+  queue: [],
+  steering: [],
+  turn: null,
+  parked: null,
+  questions: [],
+  rules: 1,
+  reported: null,
+};
 
 export const activeTurn = ({ turn }: Turns): Turn | null => (turn && !turn.paused ? turn : null);
 
@@ -68,7 +78,10 @@ export function evolveTurns(before: Turns, event: Event, setup: Setup | null): T
   const turns = { ...before, turn, questions: evolveQuestions(before, event) };
   switch (event.type) {
     case 'prompt.received':
-      return { ...turns, queue: [...turns.queue, { ...event.data, seq: event.seq, arguments: null }] };
+      return {
+        ...turns,
+        queue: [...turns.queue, { ...event.data, seq: event.seq, arguments: null, time: event.time }],
+      };
     case 'prompt.prepared': {
       const typed = event.data.skills.length > 0 ? event.data.arguments : null;
       const queue = turns.queue.map((prompt) =>
@@ -76,8 +89,15 @@ export function evolveTurns(before: Turns, event: Event, setup: Setup | null): T
       );
       return { ...turns, queue, rules: event.data.rules };
     }
-    case 'prompt.dropped':
-      return { ...turns, queue: take(turns, event.data.prompt).queue };
+    case 'prompt.held': {
+      const { queue, prompt } = take(turns, event.data.prompt);
+      return { ...turns, queue, steering: turns.steering.concat(prompt ?? []) };
+    }
+    case 'prompt.joined':
+    case 'prompt.dropped': {
+      const steering = turns.steering.filter(({ seq }) => seq !== event.data.prompt);
+      return { ...turns, queue: take(turns, event.data.prompt).queue, steering };
+    }
     case 'turn.started': {
       const { queue, prompt } = take(turns, event.data.prompt);
       return prompt

@@ -13,6 +13,8 @@ export type Prompt = Data<'prompt.received'> & {
   seq: number;
   /** What follows the skills that it starts with; null if it starts with none. */
   arguments: string | null;
+  /** When it was stored. */
+  time?: string;
 };
 
 export type Turn = {
@@ -25,6 +27,10 @@ export type Turn = {
   latest: Prompt;
   paused: boolean;
   stopping: StopCause | null;
+  /** Only where it has changed since the turn began. */
+  mode: PermissionMode | null;
+  /** Rules that were allowed for the project, and are not in the set-up yet. */
+  toKeep: string[];
 
   /** What its prompt did to an open flow. */
   restarted: boolean;
@@ -73,6 +79,8 @@ export function startedTurn(id: number, prompt: Prompt, rules: number): Turn {
     latest: prompt,
     paused: false,
     stopping: null,
+    mode: null,
+    toKeep: [],
     restarted: false,
     workToSetAside: false,
     files: [],
@@ -168,7 +176,13 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
     case 'tool.inspected':
       return traitsOf(setup, event.data.name).effect === 'session' ? turn : { ...turn, waited: false };
     case 'question.answered':
-      return event.data.answer === 'yes' ? { ...turn, edited: [] } : turn;
+      return event.data.answer === 'yes'
+        ? { ...turn, edited: [], toKeep: event.data.for_project ? event.data.granted : [] }
+        : turn;
+    case 'setup.changed':
+      return { ...turn, toKeep: [] };
+    case 'mode.changed':
+      return { ...turn, mode: event.data.mode };
     case 'turn.stopping':
       return { ...turn, paused: false, stopping: event.data.cause };
     case 'run.restarted':
@@ -215,4 +229,4 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
 export const authorOf = ({ user, host, by_tool }: Prompt): Person => ({ user, host, ...(by_tool && { by_tool }) });
 
 export const modeOf = (turn: Turn, setup: Setup): PermissionMode =>
-  turn.prompt.options.permission_mode ?? setup.settings.mode;
+  turn.mode ?? turn.prompt.options.permission_mode ?? setup.settings.mode;

@@ -1,10 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Fact } from '../../../shared/events/index.ts';
+import { LONGEST_TIMER_MS } from '../../../shared/limits.ts';
 import type { Effect, EffectOf } from '../../core/step.ts';
 import { isQuick } from '../../tools/toolbox.ts';
 import type { EffectContext } from './context.ts';
 import { inspectFiles, inspectOutputs, setWorkAside } from './files.ts';
 import { sendWritten, writeRequest } from './model.ts';
 import { isStillPrepared, prepareQueued } from './prepare.ts';
+import { keepGrants } from './setup.ts';
 import { inspectSkill, inspectTool, runTool } from './tools.ts';
 
 type Performer<E> = {
@@ -16,6 +19,12 @@ type Performer<E> = {
   unmasked?: true;
 };
 
+async function awaitDeadline({ prompt, at }: EffectOf<'await_deadline'>, { signal }: EffectContext): Promise<Fact[]> {
+  while (Date.now() < at && !signal.aborted)
+    await sleep(Math.min(at - Date.now(), LONGEST_TIMER_MS), null, { signal }).catch(() => {});
+  return [{ type: 'deadline.passed', actor: 'daemon', data: { prompt } }];
+}
+
 const PERFORMERS: { [Kind in Effect['kind']]: Performer<EffectOf<Kind>> } = {
   prepare: { perform: prepareQueued, isQuiet: (_, context) => isStillPrepared(context) },
   inspect_files: { perform: inspectFiles },
@@ -25,6 +34,8 @@ const PERFORMERS: { [Kind in Effect['kind']]: Performer<EffectOf<Kind>> } = {
   // A request is kept as the very bytes that are sent, and all that it holds was masked on its way in.
   write_request: { perform: writeRequest, isQuiet: ({ delayMs }) => delayMs === 0, unmasked: true },
   await_reply: { perform: sendWritten },
+  await_deadline: { perform: awaitDeadline },
+  keep_grants: { perform: keepGrants },
   set_work_aside: { perform: setWorkAside },
   inspect_outputs: { perform: inspectOutputs },
 };

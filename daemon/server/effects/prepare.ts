@@ -11,7 +11,7 @@ import type { Prompt } from '../../core/turn/turn.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { parseInvocation } from '../../skills/invocation.ts';
 import { explain } from '../lifecycle/explain.ts';
-import { scanProject } from '../project-scan.ts';
+import { type ProjectScan, scanProject } from '../project-scan.ts';
 import { type EffectContext, heldBy, type Preparation } from './context.ts';
 import { modelFor, type Preparing, setupChange } from './setup.ts';
 import { readSkill, rereadSkill, type SkillSource } from './skills.ts';
@@ -43,17 +43,26 @@ async function typedSkills({ prompt, sender, scan }: Preparing, source: SkillSou
 function requireSkill({ state, prompt }: Preparing, typed: Typed): void {
   const goesOn =
     (gatedRuns(state.flow).length > 0 || state.turns.turn?.paused) && !prompt.text.trimStart().startsWith('/');
-  if (!prompt.options.require_skill || typed.skills.length > 0 || goesOn) return;
+  if (!prompt.options.require_skill || prompt.options.shell || typed.skills.length > 0 || goesOn) return;
   const hint = typed.meant ? `Did you mean /${typed.meant}?` : '"annal skills" lists them.';
   throw refusal(`the prompt starts with no skill, and --require-skill was given. ${hint}`);
 }
 
 /** The earlier runs whose bodies a prompt may send, and whose skills are so read again. */
 function aboutToExecute({ flow }: Session, control: Control | null): Run[] {
-  if (control !== 'start_over') return control === 'compact' ? [] : gatedRuns(flow);
+  if (control !== 'start_over') return control === 'compact' || control === 'shell' ? [] : gatedRuns(flow);
   const runs = restartableRuns(flow);
   return runs.some(({ skill }) => skill.flow) ? [] : runs;
 }
+
+export const unprepared = ({ preferences, catalog }: ProjectScan, inputs: Fact[]): Preparation => ({
+  inputs,
+  after: null,
+  model: null,
+  preferences,
+  catalog,
+  mcp: null,
+});
 
 /** Reads all that a prompt's turn depends on, as the inputs that record it. It throws what refuses the prompt. */
 export async function prepare(preparing: Preparing): Promise<Preparation> {
@@ -61,8 +70,7 @@ export async function prepare(preparing: Preparing): Promise<Preparation> {
   const { catalog, preferences } = scan;
   const control = controlOf(state, prompt);
   // Cancelling must work with no credentials.
-  if (control === 'cancel')
-    return { inputs: [prepared(prompt, NOTHING_TYPED)], after: null, model: null, preferences, catalog, mcp: null };
+  if (control === 'cancel') return unprepared(scan, [prepared(prompt, NOTHING_TYPED)]);
 
   const model = modelFor(preparing);
   const source = {

@@ -1,22 +1,24 @@
 import { isDeepStrictEqual } from 'node:util';
-import { refusal } from '../../../shared/errors.ts';
+import { messageOf, refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Setup } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { denyRules } from '../../core/calls/policy.ts';
-import type { Session } from '../../core/session.ts';
+import { type Session, setupOf } from '../../core/session.ts';
+import type { EffectOf } from '../../core/step.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
 import { outputsFolder, workFolder } from '../../files/home-folders.ts';
 import { MASK } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import { chooseModel, plannerOf, siblingOf } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
+import { addGrant } from '../../project/grants.ts';
 import { type FolderInstructions, readInstructions } from '../../project/instructions.ts';
 import { callerDay, describeGit } from '../../project/situation.ts';
 import type { ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
-import type { Sender } from './context.ts';
+import type { EffectContext, Sender } from './context.ts';
 import { offerTo } from './offer.ts';
 import { basePrompt } from './system-prompt.ts';
 
@@ -117,4 +119,27 @@ export async function setupChange(
   const changed = Object.entries(setup).filter(([field, value]) => !isDeepStrictEqual(value, before.get(field)));
   const change: Fact = { type: 'setup.changed', actor: 'daemon', data: Object.fromEntries(changed) };
   return { changes: changed.length > 0 ? [change] : [], mcp, instructions: instructions.later };
+}
+
+/** Later turns find them in their set-up. This one's gains them now, even if they cannot be kept. */
+export async function keepGrants(
+  { rules }: EffectOf<'keep_grants'>,
+  { state, home, feed }: EffectContext,
+): Promise<Fact[]> {
+  const { settings, folders } = setupOf(state);
+  try {
+    for (const rule of rules) addGrant(home, folders.project, rule);
+  } catch (error) {
+    feed.publish(state.id, {
+      kind: 'notice',
+      text: `That yes holds for this turn only, since it cannot be kept: ${messageOf(error)}`,
+    });
+  }
+  return [
+    {
+      type: 'setup.changed',
+      actor: 'daemon',
+      data: { settings: { ...settings, allow: [...settings.allow, ...rules] } },
+    },
+  ];
 }

@@ -1,4 +1,5 @@
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
@@ -27,6 +28,7 @@ import { isInside } from '../../tools/locate.ts';
 import type { ToolContext } from '../../tools/tool.ts';
 import { inspectCall, runCall } from '../../tools/toolbox.ts';
 import { faultPoint } from '../fault-points.ts';
+import { LiveCall } from '../live.ts';
 import { type EffectContext, heldBy } from './context.ts';
 import { changedFiles } from './files.ts';
 import { readSkill } from './skills.ts';
@@ -93,6 +95,22 @@ function readBytes(state: Session): number {
   return Math.floor((windowOf(state.contexts, modelOf(state)) * BYTES_PER_TOKEN) / shares);
 }
 
+function jobsOf(call: CallRequest, { state, jobs }: EffectContext): ToolContext['jobs'] {
+  return {
+    start(command, run) {
+      const id = `job-${state.seq}`;
+      const job = { id, command, output: join(setupOf(state).folders.work, '.jobs', `${id}.log`), host: hostname() };
+      jobs.start({ session: state.id, call: call.id, id }, (signal) => run(job.output, signal));
+      return job;
+    },
+    async stop(id) {
+      const job = jobs.stop(state.id, id);
+      await job?.ended;
+      return job !== undefined;
+    },
+  };
+}
+
 function toolContext(call: CallRequest, context: EffectContext): ToolContext {
   const { state, home, blobs, signal } = context;
   const { sender, preparation } = heldBy(context);
@@ -108,6 +126,7 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     masker: sender.masker,
     conditions: sender.conditions,
     mcp,
+    jobs: jobsOf(call, context),
     userHome: policy.home,
     cwd: policy.cwd,
     shellCwd: state.workspace.shellCwd ?? policy.cwd,
@@ -148,12 +167,30 @@ export async function inspectTool({ call }: EffectOf<'inspect_call'>, context: E
   return [...(await changedFiles(context.state)), inspected(call, await inspectCall(call, toolContext(call, context)))];
 }
 
+/** Only a call that runs alone can be a command. */
+async function watched<T>(
+  call: CallRequest,
+  context: EffectContext,
+  run: (printed: ToolContext['printed']) => Promise<T>,
+): Promise<T> {
+  const { store, feed, state, epoch, live } = context;
+  if (traitsOf(setupOf(state), call.name).effect !== 'changes') return run(undefined);
+  const watch = new LiveCall({ store, feed, epoch, session: state.id, masker: heldBy(context).sender.masker }, call.id);
+  live.set(state.id, watch);
+  try {
+    return await run((screen) => watch.printed(screen));
+  } finally {
+    if (live.get(state.id) === watch) live.delete(state.id);
+    await watch.end();
+  }
+}
+
 export async function runTool({ call }: EffectOf<'run_tool'>, context: EffectContext): Promise<Fact[]> {
   const { store, state, epoch } = context;
   if (!(await store.holds(state.id, epoch))) throw new FencedError();
   faultPoint('before-tool');
   const tools = toolContext(call, context);
-  const outcome = await runCall(call, tools);
+  const outcome = await watched(call, context, (printed) => runCall(call, Object.assign(tools, { printed })));
   faultPoint('after-tool');
   const { instructions } = heldBy(context).preparation;
   const { isDenied, isGated } = tools;

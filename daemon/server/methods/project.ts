@@ -1,13 +1,17 @@
 import { resolve } from 'node:path';
+import { refusal } from '../../../shared/errors.ts';
 import { refuseFromTool } from '../../caller.ts';
 import { withUmask } from '../../files/conditions.ts';
+import { realPath } from '../../files/real-path.ts';
+import { REMEMBERED, removeGrant } from '../../project/grants.ts';
 import { projectRoot, setTrust } from '../../project/root.ts';
 import { skillsFrom } from '../../skills/catalog.ts';
 import { findSession } from '../../store/lookup.ts';
+import { scanProject } from '../project-scan.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
-type Methods = 'skills' | 'skills.check' | 'skills.new' | 'trust' | 'doctor' | 'backup';
+type Methods = 'skills' | 'skills.check' | 'skills.new' | 'trust' | 'permissions' | 'doctor' | 'backup';
 
 /** The methods that are about the caller's directory and set-up, not about a session. */
 export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
@@ -33,6 +37,17 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
       const project = projectRoot(caller.cwd);
       setTrust(home, project, !revoke);
       return { project, trusted: !revoke };
+    },
+
+    async permissions({ revoke }, caller) {
+      const { rules, project, warnings } = await scanProject(home, realPath(caller.cwd), caller.env);
+      for (const text of warnings) await caller.send({ kind: 'notice', text });
+      if (revoke === undefined) return rules;
+      const found = rules.findLast(({ rule }) => rule === revoke.trim());
+      if (!found) throw refusal(`no rule here is ${JSON.stringify(revoke)}. Give one as "annal permissions" lists it.`);
+      if (found.source !== REMEMBERED) throw refusal(`that rule is in ${found.source}. Take it out of that file.`);
+      removeGrant(home, project, found.rule);
+      return rules.filter((rule) => rule !== found);
     },
 
     async doctor(_params, caller) {

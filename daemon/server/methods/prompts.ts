@@ -10,6 +10,7 @@ import { checkText, isSamePrompt, sentWith } from '../prompts/submission.ts';
 import { streamTurn, type Watched, watchStored } from '../prompts/turn-stream.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
+import { cancel } from './sessions.ts';
 
 export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'rerun' | 'attach'> {
   const { store, sessions, commands } = runtime;
@@ -20,12 +21,21 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
     caller: Caller,
     first: () => Promise<Watched>,
   ): Promise<TurnEnd | null> {
+    if (params.cancel_on_exit && params.detach)
+      throw refusal('--cancel-on-exit contradicts --detach. Give one of them.');
     const watched = await commands.once(params.command, {
       first,
       isSame: (recorded) => isSamePrompt(recorded, params),
       again: ({ session, event }) => watchStored(runtime, session, event.seq),
     });
-    return streamTurn(runtime, watched, caller, params);
+    try {
+      return await streamTurn(runtime, watched, caller, params);
+    } finally {
+      if (params.cancel_on_exit && caller.signal.aborted) {
+        const stop = { command: `${params.command}:exit`, prompt: watched.prompt };
+        await cancel(runtime, watched.session, stop, { ...caller, signal: new AbortController().signal });
+      }
+    }
   }
 
   return {

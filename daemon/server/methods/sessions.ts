@@ -68,7 +68,8 @@ async function log(runtime: Runtime, { session, after = 0, follow }: ParamsOf<'l
         live = true;
         if ((await runtime.store.sessions({ id })).length === 0) throw refusal(`session ${id} has been deleted.`);
       }
-      if (item.kind === 'event' || ('offset' in item && live)) await caller.send(item);
+      if (item.kind === 'event' || (item.kind !== 'failed' && item.kind !== 'caught_up' && live))
+        await caller.send(item);
     }
     return null;
   } finally {
@@ -77,14 +78,15 @@ async function log(runtime: Runtime, { session, after = 0, follow }: ParamsOf<'l
 }
 
 function hasSomethingToCancel({ turns, flow }: Session, prompt: number | null): boolean {
-  if (prompt !== null) return turns.turn?.latest.seq === prompt || turns.queue.some(({ seq }) => seq === prompt);
+  if (prompt !== null)
+    return turns.turn?.latest.seq === prompt || [...turns.queue, ...turns.steering].some(({ seq }) => seq === prompt);
   return turns.turn !== null || openQuestion(turns) !== undefined || gatedRuns(flow).length > 0;
 }
 
-async function cancel(
+export async function cancel(
   { store, sessions }: Runtime,
   id: string,
-  params: ParamsOf<'cancel'>,
+  params: Pick<ParamsOf<'cancel'>, 'command' | 'prompt'>,
   caller: Caller,
 ): Promise<boolean> {
   const { command } = params;

@@ -10,6 +10,7 @@ import { RULES_VERSION } from '../../core/rules.ts';
 import type { Session } from '../../core/session.ts';
 import { interruption } from '../../core/turn/control.ts';
 import { activeTurn, openQuestion } from '../../core/turn/state.ts';
+import { hasTurnToSteer } from '../../core/turn/steering.ts';
 import { readAttachments } from '../../files/attachments.ts';
 import { INHERITED } from '../../files/conditions.ts';
 import { type Masker, maskerFor } from '../../files/mask.ts';
@@ -17,7 +18,7 @@ import { credentialsFor } from '../../mcp/servers.ts';
 import { closedQuestion } from '../../store/lookup.ts';
 import type { Sender } from '../effects/context.ts';
 import { builtInTools } from '../effects/offer.ts';
-import { prepare } from '../effects/prepare.ts';
+import { prepare, unprepared } from '../effects/prepare.ts';
 import { mcpConfigsOf, type Preparing } from '../effects/setup.ts';
 import { type ProjectScan, scanProject } from '../project-scan.ts';
 import type { Driver } from '../sessions/driver.ts';
@@ -67,7 +68,13 @@ export async function admit(
 /** Cancel and start over do not wait for a turn on another machine either. */
 async function interruptElsewhere({ runtime, to, submission, caller }: Admission): Promise<void> {
   const state = await runtime.sessions.state(to.id);
-  const cause = interruption(state, { text: submission.text, seen: to.seen, rules: RULES_VERSION, attachments: [] });
+  const cause = interruption(state, {
+    text: submission.text,
+    seen: to.seen,
+    rules: RULES_VERSION,
+    attachments: [],
+    options: submission.options ?? {},
+  });
   const turn = activeTurn(state.turns);
   if (!cause || !turn) return;
   const request = { ...personOf(caller), prompt: turn.latest.seq, cause };
@@ -94,7 +101,7 @@ function attachmentsOf(
     isReadDenied(path, { cwd, home: userHome, deny: denyRules(settings, options) });
   const { files, stdin } = submission;
   // What a rerun's arguments mention is attached from the record.
-  const text = submission.rerun ? '' : submission.text;
+  const text = submission.rerun || options.shell ? '' : submission.text;
   return readAttachments({
     text,
     files,
@@ -124,7 +131,8 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const before = journal.state;
   checkDestination(to, before);
 
-  const state = preview(to.fork?.past.state ?? before, to.opening);
+  const opening = [...to.opening, ...runtime.jobs.lostIn(before)];
+  const state = preview(to.fork?.past.state ?? before, opening);
   const scan = await scanProject(runtime.home, to.moveTo ?? state.workspace.cwd, caller.env);
   const { cwd, conditions } = caller;
   const { env } = scan.preferences;
@@ -153,18 +161,23 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
     ...(rerun && { rerun: { run: rerun.run, invoked_by: rerun.invoked_by, values: rerun.values } }),
   });
   const prompt = { ...data, seq: state.seq + 1, arguments: null };
-  const preparation = await prepare({ resources: runtime, state, prompt, sender, scan });
+  // A message that only joins a turn needs no model of its own. Should that turn end first, it is prepared then.
+  const joins = options.steer && hasTurnToSteer(state.turns);
+  const preparation = joins ? unprepared(scan, []) : await prepare({ resources: runtime, state, prompt, sender, scan });
   if (to.fork) await copyWorkFolder(runtime.home, to.fork.parent, to.id);
 
   // From here on nothing is awaited, so the follower is in place before the first commit.
   const unchanged = journal.state === before;
   if (to.answers !== null) checkDestination(to, journal.state);
   if (to.fork) journal.startFrom(to.fork.parent, to.fork.past);
-  for (const input of to.opening) driver.record(input, command);
+  for (const input of opening) driver.record(input, command);
   const seq = journal.state.seq + 1;
   const follower = new Follower(runtime, to.id, { after: seq - 1, fresh: true });
   const received: Fact = { type: 'prompt.received', actor: 'user', data };
-  driver.record(received, command, { sender, preparation: { ...preparation, after: unchanged ? seq : null } });
+  driver.record(received, command, {
+    sender,
+    preparation: { ...preparation, after: unchanged && !joins ? seq : null },
+  });
   const changed = preparation.inputs.find((input) => input.type === 'setup.changed')?.data;
   return {
     session: to.id,

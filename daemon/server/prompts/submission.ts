@@ -8,7 +8,7 @@ import type { JsonObject } from '../../../shared/events/values.ts';
 import { PROMPT_BYTES } from '../../../shared/limits.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import { ruleProblem } from '../../../shared/rules.ts';
-import { type Caller, userHome } from '../../caller.ts';
+import { type Caller, refuseFromTool, userHome } from '../../caller.ts';
 import { MASK } from '../../files/mask.ts';
 import { expandHome, realPath } from '../../files/real-path.ts';
 import { recordedConfig } from '../../mcp/config.ts';
@@ -43,6 +43,9 @@ export function checkedOptions(options: TurnOptions, caller: Caller): TurnOption
     const problem = ruleProblem(rule);
     if (problem) throw refusal(problem);
   }
+  if (options.remember === 'project') refuseFromTool(caller, 'allow anything for a whole project');
+  if (options.shell) refuseFromTool(caller, "run a command as the user's own");
+  if (options.steer && options.shell) throw refusal('a command cannot join a turn. Give "shell" or "steer", not both.');
   const { add_dirs, mcp_config } = options;
   return {
     ...options,

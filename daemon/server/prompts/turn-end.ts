@@ -11,10 +11,11 @@ const ENDINGS: Record<Outcome, { exit: TurnEnd['exit']; subtype: TurnResult['sub
   failed: { exit: 1, subtype: 'error_during_execution' },
   max_turns: { exit: 1, subtype: 'error_max_turns' },
   max_budget: { exit: 1, subtype: 'error_max_budget_usd' },
+  timeout: { exit: 1, subtype: 'error_timeout' },
   cancelled: { exit: 130, subtype: 'error_during_execution' },
 };
 
-const DROPPED_EXITS = { cancelled: 130, refused: 2, interrupted: 1 } as const;
+const DROPPED_EXITS = { cancelled: 130, refused: 2, interrupted: 1, timeout: 1 } as const;
 
 export async function runViews(store: EventStore, session: string, ids: readonly string[]): Promise<RunView[]> {
   const rows = ids.length > 0 ? await store.runs({ session, ids: [...ids] }) : [];
@@ -48,5 +49,12 @@ export async function endOfReport(
 }
 
 export function endOfDropped(session: string, { cause, reason }: Data<'prompt.dropped'>): TurnEnd {
-  return emptyEnd(DROPPED_EXITS[cause], reason, { session_id: session });
+  const end = emptyEnd(DROPPED_EXITS[cause], reason, { session_id: session });
+  return cause === 'timeout' ? { ...end, result: { ...end.result, subtype: ENDINGS.timeout.subtype } } : end;
+}
+
+/** For a steering message that waits behind a question. */
+export function endOfHeld(session: string, question: Question): TurnEnd {
+  const end = emptyEnd(0, '', { session_id: session });
+  return { ...end, exit: 3, result: { ...end.result, subtype: 'needs_input', question } };
 }

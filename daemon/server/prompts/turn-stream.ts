@@ -4,11 +4,12 @@ import type { Question } from '../../../shared/events/question.ts';
 import type { ToolSpec } from '../../../shared/events/session.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
+import { openQuestion } from '../../core/turn/state.ts';
 import { builtInTools } from '../effects/offer.ts';
 import { faultPoint } from '../fault-points.ts';
 import { Follower } from '../sessions/follower.ts';
 import type { Runtime } from '../sessions/sessions.ts';
-import { endOfDropped, endOfReport } from './turn-end.ts';
+import { endOfDropped, endOfHeld, endOfReport } from './turn-end.ts';
 
 /** A prompt that a client waits on. */
 export type Watched = {
@@ -51,12 +52,13 @@ export async function streamTurn(
   const { session, prompt, follower, cwd, model } = watched;
   const { detach, after = 0, until = 0 } = watching;
   const isOwn = (event: LoggedEvent): boolean => 'prompt' in event.data && event.data.prompt === prompt;
-  let [began, inTurn] = ['', false];
+  /** `steers`: the prompt has no turn of its own, and ends as the one that it joins. */
+  let [began, inTurn, steers] = ['', false, false];
   let question: Question | null = null;
   try {
     for await (const item of follower.items(caller.signal)) {
       if (item.kind === 'failed') throw item.error;
-      if ('offset' in item && inTurn) await caller.send(item);
+      if (item.kind !== 'event' && item.kind !== 'caught_up' && inTurn) await caller.send(item);
       if (item.kind !== 'event') continue;
 
       const { event } = item;
@@ -68,12 +70,21 @@ export async function streamTurn(
         if (detach) return null;
       }
       if (event.type === 'prompt.dropped' && isOwn(event)) return endOfDropped(session, event.data);
-      inTurn ||= (event.type === 'turn.started' || event.type === 'turn.resumed') && isOwn(event);
+      if (event.type === 'prompt.held' && isOwn(event)) {
+        const open = openQuestion((await runtime.sessions.state(session)).turns)?.asked;
+        if (open && open.id === event.data.question) return endOfHeld(session, open);
+        steers = true;
+      }
+      inTurn ||= steers || ((event.type === 'turn.started' || event.type === 'turn.resumed') && isOwn(event));
       if (!inTurn || !EVENTS[event.type].streamed) continue;
 
       if (event.seq > after) await caller.send(item);
       if (event.type === 'question.asked') question = event.data;
-      if ((event.type === 'turn.ended' || event.type === 'turn.paused') && isOwn(event) && event.seq >= until) {
+      if (
+        (event.type === 'turn.ended' || event.type === 'turn.paused') &&
+        (steers || isOwn(event)) &&
+        event.seq >= until
+      ) {
         const durationMs = Date.parse(event.time) - Date.parse(began);
         return await endOfReport(runtime.store, session, event.data, question, durationMs);
       }

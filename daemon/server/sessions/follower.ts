@@ -3,6 +3,7 @@ import type { Item, Piece } from '../../../shared/protocol/methods.ts';
 import { readEvents } from '../../store/event-store.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
 import { type News, scratchKey } from '../feed.ts';
+import { readLive } from '../live.ts';
 import type { Runtime } from './sessions.ts';
 
 /** Past this much unread news, a follower lets go of it and reads the store instead. */
@@ -12,7 +13,11 @@ const POLL_MS = 1000;
 /** A turn on another machine outlasts a restart of the database, and so must those who watch it. */
 const OUTAGE_MS = 15_000;
 
-type Followed = Extract<Item, { kind: 'event' }> | Piece | { kind: 'failed'; error: unknown } | { kind: 'caught_up' };
+type Followed =
+  | Extract<Item, { kind: 'event' | 'live' | 'notice' }>
+  | Piece
+  | { kind: 'failed'; error: unknown }
+  | { kind: 'caught_up' };
 
 /** A session's events from some `seq` on, each once and in order, with each reply's text as deltas before its event. */
 export class Follower {
@@ -65,7 +70,7 @@ export class Follower {
   }
 
   async *#take(news: News): AsyncGenerator<Followed> {
-    if (news.kind === 'failed') yield news;
+    if (news.kind === 'failed' || news.kind === 'live' || news.kind === 'notice') yield news;
     else if (news.kind === 'events' && (news.events[0]?.seq ?? 0) <= this.#cursor + 1)
       yield* this.#advance(news.events);
     else if ('offset' in news && news.request === this.#reply?.request && news.offset <= this.#reply[news.kind]) {
@@ -78,6 +83,8 @@ export class Follower {
     for await (const page of readEvents(store, this.#session, this.#cursor))
       yield* this.#advance(page.map(decodeEvent));
     yield { kind: 'caught_up' };
+    const live = await readLive(store, this.#session);
+    if (live) yield { kind: 'live', ...live };
     for (const kind of ['thinking', 'delta'] as const)
       if (this.#reply)
         yield* this.#rest(kind, await store.readScratch(this.#session, scratchKey(kind, this.#reply.request)), 0);

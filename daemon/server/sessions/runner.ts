@@ -1,9 +1,10 @@
 import { failure } from '../../../shared/errors.ts';
-import type { Fact } from '../../../shared/events/index.ts';
+import type { Data, Fact } from '../../../shared/events/index.ts';
 import { isBusy } from '../../core/turn/state.ts';
 import { FencedError } from '../../store/event-store.ts';
 import { Writers } from '../effects/context.ts';
 import { faultPoint } from '../fault-points.ts';
+import { readLive } from '../live.ts';
 import type { Resources } from '../resources.ts';
 import { Driver, RECOVERY } from './driver.ts';
 import { type Folded, foldLog, isStillStored, loadSnapshot, nothingFolded, saveSnapshot } from './folding.ts';
@@ -12,7 +13,7 @@ import { Journal } from './journal.ts';
 /** Fewer events than this fold again faster than a snapshot is written. */
 const SNAPSHOT_ON_LEAVING = 200;
 const SNAPSHOT_IN_USE = 1000;
-const RECOVERED: Fact = { type: 'session.recovered', actor: 'daemon', data: {} };
+const recovered = (data: Data<'session.recovered'>): Fact => ({ type: 'session.recovered', actor: 'daemon', data });
 
 /**
  * A read takes it from `unloaded` to `idle`. A write takes it on to `leased` and `driving`, and back the same way.
@@ -109,7 +110,7 @@ export class SessionRunner {
   /** Stops what runs, as a crash would but with nothing left to recover, and leaves a snapshot. */
   async close(): Promise<void> {
     // In order, so that a prompt that is being admitted does not start its turn afterwards.
-    await this.#inOrder(async () => this.running?.record(RECOVERED, RECOVERY));
+    await this.#inOrder(async () => this.running?.record(recovered({}), RECOVERY));
     if (this.#state.status === 'driving') await this.#state.done;
     await this.#inOrder(() => this.#rest(SNAPSHOT_ON_LEAVING));
   }
@@ -147,7 +148,8 @@ export class SessionRunner {
       const folded = await this.#catchUp();
       const driver = new Driver(this.#resources, new Journal(this.#resources, this.#id, epoch, folded), this.#writers);
       if (await this.#isAbandoned(folded)) {
-        driver.record(RECOVERED, RECOVERY);
+        const { call, output } = (await readLive(store, this.#id)) ?? {};
+        driver.record(recovered(call && output ? { shown: { call, output } } : {}), RECOVERY);
         faultPoint('during-recovery');
       }
       this.#state = { status: 'leased', driver };

@@ -1,5 +1,6 @@
 import { failure, refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
+import { runningTools } from '../../core/calls/results.ts';
 import type { Session } from '../../core/session.ts';
 import type { Signal } from '../../store/event-store.ts';
 import type { Commands } from '../commands.ts';
@@ -59,8 +60,21 @@ export class Sessions {
     while ((await this.state(id)).turns.turn?.stopping) await this.#resources.feed.next(id, LEASE_POLL_MS);
   }
 
+  /** The session, once that call is no longer running. */
+  async afterCall(id: string, call: string): Promise<Session> {
+    for (; ; await this.#resources.feed.next(id, LEASE_POLL_MS)) {
+      const state = await this.state(id);
+      if (runningTools(state).every((running) => running.id !== call)) return state;
+    }
+  }
+
   /** For work on the stored log itself. What is cached of the session is dropped afterwards. */
   async exclusive<T>(id: string, work: (epoch: number) => Promise<T>): Promise<T> {
+    const [job] = this.#resources.jobs.runningIn(id);
+    if (job)
+      throw refusal(
+        `session ${id} has a job running. Wait for it, or stop it with "annal jobs ${id} --stop ${job.id}".`,
+      );
     const attempt = (): Promise<{ value: T } | null> => this.#runner(id).rewrite(work);
     // A turn that has just ended may not have let go yet.
     const done = (await attempt()) ?? (await this.#resources.feed.next(id, LEASE_POLL_MS).then(attempt));

@@ -71,6 +71,7 @@ function changesByType(session: SessionRecord, { type, seq }: StoredEvent): Part
   switch (type) {
     case 'prompt.received':
       return { queued_prompts: session.queued_prompts + 1 };
+    case 'prompt.held':
     case 'prompt.dropped':
       return dequeued;
     case 'turn.started':
@@ -84,6 +85,8 @@ function changesByType(session: SessionRecord, { type, seq }: StoredEvent): Part
       return { question: null };
     case 'session.imported':
       return seq > session.imported_seq ? { imported_seq: 0 } : {};
+    case 'job.ended':
+      return { updated: session.updated, updated_seq: session.updated_seq };
     case 'content.redacted':
       // One redaction reaches many sessions, and must not change which of them `-c` continues.
       return { redacted_seq: seq, updated: session.updated, updated_seq: session.updated_seq };
@@ -103,6 +106,8 @@ function changesByPayload(session: SessionRecord, event: Event): Partial<Session
       return { cwd: event.data.cwd ?? session.cwd };
     case 'prompt.received':
       return { title: session.title ?? titleOf(event.data.text) };
+    case 'prompt.dropped':
+      return event.data.held ? { queued_prompts: session.queued_prompts } : {};
     case 'context.opened':
       return { provider: event.data.model.provider };
     case 'question.asked':

@@ -18,6 +18,11 @@ export function scratchIn({ db, write }: Engine): Scratch {
       });
     },
 
+    async replaceScratch(session, epoch, request, text) {
+      const row = { session, request, piece: 1, text: JSON.stringify(text) };
+      await write(session, epoch, (sql) => insertRows(sql, 'scratch', [row], ['session', 'request', 'piece']));
+    },
+
     async readScratch(session, request) {
       const pieces = await db.all<{ text: string }>(
         'SELECT text FROM scratch WHERE session = ? AND request = ? ORDER BY piece',

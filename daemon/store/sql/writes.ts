@@ -14,7 +14,8 @@ import { batches } from './statements.ts';
 
 const TEXTS_AT_ONCE = 16;
 
-const endsReply = ({ type }: StoredEvent): boolean => type === 'model.responded' || type === 'model.failed';
+const endsScratch = ({ type }: StoredEvent): boolean =>
+  ['model.responded', 'model.failed', 'turn.ended'].includes(type);
 
 async function sessionAt(sql: Sql, id: string, expectedSeq: number): Promise<SessionRecord> {
   const session = (await loadSession(sql, id)) ?? emptySession(id);
@@ -37,7 +38,7 @@ export async function append(
     await insertEvents(sql, session, expectedSeq, events);
     await saveTexts(sql, session, entries);
     await projector.save(sql);
-    if (events.some(endsReply)) await sql.run('DELETE FROM scratch WHERE session = ?', session);
+    if (events.some(endsScratch)) await sql.run('DELETE FROM scratch WHERE session = ?', session);
   });
 }
 

@@ -32,6 +32,7 @@ export class Screen {
   #unfinished = '';
   #scrolled = '';
   #isBinary = false;
+  #hasPassed = false;
 
   constructor(emit: (bytes: Buffer) => void) {
     this.#emit = emit;
@@ -51,6 +52,14 @@ export class Screen {
       this.#take(text.slice(0, text.length - this.#unfinished.length));
       this.#pass();
     }
+  }
+
+  /** What has not been passed on yet, which is the end of the output. */
+  get shown(): string {
+    const rows = this.#rows.map(({ cells, end }) => Array.from(cells, (cell) => cell ?? ' ').join('') + end);
+    const text = Buffer.from(rows.join('') + this.#plain, 'latin1').toString();
+    // The first line may have lost its start, and with it that of a key.
+    return this.#hasPassed ? text.slice(text.indexOf('\n') + 1 || text.length) : text;
   }
 
   end(): void {
@@ -140,6 +149,7 @@ export class Screen {
   }
 
   #pass(): void {
+    this.#hasPassed ||= this.#scrolled !== '';
     if (this.#scrolled !== '') this.#emit(Buffer.from(this.#scrolled, 'latin1'));
     this.#scrolled = '';
   }
