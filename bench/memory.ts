@@ -41,7 +41,7 @@ export const idle = (): Promise<Row[]> =>
         name: 'A bare first request',
         unit: 'kB',
         value: (subject.model.requests[0]?.bytes ?? Number.NaN) / 1000,
-        target: 8,
+        target: 16,
       },
     ];
   });

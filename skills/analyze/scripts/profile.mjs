@@ -6,11 +6,12 @@ import { Column } from './column.mjs';
 import { tidy } from './readings.mjs';
 import { renderReport } from './report.mjs';
 import { forEachRow, withTable } from './rows.mjs';
-import { failRun, outputPath, saveState, writeOutput } from './run.mjs';
+import { failRun, outputPath, saveState, showProgress, writeOutput } from './run.mjs';
 import { withhold } from './withhold.mjs';
 
 const COLUMNS = 300;
 const SAVE_EVERY_MS = 10_000;
+const SHOW_EVERY_MS = 2000;
 
 function columnsOf({ names, separator }, numbers) {
   const unknown = numbers.find((name) => !names.includes(name));
@@ -28,7 +29,7 @@ async function profileTable(table, { seconds, numbers }) {
   const width = dialect.names.length;
   const ragged = { count: 0, first: null };
   let rows = 0;
-  let saved = 0;
+  let [saved, shown] = [0, 0];
   const onRow = (row, number) => {
     rows++;
     if (row.length < width || row.findLastIndex((cell) => cell !== '') >= width) {
@@ -38,9 +39,14 @@ async function profileTable(table, { seconds, numbers }) {
     for (let at = 0; at < columns.length; at++) columns[at].add(row[at] ?? '');
   };
   const onProgress = (bytes) => {
+    const percent = Math.min(100, Math.floor((100 * bytes) / size));
+    if (shown === 0 || performance.now() - shown > SHOW_EVERY_MS) {
+      shown = performance.now();
+      showProgress(`Profiling: ${rows} rows`, percent);
+    }
     if (performance.now() - saved > SAVE_EVERY_MS) {
       saved = performance.now();
-      saveState('progress', { step: 'profiling', file, rows, percent: Math.floor((100 * bytes) / size) });
+      saveState('progress', { step: 'profiling', file, rows, percent });
     }
     return bytes >= size || performance.now() < seconds * 1000;
   };
