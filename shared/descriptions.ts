@@ -64,10 +64,13 @@ function prompt({ data: { text, options, attachments, rerun, ...person } }: Even
     options.steer && '--steer',
     options.shell && 'a command',
     options.permission_mode && `mode ${options.permission_mode}`,
-    attachments.length > 0 && `with ${attachments.map(({ file }) => file?.path ?? 'piped data').join(', ')}`,
+    attachments.length > 0 &&
+      `with ${attachments.map(({ file, folder }) => file?.path ?? folder ?? 'piped data').join(', ')}`,
   );
   const attached = attachments.map((attachment) => ({
-    label: attachment.file ? `${attachment.file.path} (SHA-256 ${attachment.file.sha256})` : 'Piped data',
+    label: attachment.file
+      ? `${attachment.file.path} (SHA-256 ${attachment.file.sha256})`
+      : (attachment.folder ?? 'Piped data'),
     text: contentOf(attachment),
   }));
   const flags = Object.keys(options).length > 0 ? fieldFolds({ Flags: options }) : [];

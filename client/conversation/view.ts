@@ -210,7 +210,7 @@ export class ConversationView {
     const prompt = this.queue.get(seq);
     if (!prompt) return [];
     this.queue.delete(seq);
-    const attached = prompt.attachments.map(({ file }) => file?.path ?? 'piped data');
+    const attached = prompt.attachments.map(({ file, folder }) => file?.path ?? folder ?? 'piped data');
     const sender = prompt.by_tool ? [note('aside', `Sent by ${who(prompt)}.`)] : [];
     return [{ kind: 'prompt', text: prompt.text, attached, isCommand: prompt.options.shell }, ...sender];
   }

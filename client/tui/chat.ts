@@ -7,13 +7,17 @@ import type { Target } from '../../shared/protocol/methods.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
 import type { Client } from '../connection/client.ts';
 import { type Block, note } from '../conversation/view.ts';
+import { Attention } from './attention.ts';
 import { Answering } from './input/answering.ts';
-import { commandIn } from './input/commands.ts';
+import { commandIn, mistypedIn } from './input/commands.ts';
 import { Completion } from './input/completion.ts';
-import { PromptEditor } from './input/prompt-editor.ts';
+import { Composer } from './input/composer.ts';
+import { History } from './input/history.ts';
+import type { PromptEditor } from './input/prompt-editor.ts';
 import { type OutgoingPrompt, PromptSender } from './prompt-sender.ts';
 import type { Screen } from './screen.ts';
 import { FRAME_MS, footerLines } from './view/footer.ts';
+import { prepareColours } from './view/syntax.ts';
 import { Transcript } from './view/transcript.ts';
 
 const GREETING = note('aside', `Annal ${VERSION} · / for skills, @ for files, /help for the rest`);
@@ -30,7 +34,10 @@ export class Chat implements Component {
   /** Resolves when the user leaves. */
   readonly left: Promise<void>;
   readonly #setting: Setting;
+  readonly #composer: Composer;
   readonly #editor: PromptEditor;
+  readonly #history: History;
+  readonly #attention: Attention;
   readonly #answering = new Answering();
   #transcript = new Transcript();
   #skills: Promise<SkillView[]>;
@@ -50,8 +57,15 @@ export class Chat implements Component {
         resolve();
       };
     });
-    this.#editor = new PromptEditor(setting.screen.tui, () => this.#enter());
-    this.#editor.focused = true;
+    this.#attention = new Attention(setting.screen);
+    this.#history = new History(setting.client);
+    this.#composer = new Composer(setting.screen, {
+      enter: () => this.#enter(),
+      history: () => this.#entered.then(() => this.#history.read(this.sender)),
+      handleInput: (data) => this.handleInput(data),
+      warn: (text) => this.#warn(text),
+    });
+    this.#editor = this.#composer.editor;
     this.#editor.onChange = () => this.#answering.edit(this.#editor.getExpandedText(), performance.now());
     this.#editor.setAutocompleteProvider(new Completion({ skills: () => this.#skills, cwd: () => this.#cwd }));
     this.sender = this.#newSender(target, setting.options, setting.files);
@@ -83,7 +97,7 @@ export class Chat implements Component {
     const layout = { width, expanded: this.#expanded, cwd: this.#cwd, home: homedir() };
     const lines = this.#transcript.lines(layout, sender.session?.conversation.reply ?? '');
     if (this.#leaving) return lines;
-    const parts = { sender, answering: this.#answering, editor: this.#editor, hint: this.#hint };
+    const parts = { sender, answering: this.#answering, editor: this.#composer, hint: this.#hint };
     return lines.concat(footerLines(parts, Date.now(), layout));
   }
 
@@ -93,10 +107,11 @@ export class Chat implements Component {
     const hint = this.#hint;
     this.#hint = '';
     // Skills are written while a session is open.
-    if (data === '/' && this.#editor.getText() === '') this.#skills = this.#readSkills();
-    const action = this.#bindings(hint).find(([key, applies]) => applies && matchesKey(data, key))?.[2];
+    if (data === '/' && this.#editor.getText() === '') void this.#readSkills();
+    const bindings = this.#composer.isModal ? [] : this.#bindings(hint);
+    const action = bindings.find(([key, applies]) => applies && matchesKey(data, key))?.[2];
     if (action) action();
-    else this.#editor.handleInput(data);
+    else this.#composer.handleInput(data);
   }
 
   /** A key, whether it applies now, and what it does. The first that applies wins, and the editor gets the rest. */
@@ -116,6 +131,11 @@ export class Chat implements Component {
       ['ctrl+o', true, () => (this.#expanded = !this.#expanded)],
       ['ctrl+l', true, () => screen.tui.requestRender(true)],
       ['ctrl+z', true, () => screen.suspend()],
+      [
+        'space',
+        choosing && this.#answering.takesSeveral && this.#answering.selected >= 0,
+        () => this.#answering.toggle(),
+      ],
       ['up', choosing, () => this.#answering.move(-1, performance.now())],
       ['down', choosing, () => this.#answering.move(1, performance.now())],
     ];
@@ -129,30 +149,48 @@ export class Chat implements Component {
   }
 
   async #handle(prompt: OutgoingPrompt): Promise<void> {
-    const { text } = prompt;
-    this.#editor.remember(text);
+    const { text, typed = text } = prompt;
     const skills = text.startsWith('/') ? await this.#skills : [];
     const command = commandIn(text, skills);
+    // The skill may have been written since the list was read.
+    const mistyped = mistypedIn(typed, skills) && mistypedIn(typed, await this.#readSkills());
+    if (mistyped) {
+      this.#editor.restore(typed);
+      return this.#warn(mistyped);
+    }
     if (!command) return this.sender.send(prompt);
-    const { client } = this.#setting;
-    const context = { client, sender: this.sender, skills };
-    const blocks = await command({ ...context, clear: () => this.#clear(), leave: this.#leave });
+    this.#history.keep(text);
+    const blocks = await command({
+      client: this.#setting.client,
+      sender: this.sender,
+      skills,
+      cwd: this.#cwd,
+      open: (session) => this.#open(session),
+      pick: (picker) => this.#composer.pick(picker),
+      leave: this.#leave,
+    });
     if (blocks.length > 0) this.#show([{ kind: 'prompt', text, attached: [] }, ...blocks]);
   }
 
-  async #clear(): Promise<void> {
+  async #open(id: string | null): Promise<void> {
     await this.sender.close();
     const { session, options } = this.sender;
-    this.sender = this.#newSender({ cwd: this.#cwd }, options, []);
+    // A session that is resumed keeps its own model.
+    this.sender = id
+      ? this.#newSender({ resume: id }, { ...options, model: undefined, provider: undefined }, [])
+      : this.#newSender({ cwd: this.#cwd }, options, []);
+    if (id) this.sender.follow(id);
     this.#transcript = new Transcript();
     this.#show([GREETING, ...(session ? [note('aside', `To resume the last session: annal -r ${session.id}`)] : [])]);
+    void this.#readSkills();
   }
 
   #newSender(target: Target, options: TurnOptions, files: string[]): PromptSender {
     const listener = {
       show: (blocks: Block[]) => this.#show(blocks),
-      heard: (text: string) => this.#editor.remember(text),
+      answered: (question: string, text: string) => this.#transcript.fold(question, text),
       giveBack: (text: string) => {
+        this.#history.keep(text);
         this.#editor.restore(text);
         this.#answering.pause(performance.now());
       },
@@ -162,13 +200,22 @@ export class Chat implements Component {
 
   #show(blocks: Block[]): void {
     const { session } = this.sender;
+    for (const block of blocks) if (block.kind === 'reply') void prepareColours(block.text);
+    void prepareColours(session?.conversation.reply ?? '');
     this.#transcript.add(blocks);
+    this.#attention.update(session, this.#cwd, blocks);
     this.#answering.show(session?.status ? session.conversation.question : null, performance.now());
     this.#setting.screen.tui.requestRender();
   }
 
+  #warn(hint: string): void {
+    this.#hint = hint;
+    this.#show([]);
+  }
+
   /** The list is a convenience: without it, a skill can still be typed. */
   #readSkills(): Promise<SkillView[]> {
-    return this.#setting.client.request('skills', { session: this.sender.session?.id }).catch(() => []);
+    this.#skills = this.#setting.client.request('skills', { session: this.sender.session?.id }).catch(() => []);
+    return this.#skills;
   }
 }

@@ -5,7 +5,7 @@ import type { Target } from '../../shared/protocol/methods.ts';
 import type { Client } from '../connection/client.ts';
 import { printLines } from '../terminal/output.ts';
 import { Chat, type Opening } from './chat.ts';
-import { pickSession } from './picker.ts';
+import { sessionPicker } from './picker.ts';
 import type { PromptSender } from './prompt-sender.ts';
 import { Screen } from './screen.ts';
 
@@ -49,7 +49,9 @@ async function chatUntilLeft(
 async function picked(client: Client, screen: Screen): Promise<string | null> {
   const sessions = await client.request('sessions', {});
   if (sessions.length === 0) throw refusal('there is no session to resume yet. Start one with annal.');
-  return pickSession(screen, sessions, client.place.cwd);
+  const picker = sessionPicker(sessions, client.place.cwd);
+  screen.show(picker);
+  return picker.chosen;
 }
 
 function farewell({ session }: PromptSender): string[] {

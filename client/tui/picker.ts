@@ -1,61 +1,92 @@
 import { homedir } from 'node:os';
-import { type Component, Input, matchesKey, SelectList } from '@mariozechner/pi-tui';
-import { oneLine } from '../../shared/escape.ts';
+import { type Component, Input, matchesKey, type SelectItem, SelectList } from '@mariozechner/pi-tui';
+import { glimpse, oneLine } from '../../shared/escape.ts';
 import type { SessionView } from '../../shared/protocol/views.ts';
 import { shortId } from '../../shared/wording.ts';
 import { localTime } from '../terminal/table.ts';
-import type { Screen } from './screen.ts';
 import { bold, dim, LIST_THEME } from './view/style.ts';
 import { fit, shortenPaths } from './view/text.ts';
 
 const VISIBLE = 10;
 
-function listOf(sessions: readonly SessionView[], filter: string): SelectList {
-  const words = filter.toLowerCase().split(/\s+/);
-  const items = sessions
-    .filter(({ id, name, title, cwd }) =>
-      words.every((word) => [id, name, title, cwd].join(' ').toLowerCase().includes(word)),
-    )
-    .map(({ id, name, title, state, updated }) => ({
+/** The filter looks in `searched`. `detail` is shown while it is the one selected. */
+type Entry = SelectItem & { searched: string; detail?: string };
+
+/** A list that is filtered by typing. */
+export class Picker implements Component {
+  /** Null if the user chooses nothing. */
+  readonly chosen: Promise<string | null>;
+  readonly #title: string;
+  readonly #entries: readonly Entry[];
+  readonly #filter = new Input();
+  #list: SelectList;
+  #choose = (_value: string | null): void => {};
+  #done = false;
+
+  constructor(title: string, entries: readonly Entry[], filter = '') {
+    this.#title = title;
+    this.#entries = entries;
+    this.#filter.focused = true;
+    if (filter) this.#filter.handleInput(filter);
+    this.#list = this.#filtered();
+    this.chosen = new Promise((resolve) => {
+      this.#choose = (value) => {
+        this.#done = true;
+        resolve(value);
+      };
+    });
+  }
+
+  render(width: number): string[] {
+    if (this.#done) return [''];
+    const selected = this.#list.getSelectedItem();
+    const detail = this.#entries.find((entry) => entry === selected)?.detail;
+    return [
+      `${bold(this.#title)}  ${dim('type to filter · ↑ ↓ · Enter · Esc leaves')}`,
+      ...this.#filter.render(width),
+      ...this.#list.render(width),
+      ...(detail ? [dim(`  ${detail}`)] : []),
+    ].map((line) => fit(line, width));
+  }
+
+  invalidate(): void {}
+
+  handleInput(data: string): void {
+    const selected = this.#list.getSelectedItem();
+    if (matchesKey(data, 'escape') || matchesKey(data, 'ctrl+c') || matchesKey(data, 'ctrl+d')) this.#choose(null);
+    else if (matchesKey(data, 'up') || matchesKey(data, 'down')) this.#list.handleInput(data);
+    else if (matchesKey(data, 'ctrl+r')) this.#list.handleInput('\x1b[B');
+    else if (matchesKey(data, 'enter') && selected) this.#choose(selected.value);
+    else {
+      this.#filter.handleInput(data);
+      this.#list = this.#filtered();
+    }
+  }
+
+  #filtered(): SelectList {
+    const words = this.#filter.getValue().toLowerCase().split(/\s+/);
+    const items = this.#entries.filter(({ searched }) => words.every((word) => searched.toLowerCase().includes(word)));
+    const theme = { ...LIST_THEME, noMatch: () => dim('  Nothing matches.') };
+    return new SelectList(items, VISIBLE, theme, { minPrimaryColumnWidth: 10, maxPrimaryColumnWidth: 24 });
+  }
+}
+
+/** Gives a session's id. Those of `cwd` come first. */
+export function sessionPicker(sessions: readonly SessionView[], here: string): Picker {
+  const entries = sessions
+    .toSorted((a, b) => Number(b.cwd === here) - Number(a.cwd === here))
+    .map(({ id, name, title, state, updated, cwd }) => ({
       value: id,
       label: oneLine(name ?? shortId(id)),
       description: `${localTime(updated).slice(0, -3)}  ${state.padEnd(7)}  ${oneLine(title)}`,
+      searched: [id, name, title, cwd].join(' '),
+      detail: `in ${oneLine(shortenPaths(cwd, { cwd: '/', home: homedir() }))}`,
     }));
-  const theme = { ...LIST_THEME, noMatch: () => dim('  No session matches.') };
-  return new SelectList(items, VISIBLE, theme, { minPrimaryColumnWidth: 10, maxPrimaryColumnWidth: 24 });
+  return new Picker('Resume a session', entries);
 }
 
-/** Lets the user choose a session, those of `cwd` first. Null if they choose none. */
-export function pickSession(screen: Screen, all: readonly SessionView[], cwd: string): Promise<string | null> {
-  const sessions = all.toSorted((a, b) => Number(b.cwd === cwd) - Number(a.cwd === cwd));
-  const filter = new Input();
-  filter.focused = true;
-  let list = listOf(sessions, '');
-  let done = false;
-
-  function render(width: number): string[] {
-    const chosen = sessions.find(({ id }) => id === list.getSelectedItem()?.value);
-    const folder = chosen ? `in ${oneLine(shortenPaths(chosen.cwd, { cwd: '/', home: homedir() }))}` : '';
-    const title = `${bold('Resume a session')}  ${dim('type to filter · ↑ ↓ · Enter · Esc leaves')}`;
-    const lines = [title, ...filter.render(width), ...list.render(width), dim(`  ${folder}`)];
-    return done ? [''] : lines.map((line) => fit(line, width));
-  }
-
-  return new Promise((resolve) => {
-    function finish(id: string | null): void {
-      done = true;
-      resolve(id);
-    }
-    const handleInput: Component['handleInput'] = (data) => {
-      const chosen = list.getSelectedItem();
-      if (matchesKey(data, 'escape') || matchesKey(data, 'ctrl+c') || matchesKey(data, 'ctrl+d')) finish(null);
-      else if (matchesKey(data, 'up') || matchesKey(data, 'down')) list.handleInput(data);
-      else if (matchesKey(data, 'enter') && chosen) finish(chosen.value);
-      else {
-        filter.handleInput(data);
-        list = listOf(sessions, filter.getValue());
-      }
-    };
-    screen.show({ render, handleInput, invalidate() {} });
-  });
+/** Gives a prompt's text. The search begins with the draft. */
+export function promptPicker(prompts: readonly string[], draft: string): Picker {
+  const entries = prompts.map((text) => ({ value: text, label: glimpse(text), searched: text }));
+  return new Picker('Earlier prompts', entries, glimpse(draft));
 }

@@ -20,8 +20,8 @@ export type OutgoingPrompt = {
 
 type Listener = {
   show(blocks: Block[]): void;
-  /** A prompt was sent, from any terminal. */
-  heard(text: string): void;
+  /** A question that has been shown was answered with this text, from any terminal. */
+  answered(question: string, text: string): void;
   /** A prompt of this terminal was not run. */
   giveBack(text: string): void;
 };
@@ -41,6 +41,8 @@ export class PromptSender {
   /** This terminal's prompts by `seq`, and the dropped ones. Either news may come first, on its own connection. */
   readonly #sent = new Map<number, string>();
   readonly #dropped = new Set<number>();
+  /** The texts of the prompts, from any terminal, that may yet answer a question. */
+  readonly #received = new Map<number, string>();
   /** Commands leave one at a time, so that they arrive in the order typed. */
   #outbox: Promise<void> = Promise.resolve();
 
@@ -55,6 +57,11 @@ export class PromptSender {
 
   get isRunning(): boolean {
     return this.sendingSince !== null || Boolean(this.session?.conversation.turn);
+  }
+
+  /** Resolves once all that was typed has been sent. */
+  get sent(): Promise<void> {
+    return this.#outbox;
   }
 
   follow(id: string): void {
@@ -141,14 +148,16 @@ export class PromptSender {
   }
 
   #take(blocks: Block[], events: Event[]): void {
-    for (const { type, data } of events) {
-      if (type === 'prompt.received') this.#listener.heard(data.text);
+    this.#listener.show(blocks);
+    for (const { seq, type, data } of events) {
+      if (type === 'prompt.received') this.#received.set(seq, data.text);
+      if (type === 'question.answered') this.#listener.answered(data.id, this.#received.get(data.prompt) ?? '');
+      if (type === 'turn.paused' || type === 'turn.ended') this.#received.delete(data.prompt);
       if (type === 'turn.started' || type === 'turn.resumed') this.#sent.delete(data.prompt);
       if (type !== 'prompt.dropped') continue;
       this.#dropped.add(data.prompt);
       this.#returnDropped(data.prompt);
     }
-    this.#listener.show(blocks);
   }
 
   #returnDropped(seq: number): void {

@@ -17,6 +17,7 @@ const RULES = {
     boundsExpansion: false,
     continuations: 0,
     forgetsRefused: false,
+    multiSelect: false,
   },
   2: {
     readsAtOnce: 10,
@@ -31,6 +32,7 @@ const RULES = {
     boundsExpansion: true,
     continuations: 3,
     forgetsRefused: true,
+    multiSelect: true,
   },
 } as const satisfies Record<number, Rules>;
 
@@ -59,6 +61,8 @@ export type Rules = {
   continuations: number;
   /** A turn that the model refused leaves the context, and the user is told when images do. */
   forgetsRefused: boolean;
+  /** A question of the model's may take several choices. */
+  multiSelect: boolean;
 };
 
 /** The version that new turns begin under. */

@@ -1,13 +1,13 @@
 import { createReadStream } from 'node:fs';
-import { resolve } from 'node:path';
-import { refusal } from '../../shared/errors.ts';
+import { join, resolve } from 'node:path';
+import { codeOf, messageOf, refusal } from '../../shared/errors.ts';
 import type { Attachment } from '../../shared/events/turn.ts';
 import type { Part } from '../../shared/events/values.ts';
 import { DATA_BYTES } from '../../shared/limits.ts';
 import { Capture, captureAll, type Shown, shownText } from './capture.ts';
 import { pathFinder } from './look-alike.ts';
 import { pacer } from './pace.ts';
-import { expandHome, isFile, realPath } from './real-path.ts';
+import { expandHome, isFile, isFolder, realPath } from './real-path.ts';
 import { explainFileError, hashOf, type Sample, sampleFile, utf8Pieces } from './sample.ts';
 import { cautionsOnFile, describeBinary, imageType, isText, type Keeping, showFile, withNote } from './show-file.ts';
 
@@ -24,6 +24,9 @@ const RUNS_ON = /[,;，。、；：！？）]|['’]s\b|(?<=\.[a-z0-9]+)[\p{sc=H
 const CLOSING = /[.,;:!?)\]}>"'`*”’»」…]$/;
 const LONGEST_PATH = 1024;
 const MOST_CLOSINGS = 6;
+const MOST_FOLDERS = 20;
+/** `@.` and `@/` are punctuation, though they name folders. `@./` is meant. */
+const PUNCTUATION = /^(?:[.~]+|\/+\.*)$/;
 
 function readingsOf(rest: string): Mention[] {
   const quoted = QUOTED.exec(rest);
@@ -58,9 +61,9 @@ type Attaching = Keeping & {
   isDenied(path: string): boolean;
 };
 
-type Named = { path: string; mention: string | null };
+type Named = { path: string; mention: string | null; isFolder?: true };
 
-/** What travels beside a prompt: `--file`s, then `@path`s, each file once, and last the piped data. */
+/** What travels beside a prompt: `--file`s, then `@path`s, each file or folder once, and last the piped data. */
 export async function readAttachments(request: Attaching): Promise<Attachment[]> {
   const find = pathFinder();
   const flagged: Named[] = [];
@@ -77,7 +80,12 @@ export async function readAttachments(request: Attaching): Promise<Attachment[]>
     if (!byRealPath.get(real)?.mention) byRealPath.set(real, named);
   }
   const attachments: Attachment[] = [];
-  for (const [real, named] of byRealPath) attachments.push(await attachFile(named, real, request));
+  if ([...byRealPath.values()].filter((named) => named.isFolder).length > MOST_FOLDERS) {
+    throw refusal(`Cannot attach more than ${MOST_FOLDERS} folders. Name a folder above them, or leave out the @.`);
+  }
+  for (const [real, named] of byRealPath) {
+    attachments.push(await (named.isFolder ? attachFolder : attachFile)(named, real, request));
+  }
   return request.stdin ? [...attachments, ...(await attachPiped(request.stdin, request))] : attachments;
 }
 
@@ -93,11 +101,18 @@ async function mentionedFiles(request: Attaching): Promise<Named[]> {
   };
   for (const readings of mentionsIn(request.text)) {
     const places = readings.flatMap((reading) => placesOf(reading, request));
-    const named = places.find(({ path }) => isFile(path)) ?? (await lookAlike(places));
+    const named =
+      places.find(({ path }) => isFile(path)) ?? folderAmong(readings, request) ?? (await lookAlike(places));
     if (named && !found.has(named.path)) found.set(named.path, named);
     await pause();
   }
   return [...found.values()];
+}
+
+function folderAmong(readings: Mention[], request: Attaching): Named | undefined {
+  const places = readings.filter(({ path }) => !PUNCTUATION.test(path)).flatMap((one) => placesOf(one, request));
+  const named = places.find(({ path }) => isFolder(path));
+  return named && { ...named, isFolder: true };
 }
 
 function placesOf({ text, path }: Mention, { sessionCwd, clientCwd, userHome }: Attaching): Named[] {
@@ -126,6 +141,18 @@ async function attachFile({ path, mention }: Named, real: string, keeping: Keepi
   const [caution] = cautionsOnFile(file);
   const hashed = { path, real_path: real, sha256: await hashOf(file) };
   return { file: hashed, mention, parts, ...(whole && { whole }), ...(caution && { caution }) };
+}
+
+/** It is no upload, so its `@path` stays a word of the message, which a flow may take as a value. */
+async function attachFolder({ path }: Named, real: string, request: Attaching): Promise<Attachment> {
+  const { listFolder } = await import('./folder-listing.ts');
+  const isDenied = (name: string): boolean => [path, real].some((folder) => request.isDenied(join(folder, name)));
+  const listing = await listFolder(real, request.userHome, isDenied).catch((error: unknown) => {
+    throw refusal(`Cannot list ${path} (${codeOf(error) ?? messageOf(error)}). Name a folder that you can read.`);
+  });
+  const shown = await captureAll([Buffer.from(listing)], request);
+  const parts = shown.parts.flatMap((part) => framed(part, 'attached-folder', ` path=${JSON.stringify(path)}`));
+  return { ...shown, file: null, folder: path, mention: null, parts };
 }
 
 async function attachPiped(piped: Piped, keeping: Keeping): Promise<Attachment[]> {

@@ -95,7 +95,9 @@ export class Catalog {
         ...(RESERVED_NAMES.includes(name) ? [`cannot be typed, as /${name} is Annal's own command`] : []),
         ...(hiddenBy.get(entry) ?? []),
       ];
-      return { name, description: summary.description, path, scope, problems };
+      const { alias, description } = summary;
+      const hasAlias = alias !== null && alias !== name && this.find(alias) === entry;
+      return { name, ...(hasAlias && { alias }), description, path, scope, problems };
     });
   }
 

@@ -6,6 +6,8 @@ import { JsonObject, person, Seq, ShortId, Strings } from './values.ts';
 export const AskedQuestion = z.object({
   question: z.string(),
   options: z.optional(z.array(z.object({ label: z.string(), description: z.optional(z.string()) }))),
+  /** Several of the options may be chosen. */
+  multiSelect: z.catch(z.optional(z.boolean()), undefined),
 });
 export type AskedQuestion = z.infer<typeof AskedQuestion>;
 

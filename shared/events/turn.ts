@@ -49,8 +49,10 @@ export const TurnOptions = z.partial(
 export type TurnOptions = z.infer<typeof TurnOptions>;
 
 export const Attachment = z.object({
-  /** The attached file's absolute path and hash; null for piped data. */
+  /** The attached file's absolute path and hash; null for piped data and for a folder. */
   file: z.nullable(z.object({ path: z.string(), real_path: z.string(), sha256: Sha256 })),
+  /** The absolute path of a folder, whose listing the parts hold. */
+  folder: z.optional(z.string()),
   /** The `@path` words of the prompt that named it. */
   mention: z.nullable(z.string()),
   /** What the model is sent. */

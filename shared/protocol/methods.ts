@@ -7,6 +7,7 @@ import type {
   Finding,
   JobView,
   Live,
+  PastPrompt,
   ReplayReport,
   RuleView,
   RunView,
@@ -75,6 +76,8 @@ export const PARAMS = {
   log: z.strictObject({ session, after: z.optional(Count), follow: flag }),
   sessions: z.strictObject({}),
   status: z.strictObject({ session }),
+  /** With `session`, of its project rather than the client's. */
+  history: z.strictObject({ session: text }),
   /** `since` is an ISO 8601 time. With `stream`, the runs come as items, and the result is empty. */
   runs: z.strictObject({ skill: text, session: text, since: text, stream: flag }),
   run: z.strictObject({ run: z.string() }),
@@ -138,6 +141,7 @@ export type Results = {
   log: null;
   sessions: SessionView[];
   status: StatusView;
+  history: PastPrompt[];
   runs: RunView[];
   run: RunView;
   'run.source': { base64: string; redacted: boolean };

@@ -82,7 +82,17 @@ export type TurnResult = {
 /** `reply` is the turn's last reply, which `result.result` holds too unless there is an `error`. */
 export type TurnEnd = { exit: 0 | 1 | 2 | 3 | 130; reply: string; error: string | null; result: TurnResult };
 
-export type SkillView = { name: string; description: string; path: string; scope: Scope; problems: string[] };
+/** `alias` is another name by which it can be typed. */
+export type SkillView = {
+  name: string;
+  alias?: string;
+  description: string;
+  path: string;
+  scope: Scope;
+  problems: string[];
+};
+
+export type PastPrompt = { session_id: string; time: string; text: string };
 
 export type Finding = { path: string; line: number; level: 'error' | 'warning'; message: string; fix: string };
 

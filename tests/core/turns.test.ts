@@ -79,6 +79,20 @@ test('during an ask, "cancel" is an answer and "/cancel" is not', () => {
   expect([cancelled.run.stage, cancelled.question, cancelled.report.outcome]).toEqual(['cancelled', undefined, 'done']);
 });
 
+test.each([
+  [2, true, 'Which?\n- A\nChoose one or more.'],
+  [2, 'yes', 'Which?\n- A'],
+  [1, true, 'Which?\n- A'],
+])('under rules %i, multiSelect %j asks %j', (rules, multiSelect, text) => {
+  const scene = given();
+  scene.rules = rules;
+  scene.replies(
+    calls('AskUserQuestion', { questions: [{ question: 'Which?', options: [{ label: 'A' }], multiSelect }] }),
+  );
+  expect(scene.when('go').question?.text).toBe(text);
+  expect(JSON.stringify(scene.question).includes('multiSelect')).toBe(text.includes('more'));
+});
+
 test('dontAsk refuses to ask the user', () => {
   const scene = given()
     .replies(calls('AskUserQuestion', { questions: [{ question: '?' }] }))

@@ -1,4 +1,4 @@
-import { rmSync, truncateSync } from 'node:fs';
+import { rmSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readAttachments } from '../../daemon/files/attachments.ts';
@@ -48,11 +48,11 @@ test.each([
   expect(await attach(bench, request)).toMatchObject([{ file: { path } }]);
 });
 
-test('an address, a folder and a word that names no file are plain text', async () => {
+test('an address, punctuation and a word that names no file are plain text', async () => {
   const bench = await workbench();
   bench.write('a.csv', 'x');
   expect(
-    await attach(bench, { text: `me@a.csv иван@a.csv @a.csv.bak @someone @. @ @\0 @${'x'.repeat(5000)}` }),
+    await attach(bench, { text: `me@a.csv иван@a.csv @a.csv.bak @someone @. @/ @.. @~ @ @\0 @${'x'.repeat(5000)}` }),
   ).toEqual([]);
 });
 
@@ -79,6 +79,28 @@ test('a missing file, a directory, a denied file and too much piped data are ref
   for (const request of [{ files: ['none'] }, { files: [bench.root] }, { text: '@.env' }, { stdin: { path: spool } }]) {
     await expect(attach(bench, request)).rejects.toMatchObject({ code: 'refused' });
   }
+});
+
+test('@folder attaches a listing, less what is ignored, denied or linked', async () => {
+  const bench = await workbench({ isDenied: (path) => path.includes('/secrets') });
+  for (const name of ['a.ts', 'deep/b.ts', 'x.log', 'secrets/key', 'odd\nname', KEY])
+    bench.write(`src/${name}`, 'BODY');
+  bench.write('.gitignore', '*.log');
+  const folder = join(bench.context.cwd, 'src');
+  symlinkSync(bench.root, join(folder, 'link'));
+  const attachments = await attach(bench, { text: 'see @src/, and @src.' });
+  expect(attachments).toMatchObject([{ file: null, folder }]);
+  expect(sent(attachments).split('\n').slice(1, -1)).toEqual(['a.ts', 'deep/', 'deep/b.ts', 'odd\\nname', MASK]);
+  await expect(attach(bench, { text: '@src/secrets' })).rejects.toMatchObject({ code: 'refused' });
+});
+
+test("a large folder's listing keeps what is nearest the top", async () => {
+  const bench = await workbench();
+  for (let i = 0; i < 300; i++) bench.write(`a/${i}`, '');
+  bench.write('z.txt', '');
+  const listing = sent(await attach(bench, { text: '@./' }));
+  expect(listing).toContain('z.txt\n[There is more.');
+  expect(listing.split('\n')).toHaveLength(203);
 });
 
 test('a large file stays where it is, and no piece of a key shows at a cut', async () => {

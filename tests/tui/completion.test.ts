@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { commandIn } from '../../client/tui/input/commands.ts';
+import { commandIn, mistypedIn } from '../../client/tui/input/commands.ts';
 import { Completion } from '../../client/tui/input/completion.ts';
 
 const cwd = mkdtempSync(join(tmpdir(), 'annal-'));
@@ -32,7 +32,9 @@ test.each([
   ['/apple /hel', []],
   ['/apple 12 /gr', []],
   ['read @data', ['read @data.csv ', 'read @src/deep/metadata.ts ']],
-  ['@src/', ['@src/deep/']],
+  ['@sr', ['@src/']],
+  ['@src/', ['@src/ ', '@src/deep/']],
+  ['@"src/', ['@"src/" ', '@src/deep/']],
   ['@my', ['@"my notes.md" ']],
   ['@"my n', ['@"my notes.md" ']],
   ['@env', []],
@@ -57,3 +59,17 @@ test("the UI's commands yield to a skill, and the daemon's are prompts", () => {
   expect(commandIn('/status', skills)).toBeNull();
   for (const text of ['/compact', '/cancel', '/restart', '/helpful']) expect(commandIn(text, [])).toBeNull();
 });
+
+test.each([
+  ['/stauts', 'Did you mean /status?'],
+  ['/aple 12', 'Did you mean /apple?'],
+  ['/comp', 'Did you mean /compact?'],
+  ['/zzzz', '/help and /skills list them.'],
+])('%s is mistyped', (text, advice) => {
+  expect(mistypedIn(text, skills)).toContain(advice);
+});
+
+test.each(['/etc/hosts is broken', '/usr is full', '/a.txt', '// note', ' /stauts', '/apple 1', '/cancel'])(
+  '"%s" is not mistyped',
+  (text) => expect(mistypedIn(text, skills)).toBeNull(),
+);

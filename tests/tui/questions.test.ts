@@ -76,3 +76,19 @@ terminalTest("the model's question is answered by a choice, in a terminal opened
   await terminal.sees('  ok');
   expect(world.model.last.raw).toContain('The user answered: Blue');
 });
+
+terminalTest('several choices are ticked with Space, or named by number', async (world, open) => {
+  const options = [{ label: 'Red' }, { label: 'Green' }, { label: 'Blue' }];
+  const questions = ['Walls?', 'Doors?'].map((question) => ({ question, options, multiSelect: true }));
+  world.model.script({ calls: [{ name: 'AskUserQuestion', input: { questions } }] });
+  const terminal = await open(['paint it']);
+  await terminal.sees('1. [ ] Red');
+  terminal.press('Down', 'Space', 'Down', 'Space', 'Space', 'Down', 'Space');
+  await terminal.sees(/\[x] Red.*\[ ] Green.*\[x] Blue/s);
+  terminal.enter('pink');
+  await terminal.sees(/2 of 2.*\[ ] Red/s);
+  terminal.enter('3 2');
+  await terminal.sees('? Walls? Doors? › 1. Red, Blue, pink 2. Green, Blue');
+  await terminal.sees('  ok');
+  expect(world.model.last.raw).toContain('1. Red, Blue, pink\\n2. Green, Blue');
+});

@@ -13,7 +13,8 @@ const READING_MS = 700;
 const SHELL = `modes=$(stty -g); sh -c 'echo $$ > "$0"; exec "$@"' "$0" "$@"; code=$?
 [ "$modes" = "$(stty -g)" ] && state=restored; echo "[exit $code, $state]"; read _`;
 
-type Options = { columns?: number; env?: string[] };
+/** `before` is run by the shell first. */
+type Options = { columns?: number; env?: string[]; before?: string };
 
 /** Annal in a real terminal: a session of a tmux server that belongs to one world. */
 class Terminal {
@@ -21,10 +22,10 @@ class Terminal {
   readonly #name = `terminal-${++Terminal.#opened}`;
   readonly #world: World;
 
-  constructor(world: World, args: string[], { columns = 90, env = [] }: Options = {}) {
+  constructor(world: World, args: string[], { columns = 90, env = [], before = '' }: Options = {}) {
     this.#world = world;
     const size = ['-x', String(columns), '-y', '30'];
-    const command = ['env', ...env, 'sh', '-c', SHELL, `${this.#name}.pid`, builtClient(), ...args];
+    const command = ['env', ...env, 'sh', '-c', `${before}\n${SHELL}`, `${this.#name}.pid`, builtClient(), ...args];
     tmux(world, 'new-session', '-d', '-s', this.#name, ...size, ...command);
   }
 

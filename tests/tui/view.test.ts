@@ -1,10 +1,11 @@
 import { stripVTControlCharacters } from 'node:util';
 import { setCapabilities, visibleWidth } from '@mariozechner/pi-tui';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { type Block, note } from '../../client/conversation/view.ts';
 import { MarkdownView } from '../../client/tui/view/markdown.ts';
 import { withoutColor } from '../../client/tui/view/style.ts';
+import { codeLines, prepareColours } from '../../client/tui/view/syntax.ts';
 import { shortenPaths } from '../../client/tui/view/text.ts';
 import { Transcript } from '../../client/tui/view/transcript.ts';
 
@@ -105,4 +106,43 @@ test('taking out colour keeps the other styles', () => {
 test('a very long line loses nothing', () => {
   const text = `${'漢'.repeat(5000)}${'😀'.repeat(1500)} ${'word '.repeat(500)}end`;
   expect(bare(drawn([{ kind: 'reply', text }])).replace(/\s/g, '')).toBe(text.replaceAll(' ', ''));
+});
+
+test("a failed command shows the end of its output, and another tool's long error is whole", () => {
+  const failed = (name: string, output: string): string =>
+    bare(drawn([{ kind: 'result', tool: { name, input: {} }, outcome: 'failed', output }]));
+  const output = `${Array.from({ length: 40 }, (_, i) => `line ${i}`).join('\n')}\nExit code 1`;
+  expect(failed('Bash', output)).toMatch(/^✗ Bash.*Exit code 1\n +… Ctrl-O shows all of it\n +line 30\n.*line 39$/s);
+  expect(failed('Edit', `${'word '.repeat(50)}end`).match(/word|end/g)).toHaveLength(51);
+});
+
+test('colours change no character of the code, and hostile code is shown whole', async () => {
+  vi.stubEnv('NO_COLOR', '');
+  await prepareColours('```ts');
+  vi.unstubAllEnvs();
+  expect(codeLines('const a = "<b>&amp;"', 'ts')[0]).toContain('\x1b[32m"<b>&amp;"');
+  const bits = fc.constantFrom(
+    '<span class="x">',
+    '</span>',
+    '&lt;',
+    '&',
+    "'",
+    '"',
+    '`',
+    '/*',
+    '\n',
+    ' ',
+    'if',
+    '<script>',
+  );
+  const property = fc.property(
+    fc.array(bits),
+    fc.constantFrom('ts', 'html', 'sh', 'constructor', ''),
+    (parts, name) => {
+      expect(bare(codeLines(parts.join(''), name))).toBe(parts.join(''));
+    },
+  );
+  fc.assert(property, { seed: 7 });
+  const hostile = `${'a '.repeat(1900)}\n`.repeat(5);
+  expect(markdown(`\`\`\`cpp\n${hostile}\`\`\``).match(/a/g)).toHaveLength(9500);
 });

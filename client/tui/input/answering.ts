@@ -40,6 +40,13 @@ function choiceNamed(draft: string, choices: readonly Choice[]): number {
   return named >= 0 && word !== '' ? named : choices.findIndex((_, i) => word === String(i + 1));
 }
 
+/** The choices that a draft such as `1, 3` names. None unless it is all such. */
+function choicesNamed(draft: string, choices: readonly Choice[]): number[] {
+  const words = draft.split(/^[\d\s,]+$/.test(draft) ? /[\s,]+/ : ',').filter((word) => word.trim());
+  const named = words.map((word) => choiceNamed(word, choices));
+  return named.includes(-1) ? [] : named;
+}
+
 /** A key that comes this soon after something appears was on its way already. */
 const REACTION_MS = 500;
 /** So few keys may be pressed by chance: `y`, `ok`, `1`. */
@@ -59,6 +66,7 @@ export class Answering {
   #shownAt = 0;
   #heldAt = Number.NEGATIVE_INFINITY;
   #cursor = -1;
+  readonly #ticked = new Set<number>();
   #draft = '';
   /** When the draft or the choice was begun, and the question that was on screen then. */
   #begun: { at: number; under: Question | null } | null = null;
@@ -76,11 +84,27 @@ export class Answering {
     return this.#draft === '' ? this.#cursor : choiceNamed(this.#draft, this.choices);
   }
 
+  get takesSeveral(): boolean {
+    const { question } = this;
+    return question?.kind === 'ask' && Boolean(question.questions[this.step]?.multiSelect) && this.choices.length > 0;
+  }
+
+  /** Where several may be chosen, those that are: by Space, and by what is typed. */
+  get ticked(): number[] {
+    const named = this.takesSeveral ? choicesNamed(this.#draft, this.choices) : [];
+    return [...new Set([...this.#ticked, ...named])].sort((a, b) => a - b);
+  }
+
+  toggle(): void {
+    if (!this.#ticked.delete(this.#cursor)) this.#ticked.add(this.#cursor);
+  }
+
   show(question: Question | null, now: number): void {
     if (question?.id === this.question?.id) return;
     this.question = question;
     this.#shownAt = now;
     this.#parts = [];
+    this.#ticked.clear();
     this.#cursor = -1;
     if (this.#draft === '') this.#begun = null;
   }
@@ -106,16 +130,30 @@ export class Answering {
   /** Null where there is nothing to send. */
   enter(now: number): Verdict | null {
     const choice = this.choices[this.selected];
-    const text = choice?.text ?? this.#draft.trim();
+    const text = this.#several() || (choice?.text ?? this.#typed);
     if (text === '') return null;
     const why = this.#doubt(now);
     if (why) return { kind: 'hold', why };
     const { question } = this;
     const isCommand = text.startsWith('/');
     this.#cursor = -1;
+    if (!isCommand) this.#ticked.clear();
     if (question?.kind === 'ask' && question.questions.length > 1 && !isCommand)
       return this.#answerPart(question, text);
     return { kind: 'send', prompt: { text, typed: this.#draft, answers: question?.id, remember: choice?.remember } };
+  }
+
+  /** A tab at the start was pasted, and is an indent. */
+  get #typed(): string {
+    return this.#draft.trimEnd().replace(/^[^\S\t]+/, '');
+  }
+
+  /** The ticked choices, and then any words of the user's own. */
+  #several(): string {
+    const { choices, ticked } = this;
+    if (ticked.length === 0 || this.#typed.startsWith('/')) return '';
+    const own = choicesNamed(this.#draft, choices).length > 0 ? '' : this.#typed;
+    return [...ticked.map((i) => choices[i]?.text), own].filter(Boolean).join(', ');
   }
 
   /** Why the user may not mean this question. Enter counts again once they have had time to read that. */

@@ -1,17 +1,24 @@
-import type { SkillView } from '../../../shared/protocol/views.ts';
+import { existsSync } from 'node:fs';
+import { nearest } from '../../../shared/nearest.ts';
+import type { SkillView, StatusView } from '../../../shared/protocol/views.ts';
+import { cost, grouped } from '../../../shared/wording.ts';
 import { EFFORTS } from '../../cli/arguments/turn-flags.ts';
 import type { Client } from '../../connection/client.ts';
 import { type Block, note } from '../../conversation/view.ts';
 import { statusLines } from '../../terminal/views.ts';
+import { type Picker, sessionPicker } from '../picker.ts';
 import type { PromptSender } from '../prompt-sender.ts';
 
-export type Named = { name: string; description: string };
+export type Named = { name: string; alias?: string; description: string };
 
 type CommandContext = {
   client: Client;
   sender: PromptSender;
   skills: readonly SkillView[];
-  clear(): Promise<void>;
+  cwd: string;
+  /** Shows another session in place of this one. With null, a new one. */
+  open(session: string | null): Promise<void>;
+  pick(picker: Picker): Promise<string | null>;
   leave(): void;
 };
 
@@ -21,17 +28,25 @@ type Command = Named & { run?(context: CommandContext, argument: string): Block[
 const KEYS = [
   ['Enter', 'send'],
   ['Ctrl-J, Alt-Enter, \\ Enter', 'new line'],
-  ['Tab', 'complete a /skill, an @file or a path'],
+  ['Tab', 'complete a /skill, an @file, an @folder or a path'],
   ['↑ ↓', "earlier prompts, or a question's choices"],
+  ['Ctrl-R', "search the project's earlier prompts"],
+  ['Ctrl-G', 'write the prompt in $VISUAL or $EDITOR'],
   ['Esc', 'cancel the turn'],
   ['Ctrl-C', 'cancel the turn, or clear the text; twice, leave'],
-  ['Ctrl-O', "show or hide tools' output, thinking and long diffs"],
+  ['Ctrl-O', "show or hide tools' output, thinking, answered questions and long diffs"],
   ['Ctrl-D', 'leave; a running turn goes on'],
 ];
 
 function help({ skills }: CommandContext): Block[] {
   const commands = commandsBeside(skills).map(({ name, description }) => [`/${name}`, description]);
-  const rows = [['/SKILL [/SKILL…] [TEXT]', 'run skills'], ['@PATH', 'attach a file'], ...commands, [], ...KEYS];
+  const rows = [
+    ['/SKILL [/SKILL…] [TEXT]', 'run skills'],
+    ['@PATH', "attach a file, or a folder's listing"],
+    ...commands,
+    [],
+    ...KEYS,
+  ];
   return [{ kind: 'table', rows }];
 }
 
@@ -55,10 +70,38 @@ function effort({ sender }: CommandContext, word: string): Block[] {
   ];
 }
 
-async function status({ client, sender: { session } }: CommandContext): Promise<Block[]> {
-  if (!session) return [note('info', 'The session begins with your first prompt.')];
-  const view = await client.request('status', { session: session.id });
-  return [note('info', statusLines({ ...view, question: null }).join('\n'))];
+function ofStatus(tell: (view: StatusView) => Block[]): (context: CommandContext) => Promise<Block[]> {
+  return async ({ client, sender: { session } }) =>
+    session
+      ? tell(await client.request('status', { session: session.id }))
+      : [note('info', 'The session begins with your first prompt.')];
+}
+
+const status = (view: StatusView): Block[] => [note('info', statusLines({ ...view, question: null }).join('\n'))];
+
+function spending({ usage, total_cost_usd }: StatusView): Block[] {
+  const rows = [
+    ['Cost', cost(total_cost_usd)],
+    ['Input', `${grouped(usage.input_tokens)} tokens`],
+    ['Read from cache', `${grouped(usage.cache_read_input_tokens)} tokens`],
+    ['Written to cache', `${grouped(usage.cache_creation_input_tokens)} tokens`],
+    ['Output', `${grouped(usage.output_tokens)} tokens`],
+  ];
+  return [{ kind: 'table', rows }];
+}
+
+const BAR_CELLS = 30;
+
+function contextUse({ context, model }: StatusView): Block[] {
+  if (!context) return [note('info', 'Nothing has been sent to a model yet.')];
+  const { tokens, window } = context;
+  const bar = '█'.repeat(Math.min(BAR_CELLS, Math.ceil((BAR_CELLS * tokens) / window))).padEnd(BAR_CELLS, '░');
+  const lines = [
+    `${bar} ${Math.round((100 * tokens) / window)}%`,
+    `${grouped(tokens)} of ${grouped(window)} tokens, on ${model}`,
+    '/compact summarises the conversation, and /clear begins a new one.',
+  ];
+  return [note('info', lines.join('\n'))];
 }
 
 function listSkills({ skills }: CommandContext): Block[] {
@@ -69,7 +112,15 @@ function listSkills({ skills }: CommandContext): Block[] {
 }
 
 async function clear(context: CommandContext): Promise<Block[]> {
-  await context.clear();
+  await context.open(null);
+  return [];
+}
+
+async function resume({ client, sender, cwd, pick, open }: CommandContext, named: string): Promise<Block[]> {
+  const others = named ? [] : (await client.request('sessions', {})).filter(({ id }) => id !== sender.session?.id);
+  if (!named && others.length === 0) return [note('info', 'There is no other session to resume.')];
+  const session = named || (await pick(sessionPicker(others, cwd)));
+  if (session) await open((await client.request('status', { session })).id);
   return [];
 }
 
@@ -82,18 +133,21 @@ const COMMANDS: Command[] = [
   { name: 'help', description: 'commands and keys', run: help },
   { name: 'model', description: 'show the model, or change it: /model NAME', run: model },
   { name: 'effort', description: 'how hard the model thinks: /effort low to max', run: effort },
-  { name: 'status', description: 'where the session stands, and what it has cost', run: status },
+  { name: 'status', description: 'where the session stands, and what it has cost', run: ofStatus(status) },
+  { name: 'cost', description: "the session's tokens and cost", run: ofStatus(spending) },
+  { name: 'context', description: 'how full the context window is', run: ofStatus(contextUse) },
   { name: 'skills', description: 'the skills seen from here', run: listSkills },
   { name: 'compact', description: 'summarise the conversation to free context' },
   { name: 'cancel', description: 'cancel the open run' },
   { name: 'restart', description: 'start the run over' },
   { name: 'clear', description: 'begin a new session; this one is kept', run: clear },
+  { name: 'resume', description: 'go to another session: /resume [SESSION]', run: resume },
   { name: 'exit', description: 'leave; a running turn goes on', run: exit },
 ];
 
 /** The UI's own commands yield to a skill of the same name. */
 export function commandsBeside(skills: readonly Named[]): Command[] {
-  return COMMANDS.filter(({ name, run }) => !run || !skills.some((skill) => skill.name === name));
+  return COMMANDS.filter(({ name, run }) => !run || !skills.some((skill) => [skill.name, skill.alias].includes(name)));
 }
 
 /** What runs the text here, unless it is a prompt. */
@@ -104,4 +158,14 @@ export function commandIn(
   const [, name, argument = ''] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
   const run = commandsBeside(skills).find((command) => command.name === name)?.run;
   return run ? (context) => run(context, argument) : null;
+}
+
+/** What to say of a text that begins with a command that does not exist. A path, such as `/tmp`, is no command. */
+export function mistypedIn(text: string, skills: readonly Named[]): string | null {
+  const [, name] = /^\/([\p{L}\p{N}_:-]+)(?:\s|$)/u.exec(text.normalize()) ?? [];
+  const names = [...COMMANDS, ...skills].flatMap(({ name, alias }) => (alias ? [name, alias] : [name]));
+  if (name === undefined || names.includes(name) || existsSync(`/${name}`)) return null;
+  const meant = nearest(name, names) ?? names.find((one) => one.startsWith(name.toLowerCase()));
+  const advice = meant ? `Did you mean /${meant}?` : '/help and /skills list them.';
+  return `There is no /${name}. ${advice} To send it as text, put a space before it.`;
 }

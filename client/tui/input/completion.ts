@@ -96,7 +96,8 @@ export class Completion implements AutocompleteProvider {
     const word = wordBefore(line, column);
     // The list lags behind fast typing, and may be for a word that is over.
     if (word !== prefix && !(word && value.startsWith(word))) return { lines, cursorLine: row, cursorCol: column };
-    const start = line.slice(0, column - word.length) + value + (value.endsWith('/') ? '' : ' ');
+    const goesDeeper = value.endsWith('/') && value !== word;
+    const start = line.slice(0, column - word.length) + value + (goesDeeper ? '' : ' ');
     return { lines: lines.with(row, start + line.slice(column)), cursorLine: row, cursorCol: start.length };
   }
 
@@ -109,6 +110,10 @@ export class Completion implements AutocompleteProvider {
     const lead = LEAD.exec(word)?.[0] ?? '';
     if (word === '' || !(asked || lead.endsWith('@'))) return [];
     const typed = word.slice(lead.length).replaceAll('"', '');
-    return (await pathsFor(typed, this.#sources.cwd(), signal)).map((path) => pathItem(lead, path));
+    const items = (await pathsFor(typed, this.#sources.cwd(), signal)).map((path) => pathItem(lead, path));
+    if (!lead.endsWith('@') || !typed.endsWith('/') || items.length === 0) return items;
+    // The folder itself comes first, so that Enter attaches it rather than its first file.
+    const closed = /^[^"]*"[^"]*$/.test(word) ? `${word}"` : word;
+    return [{ value: closed, label: oneLine(typed), description: 'this folder' }, ...items];
   }
 }

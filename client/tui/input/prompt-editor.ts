@@ -1,14 +1,19 @@
 import { Editor, matchesKey, type TUI } from '@mariozechner/pi-tui';
 import { escapeControls } from '../../../shared/escape.ts';
-import { dim, LIST_THEME } from '../view/style.ts';
+import { bold, cyan, dim, LIST_THEME } from '../view/style.ts';
 
 const TAB = '\t';
 const NEW_LINE = '\n';
 const BACKSPACE = '\x7f';
+/** The editor turns a tab into spaces, so it holds this in its place: a code point that Unicode keeps for such use. */
+const HELD_TAB = '\ufdd0';
+const PASTE = { start: '\x1b[200~', end: '\x1b[201~' };
 /** The editor lays out all of its text for every frame, and folds only what is pasted. */
-const LONGEST_IN_HISTORY = 20_000;
+const LONGEST_UNFOLDED = 20_000;
+/** The editor cannot wrap a wide character into less. */
+const NARROWEST = 8;
 
-const editable = (text: string): string => escapeControls(text.replaceAll('\r\n', '\n')).replaceAll('\t', '    ');
+const editable = (text: string): string => escapeControls(text.replaceAll('\r\n', '\n')).replaceAll(TAB, HELD_TAB);
 
 /** The editor, with an Enter that leaves the text in place: whoever is told of it may hold it back. */
 export class PromptEditor extends Editor {
@@ -20,7 +25,8 @@ export class PromptEditor extends Editor {
     this.#onEnter = onEnter;
   }
 
-  override handleInput(data: string): void {
+  override handleInput(input: string): void {
+    const data = input.startsWith(PASTE.start) ? input.replaceAll(TAB, HELD_TAB) : input;
     // A bare line feed, which is Ctrl-J, also counts as "enter".
     if (matchesKey(data, 'enter') && data !== NEW_LINE) this.#enter();
     // The editor drops ASCII's control characters, and would draw the others.
@@ -30,15 +36,29 @@ export class PromptEditor extends Editor {
     if (stacks && !this.isShowingAutocomplete()) super.handleInput(TAB);
   }
 
-  remember(text: string): void {
-    if (text.length <= LONGEST_IN_HISTORY) this.addToHistory(editable(text));
+  override getExpandedText(): string {
+    return super.getExpandedText().replaceAll(HELD_TAB, TAB);
+  }
+
+  /** The prompt's mark goes in the padding of the first line of text. */
+  override render(width: number): string[] {
+    const lines = super.render(Math.max(width, NARROWEST)).map((line) => line.replaceAll(HELD_TAB, '⇥'));
+    return lines.map((line, i) => (i === 1 ? bold(cyan('›')) + line.slice(1) : line));
+  }
+
+  replace(text: string): void {
+    if (text.length <= LONGEST_UNFOLDED) this.setText(editable(text));
+    else this.#paste(text);
   }
 
   /** Puts text back, before whatever has been typed since. */
   restore(text: string): void {
-    const texts = [editable(text), this.getExpandedText()].filter(Boolean);
+    this.#paste([text, this.getExpandedText()].filter(Boolean).join('\n'));
+  }
+
+  #paste(text: string): void {
     this.setText('');
-    super.handleInput(`\x1b[200~${texts.join('\n')}\x1b[201~`);
+    super.handleInput(PASTE.start + editable(text) + PASTE.end);
   }
 
   #enter(): void {

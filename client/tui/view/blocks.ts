@@ -1,3 +1,4 @@
+import { visibleWidth } from '@mariozechner/pi-tui';
 import { clip, glimpse } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
 import { count, describeCall, type ToolUse } from '../../../shared/wording.ts';
@@ -7,14 +8,18 @@ import type { MarkdownView } from './markdown.ts';
 import { bold, cyan, dim, green, magenta, plain, red, type Style, yellow } from './style.ts';
 import { fit, type PathRoots, paragraph, shortenPaths } from './text.ts';
 
-/** `expanded` shows what is otherwise folded: tools' output, and the rest of long diffs and prompts. */
+/** `expanded` shows what is otherwise folded: tools' output, answered questions, and the rest of long diffs and prompts. */
 export type Layout = PathRoots & { width: number; expanded: boolean };
 
 /** A call is in the footer while it runs, and only its result stays on screen. */
-export type LastingBlock = Exclude<Block, { kind: 'call' }>;
+export type LastingBlock = Exclude<Block, { kind: 'call' }> | Answered;
+
+/** A question, and the prompt that answered it. */
+type Answered = { kind: 'answered'; question: Question; answer: Extract<Block, { kind: 'prompt' }> };
 
 const MARGIN = '  ';
 const FOLDED_LINES = 30;
+const ERROR_LINES = 10;
 
 /** The marks tell the styles apart, so that nothing depends on colour. */
 const TOPICS: Record<Topic, [string, Style]> = {
@@ -58,15 +63,34 @@ export function callLabel({ name, input }: ToolUse, roots: PathRoots): string {
   return describeCall({ name, input: typeof path === 'string' ? { file_path: shortenPaths(path, roots) } : input });
 }
 
+/** A command's error is at the end of its output, and any other at the start. */
+function errorLines(lines: string[], isCommand: boolean, layout: Layout): string[] {
+  const part = <T>(all: T[]): T[] => (isCommand ? all.slice(-ERROR_LINES) : all.slice(0, ERROR_LINES));
+  const told = lines.filter((line) => line.trim() !== '');
+  const drawn = part(told).flatMap((line) => {
+    const start = line.slice(0, (ERROR_LINES + 1) * layout.width);
+    return paragraph(MARGIN + MARGIN, shortenPaths(start, layout), layout.width, red);
+  });
+  if (Math.max(told.length, drawn.length) <= ERROR_LINES) return drawn;
+  const more = dim(`${MARGIN}${MARGIN}… Ctrl-O shows all of it`);
+  return isCommand ? [more, ...part(drawn)] : [...part(drawn), more];
+}
+
 function resultLines({ tool, outcome, output, diff }: Extract<Block, { kind: 'result' }>, layout: Layout): string[] {
   const { width, expanded } = layout;
   const lines = output.trim().split('\n');
   // A command's last line has its exit code. Of any other failure, the first says most.
-  const gist = clip((tool.name === 'Bash' ? lines.at(-1) : lines[0]) ?? '');
+  const isCommand = tool.name === 'Bash';
+  const gist = clip((isCommand ? lines.at(-1) : lines[0]) ?? '');
   const summary = outcome === 'done' && lines.length > 1 ? count(lines.length, 'line') : shortenPaths(gist, layout);
   const head = OUTCOMES[outcome] + fit(callLabel(tool, layout), Math.max(width - 22, Math.ceil(width / 2)));
+  const summed = `${head}  ${dim(summary)}`.trimEnd();
+  // An error that is cut short beside the call is shown whole below it.
+  const isCut = outcome === 'failed' && (visibleWidth(summed) > width || gist.endsWith('…'));
+  const rest = isCommand ? lines.slice(0, -1) : lines.slice(1);
   return [
-    fit(`${head}  ${dim(summary)}`.trimEnd(), width),
+    fit(isCut ? head : summed, width),
+    ...(outcome === 'failed' && !expanded ? errorLines(isCut ? lines : rest, isCommand, layout) : []),
     ...(diff ? folded(withoutFileNames(diff), layout, (text) => diffLines(text, width)) : []),
     ...(expanded && output.trim() ? paragraph(MARGIN + MARGIN, output.trimEnd(), width, dim) : []),
   ];
@@ -88,6 +112,22 @@ function questionLines(question: Question, layout: Layout): string[] {
   }
 }
 
+function gistOf(question: Question, layout: Layout): string {
+  if (question.kind === 'permission') return `Allow ${callLabel(question.tool, layout)}`;
+  if (question.kind === 'ask') return glimpse(question.questions.map((part) => part.question).join(' '));
+  return glimpse(shortenPaths(question.text, layout));
+}
+
+function answeredLine({ question, answer }: Answered, layout: Layout): string {
+  const gist = gistOf(question, layout);
+  const room = layout.width - '?  › '.length;
+  const said = fit(glimpse(answer.text), Math.max(1, Math.ceil(room / 2), room - visibleWidth(gist)));
+  return `${dim(`? ${fit(gist, Math.max(1, room - visibleWidth(said)))}`)} ${cyan('›')} ${said}`;
+}
+
+const attachedLines = (paths: string[], layout: Layout): string[] =>
+  paths.flatMap((path) => paragraph(MARGIN, `attached: ${shortenPaths(path, layout)}`, layout.width, dim));
+
 /** One line while it is folded. */
 function thinkingLines(text: string, { width, expanded }: Layout): string[] {
   if (expanded) return paragraph(dim('∴ '), text.trim(), width, dim);
@@ -104,7 +144,7 @@ export function blockLines(block: LastingBlock, layout: Layout, view: MarkdownVi
     case 'prompt':
       return [
         ...folded(block.text, layout, (text) => paragraph(bold(cyan('› ')), text, width, bold)),
-        ...block.attached.flatMap((path) => paragraph(MARGIN, `attached: ${shortenPaths(path, layout)}`, width, dim)),
+        ...attachedLines(block.attached, layout),
       ];
     case 'reply':
       return replyLines(block.text, width, view);
@@ -114,6 +154,10 @@ export function blockLines(block: LastingBlock, layout: Layout, view: MarkdownVi
       return resultLines(block, layout);
     case 'question':
       return questionLines(block.question, layout);
+    case 'answered':
+      return layout.expanded
+        ? [...questionLines(block.question, layout), ...blockLines(block.answer, layout, view)]
+        : [answeredLine(block, layout), ...attachedLines(block.answer.attached, layout)];
     case 'output':
       return paragraph(green('→ '), shortenPaths(block.path, layout), width);
     case 'table': {

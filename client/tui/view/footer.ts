@@ -57,19 +57,19 @@ function heading(question: Question, step: number, width: number): string[] {
 }
 
 /** How the open question can be answered. The question itself is in the transcript. */
-function choiceLines({ question, choices, selected, step }: Answering, width: number): string[] {
+function choiceLines(answering: Answering, width: number): string[] {
+  const { question, choices, selected, step, takesSeveral, ticked } = answering;
   if (!question) return [];
   const rows = choices.flatMap(({ label, detail }, i) => {
     const [pointer, style] = i === selected ? ['→', cyan] : [' ', plain];
     const text = style(oneLine(label)) + (detail ? `  ${dim(oneLine(detail))}` : '');
-    return hang(style(`${pointer} ${i + 1}. `), text, width);
+    const box = ticked.includes(i) ? '[x] ' : '[ ] ';
+    return hang(style(`${pointer} ${i + 1}. ${takesSeveral ? box : ''}`), text, width);
   });
-  const how = choices.length > 0 ? '↑ ↓ or a number, then Enter · or type an answer' : 'Type your answer';
+  const keys = takesSeveral ? '↑ ↓ and Space, or numbers' : '↑ ↓ or a number';
+  const how = choices.length > 0 ? `${keys}, then Enter · or type an answer` : 'Type your answer';
   return [...heading(question, step, width), ...rows, ...hang('  ', dim(`${how} · Esc cancels`), width)];
 }
-
-/** The editor cannot wrap a wide character into less. */
-const NARROWEST_EDITOR = 8;
 
 type Parts = { sender: PromptSender; answering: Answering; editor: Component; hint: string };
 
@@ -77,12 +77,6 @@ function progressLines({ session, sendingSince }: PromptSender, now: number, lay
   if (session?.trouble) return paragraph(yellow('! '), session.trouble, layout.width, yellow);
   if (session?.status && session.conversation.turn) return activityLines(session.conversation, now, layout);
   return sendingSince === null ? [] : spinnerLines(['Sending'], sendingSince, now, layout.width);
-}
-
-/** The prompt's mark goes in the padding of the first line of text. */
-function editorLines(editor: Component, width: number): string[] {
-  const lines = editor.render(Math.max(width, NARROWEST_EDITOR));
-  return lines.map((line, i) => (i === 1 ? bold(cyan('›')) + line.slice(1) : line));
 }
 
 /** All that is below the transcript, and changes in place. */
@@ -94,7 +88,7 @@ export function footerLines({ sender, answering, editor, hint }: Parts, now: num
     ...progressLines(sender, now, layout),
     ...choiceLines(answering, width),
     ...(hint ? paragraph(yellow('! '), hint, width, yellow) : []),
-    ...editorLines(editor, width),
+    ...editor.render(width),
     ...standingLines(
       { status: session?.status ?? null, nextModel, mode: options.permission_mode, effort: options.effort },
       layout,

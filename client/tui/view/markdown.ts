@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { createContext, Script } from 'node:vm';
 import { Markdown, type MarkdownTheme } from '@mariozechner/pi-tui';
 import { bold, cyan, dim, italic, plain, struck, underline } from './style.ts';
+import { codeLines } from './syntax.ts';
 import { hang, shown } from './text.ts';
 
 const THEME: MarkdownTheme = {
@@ -10,6 +11,7 @@ const THEME: MarkdownTheme = {
   linkUrl: dim,
   code: cyan,
   codeBlock: plain,
+  highlightCode: codeLines,
   codeBlockBorder: dim,
   codeBlockIndent: '',
   quote: plain,

@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Question } from '../../../shared/events/question.ts';
 import { type Block, note } from '../../conversation/view.ts';
 import { blockLines, type LastingBlock, type Layout, replyLines } from './blocks.ts';
 import { MarkdownView } from './markdown.ts';
@@ -10,37 +12,61 @@ type Streaming = { text: string; lines: string[]; restsUntil: number };
 const NOTHING_STREAMING: Streaming = { text: '', lines: [], restsUntil: 0 };
 
 /** These follow one another with no blank line between. */
-function isOneLiner(block: Block): boolean {
+function isOneLiner(block: LastingBlock): boolean {
   if (block.kind === 'note') return block.topic !== 'info' && block.topic !== 'error';
-  return block.kind === 'output' || block.kind === 'thinking' || (block.kind === 'result' && !block.diff);
+  return ['output', 'thinking', 'answered'].includes(block.kind) || (block.kind === 'result' && !block.diff);
 }
 
-/** The conversation as lines. It only grows at its end, since a change higher up makes pi-tui draw it all again. */
+/** The conversation as lines. It changes only near its end, since a change higher up makes pi-tui draw it all again. */
 export class Transcript {
   #blocks: LastingBlock[] = [];
   #layout = '';
   #lines: string[] = [];
-  #drawn = 0;
+  /** Where each block that has been drawn begins in `#lines`. */
+  #starts: number[] = [];
+  #asked: Question | undefined;
   readonly #markdown = new MarkdownView();
   #streaming = NOTHING_STREAMING;
 
   add(blocks: readonly Block[]): void {
-    for (const block of blocks) if (block.kind !== 'call') this.#blocks.push(block);
+    for (const block of blocks) {
+      if (block.kind === 'question') this.#asked = block.question;
+      if (block.kind !== 'call') this.#blocks.push(block.kind === 'result' ? this.#withAskedDiff(block) : block);
+    }
     if (this.#blocks.length <= MOST_BLOCKS) return;
     const remark = note('aside', 'Earlier messages are no longer shown. "annal log" has them all.');
     this.#blocks = [remark, ...this.#blocks.slice(-MOST_BLOCKS / 2)];
     this.#layout = '';
   }
 
+  /** Makes one line of a question and the prompt, with this text, that answered it. */
+  fold(id: string, text: string): void {
+    const at = this.#blocks.findLastIndex((block) => block.kind === 'question' && block.question.id === id);
+    const answerAt = this.#blocks.findIndex((block, i) => i > at && block.kind === 'prompt' && block.text === text);
+    const [asked, answer] = [this.#blocks[at], this.#blocks[answerAt]];
+    if (asked?.kind !== 'question' || answer?.kind !== 'prompt') return;
+    this.#blocks[answerAt] = { kind: 'answered', question: asked.question, answer };
+    this.#blocks.splice(at, 1);
+    this.#lines.length = this.#starts.splice(at)[0] ?? this.#lines.length;
+  }
+
   /** `reply` is the one that is streaming. */
   lines(layout: Layout, reply: string): string[] {
     const key = JSON.stringify(layout);
     if (key !== this.#layout) this.#startOver(key);
-    for (const block of this.#blocks.slice(this.#drawn)) this.#draw(block, layout);
+    for (const block of this.#blocks.slice(this.#starts.length)) this.#draw(block, layout);
     const { text, restsUntil } = this.#streaming;
     const hasGrown = reply.startsWith(text);
     if (reply !== text && (!hasGrown || performance.now() >= restsUntil)) this.#stream(reply, layout.width);
     return this.#lines.concat(this.#streaming.lines);
+  }
+
+  /** A result comes without the diff that its question showed, which is folded away by then. */
+  #withAskedDiff(result: Extract<Block, { kind: 'result' }>): LastingBlock {
+    const asked = this.#asked;
+    if (asked?.kind !== 'permission' || !isDeepStrictEqual(asked.tool.input, result.tool.input)) return result;
+    this.#asked = undefined;
+    return result.outcome === 'done' ? { ...result, diff: result.diff ?? asked.diff } : result;
   }
 
   /** The longer a reply takes to lay out, the less often that is done, so that keys are still heard. */
@@ -58,14 +84,14 @@ export class Transcript {
   #startOver(layout: string): void {
     this.#layout = layout;
     this.#lines = [];
-    this.#drawn = 0;
+    this.#starts = [];
     this.#streaming = NOTHING_STREAMING;
   }
 
   #draw(block: LastingBlock, layout: Layout): void {
-    const previous = this.#blocks[this.#drawn - 1];
+    const previous = this.#blocks[this.#starts.length - 1];
+    this.#starts.push(this.#lines.length);
     if (previous && !(isOneLiner(previous) && isOneLiner(block))) this.#lines.push('');
     for (const line of blockLines(block, layout, this.#markdown)) this.#lines.push(fit(line, layout.width));
-    this.#drawn++;
   }
 }

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { refusal } from '../../../shared/errors.ts';
-import { refuseFromTool } from '../../caller.ts';
+import { type Caller, refuseFromTool } from '../../caller.ts';
 import { withUmask } from '../../files/conditions.ts';
 import { realPath } from '../../files/real-path.ts';
 import { REMEMBERED, removeGrant } from '../../project/grants.ts';
@@ -11,15 +11,25 @@ import { scanProject } from '../project-scan.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
-type Methods = 'skills' | 'skills.check' | 'skills.new' | 'trust' | 'permissions' | 'doctor' | 'backup';
+type Methods = 'history' | 'skills' | 'skills.check' | 'skills.new' | 'trust' | 'permissions' | 'doctor' | 'backup';
 
 /** The methods that are about the caller's directory and set-up, not about a session. */
 export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
   const { store, home } = runtime;
+
+  async function directoryOf(session: string | undefined, caller: Caller): Promise<string> {
+    const row = session === undefined ? null : await findSession(store, session);
+    return row && !row.imported ? row.cwd : caller.cwd;
+  }
+
   return {
+    async history({ session }, caller) {
+      const { promptHistory } = await import('./history.ts');
+      return promptHistory(store, await directoryOf(session, caller));
+    },
+
     async skills({ session }, caller) {
-      const row = session === undefined ? null : await findSession(store, session);
-      return (await skillsFrom(home, row && !row.imported ? row.cwd : caller.cwd, caller.env)).views();
+      return (await skillsFrom(home, await directoryOf(session, caller), caller.env)).views();
     },
 
     async 'skills.check'({ path }, { cwd, env }) {
