@@ -152,8 +152,9 @@ export class Chat implements Component {
     const { text, typed = text } = prompt;
     const skills = text.startsWith('/') ? await this.#skills : [];
     const command = commandIn(text, skills);
-    // The skill may have been written since the list was read.
-    const mistyped = mistypedIn(typed, skills) && mistypedIn(typed, await this.#readSkills());
+    // The skill may have been written since the list was read. With no list, the daemon is left to judge.
+    const latest = mistypedIn(typed, skills) ? await this.#readSkills() : [];
+    const mistyped = latest.length > 0 && mistypedIn(typed, latest);
     if (mistyped) {
       this.#editor.restore(typed);
       return this.#warn(mistyped);
@@ -188,9 +189,10 @@ export class Chat implements Component {
   #newSender(target: Target, options: TurnOptions, files: string[]): PromptSender {
     const listener = {
       show: (blocks: Block[]) => this.#show(blocks),
-      answered: (question: string, text: string) => this.#transcript.fold(question, text),
-      giveBack: (text: string) => {
-        this.#history.keep(text);
+      answered: (question: string, text: string) =>
+        this.#transcript.fold(question, text, this.#setting.screen.tui.terminal.rows),
+      giveBack: (text: string, cause: 'refused' | 'dropped') => {
+        if (cause === 'refused') this.#history.keep(text);
         this.#editor.restore(text);
         this.#answering.pause(performance.now());
       },

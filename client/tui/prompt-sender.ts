@@ -22,8 +22,8 @@ type Listener = {
   show(blocks: Block[]): void;
   /** A question that has been shown was answered with this text, from any terminal. */
   answered(question: string, text: string): void;
-  /** A prompt of this terminal was not run. */
-  giveBack(text: string): void;
+  /** A prompt of this terminal was not run. One that was refused is in no log. */
+  giveBack(text: string, cause: 'refused' | 'dropped'): void;
 };
 
 /** Sends this terminal's prompts to one session, and follows that session once it exists. */
@@ -83,7 +83,7 @@ export class PromptSender {
       try {
         await this.#deliver(prompt);
       } catch (error) {
-        this.#listener.giveBack(prompt.typed ?? prompt.text);
+        this.#listener.giveBack(prompt.typed ?? prompt.text, 'refused');
         throw error;
       } finally {
         this.sendingSince = null;
@@ -162,6 +162,6 @@ export class PromptSender {
 
   #returnDropped(seq: number): void {
     const text = this.#sent.get(seq);
-    if (text !== undefined && this.#dropped.delete(seq)) this.#listener.giveBack(text);
+    if (text !== undefined && this.#dropped.delete(seq)) this.#listener.giveBack(text, 'dropped');
   }
 }

@@ -99,6 +99,7 @@ terminalTest('wide text survives a resize, escapes are shown, and NO_COLOR holds
   expect(terminal.command('display-message', '-p', '#{pane_title}')).not.toContain('TITLE');
   expect(terminal.text('-e').replace('\\x1b[31m', '')).not.toMatch(/[[;]3[1-7]m/);
   terminal.command('resize-window', '-x', '41');
-  const screen = await terminal.sees(/^ {2}[漢字]{19}\n {2}[漢字]{19}$/m);
+  await terminal.sees(/^ {2}[漢字]{19}\n {2}[漢字]{19}$/m);
+  const screen = terminal.command('capture-pane', '-p');
   expect(screen.match(/[漢字]/g)?.join('')).toBe(wide);
 });

@@ -5,35 +5,32 @@ import { terminalTest } from './terminal.ts';
 const numbered = (word: string, count: number): string[] => Array.from({ length: count }, (_, i) => `${word}-${i + 1}`);
 
 for (const paragraphs of [2, 40]) {
-  terminalTest(
-    `redrawing ${paragraphs} paragraphs loses and repeats nothing, ours or the shell's`,
-    async (world, open) => {
-      const said = numbered('said', paragraphs);
-      world.model.script(said.map((word) => `${word} ${'and so on '.repeat(7)}`).join('\n\n'));
-      const terminal = await open(['talk'], { before: 'seq -f shell-%g 50' });
-      await terminal.sees(/context \d+%/);
-      await terminal.sees(/so on\n\n─/);
-      for (const [columns, rows] of [
-        [50, 30],
-        [100, 20],
-        [70, 45],
-      ]) {
-        terminal.command('resize-window', '-x', `${columns}`, '-y', `${rows}`);
-        await terminal.sees(new RegExp(`\n\n─{${columns}}\n›.*\n─{${columns}}\n.*context`));
-        terminal.press('C-l');
-        terminal.type(`${columns}`);
-        const screen = await terminal.sees(new RegExp(`›.*${columns}`));
-        expect(screen.match(/shell-\d+/g)).toEqual(numbered('shell', 50));
-        expect([...new Set(screen.match(/said-\d+/g))]).toEqual(said);
-        // A window that has grown taller than what is ours in it gets a few lines again.
-        expect(screen.match(/said-\d+/g)?.length).toBeLessThanOrEqual(Math.floor(paragraphs * 1.2));
-        expect(screen.match(/for skills/g)).toHaveLength(1);
-      }
-      terminal.press('C-c');
-      terminal.enter('/clear');
-      expect((await terminal.sees('To resume the last')).match(/shell-\d+/g)).toEqual(numbered('shell', 50));
-    },
-  );
+  terminalTest(`redrawing ${paragraphs} paragraphs loses nothing, ours or the shell's`, async (world, open) => {
+    const said = numbered('said', paragraphs);
+    world.model.script(said.map((word) => `${word} ${'and so on '.repeat(7)}`).join('\n\n'));
+    const terminal = await open(['talk to me'], { before: 'seq -f shell-%g 50' });
+    await terminal.sees(/context \d+%/);
+    await terminal.sees(/so on\n\n─/);
+    for (const [columns, rows] of [
+      [50, 30],
+      [100, 20],
+      [70, 45],
+    ]) {
+      terminal.command('resize-window', '-x', `${columns}`, '-y', `${rows}`);
+      await terminal.sees(new RegExp(`\n\n─{${columns}}\n›.*\n─{${columns}}\n.*context`));
+      terminal.press('C-l');
+      terminal.type(`${columns}`);
+      const screen = await terminal.sees(new RegExp(`›.*${columns}`));
+      expect(screen.match(/shell-\d+/g)).toEqual(numbered('shell', 50));
+      expect([...new Set(screen.match(/said-\d+/g))]).toEqual(said);
+      // A line may be repeated where the scrollback meets the screen.
+      expect(screen.match(/said-\d+/g)?.length).toBeLessThanOrEqual(paragraphs * 1.1);
+      expect(screen.match(/for skills/g)).toHaveLength(1);
+    }
+    terminal.press('C-c');
+    terminal.enter('/clear');
+    expect((await terminal.sees('To resume the last')).match(/shell-\d+/g)).toEqual(numbered('shell', 50));
+  });
 }
 
 terminalTest('the title and the bell say when a turn needs you, and the title is put back', async (world, open) => {
@@ -41,7 +38,7 @@ terminalTest('the title and the bell say when a turn needs you, and the title is
   let release = (): void => {};
   const hold = new Promise<void>((resolve) => (release = resolve));
   world.model.script({ text: 'Wait', hold, calls: [{ name: 'Bash', input: { command: 'echo BROKEN >&2; exit 3' } }] });
-  const terminal = await open(['go'], { before: `cd o*dd; printf '\\033]2;BEFORE\\007'` });
+  const terminal = await open(['go on'], { before: `cd o*dd; printf '\\033]2;BEFORE\\007'` });
   const shows = (wanted: string): Promise<unknown> =>
     until(wanted, () =>
       terminal.command('display-message', '-p', '#{window_bell_flag} #{pane_title}').includes(wanted),

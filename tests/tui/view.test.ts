@@ -146,3 +146,23 @@ test('colours change no character of the code, and hostile code is shown whole',
   const hostile = `${'a '.repeat(1900)}\n`.repeat(5);
   expect(markdown(`\`\`\`cpp\n${hostile}\`\`\``).match(/a/g)).toHaveLength(9500);
 });
+
+test.each([
+  [3, true],
+  [40, false],
+])('an answered question of %i lines folds: %s, and its diff is shown once', (length, folds) => {
+  const tool = { name: 'Write', input: { file_path: 'a' } };
+  const diff = `+first\n${'+more\n'.repeat(length)}`;
+  const layout = { ...PLACES, width: 60, expanded: false };
+  const transcript = new Transcript();
+  transcript.add([
+    { kind: 'question', question: { id: 'q', kind: 'permission', text: 'May I?', tool, rules: [], diff } },
+  ]);
+  transcript.lines(layout, '');
+  transcript.add([{ kind: 'prompt', text: 'yes', attached: [] }]);
+  transcript.fold('q', 'yes', 30);
+  transcript.add([{ kind: 'result', tool, outcome: 'done', output: '' }]);
+  const screen = bare(transcript.lines(layout, ''));
+  expect(screen.startsWith('? Allow Write(a) › yes\n')).toBe(folds);
+  expect(screen.match(/\+first/g)).toHaveLength(1);
+});

@@ -27,7 +27,7 @@ terminalTest("history has the project's prompts, less those redacted or deleted 
   terminal.press('Down', 'Down', 'C-r');
   expect(await terminal.sees(/from below.*about pears.*hunter2/s)).not.toContain('elsewhere');
   terminal.press('Escape');
-  await world.run(['redact', world.session, 'hunter2hunter2']);
+  await world.run(['redact', world.session], { stdin: 'hunter2hunter2' });
   await world.run(['delete', 'pears', '--yes']);
   terminal.press('C-r');
   expect(await terminal.sees('the password is')).not.toMatch(/hunter2|pears/);

@@ -7,6 +7,8 @@ import { fit } from './text.ts';
 
 /** Every frame compares every line, so at this many blocks the older half is let go. */
 const MOST_BLOCKS = 2000;
+/** What the choices, the editor and the status line take below a question. */
+const FOOTER_ROWS = 10;
 
 type Streaming = { text: string; lines: string[]; restsUntil: number };
 const NOTHING_STREAMING: Streaming = { text: '', lines: [], restsUntil: 0 };
@@ -39,15 +41,21 @@ export class Transcript {
     this.#layout = '';
   }
 
-  /** Makes one line of a question and the prompt, with this text, that answered it. */
-  fold(id: string, text: string): void {
+  /** Makes one line of a question and the prompt, with this text, that answered it, unless it has scrolled out of view. */
+  fold(id: string, text: string, rows: number): void {
     const at = this.#blocks.findLastIndex((block) => block.kind === 'question' && block.question.id === id);
     const answerAt = this.#blocks.findIndex((block, i) => i > at && block.kind === 'prompt' && block.text === text);
     const [asked, answer] = [this.#blocks[at], this.#blocks[answerAt]];
     if (asked?.kind !== 'question' || answer?.kind !== 'prompt') return;
+    const [start = this.#lines.length, end = this.#lines.length] = this.#starts.slice(at, at + 2);
+    if (end - start > rows - FOOTER_ROWS) {
+      this.#asked = undefined;
+      return;
+    }
     this.#blocks[answerAt] = { kind: 'answered', question: asked.question, answer };
     this.#blocks.splice(at, 1);
-    this.#lines.length = this.#starts.splice(at)[0] ?? this.#lines.length;
+    this.#starts.splice(at);
+    this.#lines.length = start;
   }
 
   /** `reply` is the one that is streaming. */
