@@ -23,8 +23,8 @@ for (const paragraphs of [2, 40]) {
       const screen = await terminal.sees(new RegExp(`›.*${columns}`));
       expect(screen.match(/shell-\d+/g)).toEqual(numbered('shell', 50));
       expect([...new Set(screen.match(/said-\d+/g))]).toEqual(said);
-      // A line may be repeated where the scrollback meets the screen.
-      expect(screen.match(/said-\d+/g)?.length).toBeLessThanOrEqual(paragraphs * 1.1);
+      // A wider window is filled, and so repeats a few lines from the end of the scrollback.
+      expect(screen.match(/said-\d+/g)?.length).toBeLessThanOrEqual(paragraphs * 1.2);
       expect(screen.match(/for skills/g)).toHaveLength(1);
     }
     terminal.press('C-c');
