@@ -53,6 +53,8 @@ export class ConversationView {
   summarising = false;
   /** The prompts that have not begun to run, by `seq`. */
   readonly queue = new Map<number, Data<'prompt.received'>>();
+  /** Those of them that wait to join the turn. */
+  readonly steering = new Set<number>();
   /** The calls that are running, by id, in the order that they started. */
   readonly calls = new Map<string, ToolUse & { since: number }>();
   /** How the running command stands. */
@@ -75,6 +77,11 @@ export class ConversationView {
     return this.#questions.values().next().value ?? null;
   }
 
+  /** A turn runs, or is about to. */
+  get isBusy(): boolean {
+    return this.turn !== null || this.queue.size > this.steering.size;
+  }
+
   /** Returns what the item adds to the conversation. */
   take(item: Item): Block[] {
     if (item.kind === 'delta') this.reply += item.text;
@@ -91,7 +98,8 @@ export class ConversationView {
     const shown = this.question;
     this.#questions = new Map(question ? [[question.id, question], ...this.#questions] : []);
     this.turn = state === 'running' ? (this.turn ?? { since: now }) : null;
-    if (state === 'idle') this.queue.clear();
+    for (const seq of this.queue.keys())
+      if (state === 'idle' || (state === 'waiting' && !this.steering.has(seq))) this.#dequeue(seq);
     return this.#questionAfter(shown);
   }
 
@@ -108,6 +116,9 @@ export class ConversationView {
         return [];
       case 'prompt.dropped':
         return [...this.#dequeue(data.prompt), note('stop', `Not run: ${data.reason}`)];
+      case 'prompt.held':
+        this.steering.add(data.prompt);
+        return [];
       case 'prompt.joined':
         return this.#dequeue(data.prompt);
       case 'mode.changed':
@@ -208,6 +219,7 @@ export class ConversationView {
 
   #dequeue(seq: number): Block[] {
     const prompt = this.queue.get(seq);
+    this.steering.delete(seq);
     if (!prompt) return [];
     this.queue.delete(seq);
     const attached = prompt.attachments.map(({ file, folder }) => file?.path ?? folder ?? 'piped data');

@@ -8,8 +8,8 @@ type Standing = keyof typeof TITLES;
 
 function standingOf(session: FollowedSession | null): Standing {
   if (!session?.status) return 'ready';
-  const { turn, queue, question } = session.conversation;
-  if (turn || queue.size > 0) return 'working';
+  const { isBusy, question } = session.conversation;
+  if (isBusy) return 'working';
   return question ? 'asking' : 'ready';
 }
 

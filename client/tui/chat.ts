@@ -9,7 +9,7 @@ import type { Client } from '../connection/client.ts';
 import { type Block, note } from '../conversation/view.ts';
 import { Attention } from './attention.ts';
 import { Answering } from './input/answering.ts';
-import { commandIn, mistypedIn } from './input/commands.ts';
+import { commandIn, mistypedIn, nextMode } from './input/commands.ts';
 import { Completion } from './input/completion.ts';
 import { Composer } from './input/composer.ts';
 import { History } from './input/history.ts';
@@ -128,6 +128,8 @@ export class Chat implements Component {
       ['ctrl+c', hint === AGAIN_TO_LEAVE, this.#leave],
       ['ctrl+c', true, () => (this.#hint = AGAIN_TO_LEAVE)],
       ['ctrl+d', empty, this.#leave],
+      ['ctrl+q', !empty, () => this.#queue()],
+      ['shift+tab', true, () => sender.useMode(nextMode(sender.mode, this.#setting.options.permission_mode))],
       ['ctrl+o', true, () => (this.#expanded = !this.#expanded)],
       ['ctrl+l', true, () => screen.tui.requestRender(true)],
       ['ctrl+z', true, () => screen.suspend()],
@@ -137,6 +139,7 @@ export class Chat implements Component {
         () => this.#answering.toggle(),
       ],
       ['up', choosing, () => this.#answering.move(-1, performance.now())],
+      ['up', empty && sender.canTakeBack, () => sender.takeBack()],
       ['down', choosing, () => this.#answering.move(1, performance.now())],
     ];
   }
@@ -148,8 +151,16 @@ export class Chat implements Component {
     if (verdict?.kind === 'send') this.submit(verdict.prompt);
   }
 
+  #queue(): void {
+    const typed = this.#editor.getExpandedText();
+    this.#editor.setText('');
+    if (typed.trim()) this.submit({ text: typed.trim(), typed, afterTurn: true });
+  }
+
   async #handle(prompt: OutgoingPrompt): Promise<void> {
     const { text, typed = text } = prompt;
+    if (prompt.typed && /^!\s*\S/.test(prompt.typed))
+      return this.sender.send({ text: text.slice(1).trim(), typed, shell: true });
     const skills = text.startsWith('/') ? await this.#skills : [];
     const command = commandIn(text, skills);
     // The skill may have been written since the list was read. With no list, the daemon is left to judge.
@@ -175,6 +186,7 @@ export class Chat implements Component {
 
   async #open(id: string | null): Promise<void> {
     await this.sender.close();
+    while (this.sender.later.length > 0) this.sender.takeBack();
     const { session, options } = this.sender;
     // A session that is resumed keeps its own model.
     this.sender = id

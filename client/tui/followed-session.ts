@@ -9,7 +9,14 @@ import { type Block, ConversationView, note } from '../conversation/view.ts';
 
 /** How much of a session's past is shown: about eighty plain turns. */
 const RECENT_EVENTS = 600;
-const CHANGES_STATUS: EventType[] = ['model.requested', 'phase.changed', 'turn.paused', 'turn.ended'];
+const CHANGES_STATUS: EventType[] = [
+  'turn.started',
+  'mode.changed',
+  'model.requested',
+  'phase.changed',
+  'turn.paused',
+  'turn.ended',
+];
 
 /** Something changed. `blocks` are new, and `events` are what they tell of. */
 type OnNews = (blocks: Block[], events: Event[]) => void;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { refusal } from '../../shared/errors.ts';
+import { escapeControls } from '../../shared/escape.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { Target } from '../../shared/protocol/methods.ts';
 import type { Client } from '../connection/client.ts';
@@ -54,11 +55,14 @@ async function picked(client: Client, screen: Screen): Promise<string | null> {
   return picker.chosen;
 }
 
-function farewell({ session }: PromptSender): string[] {
+function farewell({ session, later }: PromptSender): string[] {
   if (!session) return [];
   const { turn, question } = session.conversation;
   const standing = turn ? 'The turn goes on. ' : question ? 'The question stays open. ' : '';
-  return [`${standing}To resume: annal -r ${session.id}`];
+  return [
+    ...later.map(({ text, typed = text }) => `Not sent: ${escapeControls(typed)}`),
+    `${standing}To resume: annal -r ${session.id}`,
+  ];
 }
 
 async function existing(client: Client, target: Target): Promise<string | undefined> {

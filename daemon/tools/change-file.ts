@@ -126,11 +126,12 @@ export async function inspectChange(change: Change, context: ToolContext): Promi
   const place = await placeOf(change, context);
   const found = await plan(change, place, context).then(
     ({ diff }) => (diff ? { diff } : {}),
-    // Any other reason tells of the file's content, so the model hears it only once the call is permitted.
-    (error: unknown) =>
-      change.needsReading && error instanceof UnseenError && isInView(place, context)
-        ? { refusal: context.masker.text(messageOf(error)) }
-        : {},
+    (error: unknown) => {
+      // Any other reason tells of the file's content, so unless the model has read that, it must wait for permission.
+      const mayHear =
+        error instanceof UnseenError ? change.needsReading : context.seen(place.path)?.unread.length === 0;
+      return mayHear && isInView(place, context) ? { refusal: context.masker.text(messageOf(error)) } : {};
+    },
   );
   const targets = [{ name: place.path, version: await hashFile(place.path).catch(() => null) }];
   return { access: { kind: 'write', ...place }, targets, ...found };

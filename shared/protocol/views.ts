@@ -4,7 +4,7 @@ import { Confirmation, Params } from '../events/run.ts';
 import type { Scope } from '../events/skill.ts';
 import type { JobEnd } from '../events/tool.ts';
 import type { Denial } from '../events/turn.ts';
-import { Count, HashedFile, JsonObject, Strings, Usage } from '../events/values.ts';
+import { Count, HashedFile, JsonObject, type PermissionMode, Strings, Usage } from '../events/values.ts';
 
 export const RunView = z.object({
   id: z.string(),
@@ -52,6 +52,8 @@ export type StatusView = {
   question: Question | null;
   runs: RunView[];
   model: string | null;
+  /** Of the turn that is under way, or else of the settings. */
+  mode: PermissionMode;
   context: { tokens: number; window: number } | null;
   usage: Usage;
   total_cost_usd: number | null;

@@ -2,13 +2,35 @@ import type { Question } from '../../../shared/events/question.ts';
 import type { OutgoingPrompt } from '../prompt-sender.ts';
 
 /** `text` is what it sends. Typing its number or one of its `keys` picks it. */
-type Choice = { label: string; detail?: string | undefined; text: string; keys: string[]; remember?: true };
+type Choice = Pick<OutgoingPrompt, 'remember' | 'mode'> & {
+  label: string;
+  detail?: string | undefined;
+  text: string;
+  keys: string[];
+};
 
 const YES: Choice = { label: 'Yes', text: 'yes', keys: ['y', 'yes'] };
 const NO: Choice = { label: 'No', text: 'no', keys: ['n', 'no'] };
 
-/** A label is the model's text. Sent as the user's, it must not run a skill or attach a file. */
-const isInert = (label: string): boolean => label.trim() !== '' && !/^\s*[/／]|@/.test(label);
+const ACCEPT_EDITS: Choice = { ...YES, label: 'Yes, and accept edits from now on', keys: ['e'], mode: 'acceptEdits' };
+
+/** A label is the model's text. Sent as the user's, it must not run a skill or a command, or attach a file. */
+const isInert = (label: string): boolean => label.trim() !== '' && !/^\s*[/／!]|@/.test(label);
+
+/** No stays third, so that the habit of a number never grants more. */
+function permissionChoices({ rules, diff }: Extract<Question, { kind: 'permission' }>): Choice[] {
+  if (rules.length === 0) return [YES, NO];
+  const always = (remember: 'session' | 'project', key: string): Choice => ({
+    ...YES,
+    label: `Yes, and allow for this ${remember}`,
+    detail: rules.join(', '),
+    keys: [key],
+    remember,
+  });
+  return diff === undefined
+    ? [YES, always('session', 'a'), NO, always('project', 'p')]
+    : [YES, ACCEPT_EDITS, NO, always('session', 'a'), always('project', 'p')];
+}
 
 /** `step` counts the parts of an `ask` that have been answered. */
 function choicesOf(question: Question, step: number): Choice[] {
@@ -16,13 +38,11 @@ function choicesOf(question: Question, step: number): Choice[] {
     case 'collect':
       return [];
     case 'confirm':
-    case 'plan':
       return [YES, NO];
-    case 'permission': {
-      const detail = question.rules.join(', ');
-      const always: Choice = { ...YES, label: 'Yes, and allow for this session', detail, keys: ['a'], remember: true };
-      return question.rules.length > 0 ? [YES, always, NO] : [YES, NO];
-    }
+    case 'plan':
+      return [{ ...YES, mode: 'default' }, ACCEPT_EDITS, { ...NO, label: 'No, go on planning' }];
+    case 'permission':
+      return permissionChoices(question);
     case 'ask':
       return (question.questions[step]?.options ?? []).map(({ label, description }, i) => ({
         label,
@@ -56,7 +76,10 @@ const FEW_KEYS = 2;
 type Verdict = { kind: 'send'; prompt: OutgoingPrompt } | { kind: 'hold'; why: string } | { kind: 'next' };
 
 const seeksConsent = (question: Question | null): boolean =>
-  question?.kind === 'permission' || question?.kind === 'confirm';
+  ['permission', 'confirm', 'plan'].includes(question?.kind ?? '');
+
+/** For the UI or the shell, and so no answer. */
+const isCommand = (text: string): boolean => /^[/!]/.test(text);
 
 /** Decides what Enter means. Nothing is chosen in advance, and only what was typed at a question answers it. */
 export class Answering {
@@ -135,12 +158,14 @@ export class Answering {
     const why = this.#doubt(now);
     if (why) return { kind: 'hold', why };
     const { question } = this;
-    const isCommand = text.startsWith('/');
     this.#cursor = -1;
-    if (!isCommand) this.#ticked.clear();
-    if (question?.kind === 'ask' && question.questions.length > 1 && !isCommand)
+    if (!isCommand(text)) this.#ticked.clear();
+    if (question?.kind === 'ask' && question.questions.length > 1 && !isCommand(text))
       return this.#answerPart(question, text);
-    return { kind: 'send', prompt: { text, typed: this.#draft, answers: question?.id, remember: choice?.remember } };
+    return {
+      kind: 'send',
+      prompt: { text, typed: this.#draft, answers: question?.id, remember: choice?.remember, mode: choice?.mode },
+    };
   }
 
   /** A tab at the start was pasted, and is an indent. */
@@ -151,7 +176,7 @@ export class Answering {
   /** The ticked choices, and then any words of the user's own. */
   #several(): string {
     const { choices, ticked } = this;
-    if (ticked.length === 0 || this.#typed.startsWith('/')) return '';
+    if (ticked.length === 0 || isCommand(this.#typed)) return '';
     const own = choicesNamed(this.#draft, choices).length > 0 ? '' : this.#typed;
     return [...ticked.map((i) => choices[i]?.text), own].filter(Boolean).join(', ');
   }
@@ -160,7 +185,7 @@ export class Answering {
   #doubt(now: number): string | null {
     const { question } = this;
     const { at = now, under = question } = this.#begun ?? {};
-    if (this.#draft.startsWith('/') || !(seeksConsent(question) || seeksConsent(under))) return null;
+    if (isCommand(this.#draft) || !(seeksConsent(question) || seeksConsent(under))) return null;
     const displaced = under?.id !== question?.id;
     const hasty = at - this.#shownAt < REACTION_MS && this.#draft.trim().length <= FEW_KEYS;
     const isRepeat = now - this.#heldAt < REACTION_MS;

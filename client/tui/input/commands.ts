@@ -1,13 +1,15 @@
 import { existsSync } from 'node:fs';
+import type { PermissionMode } from '../../../shared/events/values.ts';
 import { nearest } from '../../../shared/nearest.ts';
 import type { SkillView, StatusView } from '../../../shared/protocol/views.ts';
 import { cost, grouped } from '../../../shared/wording.ts';
-import { EFFORTS } from '../../cli/arguments/turn-flags.ts';
+import { EFFORTS, MODES } from '../../cli/arguments/turn-flags.ts';
 import type { Client } from '../../connection/client.ts';
 import { type Block, note } from '../../conversation/view.ts';
 import { statusLines } from '../../terminal/views.ts';
 import { type Picker, sessionPicker } from '../picker.ts';
 import type { PromptSender } from '../prompt-sender.ts';
+import { bar } from '../view/text.ts';
 
 export type Named = { name: string; alias?: string; description: string };
 
@@ -26,10 +28,12 @@ type CommandContext = {
 type Command = Named & { run?(context: CommandContext, argument: string): Block[] | Promise<Block[]> };
 
 const KEYS = [
-  ['Enter', 'send'],
+  ['Enter', 'send; during a turn, at its next step'],
+  ['Ctrl-Q', 'send after the turn'],
+  ['Shift-Tab', 'change the permission mode'],
   ['Ctrl-J, Alt-Enter, \\ Enter', 'new line'],
   ['Tab', 'complete a /skill, an @file, an @folder or a path'],
-  ['↑ ↓', "earlier prompts, or a question's choices"],
+  ['↑ ↓', "a question's choices, a message that still waits, or earlier prompts"],
   ['Ctrl-R', "search the project's earlier prompts"],
   ['Ctrl-G', 'write the prompt in $VISUAL or $EDITOR'],
   ['Esc', 'cancel the turn'],
@@ -43,6 +47,7 @@ function help({ skills }: CommandContext): Block[] {
   const rows = [
     ['/SKILL [/SKILL…] [TEXT]', 'run skills'],
     ['@PATH', "attach a file, or a folder's listing"],
+    ['!COMMAND', 'run a command of your own; the model sees its output'],
     ...commands,
     [],
     ...KEYS,
@@ -70,6 +75,19 @@ function effort({ sender }: CommandContext, word: string): Block[] {
   ];
 }
 
+/** Shift-Tab never reaches `bypassPermissions`, unless the terminal began in it. */
+export function nextMode(mode: PermissionMode, first: PermissionMode | undefined): PermissionMode {
+  const round = [...new Set<PermissionMode>(['default', 'acceptEdits', 'plan', first ?? 'default'])];
+  return round[(round.indexOf(mode) + 1) % round.length] ?? 'default';
+}
+
+function mode({ sender }: CommandContext, word: string): Block[] {
+  const named = MODES.find((one) => one.toLowerCase() === word.toLowerCase());
+  if (named) sender.useMode(named);
+  const change = named ? '' : ` To change it: /mode ${MODES.join('|')}`;
+  return [note(word && !named ? 'error' : 'info', `The mode is ${sender.mode}.${change}`)];
+}
+
 function ofStatus(tell: (view: StatusView) => Block[]): (context: CommandContext) => Promise<Block[]> {
   return async ({ client, sender: { session } }) =>
     session
@@ -90,14 +108,11 @@ function spending({ usage, total_cost_usd }: StatusView): Block[] {
   return [{ kind: 'table', rows }];
 }
 
-const BAR_CELLS = 30;
-
 function contextUse({ context, model }: StatusView): Block[] {
   if (!context) return [note('info', 'Nothing has been sent to a model yet.')];
   const { tokens, window } = context;
-  const bar = '█'.repeat(Math.min(BAR_CELLS, Math.ceil((BAR_CELLS * tokens) / window))).padEnd(BAR_CELLS, '░');
   const lines = [
-    `${bar} ${Math.round((100 * tokens) / window)}%`,
+    `${bar(tokens / window)} ${Math.round((100 * tokens) / window)}%`,
     `${grouped(tokens)} of ${grouped(window)} tokens, on ${model}`,
     '/compact summarises the conversation, and /clear begins a new one.',
   ];
@@ -132,6 +147,7 @@ function exit(context: CommandContext): Block[] {
 const COMMANDS: Command[] = [
   { name: 'help', description: 'commands and keys', run: help },
   { name: 'model', description: 'show the model, or change it: /model NAME', run: model },
+  { name: 'mode', description: 'show the permission mode, or change it: /mode NAME', run: mode },
   { name: 'effort', description: 'how hard the model thinks: /effort low to max', run: effort },
   { name: 'status', description: 'where the session stands, and what it has cost', run: ofStatus(status) },
   { name: 'cost', description: "the session's tokens and cost", run: ofStatus(spending) },

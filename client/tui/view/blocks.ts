@@ -88,6 +88,7 @@ function resultLines({ tool, outcome, output, diff }: Extract<Block, { kind: 're
   // An error that is cut short beside the call is shown whole below it.
   const isCut = outcome === 'failed' && (visibleWidth(summed) > width || gist.endsWith('…'));
   const rest = isCommand ? lines.slice(0, -1) : lines.slice(1);
+  if (tool.typed) return folded(output.trimEnd() || '(no output)', layout, (text) => paragraph(MARGIN, text, width));
   return [
     fit(isCut ? head : summed, width),
     ...(outcome === 'failed' && !expanded ? errorLines(isCut ? lines : rest, isCommand, layout) : []),
@@ -97,13 +98,19 @@ function resultLines({ tool, outcome, output, diff }: Extract<Block, { kind: 're
 }
 
 /** What a permission is asked for is shown whole, and to the letter. */
-function questionLines(question: Question, layout: Layout): string[] {
+function questionLines(question: Question, layout: Layout, view: MarkdownView): string[] {
   const mark = bold(yellow('? '));
   switch (question.kind) {
     case 'permission':
       return [
         ...paragraph(mark, question.text, layout.width),
         ...(question.diff ? diffLines(withoutFileNames(question.diff), layout.width) : []),
+      ];
+    case 'plan':
+      return [
+        ...replyLines(question.plan, layout.width, view),
+        '',
+        ...paragraph(mark, 'Go ahead with this plan?', layout.width),
       ];
     case 'ask':
       return question.questions.flatMap((part) => paragraph(mark, part.question, layout.width));
@@ -143,7 +150,9 @@ export function blockLines(block: LastingBlock, layout: Layout, view: MarkdownVi
   switch (block.kind) {
     case 'prompt':
       return [
-        ...folded(block.text, layout, (text) => paragraph(bold(cyan('› ')), text, width, bold)),
+        ...folded(block.text, layout, (text) =>
+          paragraph(bold(cyan('› ')), block.isCommand ? `!${text}` : text, width, bold),
+        ),
         ...attachedLines(block.attached, layout),
       ];
     case 'reply':
@@ -153,10 +162,10 @@ export function blockLines(block: LastingBlock, layout: Layout, view: MarkdownVi
     case 'result':
       return resultLines(block, layout);
     case 'question':
-      return questionLines(block.question, layout);
+      return questionLines(block.question, layout, view);
     case 'answered':
       return layout.expanded
-        ? [...questionLines(block.question, layout), ...blockLines(block.answer, layout, view)]
+        ? [...questionLines(block.question, layout, view), ...blockLines(block.answer, layout, view)]
         : [answeredLine(block, layout), ...attachedLines(block.answer.attached, layout)];
     case 'output':
       return paragraph(green('→ '), shortenPaths(block.path, layout), width);

@@ -1,18 +1,20 @@
 import type { Component } from '@mariozechner/pi-tui';
 import { glimpse, oneLine } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
+import { describeProgress } from '../../../shared/wording.ts';
 import type { ConversationView } from '../../conversation/view.ts';
 import type { Answering } from '../input/answering.ts';
 import type { PromptSender } from '../prompt-sender.ts';
 import { callLabel, type Layout } from './blocks.ts';
 import { standingLines } from './status-line.ts';
 import { bold, cyan, dim, plain, yellow } from './style.ts';
-import { fit, hang, paragraph } from './text.ts';
+import { bar, fit, hang, paragraph } from './text.ts';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 export const FRAME_MS = 100;
 const QUEUED_SHOWN = 5;
 const THINKING_LINES = 3;
+const OUTPUT_LINES = 6;
 
 function elapsed(ms: number): string {
   const seconds = Math.max(0, Math.floor(ms / 1000));
@@ -34,20 +36,53 @@ function spinnerLines(labels: string[], since: number, now: number, width: numbe
   return labels.map((label, i) => `${frame} ${fit(label, room)}${i === 0 ? dim(aside) : ''}`);
 }
 
-/** The running turn, and the prompts that wait behind it. */
-function activityLines(conversation: ConversationView, now: number, layout: Layout): string[] {
-  if (!conversation.turn) return [];
-  const queued = [...conversation.queue.values()].map(({ text }) => dim(`  queued: ${glimpse(text)}`));
-  const more = queued.length > QUEUED_SHOWN ? [dim(`  and ${queued.length - QUEUED_SHOWN} more`)] : [];
-  const spinners = spinnerLines(doing(conversation, layout), conversation.turn.since, now, layout.width);
-  const thinking = conversation.reply
+function thinkingLines({ reply, thinking }: ConversationView, width: number): string[] {
+  const end = reply
     ? ''
-    : conversation.thinking
-        .slice(-THINKING_LINES * layout.width)
+    : thinking
+        .slice(-THINKING_LINES * width)
         .trim()
         .toWellFormed();
-  const thought = thinking ? paragraph('  ', thinking, layout.width, dim).slice(-THINKING_LINES) : [];
-  return [...spinners, ...thought, ...queued.slice(0, QUEUED_SHOWN), ...more];
+  return end ? paragraph('  ', end, width, dim).slice(-THINKING_LINES) : [];
+}
+
+function liveLines({ live, calls }: ConversationView): string[] {
+  if (!live || !calls.has(live.call)) return [];
+  const { output, progress } = live;
+  const lines = output
+    ? output
+        .split('\n')
+        .slice(-OUTPUT_LINES)
+        .map((line) => dim(`  │ ${oneLine(line.replaceAll('\t', '  '))}`))
+    : [];
+  if (!progress) return lines;
+  const { done, total } = progress;
+  return [
+    ...lines,
+    `  ${done !== undefined && total ? `${cyan(bar(done / total))} ` : ''}${oneLine(describeProgress(progress))}`,
+  ];
+}
+
+/** The time is that of the call that runs, or else of the turn. */
+function activityLines(conversation: ConversationView, now: number, layout: Layout): string[] {
+  const since = [...conversation.calls.values()].at(-1)?.since ?? conversation.turn?.since ?? now;
+  return [
+    ...spinnerLines(doing(conversation, layout), since, now, layout.width),
+    ...thinkingLines(conversation, layout.width),
+    ...liveLines(conversation),
+  ];
+}
+
+/** The messages that wait, from any terminal, and then those that this one has yet to send. */
+function waitingLines({ session, later, canTakeBack }: PromptSender): string[] {
+  const { queue = [], steering, turn } = session?.conversation ?? {};
+  const stored = [...queue].flatMap(([seq, { text }]) =>
+    steering?.has(seq) ? `next step: ${glimpse(text)}` : turn ? `queued: ${glimpse(text)}` : [],
+  );
+  const all = [...stored, ...later.map(({ text, typed = text }) => `after the turn: ${glimpse(typed)}`)];
+  const more = all.length > QUEUED_SHOWN ? [`and ${all.length - QUEUED_SHOWN} more`] : [];
+  const hint = canTakeBack && !session?.conversation.question ? ['↑ takes the last one back'] : [];
+  return [...all.slice(0, QUEUED_SHOWN), ...more, ...hint].map((line) => dim(`  ${line}`));
 }
 
 function heading(question: Question, step: number, width: number): string[] {
@@ -86,12 +121,10 @@ export function footerLines({ sender, answering, editor, hint }: Parts, now: num
   return [
     '',
     ...progressLines(sender, now, layout),
+    ...waitingLines(sender),
     ...choiceLines(answering, width),
     ...(hint ? paragraph(yellow('! '), hint, width, yellow) : []),
     ...editor.render(width),
-    ...standingLines(
-      { status: session?.status ?? null, nextModel, mode: options.permission_mode, effort: options.effort },
-      layout,
-    ),
+    ...standingLines({ status: session?.status ?? null, nextModel, mode: sender.mode, effort: options.effort }, layout),
   ].map((line) => fit(line, width));
 }

@@ -44,3 +44,8 @@ export function shortenPaths(text: string, { cwd, home }: PathRoots): string {
     return rest.startsWith(`${home}/`) ? `~${rest.slice(home.length)}` : rest;
   });
 }
+
+const BAR_CELLS = 30;
+
+export const bar = (share: number): string =>
+  '█'.repeat(Math.min(BAR_CELLS, Math.ceil(BAR_CELLS * share))).padEnd(BAR_CELLS, '░');

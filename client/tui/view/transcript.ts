@@ -33,7 +33,9 @@ export class Transcript {
   add(blocks: readonly Block[]): void {
     for (const block of blocks) {
       if (block.kind === 'question') this.#asked = block.question;
-      if (block.kind !== 'call') this.#blocks.push(block.kind === 'result' ? this.#withAskedDiff(block) : block);
+      // What is under way is in the footer.
+      if (block.kind !== 'call' && !(block.kind === 'note' && block.topic === 'progress'))
+        this.#blocks.push(block.kind === 'result' ? this.#withAskedDiff(block) : block);
     }
     if (this.#blocks.length <= MOST_BLOCKS) return;
     const remark = note('aside', 'Earlier messages are no longer shown. "annal log" has them all.');
@@ -46,7 +48,8 @@ export class Transcript {
     const at = this.#blocks.findLastIndex((block) => block.kind === 'question' && block.question.id === id);
     const answerAt = this.#blocks.findIndex((block, i) => i > at && block.kind === 'prompt' && block.text === text);
     const [asked, answer] = [this.#blocks[at], this.#blocks[answerAt]];
-    if (asked?.kind !== 'question' || answer?.kind !== 'prompt') return;
+    // A plan is what the work that follows is held against.
+    if (asked?.kind !== 'question' || asked.question.kind === 'plan' || answer?.kind !== 'prompt') return;
     const [start = this.#lines.length, end = this.#lines.length] = this.#starts.slice(at, at + 2);
     if (end - start > rows - FOOTER_ROWS) {
       this.#asked = undefined;

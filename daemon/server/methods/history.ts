@@ -16,7 +16,7 @@ async function promptsOf(store: EventStore, { id, lastSeq }: SessionRow): Promis
       if (event?.type !== 'prompt.received') continue;
       const { text, by_tool, rerun } = event.data;
       if (by_tool || rerun || text.trim() === '' || text.length > MOST.charactersOfEach) continue;
-      prompts.set(event.seq, { session_id: id, time: event.time, text });
+      prompts.set(event.seq, { session_id: id, time: event.time, text: event.data.options.shell ? `!${text}` : text });
     }
   }
   return [...prompts.values()].reverse();

@@ -8,6 +8,7 @@ import { conversationTokens, windowOf } from '../../core/context/size.ts';
 import { gatedRuns, latestRuns } from '../../core/flow/state.ts';
 import type { Session } from '../../core/session.ts';
 import { isBusy, openQuestion } from '../../core/turn/state.ts';
+import { modeOf } from '../../core/turn/turn.ts';
 import { readEvents } from '../../store/event-store.ts';
 import { findSession } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
@@ -38,6 +39,7 @@ async function status({ store, sessions }: Runtime, session: string): Promise<St
       latestRuns(state.flow).map((run) => run.id),
     ),
     model: setup?.model.name ?? null,
+    mode: setup && state.turns.turn ? modeOf(state.turns.turn, setup) : (setup?.settings.mode ?? 'default'),
     context: setup && {
       tokens: conversationTokens(state.contexts.main),
       window: windowOf(state.contexts, setup.model),
