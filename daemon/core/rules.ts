@@ -18,6 +18,7 @@ const RULES = {
     continuations: 0,
     forgetsRefused: false,
     multiSelect: false,
+    everyRoad: false,
   },
   2: {
     readsAtOnce: 10,
@@ -33,6 +34,7 @@ const RULES = {
     continuations: 3,
     forgetsRefused: true,
     multiSelect: true,
+    everyRoad: true,
   },
 } as const satisfies Record<number, Rules>;
 
@@ -63,6 +65,11 @@ export type Rules = {
   forgetsRefused: boolean;
   /** A question of the model's may take several choices. */
   multiSelect: boolean;
+  /**
+   * A deny on `secrets/**` holds at any depth, and one on Read stops writes. More paths are protected, `*` and
+   * `Bash(find *)` grant less, `Skill(skill:NAME)` is a rule, and a question offers rules by subcommand.
+   */
+  everyRoad: boolean;
 };
 
 /** The version that new turns begin under. */

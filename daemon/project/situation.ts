@@ -1,11 +1,10 @@
 // What the model is told of the day and the repository.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import { isFile } from '../files/real-path.ts';
+import { gitIn, hasHarmlessSettings } from './git.ts';
 
-const GIT_TIMEOUT_MS = 1000;
 const STATUS_LINES = 20;
 const LINE_LENGTH = 200;
 
@@ -25,24 +24,8 @@ export async function describeGit(
   env: Environment,
 ): Promise<string | null> {
   if (!existsSync(join(project, '.git/HEAD')) && !isFile(join(project, '.git'))) return null;
-  const { execFile } = await import('node:child_process');
-  const git = (...args: string[]): Promise<string | null> =>
-    promisify(execFile)(
-      'git',
-      ['--no-optional-locks', '-c', 'core.fsmonitor=false', '-c', 'color.status=false', ...args],
-      {
-        cwd,
-        env: { PATH: env.PATH, HOME: env.HOME, GIT_NO_LAZY_FETCH: '1' },
-        timeout: GIT_TIMEOUT_MS,
-      },
-    ).then(
-      ({ stdout }) => stdout.trimEnd(),
-      () => null,
-    );
-  // `status` runs the filters that a repository's own configuration names, and an archive can bring any.
-  const own = trusted ? '' : await git('config', '--list', '--includes', '--name-only', '--show-scope');
-  const isHarmless =
-    own !== null && !/^(local|worktree)\s+(filter\.|remote\..*promisor|extensions\.partial)/m.test(own);
+  const git = gitIn(cwd, { PATH: env.PATH, HOME: env.HOME });
+  const isHarmless = trusted || (await hasHarmlessSettings(git));
   const status = isHarmless
     ? await git('status', '--short', '--branch', '--ignore-submodules=all', '--no-ahead-behind')
     : null;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { Target, ToolOutcome } from '../../shared/events/tool.ts';
 import { Capture, OVERFLOW_NOTE, shownText } from '../files/capture.ts';
-import { inSlices, pacer } from '../files/pace.ts';
+import { pacer } from '../files/pace.ts';
 import { realPath } from '../files/real-path.ts';
 import { withNote } from '../files/show-file.ts';
 import { startJob } from './jobs.ts';
@@ -103,9 +103,9 @@ export const bash = defineTool({
   async inspect({ command }, context) {
     // The shell drops a NUL, so it would run another line than the one that was judged.
     if (command.includes('\0')) throw new Error('A command cannot hold a NUL character.');
-    const { surveyLine } = await import('./shell/survey.ts');
+    const { inspectLine } = await import('./shell/inspect.ts');
     const start = startOf(context);
-    const access = await inSlices(surveyLine(command, start, context.shellEnv()), context.signal);
+    const access = await inspectLine(command, start, context);
     // A log that is appended to changes all the time, so of a redirection's file only its being there counts.
     const names = [realPath(start), ...access.writes.flatMap(({ path }) => path ?? [])];
     const targets: Target[] = [];

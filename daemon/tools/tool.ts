@@ -3,6 +3,7 @@ import type { Conditions } from '../../shared/conditions.ts';
 import type { ToolSpec, Traits } from '../../shared/events/session.ts';
 import type { Inspection, JobEnd, StartedJob, ToolOutcome } from '../../shared/events/tool.ts';
 import type { JsonObject } from '../../shared/events/values.ts';
+import type { Guards } from '../core/permissions/judge.ts';
 import type { SeenFile } from '../core/workspace.ts';
 import type { BlobCache } from '../files/blob-cache.ts';
 import type { Masker } from '../files/mask.ts';
@@ -39,6 +40,7 @@ export type ToolContext = {
   isDenied(path: string): boolean;
   /** Whether it is part of a skill that waits for its yes. */
   isGated(realPath: string): boolean;
+  guards: Guards;
   inSkill(realPath: string): boolean;
   /** The file as the session last read or wrote it. */
   seen(realPath: string): SeenFile | undefined;

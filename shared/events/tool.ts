@@ -2,6 +2,34 @@ import * as z from 'zod/mini';
 import { entry, inputFromTool } from './entry.ts';
 import { blobsIn, HashedFile, JsonObject, Part, Seq, ShortId, Spill, Strings } from './values.ts';
 
+/** A file that a shell line uses. As with `writes`, `path` is null where `given` is only a guess. */
+export const ShellFile = z.object({
+  use: z.enum(['read', 'change']),
+  path: z.nullable(z.string()),
+  given: z.string(),
+  in_skill: z.optional(z.boolean()),
+  gated: z.optional(z.boolean()),
+  /** The command may reach more through it: something guarded in a folder, or the far end of a link. */
+  unchecked: z.optional(z.boolean()),
+});
+export type ShellFile = z.infer<typeof ShellFile>;
+
+/** One place in a line where a command is run. */
+export const ShellPart = z.object({
+  /** Its index in `commands`. */
+  command: z.number(),
+  /** The command without its harmless wrappers and variables. */
+  plain: z.optional(z.string()),
+  files: z.optional(z.array(ShellFile)),
+  /** All that it does is to read its `files`, to edit them, or to enter them as `cd` does. */
+  only: z.optional(z.enum(['reads', 'edits', 'enters'])),
+  /** It does more than its name says, as `find -delete` does, so that no wildcard covers it. */
+  exact: z.optional(z.boolean()),
+  /** What it does depends on a here-document or on `xargs`, which its words do not show. */
+  fed: z.optional(z.boolean()),
+});
+export type ShellPart = z.infer<typeof ShellPart>;
+
 /** What a call would touch. Permission is decided from this and the rules alone. */
 export const Access = z.discriminatedUnion('kind', [
   /** `path` has its symlinks resolved, and `given` has not. */
@@ -25,6 +53,9 @@ export const Access = z.discriminatedUnion('kind', [
     writes: z.array(z.object({ path: z.nullable(z.string()), given: z.string() })),
     /** False where the line could not be understood in full, so that no pattern may allow it. */
     understood: z.boolean(),
+    parts: z.optional(z.array(ShellPart)),
+    /** What redirections read. */
+    inputs: z.optional(z.array(ShellFile)),
   }),
   z.object({ kind: z.literal('skill'), name: z.string() }),
   z.object({ kind: z.literal('mcp') }),

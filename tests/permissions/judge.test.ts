@@ -66,7 +66,7 @@ describe('in default, acceptEdits, plan, dontAsk and bypassPermissions', () => {
 
 describe('a path pattern', () => {
   test.each([
-    ['src/**', '/app/src/a/.b', '/app/lib/src/a'],
+    ['src/a/**', '/app/src/a/.b', '/app/lib/src/a/b'],
     ['./src', '/app/src/a/b', '/app/src2'],
     ['/src/*.ts', '/app/src/a.ts', '/app/src/a/b.ts'],
     ['*.md', '/app/docs/a.md', '/app/a.mdx'],
@@ -85,6 +85,8 @@ describe('a path pattern', () => {
   });
 
   test.each([
+    ['src/**', write('/app/lib/src/a')],
+    ['./.env', write('/app/lib/.env')],
     ['src/*', write('/app/src/a/b')],
     ['src/**', write('/app/SRC/a')],
     ['/etc/**', write('/etc/hosts')],
@@ -124,9 +126,12 @@ describe("a rule's name", () => {
     expect(verdicts).toEqual(['allow', 'ask']);
   });
 
-  test.each(['Skill(deploy)', 'Skill(deploy *)', 'Skill(/deploy)', 'Skill(de*)'])('%s names one skill', (rule) => {
-    expect(['deploy', 'review'].map((name) => verdict(skill(name), { deny: [rule] }))).toEqual(['deny', 'allow']);
-  });
+  test.each(['Skill(deploy)', 'Skill(deploy *)', 'Skill(/deploy)', 'Skill(de*)', 'Skill(skill:deploy)'])(
+    '%s names one skill',
+    (rule) => {
+      expect(['deploy', 'review'].map((name) => verdict(skill(name), { deny: [rule] }))).toEqual(['deny', 'allow']);
+    },
+  );
 
   test('a tool is denied as a whole only by a rule with no pattern', () => {
     const denied = ['Bash', 'bash', 'Bash(*)', 'Bash(rm *)', 'Read'].map((rule) =>
@@ -134,6 +139,23 @@ describe("a rule's name", () => {
     );
     expect(denied).toEqual([true, true, true, false, false]);
   });
+});
+
+test.each<[Call, Partial<Policy>, string]>([
+  [read('/app/lib/secrets/a'), { deny: ['Read(secrets/**)'] }, 'allow deny'],
+  [read('/app/lib/.env'), { ask: ['Read(./.env)'] }, 'allow ask'],
+  [read('/app/lib/secrets/a'), { deny: ['Read(/secrets/**)'] }, 'allow allow'],
+  [read('/added/secrets/a'), { deny: ['Read(secrets/**)'] }, 'allow allow'],
+  [write('/app/.env'), { deny: ['Read(.env)'], mode: 'bypassPermissions' }, 'allow deny'],
+  [write('/app/a'), { deny: ['Read'], ask: ['Read(a)'], mode: 'acceptEdits' }, 'allow allow'],
+  [write('/app/.husky/pre-commit'), { mode: 'acceptEdits' }, 'allow ask'],
+  [write('/app/.vscode/tasks.json'), { mode: 'acceptEdits' }, 'allow ask'],
+  [write('/app/.claude.json'), { mode: 'acceptEdits' }, 'allow ask'],
+  [ls, { allow: ['*'] }, 'allow ask'],
+  [ls, { deny: ['*'] }, 'deny deny'],
+  [skill('deploy'), { deny: ['Skill(skill:deploy)'] }, 'allow deny'],
+])('%j with %j, under the first rules and under these: %s', (call, fields, verdicts) => {
+  expect([false, true].map((everyRoad) => verdict(call, { ...fields, everyRoad })).join(' ')).toBe(verdicts);
 });
 
 test('a verdict names its rule, and offers none where an ask rule would outrank it', () => {

@@ -1,10 +1,15 @@
+import { guardsOf, judge } from '../../daemon/core/permissions/judge.ts';
 import type { Policy } from '../../daemon/core/permissions/policy.ts';
+import { isInside } from '../../daemon/tools/locate.ts';
+import { inspectLine } from '../../daemon/tools/shell/inspect.ts';
+import type { ToolContext } from '../../daemon/tools/tool.ts';
 
 export const policyWith = (fields: Partial<Policy> = {}): Policy => ({
   mode: 'default',
   allow: [],
   ask: [],
   deny: [],
+  everyRoad: true,
   cwd: '/app',
   home: '/home/ada',
   addedDirs: ['/added'],
@@ -12,3 +17,18 @@ export const policyWith = (fields: Partial<Policy> = {}): Policy => ({
   readable: ['/uploads/a.csv'],
   ...fields,
 });
+
+/** The policy's `home` serves as ANNAL_HOME too. */
+export function inspected(line: string, policy: Policy, env: Record<string, string>, gated: string[] = []) {
+  const context: Partial<ToolContext> = {
+    ...policy,
+    shellEnv: () => env,
+    guards: guardsOf(policy, gated),
+    isGated: (path) => gated.some((place) => isInside(path, place)),
+    inSkill: () => false,
+  };
+  return inspectLine(line, policy.cwd, context as ToolContext);
+}
+
+export const judgeLine = async (line: string, policy: Policy, env: Record<string, string>) =>
+  judge('Bash', await inspected(line, policy, env), policy);

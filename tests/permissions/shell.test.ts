@@ -3,24 +3,14 @@ import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { judge } from '../../daemon/core/permissions/judge.ts';
 import type { Policy } from '../../daemon/core/permissions/policy.ts';
-import { surveyLine } from '../../daemon/tools/shell/survey.ts';
 import { folderWith } from '../project/folder.ts';
-import { policyWith } from './policy.ts';
-
-function surveyed(...args: Parameters<typeof surveyLine>) {
-  const steps = surveyLine(...args);
-  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
-}
+import { inspected, judgeLine, policyWith } from './policy.ts';
 
 const ENV = { HOME: '/home/ada', ANNAL_WORK_DIR: '/annal/work/s', TOKEN: 'hunter2' };
 const BYPASS = { mode: 'bypassPermissions' } as const;
 
-async function judged(line: string, fields: Partial<Policy> = {}): Promise<ReturnType<typeof judge>> {
-  const policy = policyWith(fields);
-  return judge('Bash', surveyed(line, policy.cwd, ENV), policy);
-}
+const judged = (line: string, fields?: Partial<Policy>) => judgeLine(line, policyWith(fields), ENV);
 const verdict = async (line: string, fields?: Partial<Policy>): Promise<string> => (await judged(line, fields)).verdict;
 
 function makesFile(line: string): boolean {
@@ -88,7 +78,7 @@ describe('a line that runs touch in real Bash', () => {
 test.each([
   ['git *', 'git', 'gitk'],
   ['git:*', 'git log | git apply && git status', 'git log | less'],
-  ['git status', ' git   "status" # why', 'git status -s'],
+  ['git status', ' git   "status" # why', 'git status -v'],
   ['git * main', 'git push origin main', 'git push main2'],
   ['git *', 'git commit -m "a; b\n$(git log)"', 'GIT_PAGER=evil git log'],
   ['git *', 'for f in a b; do git add "${f%.c}" $((1 + 2)); done', 'for PATH in .; do git log; done'],
@@ -164,12 +154,14 @@ describe('a redirection', () => {
 
 test('the rules offered for the session are the missing ones, and allow nothing wider', async () => {
   const line = 'git status && rm *.o "$(ls)" > log';
-  const rules = ['Bash(rm \\*.o "$\\(ls\\)")', 'Bash(ls)', 'Edit(//app/log)'];
+  const rules = ['Bash(rm \\*.o "$\\(ls\\)")', 'Edit(//app/log)'];
   expect(await judged(line, { allow: ['Bash(git *)'] })).toEqual({ verdict: 'ask', rules });
   const allow = ['Bash(git *)', ...rules];
   expect([await verdict(line, { allow }), await verdict('rm -rf / a.o "$(ls)"', { allow })]).toEqual(['allow', 'ask']);
 });
 
 test("no variable's value is recorded unless it is a path", async () => {
-  expect(JSON.stringify(surveyed('$TOKEN "$TOKEN" > $TOKEN', '/app', ENV))).not.toContain(ENV.TOKEN);
+  expect(JSON.stringify(await inspected('$TOKEN "$TOKEN" > $TOKEN; cat $TOKEN', policyWith(), ENV))).not.toContain(
+    ENV.TOKEN,
+  );
 });

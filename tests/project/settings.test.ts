@@ -66,7 +66,7 @@ test("a project's paths keep their meaning in a subfolder", async () => {
     'a[1]/.claude/settings.json': permissions({ allow: ['Edit(/docs/**)'], deny: ['Read(./.env)', 'Read(/keys)'] }),
   };
   const { root, settings } = await settingsOf(files, { trusted: true, project: 'a[1]', cwd: 'a[1]/sub' });
-  const policy = { deny: settings.deny, cwd: join(root, 'a[1]/sub'), home: '/home' };
+  const policy = { deny: settings.deny, cwd: join(root, 'a[1]/sub'), home: '/home', everyRoad: true };
   const denied = ['.env', 'sub/.env', 'keys/a', 'a'].map((name) => isReadDenied(join(root, 'a[1]', name), policy));
   expect(denied).toEqual([true, true, true, false]);
   expect(settings.allow).toEqual([`Edit(/${root}/a\\[1\\]/docs/**)`]);

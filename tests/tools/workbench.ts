@@ -53,6 +53,7 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
     mcp: { specs: [], warnings: [], serverOf: () => [], call: () => Promise.reject(new Error('No server.')) },
     isDenied: () => false,
     isGated: () => false,
+    guards: { covers: () => false, reachInto: () => false },
     inSkill: () => false,
     seen: (path) => workspace.seen.find((file) => file.path === path),
     ...overrides,

@@ -2,7 +2,7 @@ import type { Question } from '../../../shared/events/question.ts';
 import type { Access, Inspection, Target } from '../../../shared/events/tool.ts';
 import { who } from '../../../shared/wording.ts';
 import type { Draft } from '../draft.ts';
-import { judge } from '../permissions/judge.ts';
+import { filesUsedBy, judge } from '../permissions/judge.ts';
 import { rulesOf } from '../rules.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Effect, Step } from '../step.ts';
@@ -29,7 +29,7 @@ export function permissionStep(state: Session, call: CallRequest, { inspect, sta
   const { access } = inspection;
   if (access.kind === 'invalid') return (draft) => refuseCall(draft, call, 'invalid', access.reason);
 
-  if (access.kind === 'read' && access.gated) return (draft) => refuseCall(draft, call, 'gate', GATED_SKILL);
+  if (filesUsedBy(access).some(({ gated }) => gated)) return (draft) => refuseCall(draft, call, 'gate', GATED_SKILL);
   const judgement = judge(call.name, access, policyOf(state));
   if (judgement.verdict === 'deny') return (draft) => refuseCall(draft, call, 'rule', judgement.reason);
   const { refusal } = inspection;

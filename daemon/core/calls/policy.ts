@@ -1,6 +1,7 @@
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Run } from '../flow/run.ts';
 import type { Policy } from '../permissions/policy.ts';
+import { rulesOf } from '../rules.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
 import { modeOf } from '../turn/turn.ts';
 
@@ -23,6 +24,7 @@ export function policyOf(state: Session): Policy {
     allow: [...settings.allow, ...(options.allowed_tools ?? []), ...state.workspace.granted, ...bySkills],
     ask: settings.ask,
     deny: denyRules(settings, options),
+    everyRoad: rulesOf(turnOf(state)).everyRoad,
     cwd,
     home: folders.home,
     config: folders.config,

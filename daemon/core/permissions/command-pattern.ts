@@ -48,9 +48,11 @@ export function matchesCommand(written: string, command: string): boolean {
   return forms.some((form) => matchesWildcard(plainly(form), text));
 }
 
+export const hasWildcard = (pattern: string): boolean => piecesOf(pattern).length > 1;
+
 /** A pattern with no wildcard may spell out a whole line, operators and redirections included. */
 export const spellsOut = (pattern: string, line: string): boolean =>
-  piecesOf(pattern).length === 1 && matchesWildcard(pattern, line.trim());
+  !hasWildcard(pattern) && matchesWildcard(pattern, line.trim());
 
 /** A pattern such as `curl * | sh` is about a line, since no single command has an operator in it. */
 export const matchesLine = (pattern: string, line: string): boolean =>

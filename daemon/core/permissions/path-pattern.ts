@@ -2,6 +2,8 @@ import { globMatcher } from './glob.ts';
 
 export type Places = { cwd: string; home: string };
 
+type GuardPlaces = Places & { everyRoad: boolean };
+
 /** A glob, and the folder that it starts from. */
 type Anchored = { base: string; glob: string };
 
@@ -26,16 +28,30 @@ export function grantsPath(pattern: string, path: string, places: Places): boole
  * The wide reading, for deny and ask rules. Letter case is ignored, as macOS ignores it; `/etc` is also taken as an
  * absolute path; and a name with no folder is guarded outside the session's directory too.
  */
-export function guardsPath(pattern: string, path: string, places: Places): boolean {
-  const anchored = anchor(pattern, places);
-  const isFloating = anchored.base === places.cwd && anchored.glob.startsWith('**/');
-  const fromRoot = /^\/[^/]/.test(pattern) || (isFloating && pathWithin(places.cwd, path) === null);
-  const bases = fromRoot ? [anchored.base, '/'] : [anchored.base];
-  return bases.some((base) =>
-    [anchored.glob, below(anchored.glob)].some((glob) =>
-      matches({ base: base.toLowerCase(), glob }, path.toLowerCase(), true),
-    ),
+export function guardsPath(pattern: string, path: string, places: GuardPlaces): boolean {
+  return guardReadings(pattern, path, places).some(({ base, glob }) =>
+    [glob, below(glob)].some((glob) => matches({ base: base.toLowerCase(), glob }, path.toLowerCase(), true)),
   );
+}
+
+/** Whether a deny or ask pattern could match something in this folder, going by what precedes its first wildcard. */
+export function guardsWithin(pattern: string, folder: string, places: GuardPlaces): boolean {
+  return guardReadings(pattern, folder, places).some(({ base, glob }) => {
+    const fixed = `${base}/${glob.replace(/[^/]*[\\*?[{].*/s, '')}`.replace(/\/+/g, '/').replace(/(?<=.)\/$/, '');
+    const [one, other] = [fixed.toLowerCase(), folder.toLowerCase()];
+    return pathWithin(one, other) !== null || pathWithin(other, one) !== null;
+  });
+}
+
+/** `./.env`, `secrets/**` and `./secrets/`: a single name, from the session's directory. */
+const ONE_NAME = /^(\.\/)?(?!(\.\.?|~)(\/|$))[^/]+(\/(\*\*)?)?$/;
+
+function guardReadings(pattern: string, path: string, places: GuardPlaces): Anchored[] {
+  const { base, glob } = anchor(pattern, places);
+  const isFloating = base === places.cwd && glob.startsWith('**/');
+  const fromRoot = /^\/[^/]/.test(pattern) || (isFloating && pathWithin(places.cwd, path) === null);
+  const atAnyDepth = places.everyRoad && !isFloating && ONE_NAME.test(pattern);
+  return [{ base, glob: atAnyDepth ? `**/${glob}` : glob }, ...(fromRoot ? [{ base: '/', glob }] : [])];
 }
 
 const below = (glob: string): string => (glob === '' ? '**' : `${glob}/**`);

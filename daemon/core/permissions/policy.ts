@@ -1,4 +1,4 @@
-import type { Access } from '../../../shared/events/tool.ts';
+import type { Access, ShellFile } from '../../../shared/events/tool.ts';
 import type { PermissionMode } from '../../../shared/events/values.ts';
 import { parseRule, type Rule } from '../../../shared/rules.ts';
 import { matchesWildcard } from './command-pattern.ts';
@@ -8,6 +8,8 @@ export type Policy = {
   allow: string[];
   ask: string[];
   deny: string[];
+  /** From the turn's version of the rules. */
+  everyRoad: boolean;
   cwd: string;
   /** The user's home, for `~/` in a rule. */
   home: string;
@@ -56,6 +58,14 @@ export const grantsFor = (subject: Subject, rules: readonly string[]): Rule[] =>
 
 /** The deny or ask rules that speak of it. A path that is closed to Write is closed to Edit as well. */
 export const guardsFor = (subject: Subject, rules: readonly string[]): Rule[] => rulesFor(subject, rules, true);
+
+/** The deny or ask rules about reading or changing some paths, as opposed to those about a whole tool. */
+export function pathGuards(use: ShellFile['use'], list: 'deny' | 'ask', policy: Policy): Rule[] {
+  // What may not be read may not be changed either.
+  const subjects =
+    use === 'read' ? [ANY_READ] : list === 'deny' && policy.everyRoad ? [ANY_WRITE, ANY_READ] : [ANY_WRITE];
+  return subjects.flatMap((subject) => guardsFor(subject, policy[list])).filter(({ pattern }) => pattern !== null);
+}
 
 /** The text of the first rule that is about the whole tool, or whose pattern fits. */
 export const firstMatch = (rules: readonly Rule[], fits: (pattern: string) => boolean): string | undefined =>

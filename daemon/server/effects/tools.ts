@@ -15,7 +15,7 @@ import { modelOf } from '../../core/context/opening.ts';
 import { BYTES_PER_TOKEN, windowOf } from '../../core/context/size.ts';
 import { currentConversation } from '../../core/context/state.ts';
 import { gatedRuns } from '../../core/flow/state.ts';
-import { isReadDenied } from '../../core/permissions/judge.ts';
+import { guardsOf, isReadDenied } from '../../core/permissions/judge.ts';
 import { type Session, setupOf, turnOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
@@ -138,6 +138,7 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     },
     isDenied: (path) => isGated(path) || isReadDenied(path, policy),
     isGated,
+    guards: guardsOf(policy, gated),
     inSkill: (path) => catalog.contains(path),
     seen: (path) => state.workspace.seen.findLast((file) => file.path === path),
   };

@@ -98,7 +98,7 @@ function attachmentsOf(
 ): Promise<Attachment[]> {
   const { cwd, userHome, settings } = scan;
   const isDenied = (path: string): boolean =>
-    isReadDenied(path, { cwd, home: userHome, deny: denyRules(settings, options) });
+    isReadDenied(path, { cwd, home: userHome, deny: denyRules(settings, options), everyRoad: true });
   const { files, stdin } = submission;
   // What a rerun's arguments mention is attached from the record.
   const text = submission.rerun || options.shell ? '' : submission.text;

@@ -5,7 +5,7 @@ import type { Environment } from '../../../shared/protocol/frames.ts';
 export const UNKNOWN = '\0';
 
 /** `value` has its quotes dropped. `expanded` also has each expansion replaced, by a known path or by UNKNOWN. */
-export type Argument = { value: string; expanded: string };
+export type Argument = { value: string; expanded: string; word?: Word };
 
 const SET_BY_THE_SHELL = ['PWD', 'OLDPWD', '_'];
 
@@ -21,7 +21,7 @@ export function pathVariables(line: string, env: Environment): Environment {
 }
 
 export function readArgument(word: CommandArgument, variables: Environment): Argument {
-  if (word.type === 'Word') return { value: word.value, expanded: expandWord(word, variables) };
+  if (word.type === 'Word') return { value: word.value, expanded: expandWord(word, variables), word };
   return { value: word.text, expanded: word.text };
 }
 
@@ -31,7 +31,7 @@ export function expandWord(word: Word, variables: Environment): string {
   return /^~(\/|$)/.test(word.text) ? (variables.HOME ?? UNKNOWN) + text.slice(1) : text.replace(/^[^/]*/, UNKNOWN);
 }
 
-function expandPart(part: WordPart, variables: Environment, isQuoted: boolean): string {
+export function expandPart(part: WordPart, variables: Environment, isQuoted: boolean): string {
   switch (part.type) {
     case 'Literal':
     case 'SingleQuoted':

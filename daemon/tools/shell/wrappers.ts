@@ -20,6 +20,35 @@ const SCRIPT_OPTIONS = new Map([
 const isOption = (argument: Argument | undefined): boolean => /^[-+]/.test(argument?.value ?? '');
 const valuesOf = (args: Argument[]): string[] => args.map(({ value }) => value);
 
+const HARMLESS_VARIABLE =
+  /^(NODE_ENV|LANG|LC_[A-Z]+|NO_COLOR|FORCE_COLOR|CI|TZ|RUST_BACKTRACE|PYTHONUNBUFFERED)=[\w.@-]*$/;
+/** The wrappers that only run the command that follows, each with the words that may come between. */
+const HARMLESS_WRAPPER = new RegExp(
+  `^(${[
+    String.raw`timeout( (-k [\d.]+[smh]?|-s \w+|--foreground|--preserve-status))* [\d.]+[smhd]?`,
+    String.raw`nice( -n \d+)?`,
+    String.raw`stdbuf( -[ioe]\w+)+`,
+    'time( -p)?|nohup|command|xargs',
+  ].join('|')}) (?!-)`,
+);
+
+/** A command without its harmless wrappers. `isHarmless` is false if it sets a variable that could change what it runs. */
+export function peel(
+  assignments: string[],
+  all: Argument[],
+): { words: Argument[]; wrappers: string[]; isHarmless: boolean } {
+  const wrappers: string[] = [];
+  let words = all;
+  while (wrappers.length < 8) {
+    const start = words.slice(0, 10).map(({ word }) => word?.text ?? '-');
+    const taken = HARMLESS_WRAPPER.exec(start.join(' '))?.[1]?.split(' ');
+    if (!taken?.[0]) break;
+    wrappers.push(taken[0]);
+    words = words.slice(taken.length);
+  }
+  return { words, wrappers, isHarmless: assignments.every((text) => HARMLESS_VARIABLE.test(text)) };
+}
+
 export function unwrap(name: Argument, args: Argument[]): Wrapped {
   const program = programOf(name).toLowerCase();
   if (SHELLS.has(program)) return unwrapShell(args);
