@@ -34,7 +34,7 @@ function isDoubtful(part: WordPart, word: string): boolean {
 /** The words that an argument becomes, before file names are matched. Unless `isSure`, they are a guess. */
 export function expand({ word, value }: Argument, variables: Environment): { words: Expansion[]; isSure: boolean } {
   if (!word) return { words: [{ text: value }], isSure: false };
-  const parts = word.parts ?? [{ ...word, type: 'Literal' }];
+  const parts = word.parts ?? [{ type: 'Literal', pos: word.pos, end: word.end, text: word.text, value }];
   let choices = [{ text: '', glob: '' }];
   for (const part of parts) {
     const isList = part.type === 'BraceExpansion' && LIST_IN_BRACES.test(part.text);
