@@ -251,7 +251,7 @@ test('acceptEdits covers mkdir, touch, cp and mv where it would cover a Write', 
       'cp -s a.txt b',
       'cp -r links n',
     ],
-    ...['mkdir -p ../n/../app/x', 'mv links n && cat n/out/e', 'touch ./-ox && sort *', 'mkdir n && cp -r x/. n'],
+    ...['mkdir -p ../n/../app/x', 'mv links n && cat n/out/e', 'touch ./-ox && sort *', 'cp -r x/ n'],
   ];
   expect(await otherThan('ask', others, { mode: 'acceptEdits' })).toEqual([]);
   expect(await verdict('mv src n', { mode: 'acceptEdits', deny: ['Edit(src/b.ts)'] })).toBe('deny');

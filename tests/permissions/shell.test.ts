@@ -7,7 +7,7 @@ import type { Policy } from '../../daemon/core/permissions/policy.ts';
 import { folderWith } from '../project/folder.ts';
 import { inspected, judgeLine, policyWith } from './policy.ts';
 
-const ENV = { HOME: '/home/ada', ANNAL_WORK_DIR: '/annal/work/s', TOKEN: 'hunter2' };
+const ENV = { HOME: '/home/ada', PATH: '/usr/bin:/bin', ANNAL_WORK_DIR: '/annal/work/s', TOKEN: 'hunter2' };
 const BYPASS = { mode: 'bypassPermissions' } as const;
 
 const judged = (line: string, fields?: Partial<Policy>) => judgeLine(line, policyWith(fields), ENV);

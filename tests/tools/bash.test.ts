@@ -67,6 +67,8 @@ test('long coloured output loses only its colours, and binary output nothing', (
 test.each([
   [`echo ${'$(a) '.repeat(10_000)}`, 'shell'],
   [`echo ${'$(a) '.repeat(20_001)}`, 'invalid'],
+  [`cat ${Array.from({ length: 5000 }, (_, n) => `${n}*`).join(' ')}`, 'shell'],
+  [`cd ${'a/'.repeat(100_000)}; cat ${'{a,b}*'.repeat(10_000)}`, 'shell'],
   ['a;'.repeat(150_001), 'invalid'],
   [`sudo ${'-u a '.repeat(20_000)}`, 'invalid'],
 ])('huge line %# is checked, or refused', async (command, kind) => {

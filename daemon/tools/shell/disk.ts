@@ -12,7 +12,7 @@ import { UNKNOWN } from './words.ts';
 
 const MOST_ENTRIES = 20_000;
 const MOST_RECORDED = 1000;
-const LONGEST_PATH = 4096;
+export const LONGEST_PATH = 4096;
 /** What these lead to depends on the process that asks. */
 const PER_PROCESS = /^\/(proc|dev)\//;
 

@@ -7,6 +7,7 @@ import { type Argument, expandPart, UNKNOWN } from './words.ts';
 export type Expansion = { text: string; glob?: string };
 
 const MOST_CHOICES = 64;
+const MOST_PARTS = 64;
 const LIST_IN_BRACES = /^\{[\w./-]*(,[\w./-]*)+\}$/;
 
 const quoted = (text: string): string => text.replace(/[\\*?[\]{}]/g, '\\$&');
@@ -35,6 +36,7 @@ function isDoubtful(part: WordPart, word: string): boolean {
 export function expand({ word, value }: Argument, variables: Environment): { words: Expansion[]; isSure: boolean } {
   if (!word) return { words: [{ text: value }], isSure: false };
   const parts = word.parts ?? [{ type: 'Literal', pos: word.pos, end: word.end, text: word.text, value }];
+  if (parts.length > MOST_PARTS) return { words: [{ text: UNKNOWN }], isSure: false };
   let choices = [{ text: '', glob: '' }];
   for (const part of parts) {
     const isList = part.type === 'BraceExpansion' && LIST_IN_BRACES.test(part.text);
@@ -59,7 +61,6 @@ export function expand({ word, value }: Argument, variables: Environment): { wor
     // Bash drops an empty choice, and expands a tilde that follows one or an equals sign.
     !words.some(({ text }) => text.includes(UNKNOWN) || (words.length > 1 && /^(~|$)/.test(text))) &&
     !/^\w+\+?=.*~/s.test(word.text) &&
-    parts.length < 1000 &&
     !parts.some((part) => isDoubtful(part, word.text));
   return { words, isSure };
 }

@@ -9,7 +9,7 @@ import { isSafeToLookAt } from '../../project/git.ts';
 import { projectRoot } from '../../project/root.ts';
 import { isInside } from '../locate.ts';
 import type { ToolContext } from '../tool.ts';
-import { Disk, joined, kindOf } from './disk.ts';
+import { Disk, joined, kindOf, LONGEST_PATH } from './disk.ts';
 import { expand } from './expansion.ts';
 import type { Usage } from './options.ts';
 import { FIND_ACTION, PROGRAMS } from './programs.ts';
@@ -20,6 +20,7 @@ import { peel } from './wrappers.ts';
 /** Any other variable may hold a key. */
 const PUBLIC_VARIABLE = /^(HOME|PATH|TMPDIR|CLAUDE_PROJECT_DIR|ANNAL_(WORK|OUTPUT)_DIR)$/;
 const MOST_FOLDERS = 8;
+const MOST_FREE_STEPS = 200;
 
 type Line = {
   context: ToolContext;
@@ -53,7 +54,8 @@ export async function inspectLine(
     made: access.writes.length > 0 ? 'files' : 'nothing',
     repositories: new Map(),
   };
-  const isOrdinary = isPlain && !env.BASHOPTS && !env.SHELLOPTS && isAbsolute(env.BASH_ENV || '/');
+  const isOrdinary =
+    isPlain && steps.length <= MOST_FREE_STEPS && !env.BASHOPTS && !env.SHELLOPTS && isAbsolute(env.BASH_ENV || '/');
   const places = new Map(access.commands.map((command, index) => [command, index]));
   const parts: ShellPart[] = [];
   for (const step of steps) {
@@ -143,13 +145,12 @@ async function examine(
 const lookUp = (args: string[]): Usage => PROGRAMS.get('type')?.(args.slice(1)) ?? {};
 
 /** A `cd` that is not the line's first command may be skipped, or undone by a subshell, so both folders stay possible. */
-function enter(args: Argument[], mayBeFree: boolean, line: Line): Finding {
+async function enter(args: Argument[], mayBeFree: boolean, line: Line): Promise<Finding> {
   const reached = line.folders.map((folder) => folderAfter(args, folder, line.variables, line.env));
   const folders = [...new Set([...line.folders, ...reached.map((folder) => folder ?? `/${UNKNOWN}`)])];
   line.folders = folders.length > MOST_FOLDERS ? [...folders.slice(0, MOST_FOLDERS), `/${UNKNOWN}`] : folders;
-  const files = reached.flatMap((given) =>
-    given === null ? [] : { use: 'read' as const, path: realPath(given), given },
-  );
+  const files: ShellFile[] = [];
+  for (const folder of reached) if (folder !== null) files.push(...(await line.disk.locate('.', folder, 'read')));
   const isSure = mayBeFree && files.length === reached.length && line.made !== 'links';
   return { only: isSure ? 'enters' : undefined, files };
 }
@@ -199,8 +200,9 @@ async function filesOf(
       const names = await disk.matches(glob, folder);
       matched.set(text, names);
       // A file's name must not end up as an option, a pattern or a script.
-      const isOperand = [...reads, ...changes].includes(text) && texts.indexOf(text) === texts.lastIndexOf(text);
-      isSure &&= made === 'nothing' && (names.length === 0 || (isOperand && !names.some((name) => name[0] === '-')));
+      const isOperand = (): boolean =>
+        [...reads, ...changes].includes(text) && texts.indexOf(text) === texts.lastIndexOf(text);
+      isSure &&= made === 'nothing' && (names.length === 0 || (isOperand() && !names.some((name) => name[0] === '-')));
     }
     const named = (list: string[]): string[] =>
       list.flatMap((text) => (text === '/dev/null' ? [] : [text, ...(matched.get(text) ?? [])]));
@@ -213,7 +215,7 @@ async function filesOf(
       }
     }
     if (lands) files.push(...(await landings(named(lands.sources), lands.target, folder, line)));
-    for (const stray of strays) {
+    for (const stray of strays.filter(({ length }) => length <= LONGEST_PATH)) {
       await disk.pause();
       const [given, path] = [resolve(folder, stray), realPath(joined(folder, stray))];
       const isOpen = isInside(path, context.cwd) && ![given, path].some((at) => context.guards.covers(at, 'read'));

@@ -6,7 +6,7 @@ import { MB } from '../../../shared/limits.ts';
 import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Work } from '../../files/pace.ts';
 import { realPath } from '../../files/real-path.ts';
-import { joined } from './disk.ts';
+import { joined, LONGEST_PATH } from './disk.ts';
 import { evaluationIn } from './evaluations.ts';
 import { expand } from './expansion.ts';
 import { type Argument, expandWord, pathVariables, programOf, readArgument, UNKNOWN } from './words.ts';
@@ -136,6 +136,7 @@ export function folderAfter(args: Argument[], from: string, variables: Environme
   const { words = [], isSure = false } = args.length === 1 && args[0] ? expand(args[0], variables) : {};
   const [target] = words;
   if (!isSure || !target || words.length > 1 || target.glob || /^(-|$)/.test(target.text)) return null;
+  if (from.length + target.text.length > LONGEST_PATH) return null;
   if (from.includes(UNKNOWN) || (env.CDPATH && !/^\.{0,2}\//.test(target.text))) return null;
   // Bash drops `link/..` unless that fails, so it is sure only where both ways agree.
   const folder = resolve(from, target.text);
