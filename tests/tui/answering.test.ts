@@ -76,7 +76,7 @@ test('a refused yes that is given back is not sent again by a second Enter', () 
 
 test('"allow for this session" is offered only where there is a rule to grant', () => {
   const remembered = typed(asked(permission('q', ['Bash(ls)'])), '2', 3000);
-  expect(remembered).toMatchObject({ prompt: { text: 'yes', remember: true } });
+  expect(remembered).toMatchObject({ prompt: { text: 'yes', remember: 'session' } });
   expect(typed(asked(permission('q')), '2', 3000)).toMatchObject({ prompt: { text: 'no', remember: undefined } });
   expect(typed(asked(permission('q')), 'a', 3000)).toMatchObject({ prompt: { text: 'a', remember: undefined } });
 });

@@ -5,13 +5,15 @@ import { terminalTest } from './terminal.ts';
 
 const FOR_EVER = new Promise(() => {});
 
-terminalTest('a reply streams, Esc cancels it, and the prompt queued behind it runs', async (world, open) => {
+terminalTest('a reply streams, Esc cancels it, and the message that was to join it comes back', async (world, open) => {
   world.model.script({ text: ['**Half** ', 'a reply'], hold: FOR_EVER }, 'SECOND-REPLY');
   const terminal = await open(['first prompt']);
   await terminal.sees(/Half a reply\n+. Writing {2}\d+s/);
   terminal.enter('second prompt');
-  await terminal.sees('queued: second prompt');
+  await terminal.sees('next step: second prompt');
   terminal.press('Escape');
+  await terminal.reads(/─\n› second prompt/);
+  terminal.press('Enter');
   const screen = await terminal.sees('SECOND-REPLY');
   expect(screen).toMatch(/Half a reply\s+! The turn was cancelled.\s+› second prompt/);
   expect(screen.match(/Half a reply/g)).toHaveLength(1);

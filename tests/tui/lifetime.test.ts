@@ -36,7 +36,7 @@ terminalTest('it outlives a killed daemon, and gives back the prompt that was qu
   const terminal = await open(['do it']);
   await terminal.sees('Cut short');
   terminal.enter('next thing');
-  await terminal.sees('queued: next thing');
+  await terminal.sees('next step: next thing');
   await world.killDaemon();
   const screen = await terminal.sees(/The daemon stopped during this turn.*─\n› next thing/s);
   expect(screen).toContain('Not run:');

@@ -31,13 +31,13 @@ terminalTest('two terminals share a flow, and either can answer', async (world, 
   }
 });
 
-terminalTest('an edit is asked for as a diff, and can be allowed for the session', async (world, open) => {
+terminalTest('an edit is asked for as a diff, and later ones can be accepted with it', async (world, open) => {
   world.write('a.txt', 'one\ntwo\n');
   world.model.script(edit('one', 'uno'), edit('two', 'dos'), 'EDITED');
   const terminal = await open(['translate it']);
   await terminal.reads('-one\n  +uno');
   terminal.press('Enter', 'Down', 'Down');
-  await terminal.sees('→ 2. Yes, and allow for this session');
+  await terminal.sees('→ 2. Yes, and accept edits');
   expect(world.read('a.txt')).toBe('one\ntwo\n');
   terminal.press('Enter');
   const screen = await terminal.sees('EDITED');

@@ -45,7 +45,7 @@ class Terminal {
     });
   }
 
-  async reads(question: string): Promise<void> {
+  async reads(question: string | RegExp): Promise<void> {
     await this.sees(question);
     await sleep(READING_MS);
   }
