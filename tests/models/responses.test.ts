@@ -72,6 +72,9 @@ test.for([
     reasoning,
     reasoning && ['reasoning.encrypted_content'],
   ]);
+  const env = { ...server.env('responses'), ANNAL_OPENAI_API: 'chat' };
+  const chat = await ask(env, { model: chooseModel({ env }, { model: name, effort }, null) });
+  expect(JSON.parse(chat.body.toString()).reasoning_effort).toBe(reasoning?.effort);
 });
 
 const OUTPUT = [

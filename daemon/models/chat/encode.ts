@@ -16,7 +16,7 @@ import {
   withTextResults,
 } from '../encoding.ts';
 import { isOpenRouter } from '../providers.ts';
-import { capOf, thinkingOf } from '../thinking.ts';
+import { capOf, reasoningOf, thinkingOf } from '../thinking.ts';
 import { SEPARATOR } from '../written-body.ts';
 
 /** The `native` of a reply that came over Chat Completions: what must go back with its calls. */
@@ -40,8 +40,8 @@ function marked(message: ChatMessage): ChatMessage {
 
 function replyFields(model: Model, quirks: Audience['quirks']): object {
   if (model.api === 'echo') return {};
-  const { effort } = model;
   if (isOpenRouter(model)) {
+    const { effort } = model;
     const reasoning = effort
       ? { effort: effort === 'max' ? 'xhigh' : effort }
       : thinkingOf(model)?.kind && { enabled: true };
@@ -50,7 +50,7 @@ function replyFields(model: Model, quirks: Audience['quirks']): object {
   const isNewName = model.host === 'api.openai.com' || quirks.includes('max_completion_tokens');
   return {
     [isNewName ? 'max_completion_tokens' : 'max_tokens']: capOf(model),
-    ...(effort && { reasoning_effort: effort }),
+    reasoning_effort: reasoningOf(model)?.effort,
   };
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { ToolCall } from '../../../shared/events/model.ts';
-import { Count, JsonObject } from '../../../shared/events/values.ts';
+import { Count, JsonObject, type Model } from '../../../shared/events/values.ts';
 import {
   type AssistantMessage,
   type Audience,
@@ -14,8 +14,7 @@ import {
   wireJson,
   withTextResults,
 } from '../encoding.ts';
-import { capOf } from '../thinking.ts';
-import { reasoningFields } from './reasoning.ts';
+import { capOf, reasoningOf } from '../thinking.ts';
 
 /**
  * A reasoning item or the start of a message, and how much of the reply's text and how many of its calls came before
@@ -26,6 +25,14 @@ export type Place = z.infer<typeof Place>;
 
 /** The `native` of a reply that came over Responses. */
 const Native = z.object({ places: z.array(Place) });
+
+function reasoningFields(model: Model, quirks: Audience['quirks']): object {
+  const reasoning = reasoningOf(model);
+  if (!reasoning) return {};
+  const { effort } = reasoning;
+  const summary = quirks.includes('no_summaries') ? undefined : 'auto';
+  return { ...((effort || summary) && { reasoning: { effort, summary } }), include: ['reasoning.encrypted_content'] };
+}
 
 export const responsesEncoding: Encoding = {
   envelope({ model, system, tools, quirks }) {
