@@ -86,6 +86,16 @@ test('a turn works with every tool denied, and the next has them back', async ()
   expect(last(world).tools).toHaveLength(builtInTools().length);
 });
 
+test('skills are listed only to a model that can call them, and can be typed all the same', async () => {
+  const world = await testWorld();
+  world.skill('pear', 'PEAR-BODY');
+  await world.say('/pear', { flags: ['--disallowedTools', 'Skill'] });
+  expect(last(world).system).not.toContain('- pear');
+  expect(last(world).raw).toContain('PEAR-BODY');
+  await world.say('again');
+  expect(last(world).system).toContain('- pear');
+});
+
 test('the calls of a tool about skills are still known as such once it is left out', () => {
   for (const { name, traits } of builtInTools().filter(({ traits }) => traits.about_skills))
     expect(traitsOf(null, name)).toEqual({ effect: traits.effect, about_skills: true });

@@ -16,6 +16,7 @@ import { requirePrice } from '../../models/prices.ts';
 import { addGrant } from '../../project/grants.ts';
 import { type FolderInstructions, readInstructions } from '../../project/instructions.ts';
 import { callerDay, describeGit } from '../../project/situation.ts';
+import { listSkills } from '../../skills/listing.ts';
 import type { ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
 import type { EffectContext, Sender } from './context.ts';
@@ -77,7 +78,6 @@ export async function setupChange(
   const { cwd, project, userHome, settings, catalog } = scan;
   const { home } = resources;
   const instructions = readInstructions(scan);
-  const listing = catalog.listing();
   const configs = first === prompt ? sender.mcpConfigs : mcpConfigsOf(first, preparing);
   if (!configs)
     throw refusal(
@@ -87,6 +87,7 @@ export async function setupChange(
   const mcp = await resources.mcp.connect({ ...scan, configs, env: sender.env, conditions: sender.conditions });
   sender.masker.learn(mcp.credentials);
   const offer = offerTo(model, mcp, denyRules(settings, options));
+  const listing = offer.tools.some(({ name }) => name === 'Skill') ? catalog.listing() : listSkills([]);
 
   const setup: Setup = sender.masker.json({
     cwd,
