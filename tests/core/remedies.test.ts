@@ -18,6 +18,16 @@ test('a reply that is cut off goes on three times, and is reported whole', () =>
   ).toMatchObject({ outcome: 'failed', reply: 'abcd' });
 });
 
+test('a reply that was cut off before its text is asked for anew, and not continued', () => {
+  const told = (text) => given().replies(cut(text), 'done').when('go').sent.at(-1);
+  expect([told(''), told('a')]).toEqual([expect.stringContaining('Think less'), expect.stringContaining('Go on')]);
+});
+
+test('the user is told once that a model takes no images, whatever failed before', () => {
+  const scene = given().replies(overloaded, fault('no_images'), fault('no_images')).when('go');
+  expect(scene.fresh('notice.given')).toMatchObject([{ text: expect.stringContaining('takes no images') }]);
+});
+
 test('a call in a reply that was cut off does not run, and the model is told why', () => {
   const scene = given()
     .replies({ ...bash('rm -r build'), stop: 'cut_off' }, 'done')

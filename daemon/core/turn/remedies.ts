@@ -1,7 +1,7 @@
 // What is done about a reply that was cut off or refused, so that one fault spoils nothing else.
 import type { Data } from '../../../shared/events/index.ts';
 import { count } from '../../../shared/wording.ts';
-import { currentConversation } from '../context/state.ts';
+import { currentConversation, lessonsOf } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
 import type { Message } from '../message.ts';
 import { rulesOf } from '../rules.ts';
@@ -10,14 +10,16 @@ import { type Session, setupOf, turnOf } from '../session.ts';
 export const CUT_OFF_CALL =
   'Not run: your reply was cut off at the output limit. Make the call again with less in it, such as a long file in several parts.';
 
+const GO_ON =
+  'Your reply was cut off at the output limit. Go on from its very last character, with no remark and no repetition.';
+const THINK_LESS = 'You reached the output limit before you had written anything. Think less, and answer now.';
+
 export function askToGoOn(draft: Draft, { stop, calls }: Data<'model.responded'>): void {
   const turn = draft.state.turns.turn;
   if (!turn || turn.stopping || stop !== 'cut_off' || calls.length > 0 || turn.cutOffs > rulesOf(turn).continuations)
     return;
-  draft.say(
-    'notice',
-    'Your reply was cut off at the output limit. Go on from its very last character, with no remark and no repetition.',
-  );
+  // A reply of nothing but thinking is not sent back, so there would be nothing to go on from.
+  draft.say('notice', turn.begun.trim() ? GO_ON : THINK_LESS);
 }
 
 export function remedy(draft: Draft, fault: Data<'model.failed'>, before: Session): void {
@@ -27,7 +29,8 @@ export function remedy(draft: Draft, fault: Data<'model.failed'>, before: Sessio
   if (turn.fellBack && !before.turns.turn?.fellBack)
     draft.notify(`${model} is overloaded, so ${setupOf(draft.state).fallback?.name} takes over for this turn.`);
   if (fault.cause === 'bad_image') dropImages(draft, fault);
-  if (fault.cause === 'no_images' && turn.faults.length === 1 && rulesOf(turn).forgetsRefused)
+  const isNews = !lessonsOf(before.contexts, model).quirks.includes('no_images');
+  if (fault.cause === 'no_images' && isNews && rulesOf(turn).forgetsRefused)
     draft.notify(`${model} takes no images, so in this session it gets a note in place of each.`);
 }
 
