@@ -38,6 +38,8 @@ export const isContinued = ({ purpose, stop, calls }: Data<'model.responded'>): 
 const ANSWERED = ['AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode'];
 const RUN_ENDS = ['done', 'failed', 'cancelled'];
 
+const thoughtIn = (text: string): Block[] => (text.trim() ? [{ kind: 'thinking', text }] : []);
+
 const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /**
@@ -47,7 +49,7 @@ const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.s
 export class ConversationView {
   /** `prompt` is unknown for a turn that began before the stream did. */
   turn: { prompt?: number; since: number; stopping?: true } | null = null;
-  /** The reply that is streaming, and the thinking before it. */
+  /** The reply that is streaming, and the thinking that is in no block yet. */
   reply = '';
   thinking = '';
   summarising = false;
@@ -71,6 +73,8 @@ export class ConversationView {
   #lastReply = '';
   /** The text that was cut off, which the streaming reply continues. */
   #begun = '';
+  /** How much of the open request's thinking is in a block already. */
+  #thought = 0;
 
   /** The oldest open question, which is the one to answer. */
   get question(): Question | null {
@@ -82,9 +86,14 @@ export class ConversationView {
     return this.turn !== null || this.queue.size > this.steering.size;
   }
 
+  /** The open request has begun its text. */
+  get isWriting(): boolean {
+    return this.reply !== this.#begun;
+  }
+
   /** Returns what the item adds to the conversation. */
   take(item: Item): Block[] {
-    if (item.kind === 'delta') this.reply += item.text;
+    if (item.kind === 'delta') return this.#write(item.text);
     if (item.kind === 'thinking') this.thinking += item.text;
     if (item.kind === 'live') return this.#watch(item);
     if (item.kind === 'notice') return [note('notice', item.text)];
@@ -227,6 +236,15 @@ export class ConversationView {
     return [{ kind: 'prompt', text: prompt.text, attached, isCommand: prompt.options.shell }, ...sender];
   }
 
+  /** Thinking takes its place as the text begins. Later, it would have to go in above lines that have scrolled away. */
+  #write(text: string): Block[] {
+    const thinking = this.isWriting ? '' : this.thinking;
+    this.reply += text;
+    this.thinking = this.thinking.slice(thinking.length);
+    this.#thought += thinking.length;
+    return thoughtIn(thinking);
+  }
+
   #modelStep({ type, data }: Event<'model.requested' | 'model.responded' | 'model.failed'>): Block[] {
     const isSummary = type === 'model.failed' ? this.summarising : data.purpose === 'summary';
     const begun = this.#begun;
@@ -235,11 +253,12 @@ export class ConversationView {
     const ends = type === 'model.responded' || (type === 'model.failed' && ['cancelled', 'crash'].includes(data.cause));
     if (ends && !isSummary) this.#begun = goesOn ? begun + data.text : '';
     this.reply = this.#begun;
-    this.thinking = '';
+    const told = this.#thought;
+    [this.thinking, this.#thought] = ['', 0];
     this.summarising = type === 'model.requested' && isSummary;
     if (type === 'model.requested') return [];
-    const thought: Block[] = data.thinking?.trim() ? [{ kind: 'thinking', text: data.thinking }] : [];
-    const said = isSummary ? [] : [...thought, ...(goesOn ? [] : this.#say(ends ? begun + data.text : data.text))];
+    const text = !goesOn && (ends || data.text) ? begun + data.text : '';
+    const said = isSummary ? [] : [...thoughtIn(data.thinking?.slice(told) ?? ''), ...this.#say(text)];
     // The turn's end reports the other causes.
     const retries = type === 'model.failed' && data.cause === 'transient';
     return retries ? [...said, note('retry', `The request failed: ${data.message}`)] : said;
@@ -271,7 +290,7 @@ export class ConversationView {
   }
 
   #ending({ outcome, reply, error }: TurnReport): Block[] {
-    const ownWords = reply === this.#lastReply ? [] : this.#say(reply);
+    const ownWords = this.#lastReply.startsWith(reply) ? [] : this.#say(reply);
     return error ? [...ownWords, note(outcome === 'cancelled' ? 'stop' : 'error', sentence(error))] : ownWords;
   }
 }

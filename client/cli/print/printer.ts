@@ -54,26 +54,26 @@ function closingText({ exit, reply, result: { question } }: TurnEnd, shown?: str
 }
 
 function terminalText(): Printer {
-  let reply = { request: 0, text: '' };
+  const reply = { request: 0, text: '' };
   let midLine = false;
   let brokenOff = false;
-  /** The reply was cut off, and the next one continues it. */
-  let goesOn = false;
+  /** The text that was cut off, which the next reply continues. */
+  let begun = '';
 
   function endLine(): void {
     if (midLine) print('\n');
     midLine = false;
   }
 
-  function stream(request: number, text: string): void {
-    if (goesOn) reply.request = request;
-    goesOn = false;
-    if (request !== reply.request) {
+  function stream(request: number, piece: string): void {
+    let text = piece;
+    if (request !== reply.request && (!begun || brokenOff)) {
       endLine();
       if (brokenOff) printNote('[That attempt broke off. The reply starts again.]');
-      reply = { request, text: '' };
+      [reply.text, text] = ['', begun + piece];
       brokenOff = false;
     }
+    reply.request = request;
     reply.text += text;
     midLine = !text.endsWith('\n');
     print(escapeControls(text));
@@ -82,8 +82,11 @@ function terminalText(): Printer {
   return {
     item(item) {
       if (item.kind === 'delta') return stream(item.request, item.text);
-      if (item.kind === 'event' && item.event.type === 'model.responded') goesOn = isContinued(item.event.data);
-      if (goesOn || item.kind === 'thinking') return;
+      if (item.kind === 'thinking') return;
+      if (item.kind === 'event' && item.event.type === 'model.responded' && item.event.data.purpose === 'reply') {
+        begun = isContinued(item.event.data) ? begun + item.event.data.text : '';
+        if (begun) return;
+      }
       // Anything else may put a line on stderr, which is the same screen.
       endLine();
       if (item.kind === 'event' && item.event.type === 'model.failed' && item.event.data.text !== '') brokenOff = true;

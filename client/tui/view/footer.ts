@@ -22,11 +22,11 @@ function elapsed(ms: number): string {
 }
 
 /** Several calls may run at once, and a Skill call runs for as long as the calls within it. */
-function doing({ turn, calls, summarising, reply }: ConversationView, layout: Layout): string[] {
+function doing({ turn, calls, summarising, isWriting }: ConversationView, layout: Layout): string[] {
   if (turn?.stopping) return ['Stopping'];
   if (summarising) return ['Compacting'];
   if (calls.size > 0) return [...calls.values()].map((tool) => callLabel(tool, layout));
-  return [reply ? 'Writing' : 'Thinking'];
+  return [isWriting ? 'Writing' : 'Thinking'];
 }
 
 function spinnerLines(labels: string[], since: number, now: number, width: number): string[] {
@@ -36,8 +36,8 @@ function spinnerLines(labels: string[], since: number, now: number, width: numbe
   return labels.map((label, i) => `${frame} ${fit(label, room)}${i === 0 ? dim(aside) : ''}`);
 }
 
-function thinkingLines({ reply, thinking }: ConversationView, width: number): string[] {
-  const end = reply
+function thinkingLines({ isWriting, thinking }: ConversationView, width: number): string[] {
+  const end = isWriting
     ? ''
     : thinking
         .slice(-THINKING_LINES * width)
