@@ -70,9 +70,14 @@ export function modelForSkill(name: string, base: Model, preferences: Preference
   // A local server can speak the Messages API without having any of Anthropic's models.
   const servesClaude = base.provider === 'openrouter' || base.name.includes('claude');
   if (alias && claudeName && (servesClaude || alias.isOwn)) return siblingOf(base, name, preferences);
-  if (claudeName && servesClaude && findClaude(bare))
-    return siblingOf(base, claudeName(bare) + name.slice(bare.length), preferences);
+  if (claudeName && servesClaude && findClaude(bare)) return siblingOf(base, respelled(name, claudeName), preferences);
   return base.provider === 'openrouter' && name.includes('/') ? siblingOf(base, name, preferences) : null;
+}
+
+/** It keeps a `[1m]`. */
+function respelled(name: string, claudeName: (name: string) => string): string {
+  const bare = name.replace(LONG_WINDOW.suffix, '');
+  return claudeName(bare) + name.slice(bare.length);
 }
 
 function modelFromEnv(env: Environment, provider: Provider | undefined): string | undefined {
@@ -86,8 +91,8 @@ const meansClaude = (name: string): boolean =>
 /** Settings are shared with Claude Code, so their model may be one that this provider lacks, or spells otherwise. */
 function preferredName(provider: ServedProvider, { env, model }: Preferences): string | undefined {
   const { modelVariable, defaultModel, claudeName } = PROVIDERS[provider];
-  const respelled = model?.startsWith('claude-') ? claudeName?.(model) : model;
-  const set = model === 'echo' || (model && meansClaude(model) && !claudeName) ? undefined : respelled;
+  const spelled = claudeName && model?.startsWith('claude-') ? respelled(model, claudeName) : model;
+  const set = model === 'echo' || (model && meansClaude(model) && !claudeName) ? undefined : spelled;
   const fromEnv = claudeName ? modelVariable && variable(env, modelVariable) : modelFromEnv(env, provider);
   return fromEnv ?? set ?? defaultModel;
 }

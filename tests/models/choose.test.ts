@@ -136,3 +136,8 @@ test("other vendors' prices come from the catalogue, which counts cached tokens 
   const cost = (model) => costOf(chooseModel({ env: LOCAL }, { model }, null), usage);
   expect(['gpt-5', 'azure/gpt-5', 'deepseek-r1:7b'].map(cost)).toEqual([1.375, 1.375, null]);
 });
+
+test('a model from settings keeps its long window where it is respelled', () => {
+  const preferences = { env: { OPENROUTER_API_KEY: 'k' }, model: 'claude-sonnet-4-5[1m]' };
+  expect(chooseModel(preferences, {}, null)).toMatchObject({ name: 'anthropic/claude-sonnet-4.5', window: 1_000_000 });
+});
