@@ -4,7 +4,7 @@
 import { unescape as percentDecoded } from 'node:querystring';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
-import { JsonObject, Strings } from '../../shared/events/values.ts';
+import { Count, JsonObject, Strings } from '../../shared/events/values.ts';
 
 const COMBINATORS = ['allOf', 'anyOf', 'oneOf'];
 const DEFINITIONS = ['$defs', 'definitions'];
@@ -22,7 +22,6 @@ const ABOUT_NAMES = ['if', 'then', 'else', 'dependentRequired', 'dependentSchema
 const TYPES = ['array', 'boolean', 'integer', 'null', 'number', 'object', 'string'];
 const NAME_LENGTH = 64;
 
-const Count = z.int().check(z.nonnegative());
 const Distinct = z.pipe(
   Strings,
   z.transform((names) => [...new Set(names)]),

@@ -1,7 +1,7 @@
 // The keys of a settings file that choose a model, and say where it is reached and what it costs.
 import type { Node } from 'jsonc-parser';
 import * as z from 'zod/mini';
-import { type Price, Seq } from '../../shared/events/values.ts';
+import { Dollars, type Price, Seq } from '../../shared/events/values.ts';
 import type { JsonDocument } from './read-file.ts';
 
 type ModelFacts = { window?: number | undefined; maxTokens?: number | undefined; price?: Price | undefined };
@@ -14,7 +14,6 @@ export const noModelSettings = (): ModelSettings => ({ model: undefined, models:
 /** These have been acted on by the time that settings are read, or tell a tool from a person. */
 const FIXED = /^(HOME|CLAUDE_CONFIG_DIR|ANNAL_(HOME|DATABASE_URL|SOCKET|SESSION|TOOL_CALL))$/;
 
-const Dollars = z.number().check(z.gte(0));
 const Facts = z.strictObject({
   window: z.optional(Seq),
   maxTokens: z.optional(Seq),

@@ -60,7 +60,7 @@ export type Api = z.infer<typeof Api>;
 export const Effort = z.enum(['low', 'medium', 'high', 'xhigh', 'max']);
 export type Effort = z.infer<typeof Effort>;
 
-const Dollars = z.number().check(z.gte(0));
+export const Dollars = z.number().check(z.gte(0));
 /** US dollars for a million tokens. */
 export const Price = z.object({ input: Dollars, output: Dollars, cache_read: Dollars, cache_write: Dollars });
 export type Price = z.infer<typeof Price>;
