@@ -36,6 +36,11 @@ terminalTest('a continuation that breaks off is shown with the text that it cont
   );
 });
 
+terminalTest('a continuation that is refused leaves the text so far, once', async (world, open) => {
+  world.model.script(START, { status: 400 });
+  expect(await (await open(['think hard'])).sees('answered 400')).toMatch(/hard\s+START\s+✗/);
+});
+
 terminalTest('print mode joins a reply that was cut off, and keeps notes out of its lines', async (world, open) => {
   for (const [script, screen] of [
     [[START, { thinking: 'hm', text: 'END' }], /^START END\n\[exit 0/],
