@@ -39,6 +39,7 @@ describe('a command that only reads the project', () => {
       ...['echo $HOME; echo "exit $?"', 'command ls', 'command -v node', 'ls | xargs echo', 'node --version', 'ps aux'],
       ...['[ -f a.txt ] && echo yes || echo no', "jq -r '.env.a' a.txt", "printf '%s\\n' a", 'date +%F', 'ps -ef'],
       ...["cut -d$'\\t' -f1 a.txt | sort | uniq -c", 'if test -d src; then ls src; fi', 'grep /etc/passwd a.txt'],
+      ...['tree -aL 2 -I node_modules', 'grep --context=3 -e --flag a.txt', 'head -n -1 a.txt', 'cut -d - -f 1 a.txt'],
     ];
     expect(await project().otherThan('allow', lines, { mode: 'plan' })).toEqual([]);
   });
@@ -60,6 +61,7 @@ describe('a command that only reads the project', () => {
       ...['cat < $TOKEN', 'case $TOKEN in a*) echo a;; esac', 'jq -n env', "jq -n '$ENV'", 'ps auxe', 'ps aux -e'],
       ...['printf -v PATH .', 'printf %n PATH', "test -v 'a[$(touch x)]'", 'ls() { ls; }; ls', 'sleep 99 &'],
       ...['echo x 1<a.txt >/dev/stdout', 'tail -f a.txt', 'cat < /dev/tcp/localhost/1'],
+      ...['tree -Po a x', 'tree -aLo 1 x'],
     ];
     expect(await project().otherThan('ask', lines)).toEqual([]);
   });
@@ -73,6 +75,7 @@ describe('a command that only reads the project', () => {
       ...['cd src | ls ..', 'cd - && ls', 'echo ../*', 'ls .*', 'grep -f ../outside/e a.txt', 'grep -e a ../outside/e'],
       ...['grep -R a links', 'find -L links', 'rg -L a', 'ls -RL', 'du -L', 'diff -r links src', 'diff links src'],
       ...['wc --files0-from=a.txt', 'head a.txt -n ../outside/e', 'cat /proc/self/cwd/a.txt', 'test -f ../outside/e'],
+      'grep --context one ../outside/e',
     ];
     expect(await otherThan('ask', lines)).toEqual([]);
     for (const fields of [{ addedDirs: [join(root, 'outside')] }, { allow: ['Read(~/outside/**)'] }]) {
@@ -136,6 +139,7 @@ describe('git', () => {
         'git grep -Osh a',
       ],
       ...['git diff ../outside/e a.txt', 'git blame --contents ../outside/e a.txt', 'git remote add a b'],
+      ...['git log --grep --decorate --grep --output=x', 'git log --author -L1,1:lib/.env a'],
     ];
     expect(await otherThan('ask', lines)).toEqual([]);
   });
@@ -180,7 +184,7 @@ describe('a rule against reading', () => {
     ...['cat lib/.env', 'head -n1 < lib/secrets/key', 'cat lib/.e*', 'cat lib/.{env,x}', 'cd lib && tail -f .env'],
     ...['sudo /bin/cat lib/.env', "sh -c 'cd lib; cat .env'", 'echo "$(cat lib/.env)"', 'cat $dir/.env', 'cat alias'],
     ...['grep -r one lib', 'grep -R one', 'awk 1 lib/.env', '. lib/.env', 'git show HEAD:lib/.env', 'cp -r lib x'],
-    ...['cp lib/.env x', 'mv lib x', 'for f in a; do cat lib/.env; done'],
+    ...['cp lib/.env x', 'mv lib x', 'for f in a; do cat lib/.env; done', 'grep -r --context 3 one'],
   ];
 
   test('holds for the file commands, in every mode', async () => {

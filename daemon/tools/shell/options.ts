@@ -47,7 +47,10 @@ export function optionReader(listed: string): (args: string[]) => Parsed {
       const from = at;
       const note = (name: string, attached: string | undefined): void => {
         isKnown &&= takes.has(name) && (attached === undefined || takes.get(name) !== '');
-        given.push([name, attached ?? (takes.get(name) === '=' ? args[++at] : undefined)]);
+        const next = attached === undefined && takes.get(name) === '=' ? args[++at] : undefined;
+        // `git log` picks out some options first, wherever they stand, and so can take a value for one.
+        isKnown &&= !/^-\D/.test(next ?? '') || name === '-e';
+        given.push([name, attached ?? next]);
       };
       if (ended || !/^-./s.test(word)) {
         operands.push(word);

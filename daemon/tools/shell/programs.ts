@@ -16,8 +16,8 @@ const SEARCH = `-eABCm= --regexp= --after-context= --before-context= --max-count
   --invert-match --word-regexp --line-regexp --fixed-strings --files-with-matches --files-without-match --only-matching
   --quiet --with-filename --no-filename --no-messages --text --null`;
 
-const grep = reader(
-  `${SEARCH} -#EFGPivwxclLoqsbHhnaIrZ --recursive --extended-regexp --perl-regexp --color? --colour? --context?
+const gnuGrep = reader(
+  `${SEARCH} -#EFGPivwxclLoqsbHhnaIrZ --recursive --extended-regexp --perl-regexp --color? --colour? --context=
   --include= --exclude= --exclude-dir= --binary-files= --line-buffered`,
   (parsed) => {
     const reads = afterScript(parsed);
@@ -25,6 +25,17 @@ const grep = reader(
     return { reads: orHere(reads), depth: parsed.has('--include', '--exclude', '--exclude-dir') ? 'some' : 'all' };
   },
 );
+
+/** On macOS `--context` takes no word after it, so another word is the pattern. */
+const grep: Program = (args) => ({ ...gnuGrep(args), ...(args.includes('--context') && onlyIf(false)) });
+
+const treeOptions = reader('-adfhisF -LIP= --dirsfirst --noreport --prune', wholeTree);
+
+/** Its values are never attached: in `-Po a b`, `-o` writes `b`. */
+const tree: Program = (args) => ({
+  ...treeOptions(args),
+  ...(args.some((word) => /^-[a-zF]*[LIP]./s.test(word)) && onlyIf(false)),
+});
 
 const rg = reader(
   `${SEARCH} -FPivwxcloqsSHInNaUu0 -gtTMdr= --glob= --iglob= --type= --type-not= --context= --color= --max-depth= --sort=
@@ -159,7 +170,7 @@ export const PROGRAMS: ReadonlyMap<string, Program> = new Map(
     readlink: reader('-femn'),
     df: reader('-hHkPTi'),
     du: reader('-achkms -d= --max-depth= --summarize --human-readable --apparent-size --exclude=', wholeTree),
-    tree: reader('-adfhisF -LIP= --dirsfirst --noreport --prune', wholeTree),
+    tree,
     ls: reader(
       '-1aAcCdFgGhiklmnopRrsStuUvxX --all --almost-all --human-readable --recursive --color? --group-directories-first',
       (parsed) => (parsed.has('-R', '--recursive') ? wholeTree(parsed) : { reads: orHere(parsed.operands) }),
