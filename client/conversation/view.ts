@@ -91,6 +91,11 @@ export class ConversationView {
     return this.reply !== this.#begun;
   }
 
+  /** While this is so, a steering message is dropped only by being taken back. */
+  get canBeSteered(): boolean {
+    return this.turn !== null || this.question !== null;
+  }
+
   /** Returns what the item adds to the conversation. */
   take(item: Item): Block[] {
     if (item.kind === 'delta') return this.#write(item.text);
@@ -123,8 +128,10 @@ export class ConversationView {
       case 'prompt.received':
         this.queue.set(event.seq, data);
         return [];
-      case 'prompt.dropped':
-        return [...this.#dequeue(data.prompt), note('stop', `Not run: ${data.reason}`)];
+      case 'prompt.dropped': {
+        const prompt = this.#dequeue(data.prompt);
+        return data.held && this.canBeSteered ? [] : [...prompt, note('stop', `Not run: ${data.reason}`)];
+      }
       case 'prompt.held':
         this.steering.add(data.prompt);
         return [];

@@ -224,7 +224,7 @@ export class PromptSender {
     this.#files = [];
     this.nextModel = undefined;
     if (!this.#begun.delete(item.seq)) this.#sent.set(item.seq, text);
-    this.#returnDropped(item.seq);
+    this.#returnDropped();
     this.follow(item.session_id);
   }
 
@@ -247,16 +247,19 @@ export class PromptSender {
         this.options = { ...this.options, permission_mode: 'default' };
       if (type !== 'prompt.dropped') continue;
       this.#dropped.add(data.prompt);
-      this.#returnDropped(data.prompt);
+      this.#returnDropped();
     }
     this.#hasPast ||= events.length > 0;
     this.#sendLater();
   }
 
-  #returnDropped(seq: number): void {
-    const text = this.#sent.get(seq);
-    if (text === undefined || !this.#dropped.delete(seq)) return;
-    this.#sent.delete(seq);
-    this.#listener.giveBack(text, 'dropped');
+  /** Each goes back above the one before. So all that a turn's end drops go together, last first. */
+  #returnDropped(): void {
+    if (this.#undelivered.length > 0 && !this.session?.conversation.canBeSteered) return;
+    for (const [seq, text] of [...this.#sent].reverse()) {
+      if (!this.#dropped.delete(seq)) continue;
+      this.#sent.delete(seq);
+      this.#listener.giveBack(text, 'dropped');
+    }
   }
 }

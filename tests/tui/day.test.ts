@@ -62,7 +62,7 @@ terminalTest('a command is watched as it runs, while messages join, wait and are
   terminal.press('C-q');
   await terminal.sees('after the turn: afterwards');
   world.write('go', '');
-  await terminal.sees('SECOND');
+  expect(await terminal.sees('SECOND')).not.toMatch(/regretted|Not run/);
   expect(world.model.requests.map(({ said }) => said)).toEqual([['go'], ['joins'], ['afterwards']]);
 });
 
@@ -98,4 +98,17 @@ terminalTest('a command of your own is shown, leaves a question open, and reache
   terminal.enter('yes');
   await terminal.sees('DONE');
   expect(world.model.last.said.join()).toContain('SUM-42');
+});
+
+terminalTest('Esc gives back the messages that wait, in the order that they were typed', async (world, open) => {
+  world.model.script(bash(UNTIL_GO));
+  const terminal = await open([...BYPASS, '--', 'go']);
+  await terminal.sees('Bash(until');
+  terminal.enter('one');
+  terminal.enter('two');
+  terminal.type('three');
+  terminal.press('C-q');
+  await terminal.sees(/next step: two\s+after the turn: three/);
+  terminal.press('Escape');
+  expect(await terminal.sees(/─\n› one\n {2}two\n {2}three\n─/)).toContain('Not run');
 });
