@@ -59,6 +59,8 @@ export class ConversationView {
   readonly steering = new Set<number>();
   /** The calls that are running, by id, in the order that they started. */
   readonly calls = new Map<string, ToolUse & { since: number }>();
+  /** The background jobs that were seen to start, and not to end. */
+  readonly jobs = new Set<string>();
   /** How the running command stands. */
   live: Live | null = null;
   /** The open questions, by id, oldest first. */
@@ -140,6 +142,7 @@ export class ConversationView {
       case 'mode.changed':
         return data.by ? [] : [note('aside', `The mode is now ${data.mode}.`)];
       case 'job.ended':
+        this.jobs.delete(data.id);
         return [note(data.state === 'done' ? 'aside' : 'stop', `The job ${data.id} ${data.detail}.`)];
       case 'turn.started':
       case 'turn.resumed':
@@ -163,6 +166,7 @@ export class ConversationView {
         this.calls.set(data.call, { ...data, since: Date.parse(event.time) });
         return [{ kind: 'call', tool: data }];
       case 'tool.finished':
+        if (data.job) this.jobs.add(data.job.id);
         return this.#result(data);
       case 'tool.refused':
         this.calls.delete(data.call);
@@ -207,7 +211,11 @@ export class ConversationView {
         return [note('notice', data.text)];
       case 'context.compacted':
         return [note('compaction', 'Earlier messages were summarised for the model. The log keeps them all.')];
+      case 'session.imported':
+        this.jobs.clear();
+        return [];
       case 'session.forked':
+        this.jobs.clear();
         return [note('aside', `Forked from ${data.parent} at #${data.at}.`)];
       default:
         return [];

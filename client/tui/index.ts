@@ -57,10 +57,11 @@ async function picked(client: Client, screen: Screen): Promise<string | null> {
 
 function farewell({ session, later }: PromptSender): string[] {
   if (!session) return [];
-  const { turn, question } = session.conversation;
+  const { turn, question, jobs } = session.conversation;
   const standing = turn ? 'The turn goes on. ' : question ? 'The question stays open. ' : '';
   return [
     ...later.map(({ text, typed = text }) => `Not sent: ${escapeControls(typed)}`),
+    ...[...jobs].map((job) => escapeControls(`A job goes on. To stop it: annal jobs ${session.id} --stop ${job}`)),
     `${standing}To resume: annal -r ${session.id}`,
   ];
 }

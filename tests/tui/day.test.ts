@@ -112,3 +112,15 @@ terminalTest('Esc gives back the messages that wait, in the order that they were
   terminal.press('Escape');
   expect(await terminal.sees(/─\n› one\n {2}two\n {2}three\n─/)).toContain('Not run');
 });
+
+terminalTest('leaving says how to stop each job that goes on', async (world, open) => {
+  const job = (command) => call('Bash', { command, run_in_background: true });
+  world.model.script(job('true'), job(UNTIL_GO), 'STARTED');
+  const terminal = await open([...BYPASS, '--', 'go'], { columns: 120 });
+  await terminal.sees('STARTED');
+  await terminal.sees('ended with exit code 0');
+  terminal.press('C-d');
+  const commands = [...(await terminal.sees('[exit 0')).matchAll(/To stop it: annal (.*)/g)];
+  expect(commands).toHaveLength(1);
+  expect(await world.json(commands[0][1].split(' '))).toMatchObject([{ state: 'done' }, { state: 'stopped' }]);
+});
