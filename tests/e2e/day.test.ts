@@ -25,6 +25,7 @@ test('a steering client needs no key, exits 3 behind a question, and else as the
   const steer = { flags: ['--steer'], env: { ANTHROPIC_API_KEY: undefined } };
   expect((await world.say('first', { ...steer, code: 3 })).question).toEqual(question);
   expect((await world.json(['sessions']))[0].state).toBe('waiting');
+  expect((await world.run(['-c', '-p', '--steer', 'again'], { code: 3 })).err).toContain('The message waits');
   const turn = world.say('yes');
   await pid();
   const second = world.say('second', steer);
@@ -33,7 +34,7 @@ test('a steering client needs no key, exits 3 behind a question, and else as the
   expect([(await turn).result, (await second).result, world.model.last.said]).toEqual([
     'the end',
     'the end',
-    ['first', 'second'],
+    ['first', 'again', 'second'],
   ]);
   await world.run(['replay', world.session]);
 });
@@ -53,6 +54,15 @@ test('a grant for the project is listed, holds in other sessions, and can be rev
   await world.run(['permissions', '--revoke', rule]);
   await world.say('again', { code: 3 });
   await world.run(['replay', world.session]);
+});
+
+test('--remember says so when there is no rule to remember', async () => {
+  const { world } = await open();
+  world.model.script(bash('node -e 0'), bash('echo 0 | node'), 'done');
+  await world.say('go', { code: 3 });
+  const yes = async (code) => (await world.run(['-c', '-p', 'yes', '--remember', 'project'], { code })).err;
+  expect(await yes(3)).not.toContain('Nothing is remembered');
+  expect(await yes(0)).toContain('Nothing is remembered');
 });
 
 test('progress reaches stderr and stream-json, and no event holds it', async () => {

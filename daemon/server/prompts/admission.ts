@@ -131,6 +131,10 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const before = journal.state;
   checkDestination(to, before);
 
+  const asked = openQuestion(before.turns)?.asked;
+  if (typeof submission.options?.remember === 'string' && !(asked?.kind === 'permission' && asked.rules.length > 0))
+    await caller.send({ kind: 'notice', text: 'Nothing is remembered, since no open question offers a rule.' });
+
   const opening = [...to.opening, ...runtime.jobs.lostIn(before)];
   const state = preview(to.fork?.past.state ?? before, opening);
   const scan = await scanProject(runtime.home, to.moveTo ?? state.workspace.cwd, caller.env);

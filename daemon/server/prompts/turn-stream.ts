@@ -72,7 +72,10 @@ export async function streamTurn(
       if (event.type === 'prompt.dropped' && isOwn(event)) return endOfDropped(session, event.data);
       if (event.type === 'prompt.held' && isOwn(event)) {
         const open = openQuestion((await runtime.sessions.state(session)).turns)?.asked;
-        if (open && open.id === event.data.question) return endOfHeld(session, open);
+        if (open && open.id === event.data.question) {
+          await caller.send({ kind: 'notice', text: 'The message waits until this question is answered.' });
+          return endOfHeld(session, open);
+        }
         steers = true;
       }
       inTurn ||= steers || ((event.type === 'turn.started' || event.type === 'turn.resumed') && isOwn(event));
