@@ -7,13 +7,20 @@ import { pacer } from './pace.ts';
 const MOST_SHOWN = 200;
 const MOST_READ = 10_000;
 const TIMEOUT_MS = 3000;
-const FLAGS = ['--files', '--null', '--no-config', '--hidden', '--no-require-git', '--glob=!.git'];
+const FLAGS = ['--hidden', '--no-require-git', '--glob=!.git'];
 
-/** The files that no ignore file covers. Links are left out. */
-async function filesIn(folder: string, userHome: string): Promise<{ files: string[]; whole: boolean }> {
+/** The files that ripgrep would search, given these arguments. Links are left out. */
+export async function filesIn(
+  folder: string,
+  userHome: string | undefined,
+  args: string[],
+): Promise<{ files: string[]; whole: boolean }> {
   // The home holds git's global list of ignored files.
   const options = { cwd: folder, env: { HOME: userHome }, timeout: TIMEOUT_MS };
-  const ripgrep = spawn(rgPath, FLAGS, { ...options, stdio: ['ignore', 'pipe', 'ignore'] });
+  const ripgrep = spawn(rgPath, ['--files', '--null', '--no-config', ...args], {
+    ...options,
+    stdio: ['ignore', 'pipe', 'ignore'],
+  });
   await once(ripgrep, 'spawn');
   let files: string[] = [];
   let rest = '';
@@ -31,7 +38,7 @@ export async function listFolder(
   userHome: string,
   isDenied: (name: string) => boolean,
 ): Promise<string> {
-  const { files, whole } = await filesIn(folder, userHome);
+  const { files, whole } = await filesIn(folder, userHome, FLAGS);
   const levels: Set<string>[] = [];
   const pause = pacer();
   for (const file of files) {

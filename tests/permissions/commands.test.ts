@@ -205,11 +205,12 @@ describe('a rule against reading', () => {
     const { git, otherThan } = project();
     git('init');
     const may = [
-      'rg one',
+      'rg -g "*.ts" one',
+      'rg --files',
       'find lib',
       'ls -R',
       'du',
-      'grep -r --include=* a .',
+      'grep -r --include=*.ts a .',
       'git diff',
       'git log -p',
       'git grep a',
@@ -230,12 +231,46 @@ describe('a rule against reading', () => {
     expect(await otherThan('allow', may, { deny: ['Read(~/.ssh/**)', 'Edit(.env)'] })).toEqual([]);
   });
 
+  test('stops an allowed search or diff that would print such a file, and no other', async () => {
+    const { cwd, git, verdict, otherThan } = project({ '.gitignore': 'secrets\n', 'src/a.pem': 'one\n' });
+    git('init');
+    git('add', '.');
+    writeFileSync(join(cwd, 'lib/.env'), 'two\n');
+    const prints = [
+      ...[
+        'rg one',
+        'rg -u one lib',
+        'rg -uu -g !secrets one lib',
+        'cd lib && rg --hidden one',
+        'rg one -g "src/**" s*',
+      ],
+      ...[
+        'grep -r --include=.env one',
+        'grep -r --exclude=.env one lib',
+        'git diff',
+        'cd src && git diff --cached -U1',
+      ],
+    ];
+    const others = [
+      ...['rg one lib', 'rg -t ts one', 'rg --files', 'grep -r --exclude=.env --exclude-dir=secrets one lib'],
+      ...['git diff --stat', 'git diff -- src', 'git diff --cached a.txt', 'git diff --output=x'],
+    ];
+    const deny = [...rules, 'Read(*.pem)'];
+    for (const fields of [BYPASS, { allow: ['Bash(rg *)', 'Bash(grep *)', 'Bash(git diff *)'] }]) {
+      expect(await otherThan('deny', prints, { ...fields, deny })).toEqual([]);
+      expect(await otherThan('allow', others, { ...fields, deny })).toEqual([]);
+    }
+    writeFileSync(join(cwd, 'git'), '#!/bin/sh\n: > x\n', { mode: 0o755 });
+    expect(await verdict('git diff', { deny }, { PATH: `${cwd}:/bin` })).toBe('ask');
+    expect(existsSync(join(cwd, 'x'))).toBe(false);
+  });
+
   test('is what a skill that waits for its yes amounts to', async () => {
     const { cwd, env } = project();
     const filesOf = async (line: string) =>
       (await inspected(line, policyWith({ cwd }), env, [join(cwd, 'src')])).parts?.[0]?.files;
     expect(await filesOf('cat src/b.ts')).toMatchObject([{ gated: true }]);
-    expect(await filesOf('rg one')).toMatchObject([{ unchecked: true }]);
+    expect(await filesOf('rg one')).toMatchObject([{ unchecked: true }, { gated: true }]);
   });
 });
 

@@ -73,5 +73,5 @@ const SUBCOMMANDS = new Map<string, Program>(
 export const git: Program = (args) => {
   const [name = '', ...rest] = args[0] === '--no-pager' ? args.slice(1) : args;
   const usage = SUBCOMMANDS.get(name)?.(rest) ?? {};
-  return { reads: ['.'], ...usage };
+  return { reads: ['.'], ...usage, ...(name === 'diff' && { shows: { diffed: rest } }) };
 };

@@ -13,6 +13,7 @@ import { Disk, joined, kindOf, LONGEST_PATH } from './disk.ts';
 import { expand } from './expansion.ts';
 import type { Usage } from './options.ts';
 import { FIND_ACTION, PROGRAMS } from './programs.ts';
+import { filesShown } from './shown.ts';
 import { folderAfter, MOVES, type Step, surveyLine } from './survey.ts';
 import { type Argument, pathVariables, programOf, UNKNOWN } from './words.ts';
 import { peel } from './wrappers.ts';
@@ -137,6 +138,8 @@ async function examine(
     !(program === 'rg' && line.env.RIPGREP_CONFIG_PATH) &&
     (program !== 'git' || (await mayGitLook(line)));
   if (program === 'git' && usage.depth) files.push(...(await repositoriesOf(usage, line)));
+  // Git is asked ahead of time only where it could start nothing that the project chose.
+  if (program === 'git' ? isFree : isSure) files.push(...(await guardedAmongShown(usage, files, line)));
   if (usage.only === 'edits' && line.made === 'nothing') line.made = 'files';
   if (usage.lands && files.some(({ use, given }) => use === 'read' && kindOf(given) !== 'file')) line.made = 'links';
   return { only: isFree ? usage.only : undefined, files };
@@ -163,6 +166,21 @@ async function mayGitLook({ folders, made, repositories, context, env }: Line): 
     if (!repositories.get(folder)) return false;
   }
   return true;
+}
+
+/** A guarded file that the command is sure to print, so that its rule holds even where the command is allowed. */
+async function guardedAmongShown({ shows }: Usage, files: ShellFile[], line: Line): Promise<ShellFile[]> {
+  const { folders, env, disk, context } = line;
+  const paths = files.flatMap(({ given, unchecked }) => (unchecked ? given : []));
+  if (!shows || paths.length === 0) return [];
+  for (const folder of folders) {
+    for (const path of await filesShown(shows, paths, folder, env).catch(() => [])) {
+      await disk.pause();
+      if ([path, realPath(path)].some((at) => context.guards.covers(at, 'read')))
+        return disk.locate(path, folder, 'read');
+    }
+  }
+  return [];
 }
 
 /** Git shows the whole repository, from whichever of its folders it is asked. */

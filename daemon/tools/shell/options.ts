@@ -3,6 +3,9 @@
 /** A folder is read to the bottom: `all` of its files, `some` of them, or what git's `history` has held. */
 export type Depth = 'all' | 'some' | 'history';
 
+/** The arguments with which ripgrep, or `git diff`, picks the same files as the command. */
+export type Shows = { searched: string[] } | { diffed: string[] };
+
 /** What a command does to files. They are named as far as can be told, even where `only` cannot be. */
 export type Usage = {
   /** It does nothing else. */
@@ -12,6 +15,7 @@ export type Usage = {
   /** What `cp` and `mv` put where. */
   lands?: { sources: string[]; target: string };
   depth?: Depth | undefined;
+  shows?: Shows | undefined;
   /** It follows the links that it meets in a folder. */
   follows?: boolean;
   /** Words that are options with GNU's programs, and files with those of macOS. */
@@ -27,6 +31,8 @@ export type Parsed = {
   strays: string[];
   has(...names: string[]): boolean;
   values(...names: string[]): string[];
+  /** These options as they were given, in order, each value as the next word. */
+  words(...names: string[]): string[];
 };
 
 /**
@@ -75,6 +81,7 @@ export function optionReader(listed: string): (args: string[]) => Parsed {
       strays,
       has: (...names) => named(names).length > 0,
       values: (...names) => named(names).flatMap(([, value]) => value ?? []),
+      words: (...names) => named(names).flatMap(([name, value]) => (value === undefined ? name : [name, value])),
     };
   };
 }

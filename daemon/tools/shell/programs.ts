@@ -22,7 +22,17 @@ const gnuGrep = reader(
   (parsed) => {
     const reads = afterScript(parsed);
     if (!parsed.has('-r', '-R', '--recursive', '--dereference-recursive')) return { reads };
-    return { reads: orHere(reads), depth: parsed.has('--include', '--exclude', '--exclude-dir') ? 'some' : 'all' };
+    const globs = [
+      ...parsed.values('--include'),
+      ...parsed.values('--exclude').map((glob) => `!${glob}`),
+      ...parsed.values('--exclude-dir').map((glob) => `!${glob}/`),
+    ];
+    if (globs.length === 0) return { reads: orHere(reads), depth: 'all' };
+    return {
+      reads: orHere(reads),
+      depth: 'some',
+      shows: { searched: ['-uu', ...globs.map((glob) => `--glob=${glob}`)] },
+    };
   },
 );
 
@@ -37,11 +47,17 @@ const tree: Program = (args) => ({
   ...(args.some((word) => /^-[a-zF]*[LIP]./s.test(word)) && onlyIf(false)),
 });
 
+const RG_FILTERS = '-g -t -T -d -u --glob --iglob --type --type-not --max-depth --hidden --no-ignore'.split(' ');
+
 const rg = reader(
   `${SEARCH} -FPivwxcloqsSHInNaUu0 -gtTMdr= --glob= --iglob= --type= --type-not= --context= --color= --max-depth= --sort=
   --max-columns= --replace= --files --hidden --no-ignore --smart-case --case-sensitive --multiline --pcre2 --heading
   --no-heading --no-line-number --column --json --vimgrep --count-matches --stats --trim`,
-  (parsed) => ({ reads: orHere(afterScript(parsed)), depth: 'some' }),
+  (parsed) => ({
+    reads: orHere(afterScript(parsed)),
+    depth: 'some',
+    shows: parsed.has('--files') ? undefined : { searched: parsed.words(...RG_FILTERS) },
+  }),
 );
 
 const FIND_TEST = /^([!()]|-(a|o|and|or|not|print0?|prune|quit|empty|depth|xdev|ls|true|false|readable|executable))$/;

@@ -1,0 +1,15 @@
+// Which files a search or a diff would print, where ignore files, filters or the index decide that.
+import { resolve } from 'node:path';
+import type { Environment } from '../../../shared/protocol/frames.ts';
+import { filesIn } from '../../files/folder-listing.ts';
+import { gitIn } from '../../project/git.ts';
+import { projectRoot } from '../../project/root.ts';
+import type { Shows } from './options.ts';
+
+/** Run in `folder`, on `paths`. Some may be missing, so this is a ground for refusing and never for allowing. */
+export async function filesShown(shows: Shows, paths: string[], folder: string, env: Environment): Promise<string[]> {
+  if ('searched' in shows) return (await filesIn(folder, env.HOME, [...shows.searched, '--', ...paths])).files;
+  const names = await gitIn(folder, env)('diff', '--name-only', '-z', '--no-renames', ...shows.diffed);
+  const root = projectRoot(folder);
+  return (names ?? '').split('\0').flatMap((name) => (name ? resolve(root, name) : []));
+}
