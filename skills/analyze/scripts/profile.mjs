@@ -40,7 +40,7 @@ async function profileTable(table, { seconds, numbers }) {
   };
   const onProgress = (bytes) => {
     const percent = Math.min(100, Math.floor((100 * bytes) / size));
-    if (shown === 0 || performance.now() - shown > SHOW_EVERY_MS) {
+    if (bytes < size && (shown === 0 || performance.now() - shown > SHOW_EVERY_MS)) {
       shown = performance.now();
       showProgress(`Profiling: ${rows} rows`, percent);
     }

@@ -15,6 +15,12 @@ test.each([
   expect(state).toMatch(/^state set progress {"step":"profiled".*"rows":2/);
 });
 
+test('a file that takes more than one read shows how far it has come', () => {
+  expect(analyze(`a,b\n${'1000,2000\n'.repeat(200_000)}`).state).toMatch(
+    /^progress Profiling: \d+ rows --done \d\d? --total 100/,
+  );
+});
+
 test('ragged rows and ambiguous numbers are pointed out', () => {
   const { output } = analyze('a;b\nx;1,234\ny\nz;2,500;extra\n');
   expect(output).toContain('Rows without 2 cells: 2, first at data row 2.');
