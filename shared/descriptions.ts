@@ -3,10 +3,12 @@ import { clip, glimpse } from './escape.ts';
 import type { Event, EventType } from './events/index.ts';
 import type { JsonObject, Part, Spill } from './events/values.ts';
 import {
+  approver,
   consent,
   count,
   describeCall,
   describePhase,
+  heldLock,
   joined,
   overridden,
   shortId,
@@ -61,6 +63,7 @@ function prompt({ data: { text, options, attachments, rerun, ...person } }: Even
     who(person),
     rerun && `rerun of ${rerun.run}`,
     options.yes && '--yes',
+    options.wait && '--wait',
     options.steer && '--steer',
     options.shell && 'a command',
     options.permission_mode && `mode ${options.permission_mode}`,
@@ -146,6 +149,7 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
       `allowed for the ${data.for_project ? 'project' : 'session'}: ${data.granted.join(', ')}`;
     return row('question', 'Answered', joined(data.id, said, granted));
   },
+  'question.expired': ({ data }) => row('question', 'Expired', data.id),
   'question.closed': ({ data }) => row('question', 'Question closed', joined(data.id, 'unanswered')),
 
   'skill.loaded': ({ data }) => bookkeeping(`${data.name} from ${data.path} (${shortId(data.sha256)})`),
@@ -159,7 +163,9 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
       data.files.map(({ path, sha256 }) => `${path} is ${sha256 ? `now ${sha256}` : 'gone'}`).join(', '),
     ),
   'files.inspected': ({ data }) =>
-    bookkeeping(data.files.map(({ typed, file }) => file?.path ?? `${typed} (no file)`).join(', ')),
+    bookkeeping(
+      data.files.map(({ typed, file, directory }) => file?.path ?? directory ?? `${typed} (no file)`).join(', '),
+    ),
   'params.resolved': values,
   'run.confirmed': ({ data }) => row('run', 'Consent', `${consent(data)}, in #${data.prompt}`),
   'phase.changed': (event) => row('run', 'Phase', describePhase(event)),
@@ -176,6 +182,16 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
   'outputs.recorded': ({ data }) => row('run', 'Outputs', data.outputs.map(({ path }) => path).join(', ')),
   'run.ended': ({ data: { skill, phase, reason } }) =>
     row(phase === 'failed' ? 'fault' : 'run', 'Run ended', joined(`${skill}: ${phase}`, reason)),
+
+  'step.started': ({ data }) => row('run', 'Step', `${data.step}: started`),
+  'step.ended': ({ data: { step, status, reason } }) =>
+    row(status === 'failed' ? 'fault' : 'run', 'Step', joined(`${step}: ${status}`, reason && glimpse(reason))),
+  'approval.given': ({ data }) =>
+    row('question', 'Approved', joined(data.step, `by ${approver({ ...data, ...data.signed })}`, data.reason)),
+  'approval.refused': ({ data }) => row('fault', 'Rejected', joined(data.step, `by ${who(data)}`, data.reason)),
+  'run.resumed': ({ data }) => row('run', 'Resumed', `${data.run} by ${who(data)}, in #${data.prompt}`),
+  'lock.taken': ({ data }) => row('run', 'Lock', `${data.lock}: taken`),
+  'lock.refused': ({ data }) => row('fault', 'Lock', heldLock(data)),
 
   'context.opened': ({ data: { model, reason } }) =>
     bookkeeping(`${model.name} on ${model.provider} (${spaced(reason)})`),

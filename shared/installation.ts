@@ -17,3 +17,7 @@ export const PACKAGE_ROOT: string = resolve(import.meta.dirname, digest ? '../..
 export function programPath(name: 'annal' | 'daemon'): string {
   return join(PACKAGE_ROOT, 'dist', BUILD, `${name}.cjs`);
 }
+
+/** For a package that is left out of the bundle, since loading it takes about as long as starting Node. */
+export const unbundled = (): NodeJS.Require =>
+  process.getBuiltinModule('node:module').createRequire(join(PACKAGE_ROOT, 'package.json'));

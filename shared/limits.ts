@@ -25,6 +25,8 @@ export const YAML_ALIASES = 100;
 export const SUBSTITUTED_CHARACTERS = 4 * MB;
 export const INLINE_COMMAND_CHARACTERS = 128 * 1024;
 export const INLINE_COMMAND_PLACEHOLDERS = 1000;
+export const STEPS_PER_FLOW = 200;
+export const SIGNERS_BYTES = 256 * 1024;
 export const SKILLS_PER_PROMPT = 64;
 /** A frame from a client. A prompt at its limit fits even if every character is escaped. */
 export const FRAME_BYTES = 8 * MB;

@@ -1,10 +1,12 @@
 import type { Data, Event } from './events/index.ts';
-import type { ChangedFile } from './events/run.ts';
+import type { ChangedFile, Params } from './events/run.ts';
 import type { HashedFile } from './events/values.ts';
 import type { RunView } from './protocol/views.ts';
+import { evolveSteps } from './steps.ts';
 import { addSpend, NO_USAGE } from './usage.ts';
 
-export function startedRun({ data, time }: Event<'run.started'>, sessionId: string): RunView {
+export function startedRun(event: Event<'run.started'>, sessionId: string): RunView {
+  const { data, time } = event;
   return {
     id: data.run,
     session_id: sessionId,
@@ -26,13 +28,14 @@ export function startedRun({ data, time }: Event<'run.started'>, sessionId: stri
     total_cost_usd: 0,
     cost_shared_with: [],
     refused: 0,
+    steps: evolveSteps([], event),
   };
 }
 
 /** The ids of the runs that an event names. */
 export function runsOf({ data }: Event): string[] {
   if ('runs' in data) return data.runs;
-  return 'run' in data && data.run !== null ? [data.run] : [];
+  return 'run' in data && data.run ? [data.run] : [];
 }
 
 /** The runs whose views an event changes. A model's call names none, and counts toward all that are `open`. */
@@ -41,6 +44,12 @@ export function runsChangedBy<Open>(event: Event, open: () => Open): string[] | 
   if (!isDenial(event.data)) return [];
   return event.data.inline === null ? open() : [event.data.inline];
 }
+
+/** The files that were given as values. */
+export const filesGiven = (params: Params): HashedFile[] =>
+  Object.values(params).flatMap(({ value, sha256, files = [] }) =>
+    sha256 ? [{ path: String(value), sha256 }] : files,
+  );
 
 /** A file that is recorded again takes the place of its earlier entry. */
 export function mergeFiles(known: readonly HashedFile[], recorded: readonly ChangedFile[]): HashedFile[] {
@@ -64,7 +73,8 @@ export const isDenial = ({ cause }: Data<'tool.refused'>): boolean =>
   cause === 'rule' || cause === 'user' || cause === 'gate';
 
 /** Folds an event that is about this run. */
-export function evolveRun(run: RunView, event: Event): RunView {
+export function evolveRun(before: RunView, event: Event): RunView {
+  const run = { ...before, steps: evolveSteps(before.steps, event) };
   switch (event.type) {
     case 'run.revised':
       return { ...run, skill_sha256: event.data.skill_sha256, path: event.data.path, files: event.data.files };
@@ -91,6 +101,8 @@ export function evolveRun(run: RunView, event: Event): RunView {
       const sharers = new Set([...run.cost_shared_with, ...event.data.runs.filter((id) => id !== run.id)]);
       return { ...run, usage, total_cost_usd: cost_usd, cost_shared_with: [...sharers] };
     }
+    case 'run.resumed':
+      return { ...run, ended: null };
     case 'run.ended':
       return { ...run, phase: event.data.phase, ended: event.time };
     default:

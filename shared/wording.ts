@@ -1,10 +1,10 @@
 // The phrases that the commands, the conversation and the exports have in common.
 import { clip } from './escape.ts';
-import type { Event } from './events/index.ts';
+import type { Data, Event } from './events/index.ts';
 import type { Question } from './events/question.ts';
 import type { Confirmation, Param, Params } from './events/run.ts';
 import type { JsonObject, Part, Person, Usage } from './events/values.ts';
-import type { Progress, RunView } from './protocol/views.ts';
+import type { Progress, RunView, StepView } from './protocol/views.ts';
 
 /** The pieces that are there, on one line. */
 export const joined = (...pieces: (string | false | null | undefined)[]): string => pieces.filter(Boolean).join(' · ');
@@ -15,6 +15,12 @@ export function who({ user, host, by_tool: tool }: Person): string {
   if (!tool) return `${user}@${host}`;
   return `a tool of session ${shortId(tool.session_id)} (${tool.call ? `call ${tool.call}, ` : ''}as ${user}@${host})`;
 }
+
+export const approver = ({ principal, ...person }: Person & { principal?: string | null | undefined }): string =>
+  principal ? `${principal} (signed, from ${who(person)})` : who(person);
+
+export const heldLock = ({ lock, holder }: Omit<Data<'lock.refused'>, 'run'>): string =>
+  `the lock "${lock}" is held by run ${holder.run} of session ${holder.session_id}`;
 
 export const grouped = (number: number): string => String(number).replace(/\B(?=(\d{3})+$)/g, ',');
 
@@ -79,6 +85,7 @@ function exampleAnswer(question: Question): string {
     case 'permission':
     case 'confirm':
     case 'plan':
+    case 'approve':
       return 'yes';
     case 'collect':
       return `"${question.missing.map((name) => `${name}=VALUE`).join(' ') || 'NAME=VALUE'}"`;
@@ -87,7 +94,13 @@ function exampleAnswer(question: Question): string {
   }
 }
 
-export function answeringCommand(question: Question): string {
+/** `isAwaited`: a client waits for the answer, and will go on by itself. */
+export function answeringCommand(question: Question, isAwaited = false): string {
+  if (question.kind === 'approve') {
+    const { id, run, signers } = question;
+    const next = isAwaited ? '' : `\nTo go on once it is approved: annal resume ${run}`;
+    return `To answer: annal approve ${id}${signers ? ' --key FILE' : ''}, or annal reject ${id} --reason TEXT${next}`;
+  }
   const answer = exampleAnswer(question);
   const rules = question.kind === 'permission' ? question.rules.join(', ') : '';
   const remembering = rules && `To allow ${rules} from now on, add --remember session or --remember project.\n`;
@@ -96,6 +109,20 @@ export function answeringCommand(question: Question): string {
 
 export function describeProgress({ text, done, total }: Progress): string {
   return done === undefined ? text : `${text} (${grouped(done)}${total === undefined ? '' : ` of ${grouped(total)}`})`;
+}
+
+/** A head and a row for each step and each approval, or no rows if there are no steps. */
+export function stepRows(steps: readonly StepView[], timeOf: (time: string) => string): string[][] {
+  const rows = steps.flatMap(({ name, kind, status, attempts, started, ended, approvals }) => [
+    [
+      name,
+      kind,
+      joined(status, attempts > 1 && count(attempts, 'attempt')),
+      ...[started, ended].map((time) => (time ? timeOf(time) : '')),
+    ],
+    ...approvals.map((one) => ['', '', joined(`approved by ${approver(one)}`, one.reason), '', timeOf(one.time)]),
+  ]);
+  return rows.length === 0 ? [] : [['STEP', 'KIND', 'STATUS', 'STARTED', 'ENDED'], ...rows];
 }
 
 /** A phase, with what went wrong on the way to it. */

@@ -7,15 +7,15 @@ export class Received {
   seq: number | undefined;
   /** A document's text has no place to resume from. */
   canResume = true;
-  #accepted = false;
+  #accepted = 0;
   readonly #pieces = { delta: NOTHING, thinking: NOTHING };
 
   /** The part of an item that has not been seen. */
   newIn(item: Item): Item | undefined {
     switch (item.kind) {
       case 'accepted':
-        if (this.#accepted) return undefined;
-        this.#accepted = true;
+        if (item.seq <= this.#accepted) return undefined;
+        this.#accepted = item.seq;
         return item;
       case 'event':
         if (item.event.seq <= (this.seq ?? 0)) return undefined;

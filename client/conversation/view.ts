@@ -4,7 +4,16 @@ import type { Params } from '../../shared/events/run.ts';
 import type { TurnReport } from '../../shared/events/turn.ts';
 import type { Item } from '../../shared/protocol/methods.ts';
 import type { Live, RunView, StatusView } from '../../shared/protocol/views.ts';
-import { describePhase, describeProgress, paramRows, type ToolUse, textOf, who } from '../../shared/wording.ts';
+import {
+  approver,
+  describePhase,
+  describeProgress,
+  joined,
+  paramRows,
+  type ToolUse,
+  textOf,
+  who,
+} from '../../shared/wording.ts';
 
 /** What a note is about. Each client decides which topics it shows, and how. */
 export type Topic =
@@ -203,6 +212,21 @@ export class ConversationView {
         for (const path of paths) this.#outputs.add(path);
         return paths.map((path) => ({ kind: 'output', path }));
       }
+      case 'step.started':
+        return [note('progress', `step ${data.step}: started`)];
+      case 'step.ended':
+        return [note('phase', `step ${data.step}: ${data.status}`)];
+      case 'approval.given':
+        return [
+          note('phase', joined(`step ${data.step}: approved by ${approver({ ...data, ...data.signed })}`, data.reason)),
+        ];
+      case 'approval.refused':
+        return [note('phase', joined(`step ${data.step}: rejected by ${who(data)}`, data.reason))];
+      case 'question.expired':
+        return [note('error', 'Nobody approved in time, so the run has failed.')];
+      case 'run.resumed':
+        this.#flows.set(data.run, {});
+        return [];
       case 'run.ended':
         this.#flows.delete(data.run);
         return [];

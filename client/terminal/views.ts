@@ -1,6 +1,16 @@
 import type { HashedFile } from '../../shared/events/values.ts';
 import type { RunView, StatusView } from '../../shared/protocol/views.ts';
-import { answeringCommand, consent, grouped, paramRows, spend, spentOn, withRefusals } from '../../shared/wording.ts';
+import { filesGiven } from '../../shared/runs.ts';
+import {
+  answeringCommand,
+  consent,
+  grouped,
+  paramRows,
+  spend,
+  spentOn,
+  stepRows,
+  withRefusals,
+} from '../../shared/wording.ts';
 import { fields, localTime, section, table } from './table.ts';
 
 const hashes = (files: readonly HashedFile[]): string[] => table(files.map(({ sha256, path }) => [sha256, path]));
@@ -13,11 +23,10 @@ export function phaseOf(run: RunView): string {
 
 const valueLines = ({ params, missing }: RunView): string[] => table(paramRows(params, missing));
 
+const stepLines = ({ steps }: RunView): string[] => table(stepRows(steps, localTime));
+
 export function runLines(run: RunView): string[] {
   const { confirmed } = run;
-  const valueFiles = Object.values(run.params).flatMap(({ value, sha256 }) =>
-    sha256 ? [{ path: String(value), sha256 }] : [],
-  );
   return [
     ...fields([
       ['Run', run.id],
@@ -33,7 +42,8 @@ export function runLines(run: RunView): string[] {
       ['Spent', spentOn(run)],
     ]),
     ...section('Values', valueLines(run)),
-    ...section('Files given', hashes(valueFiles)),
+    ...section('Files given', hashes(filesGiven(run.params))),
+    ...section('Steps', stepLines(run)),
     ...section('State', table(Object.entries(run.state).map(([key, value]) => [key, JSON.stringify(value)]))),
     ...section('Outputs', hashes(run.outputs)),
     ...section("The skill's other files", hashes(run.files)),
@@ -53,7 +63,9 @@ export function statusLines(status: StatusView): string[] {
       ['Context', context && `${grouped(context.tokens)} of ${grouped(context.window)} tokens`],
       ['Spent', spend(status.usage, status.total_cost_usd)],
     ]),
-    ...status.runs.flatMap((run) => section(`Run ${run.id}`, [`${run.skill}: ${phaseOf(run)}`, ...valueLines(run)])),
+    ...status.runs.flatMap((run) =>
+      section(`Run ${run.id}`, [`${run.skill}: ${phaseOf(run)}`, ...valueLines(run), ...stepLines(run)]),
+    ),
     ...section('Question', question ? [...question.text.split('\n'), answeringCommand(question)] : []),
   ];
 }

@@ -14,6 +14,9 @@ const CHANGES_STATUS: EventType[] = [
   'mode.changed',
   'model.requested',
   'phase.changed',
+  'step.started',
+  'step.ended',
+  'approval.given',
   'turn.paused',
   'turn.ended',
 ];

@@ -74,7 +74,7 @@ async function add(store: EventStore, epoch: number, file: ExportFile, checked: 
 /** Reads the file three times: to verify it, to store its blobs, and to store its events. */
 export async function importSession(host: Host, name: string, caller: Caller): Promise<Results['import']> {
   const file = await openExport(name, caller, 3);
-  const checked = await checkExport(file, null);
+  const checked = await checkExport(file, null, caller.env);
   const { faults, head } = checked.verification;
   const [fault] = faults;
   if (fault || head === null) {

@@ -1,10 +1,12 @@
 import type { Event, Fact } from '../../shared/events/index.ts';
+import { heldLock } from '../../shared/wording.ts';
 import { applySummary } from './context/compaction.ts';
 import { giveInstructions } from './context/instructions.ts';
 import { Draft } from './draft.ts';
 import { failRun, recordOutputs } from './flow/runs.ts';
 import { nextStep } from './pending.ts';
 import type { Session } from './session.ts';
+import { countApproval, expire, reject } from './steps/approval.ts';
 import { timeOut } from './turn/deadlines.ts';
 import { cancel, closeCopiedWork, interruptFor, recover } from './turn/interruptions.ts';
 import { openTurn } from './turn/opening.ts';
@@ -70,6 +72,22 @@ function react(draft: Draft, input: Fact, before: Session): void {
       break;
     case 'failure.reported':
       failRun(draft, input.data.run, input.data.reason);
+      break;
+    case 'lock.refused':
+      failRun(
+        draft,
+        input.data.run,
+        `${heldLock(input.data)}. Add --wait to wait for it, or end that run with: annal cancel ${input.data.holder.session_id}`,
+      );
+      break;
+    case 'approval.given':
+      countApproval(draft, input.data, before);
+      break;
+    case 'approval.refused':
+      reject(draft, input.data);
+      break;
+    case 'question.expired':
+      expire(draft, input.data.id);
       break;
     case 'outputs.inspected':
       recordOutputs(draft, input.data.folders);

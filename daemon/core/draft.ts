@@ -10,16 +10,16 @@ import type { Prompt } from './turn/turn.ts';
 export class Draft {
   readonly events: Event[] = [];
   state: Session;
-  readonly #time: string;
+  readonly time: string;
 
   constructor(state: Session, time: string) {
     this.state = state;
-    this.#time = time;
+    this.time = time;
   }
 
   add(fact: Fact): void {
     // The keys are in the order in which a stored event is read back, so that live and stored ones print alike.
-    const event = Object.assign({ seq: this.state.seq + 1, type: fact.type, time: this.#time }, fact);
+    const event = Object.assign({ seq: this.state.seq + 1, type: fact.type, time: this.time }, fact);
     this.events.push(event);
     this.state = evolve(this.state, event);
   }

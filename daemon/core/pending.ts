@@ -4,11 +4,13 @@ import { compactionStep } from './context/compaction.ts';
 import { currentConversation } from './context/state.ts';
 import { bindingStep } from './flow/binding.ts';
 import { executionStep, returnFromFork } from './flow/execution.ts';
+import { lockStep } from './flow/lock.ts';
 import { settleStep } from './flow/settle.ts';
 import { gatedRuns, openRuns } from './flow/state.ts';
 import { rulesOf } from './rules.ts';
 import type { Session } from './session.ts';
 import type { Effect, Step } from './step.ts';
+import { stepsStep, unwindingStep } from './steps/next.ts';
 import { closingStep, finished, forcedEnding } from './turn/closing.ts';
 import { isCompaction, nextPrompt } from './turn/control.ts';
 import { deadlines } from './turn/deadlines.ts';
@@ -58,11 +60,11 @@ function underWay(state: Session, turn: Turn): Effect[] {
 /** The rules of a turn, most pressing first. */
 function turnStep(state: Session, turn: Turn): Step {
   const ending = forcedEnding(state, turn);
-  if (ending) return closingStep(state, ending);
+  if (ending) return unwindingStep(state, ending.error ?? '') ?? closingStep(state, ending);
   if (turn.prompt.options.shell) return ownCommandStep(state) ?? closingStep(state, finished(state));
   if (isCompaction(turn.prompt)) return compactionStep(state) ?? closingStep(state, finished(state));
 
-  const preparing = bindingStep(state) ?? executionStep(state);
+  const preparing = bindingStep(state) ?? lockStep(state) ?? executionStep(state) ?? stepsStep(state);
   if (preparing) return preparing;
 
   const conversation = currentConversation(state.contexts);

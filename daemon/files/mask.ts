@@ -23,6 +23,8 @@ export type Masker = {
   stream(): MaskStream;
   /** Masks these too from now on, apart from those that could be ordinary words. */
   learn(credentials: readonly string[]): void;
+  /** The same for what a flow declares as secret, and each line of that, if it `canBeMasked`. */
+  hide(secrets: readonly string[]): void;
 };
 
 function keysIn(env: Env): string[] {
@@ -47,6 +49,10 @@ function isDistinct(secret: string): boolean {
   if (secret.length >= 12) return secret.length <= LONGEST_SECRET;
   return /^:.+@$/.test(secret) || (secret.length >= 8 && /[a-z]/i.test(secret) && /[^a-z_. -]/i.test(secret));
 }
+
+/** Anything shorter would turn up in ids, hashes and words, and spoil the record. */
+export const canBeMasked = (secret: string): boolean =>
+  secret.length <= LONGEST_SECRET && secret.length >= (/[^a-z]/i.test(secret) ? 6 : 8);
 
 /** A short password, such as `postgres`, is masked only where it stands as it does in the URL. */
 function passwordsIn(url: string): string[] {
@@ -141,5 +147,7 @@ export function maskerFor(env: Env, replaced: Env = {}): Masker {
       secrets.some((secret) => bytes.includes(secret)) ? Buffer.from(text(bytes.toString('latin1')), 'latin1') : bytes,
     stream: () => maskStream(secrets, pattern),
     learn,
+    hide: (values) =>
+      add(values.flatMap((value) => [value, ...value.split('\n').map((line) => line.trim())]).filter(canBeMasked)),
   };
 }

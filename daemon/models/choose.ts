@@ -1,6 +1,7 @@
-import { refusal } from '../../shared/errors.ts';
+import { AnnalError, refusal } from '../../shared/errors.ts';
 import { Effort, type Model, type Provider } from '../../shared/events/values.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
+import { hasModel } from '../core/no-model.ts';
 import type { ModelSettings } from '../project/model-settings.ts';
 import { findClaude, LONG_WINDOW, resolveAlias } from './claude.ts';
 import { routeTo } from './http/route.ts';
@@ -18,14 +19,25 @@ const ASSUMED = { window: 128_000, maxTokens: 32_000 };
 const ECHO_WINDOW = 1_000_000;
 const OPUS_PLAN = /^opusplan(?=(\[1m\])?$)/i;
 
-/** The model for a turn. `current` is the session's, or null for a new session. Its effort stays as long as it does. */
-export function chooseModel(preferences: Preferences, flags: Flags, current: Model | null): Model {
+/** The model for a turn. `recorded` is the session's, or null for a new session. Its effort stays as long as it does. */
+export function chooseModel(preferences: Preferences, flags: Flags, recorded: Model | null): Model {
   const { env } = preferences;
+  const current = recorded && hasModel(recorded) ? recorded : null;
   if (flags.model?.trim() === '') throw refusal('--model is empty. Give the name of a model, or leave the flag out.');
   const isKept = current && !flags.model && !flags.provider;
   const model = isKept ? keptModel(current, preferences) : namedModel(preferences, flags, current);
   const effort = flags.effort ?? (isKept ? current.effort : undefined) ?? defaultEffort(model, env);
   return effort ? { ...model, effort } : model;
+}
+
+/** For a turn that may turn out to need no model: the refusal is returned, unless a flag is at fault. */
+export function tryModel(preferences: Preferences, flags: Flags, recorded: Model | null): Model | AnnalError {
+  try {
+    return chooseModel(preferences, flags, recorded);
+  } catch (error) {
+    if (error instanceof AnnalError && flags.model === undefined && flags.provider === undefined) return error;
+    throw error;
+  }
 }
 
 /** This variable was set with Claude in mind. */

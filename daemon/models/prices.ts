@@ -1,9 +1,7 @@
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import type { PriceCalculation } from '@pydantic/genai-prices';
 import { refusal } from '../../shared/errors.ts';
 import type { Model, Price, Usage } from '../../shared/events/values.ts';
-import { PACKAGE_ROOT } from '../../shared/installation.ts';
+import { unbundled } from '../../shared/installation.ts';
 import { NO_USAGE, totalTokens } from '../../shared/usage.ts';
 import { findClaude } from './claude.ts';
 
@@ -13,10 +11,7 @@ const promptTokens = (usage: Usage): number => totalTokens(usage) - usage.output
 export function fromCatalogue({ name, host }: Pick<Model, 'name' | 'host'>, usage = NO_USAGE): PriceCalculation | null {
   // Ollama's tags mark a model that runs at home, and OpenRouter's one with a price of its own.
   if (name.includes(':')) return null;
-  // Not bundled, and loaded only here: that takes as long as starting Node.
-  const { calcPrice }: typeof import('@pydantic/genai-prices') = createRequire(join(PACKAGE_ROOT, 'package.json'))(
-    '@pydantic/genai-prices',
-  );
+  const { calcPrice }: typeof import('@pydantic/genai-prices') = unbundled()('@pydantic/genai-prices');
   const tokens = {
     input_tokens: promptTokens(usage),
     output_tokens: usage.output_tokens,

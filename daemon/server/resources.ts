@@ -12,6 +12,8 @@ export type Resources = {
   /** The real path of ANNAL_HOME. */
   home: string;
   blobsFor(session: string): BlobCache;
+  /** Ends what a session has left open for nothing: a dead daemon's turn, or a question that has expired. */
+  recover(session: string): Promise<void>;
   mcp: McpServers;
   jobs: Jobs;
   feed: Feed;

@@ -8,6 +8,7 @@ import { Commands } from './commands.ts';
 import { Feed } from './feed.ts';
 import { Jobs } from './jobs.ts';
 import { auditMethods } from './methods/audit.ts';
+import { inboxMethods } from './methods/inbox.ts';
 import { projectMethods } from './methods/project.ts';
 import { promptMethods } from './methods/prompts.ts';
 import { sessionMethods } from './methods/sessions.ts';
@@ -26,6 +27,7 @@ export async function createService(options: { home: string; databaseUrl: string
     store,
     home,
     blobsFor: (session) => new BlobCache(store, home, session),
+    recover: (session) => sessions.recover(session),
     mcp: new McpServers(),
     jobs: new Jobs(home, {
       after: (id, call) => sessions.afterCall(id, call),
@@ -48,6 +50,7 @@ export async function createService(options: { home: string; databaseUrl: string
   return {
     handlers: {
       ...promptMethods(runtime),
+      ...inboxMethods(runtime),
       ...sessionMethods(runtime),
       ...turnMethods(runtime),
       ...stateMethods(runtime),

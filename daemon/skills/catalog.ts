@@ -38,12 +38,15 @@ const MOST_CAUTIONS = 20;
 export class Catalog {
   /** The project's and the user's, hidden ones included. */
   readonly installed: readonly SkillEntry[];
+  /** The variables that hold some flow's secrets. */
+  readonly secrets: readonly string[];
   readonly #byName: Map<string, SkillEntry>;
   #bundled: SkillEntry[] | undefined;
   #listing: Listing | undefined;
 
   constructor(installed: readonly SkillEntry[]) {
     this.installed = installed;
+    this.secrets = installed.flatMap(({ summary }) => summary.secrets);
     this.#byName = indexByName(installed);
   }
 

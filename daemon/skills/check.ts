@@ -8,6 +8,7 @@ import type { Subject } from './lint.ts';
 import { RULES } from './lint.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
+import { withSigners } from './signers.ts';
 import { placeOf, type SkillPath, Survey } from './survey.ts';
 import { findCommands, findSkills, isSkillFile, regularFile, skillIn } from './walk.ts';
 
@@ -46,7 +47,7 @@ const MOST_OF_A_KIND = 100;
 
 function* lint(target: Target): Work<Finding[]> {
   const { path } = target;
-  const read = readSkill(path);
+  const read = readSkill(path, withSigners);
   yield;
   if (read instanceof SkillFault)
     return [{ path, line: read.line, level: 'error', message: read.message, fix: read.fix }];

@@ -14,9 +14,9 @@ function nearMiss(name: string, catalog: Catalog): Pick<Invocation, 'notices' | 
 
 /** Why a skill cannot follow those before it, if it cannot. */
 function obstacle({ name, summary }: SkillEntry, first: SkillEntry): string | undefined {
-  if (first.summary.fork) return `/${first.name} has "context: fork" and runs alone`;
+  if (first.summary.alone) return `/${first.name} has ${first.summary.alone} and runs alone`;
   if (summary.broken) return undefined;
-  if (summary.fork) return `/${name} has "context: fork" and runs alone`;
+  if (summary.alone) return `/${name} has ${summary.alone} and runs alone`;
   return summary.userInvocable ? undefined : `/${name} has "user-invocable: false"`;
 }
 

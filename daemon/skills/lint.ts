@@ -264,9 +264,10 @@ function* evaluatedArguments({ definition }: Subject): ReturnType<Rule> {
   }
 }
 
-const size: Rule = ({ definition: { body } }) => {
+const size: Rule = ({ definition: { body, flow } }) => {
   const warning = (message: string, fix: string): Remark[] => [{ line: body.line, level: 'warning', message, fix }];
-  if (body.text === '') return warning('the body is empty', 'Write the instructions below the frontmatter.');
+  if (body.text === '' && !flow?.steps)
+    return warning('the body is empty', 'Write the instructions below the frontmatter.');
   const count = lineAt({ text: body.text, line: 1 }, body.text.length);
   return count > LINES ? warning(`the body has ${count} lines`, `Keep it to ${LINES}, and link to the rest.`) : [];
 };

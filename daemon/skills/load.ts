@@ -10,6 +10,7 @@ import type { SkillEntry } from './discover.ts';
 import type { Definition } from './parse/definition.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
+import { withSigners } from './signers.ts';
 import { placeOf, type SkillPath, Survey } from './survey.ts';
 import { inside, isSkillFile, type Reached, regularFile, walkFolders } from './walk.ts';
 
@@ -48,7 +49,7 @@ export async function listSkillFiles(skillPath: string): Promise<HashedFile[]> {
 }
 
 function withheldFor(entry: SkillEntry, definition: Definition): Skill['withheld'] {
-  if (definition.allowed_tools.length === 0) return null;
+  if (definition.allowed_tools.length === 0 && !definition.flow?.steps) return null;
   if (declares(definition, 'hooks')) return 'hooks';
   return entry.trusted ? null : 'untrusted';
 }
@@ -56,7 +57,7 @@ function withheldFor(entry: SkillEntry, definition: Definition): Skill['withheld
 /** Reads a skill for a run. `modelName` is the model that it asks for, which the caller resolves. */
 export async function loadSkill(entry: SkillEntry): Promise<Loaded> {
   const { name, scope, path } = entry;
-  const read = readSkill(path);
+  const read = readSkill(path, withSigners);
   if (read instanceof SkillFault) throw refusal(read.describe(path));
   const { bytes, definition, cautions } = read;
   const hash = sha256(bytes);
@@ -83,7 +84,9 @@ export async function loadSkill(entry: SkillEntry): Promise<Loaded> {
   };
   const warnings = [...cautions, ...ignoredGuards(definition).map(({ message }) => `${path}: ${message}.`)];
   if (skill.withheld === 'untrusted') {
-    warnings.push(`The allowed-tools of /${name} grant nothing until this project is trusted: annal trust`);
+    warnings.push(
+      `The ${skill.flow?.steps ? 'steps and ' : ''}allowed-tools of /${name} grant nothing until this project is trusted: annal trust`,
+    );
   }
   return { skill, bytes, modelName: definition.model, warnings };
 }

@@ -10,7 +10,10 @@ export type Summary = {
   alias: string | null;
   modelInvocable: boolean;
   userInvocable: boolean;
-  fork: boolean;
+  /** What it has that keeps it out of a stack. */
+  alone: '"context: fork"' | 'steps' | null;
+  /** The variables that hold its secrets. */
+  secrets: string[];
   /** The file, line and cause, where the skill is broken. */
   broken: string | null;
   caveats: string[];
@@ -30,10 +33,10 @@ let cachedCharacters = 0;
 function readSummary(path: string): Summary {
   const read = readSkill(path);
   if (read instanceof SkillFault) {
-    const closed = { modelInvocable: false, userInvocable: false, fork: false };
+    const closed = { modelInvocable: false, userInvocable: false, alone: null, secrets: [] };
     return { description: '', alias: null, ...closed, broken: read.describe(path), caveats: [], cautions: [] };
   }
-  const { description, name, modelInvocable, userInvocable, fork } = read.definition;
+  const { description, name, modelInvocable, userInvocable, fork, flow } = read.definition;
   const caveats = caveatsOf(read.definition)
     .slice(0, MOST_CAVEATS)
     .map(({ message }) => message);
@@ -42,7 +45,8 @@ function readSummary(path: string): Summary {
     alias: name?.normalize() ?? null,
     modelInvocable,
     userInvocable,
-    fork,
+    alone: fork ? '"context: fork"' : flow?.steps ? 'steps' : null,
+    secrets: flow?.secrets?.map(({ env }) => env) ?? [],
     broken: null,
     caveats,
     cautions: read.cautions,

@@ -6,8 +6,9 @@ import type { StoredEvent } from './stored-event.ts';
 export type SessionRow = SessionView & {
   lastSeq: number;
   head: string;
-  /** The id of its open question. */
+  /** The id of its open question, and the `seq` of that. */
   question: string | null;
+  askedSeq: number;
   /** The session that it was forked from, which may be gone. */
   parent: string | null;
   /** It came from an export, and has not been resumed since. It is then `idle`, with no question. */
@@ -21,6 +22,8 @@ export type SessionFilter = {
   cwd?: string;
   state?: SessionView['state'];
   questionPrefix?: string;
+  /** Its question had expired by this time. */
+  expiredBy?: string;
   parent?: string;
   limit?: number;
 };
@@ -36,7 +39,14 @@ export type RunRow = {
   blob: string;
 };
 
-export type RunFilter = { session?: string; idPrefix?: string; ids?: string[]; skill?: string; since?: string };
+export type RunFilter = {
+  session?: string;
+  idPrefix?: string;
+  ids?: string[];
+  skill?: string;
+  since?: string;
+  open?: true;
+};
 
 /** The salts and payloads of `events` are swapped in, and `voucher` appended. The last rebuilds all that held the old text. */
 export type ScrubBatch = { events: readonly StoredEvent[]; voucher: StoredEvent; isLast: boolean };
@@ -126,7 +136,17 @@ export interface Leases {
   onSignal(listener: (signal: Signal) => void): void;
 }
 
-export interface EventStore extends Log, Projections, Blobs, Scratch, Leases {
+export type LockHolder = { session: string; run: string };
+
+export interface Locks {
+  /**
+   * Gives the lock to an open run unless another has it, and returns the one that has it now. A run holds it until it
+   * ends or its session is deleted, and a copy of it in a fork or an import holds none.
+   */
+  takeLock(name: string, taker: LockHolder): Promise<LockHolder>;
+}
+
+export interface EventStore extends Log, Projections, Blobs, Scratch, Leases, Locks {
   /** Whether other daemons may write to the same log. */
   readonly shared: boolean;
   /** Clears removed text out of free pages and the write-ahead log. Returns a warning of what it cannot reach. */

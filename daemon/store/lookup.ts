@@ -28,7 +28,7 @@ export async function findRun(store: EventStore, text: string): Promise<RunRow> 
 
 export const closedQuestion = (text: string): Error =>
   refusal(
-    `no question "${text}" is open: it may have been answered already. "annal sessions" shows which sessions wait.`,
+    `no question "${text}" is open: it may have been answered already, or have expired. "annal inbox" lists the open ones.`,
   );
 
 export async function findAsker(store: EventStore, question: string): Promise<SessionRow> {

@@ -15,6 +15,8 @@ CREATE TABLE sessions (
   head text NOT NULL,
   parent text,
   question text,
+  asked_seq integer NOT NULL,
+  expires text COLLATE "C",
   provider text NOT NULL,
   active_turns integer NOT NULL,
   queued_prompts integer NOT NULL,

@@ -1,2 +1,7 @@
--- No table changes. Events of format 2 would be misread by the first release, and this number keeps it out.
-SELECT 1;
+-- The run that last took each lock, which holds it for as long as it is open. `name` is a SHA-256, so it needs no redacting.
+CREATE TABLE locks (name TEXT PRIMARY KEY, session TEXT NOT NULL, run TEXT NOT NULL) WITHOUT ROWID;
+
+DROP INDEX events_by_command;
+CREATE INDEX events_by_command ON events (command) WHERE origin = session
+  AND (type IN ('prompt.received', 'cancel.requested', 'failure.reported', 'approval.given', 'approval.refused')
+    OR (type = 'state.saved' AND actor = 'tool') OR (type = 'mode.changed' AND actor = 'user'));

@@ -21,6 +21,8 @@ CREATE TABLE sessions (
   head TEXT NOT NULL,
   parent TEXT,
   question TEXT,
+  asked_seq INTEGER NOT NULL,
+  expires TEXT,
   provider TEXT NOT NULL,
   active_turns INTEGER NOT NULL,
   queued_prompts INTEGER NOT NULL,

@@ -4,6 +4,7 @@ import { modelEvents } from './model.ts';
 import { questionEvents } from './question.ts';
 import { runEvents } from './run.ts';
 import { sessionEvents } from './session.ts';
+import { stepEvents } from './step.ts';
 import { toolEvents } from './tool.ts';
 import { turnEvents } from './turn.ts';
 import type { Actor } from './values.ts';
@@ -13,6 +14,7 @@ const ENTRIES = {
   ...turnEvents,
   ...questionEvents,
   ...runEvents,
+  ...stepEvents,
   ...modelEvents,
   ...toolEvents,
 };

@@ -90,6 +90,7 @@ export const MessageKind = z.enum([
   'jobs',
   'shell',
   'instructions',
+  'step',
 ]);
 export type MessageKind = z.infer<typeof MessageKind>;
 

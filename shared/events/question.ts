@@ -15,7 +15,14 @@ const common = { id: ShortId, text: z.string() };
 
 export const Question = z.discriminatedUnion('kind', [
   z.object({ ...common, kind: z.literal('collect'), missing: Strings }),
-  z.object({ ...common, kind: z.literal('confirm'), params: Params }),
+  /** With `run` and `step`, it asks whether a step that a crash cut short is to run again. */
+  z.object({
+    ...common,
+    kind: z.literal('confirm'),
+    params: Params,
+    run: z.optional(ShortId),
+    step: z.optional(z.string()),
+  }),
   z.object({
     ...common,
     kind: z.literal('permission'),
@@ -26,8 +33,18 @@ export const Question = z.discriminatedUnion('kind', [
   }),
   z.object({ ...common, kind: z.literal('ask'), questions: z.array(AskedQuestion) }),
   z.object({ ...common, kind: z.literal('plan'), plan: z.string() }),
+  z.object({
+    ...common,
+    kind: z.literal('approve'),
+    run: ShortId,
+    step: z.string(),
+    /** `allowed` is in OpenSSH's `allowed_signers` format. `barred` is the user who may not sign. */
+    signers: z.nullable(z.object({ allowed: z.string(), count: Seq, barred: z.nullable(z.string()) })),
+    expires: z.nullable(z.string()),
+  }),
 ]);
 export type Question = z.infer<typeof Question>;
+export type ApproveQuestion = Extract<Question, { kind: 'approve' }>;
 
 export const questionEvents = {
   'question.asked': entry('decision', Question),
@@ -36,6 +53,7 @@ export const questionEvents = {
     z.object({
       ...person,
       id: ShortId,
+      /** The `seq` of the prompt that answered, or else of the approval or rejection. */
       prompt: Seq,
       answer: z.enum(['yes', 'no', 'text']),
       /** Rules allowed from here on, in this session or else in the whole project. */
@@ -43,6 +61,7 @@ export const questionEvents = {
       for_project: z.optional(z.boolean()),
     }),
   ),
+  'question.expired': entry('input', z.object({ id: ShortId })),
   /** Closed with no answer. */
   'question.closed': entry('decision', z.object({ id: ShortId })),
 };

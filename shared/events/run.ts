@@ -1,14 +1,21 @@
 import * as z from 'zod/mini';
 import { entry, inputFromTool } from './entry.ts';
-import { Skill, Value } from './skill.ts';
+import { ParamValue, Skill } from './skill.ts';
+import { NamedStep } from './step.ts';
 import { HashedFile, JsonObject, person, Seq, Sha256, ShortId, Strings } from './values.ts';
 
 export const Source = z.enum(['message', 'upload', 'history', 'default']);
 export type Source = z.infer<typeof Source>;
 
-const candidate = { value: Value, source: Source, seq: z.nullable(Seq) };
+const candidate = { value: ParamValue, source: Source, seq: z.nullable(Seq) };
 
-export const Param = z.object({ ...candidate, sha256: z.optional(Sha256), overrode: z.array(z.object(candidate)) });
+/** A file has its `sha256`, and a list of files has `files`. */
+export const Param = z.object({
+  ...candidate,
+  sha256: z.optional(Sha256),
+  files: z.optional(z.array(HashedFile)),
+  overrode: z.array(z.object(candidate)),
+});
 export type Param = z.infer<typeof Param>;
 
 export const Params = z.record(z.string(), Param);
@@ -17,13 +24,15 @@ export type Params = z.infer<typeof Params>;
 /** A value that the user gave for a parameter. */
 export const Given = z.object({
   name: z.string(),
-  value: Value,
+  value: ParamValue,
   /** The prompt that gave it. */
   seq: Seq,
   /** As `name=value` or by position; read from prose by the model; or attached. */
   via: z.enum(['typed', 'model', 'upload']),
   /** Why the value cannot be used. */
-  fault: z.optional(z.enum(['empty', 'type', 'ambiguous', 'no_file', 'many_uploads'])),
+  fault: z.optional(
+    z.enum(['empty', 'type', 'ambiguous', 'no_file', 'many_uploads', 'no_directory', 'pattern', 'range']),
+  ),
   /** Words that followed an unquoted string, and may have been meant as part of it. */
   trailing: z.optional(z.string()),
 });
@@ -37,8 +46,12 @@ export const Confirmation = z.object({
 });
 export type Confirmation = z.infer<typeof Confirmation>;
 
-/** A path as it was typed, and the file that it names, if any. */
-export const FileFact = z.object({ typed: z.string(), file: z.nullable(HashedFile) });
+/** A path as it was typed, and the file or directory that it names, if any. */
+export const FileFact = z.object({
+  typed: z.string(),
+  file: z.nullable(HashedFile),
+  directory: z.optional(z.string()),
+});
 export type FileFact = z.infer<typeof FileFact>;
 
 /** `sha256` is null for one that is gone. */
@@ -48,7 +61,13 @@ export type ChangedFile = z.infer<typeof ChangedFile>;
 export const RunEnd = z.enum(['done', 'failed', 'cancelled']);
 export type RunEnd = z.infer<typeof RunEnd>;
 
-const skillVersion = { skill_sha256: Sha256, blob: Sha256, path: z.string(), files: z.array(HashedFile) };
+const skillVersion = {
+  skill_sha256: Sha256,
+  blob: Sha256,
+  path: z.string(),
+  files: z.array(HashedFile),
+  steps: z.optional(z.array(NamedStep)),
+};
 
 export const runEvents = {
   'skill.loaded': entry('input', Skill, { blobs: ({ blob }) => [blob], streamed: false }),

@@ -1,26 +1,63 @@
 import * as z from 'zod/mini';
-import { Effort, HashedFile, Model, Sha256, Strings } from './values.ts';
+import { Count, Effort, HashedFile, Model, Seq, Sha256, Strings } from './values.ts';
 
 export const Value = z.union([z.string(), z.number(), z.boolean()]);
 export type Value = z.infer<typeof Value>;
 
+/** An array where the parameter is a `list`. */
+export const ParamValue = z.union([Value, z.array(Value)]);
+export type ParamValue = z.infer<typeof ParamValue>;
+
 export const Parameter = z.object({
   name: z.string(),
-  type: z.enum(['string', 'number', 'integer', 'boolean', 'file', 'enum']),
+  type: z.enum(['string', 'number', 'integer', 'boolean', 'file', 'enum', 'date', 'directory']),
   description: z.string(),
   /** The choices of an `enum`; otherwise empty. */
   choices: z.array(Value),
-  default: z.nullable(Value),
+  default: z.nullable(ParamValue),
   /** False where there is a default, or `optional: true`. */
   required: z.boolean(),
+  pattern: z.optional(z.string()),
+  min: z.optional(Value),
+  max: z.optional(Value),
+  list: z.optional(z.boolean()),
+  /** With false, no value passes between it and other runs. */
+  history: z.optional(z.boolean()),
 });
 export type Parameter = z.infer<typeof Parameter>;
+
+/** A parameter whose value is that of the client's variable `env`, and is in no event. */
+export const Secret = z.object({ name: z.string(), env: z.string(), required: z.boolean() });
+export type Secret = z.infer<typeof Secret>;
+
+/** `when` holds, for each parameter that it names, the values of which one must match. */
+const anyStep = { name: z.string(), when: z.record(z.string(), z.array(Value)) };
+const checked = { check: z.nullable(z.string()), retries: Count };
+
+export const FlowStep = z.discriminatedUnion('kind', [
+  z.object({ ...anyStep, ...checked, kind: z.literal('run'), command: z.string(), timeout_ms: z.nullable(Seq) }),
+  z.object({ ...anyStep, ...checked, kind: z.literal('prompt'), text: z.string(), tools: z.nullable(Strings) }),
+  z.object({
+    ...anyStep,
+    kind: z.literal('approve'),
+    text: z.string(),
+    /** `allowed` is the text of the `file`, from before any step could change it. */
+    signers: z.nullable(z.object({ file: z.string(), allowed: z.string(), count: Seq, self: z.boolean() })),
+    expires_ms: z.nullable(Seq),
+  }),
+]);
+export type FlowStep = z.infer<typeof FlowStep>;
+export type StepOf<Kind extends FlowStep['kind']> = Extract<FlowStep, { kind: Kind }>;
 
 export const Flow = z.object({
   params: z.array(Parameter),
   confirm: z.nullable(z.string()),
   /** In seconds: the median of this skill's finished runs, else the declared figure. */
   estimate: z.nullable(z.number()),
+  secrets: z.optional(z.array(Secret)),
+  lock: z.optional(z.string()),
+  steps: z.optional(z.array(FlowStep)),
+  on_failure: z.optional(z.string()),
 });
 export type Flow = z.infer<typeof Flow>;
 
@@ -44,7 +81,7 @@ export const Skill = z.object({
   arguments: Strings,
   argument_hint: z.nullable(z.string()),
   allowed_tools: Strings,
-  /** Why `allowed_tools` grants nothing, where it does not. */
+  /** Why `allowed_tools` and the commands of steps are not granted, where they are not. */
   withheld: z.nullable(z.enum(['untrusted', 'hooks'])),
   model: z.nullable(Model),
   effort: z.optional(Effort),

@@ -120,7 +120,7 @@ export type Instruction = z.infer<typeof Instruction>;
 const covering = { instructions: z.optional(z.array(Instruction)), notices: z.optional(Strings) };
 
 const call = { context: Seq, call: z.string(), name: z.string() };
-/** `inline` is the run whose body holds the command; null for a call that the model made. */
+/** `inline` is the run whose body or step holds the command; null for a call that the model made. */
 const request = { ...call, input: JsonObject, inline: z.nullable(ShortId) };
 
 export const toolEvents = {
@@ -135,6 +135,8 @@ export const toolEvents = {
       permit: z.string(),
       /** The user typed it, after a `!`. */
       typed: z.optional(z.boolean()),
+      /** The step of the run `inline` whose command, check or `on_failure` it is. */
+      step: z.optional(z.string()),
       /** The variables through which an inline command gets its arguments. */
       env: z.optional(z.record(z.string(), z.string())),
     }),

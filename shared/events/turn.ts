@@ -32,6 +32,8 @@ export const TurnOptions = z.partial(
     steer: z.boolean(),
     /** The text is a command of the user's own, and no prompt. */
     shell: z.boolean(),
+    /** The client stays through questions that others answer, and a run waits for its lock. */
+    wait: z.boolean(),
     /** Counted from the prompt's arrival, and anew from each answer's. */
     timeout_ms: Seq,
     permission_mode: PermissionMode,
@@ -111,6 +113,8 @@ const ReceivedPrompt = z.object({
   sent: z.optional(JsonObject),
   /** For `annal rerun`: the run that is repeated, who invoked it, and the values it had. */
   rerun: z.optional(z.object({ run: ShortId, invoked_by: z.enum(['user', 'model']), values: JsonObject })),
+  /** For `annal resume`: the run. */
+  resume: z.optional(ShortId),
 });
 
 const DroppedPrompt = z.object({

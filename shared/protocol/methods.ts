@@ -5,6 +5,7 @@ import { Count, PermissionMode, Seq, Strings } from '../events/values.ts';
 import type {
   Diagnosis,
   Finding,
+  InboxEntry,
   JobView,
   Live,
   PastPrompt,
@@ -16,11 +17,13 @@ import type {
   SkillView,
   StatusView,
   TurnEnd,
+  Verdict,
   Verification,
 } from './views.ts';
 
 const text = z.optional(z.string());
 const flag = z.optional(z.boolean());
+const reason = z.string().check(z.maxLength(10_000));
 const amount = z.optional(z.number().check(z.gte(0)));
 /** An id, a unique id prefix, or a name. */
 const session = z.string();
@@ -66,6 +69,12 @@ export const PARAMS = {
     text: z.string(),
   }),
   rerun: z.strictObject({ ...turn, run: z.string(), current_skills: flag }),
+  resume: z.strictObject({ ...turn, run: z.string() }),
+  /** With `question`, only the one whose id starts so. */
+  inbox: z.strictObject({ question: text }),
+  /** `signature` is of `signedText`, by `ssh-keygen -Y sign`. */
+  approve: z.strictObject({ command, question: z.string(), reason: z.optional(reason), signature: z.optional(reason) }),
+  reject: z.strictObject({ command, question: z.string(), reason }),
   attach: z.strictObject({ session, after: z.optional(Count) }),
   cancel: z.strictObject({ command, session, prompt: z.optional(Seq) }),
   mode: z.strictObject({ command, session, mode: PermissionMode }),
@@ -110,7 +119,7 @@ export type Piece = { kind: 'delta' | 'thinking'; request: number; offset: numbe
 
 /** What a method streams before it responds. */
 export type Item =
-  /** The prompt is stored, at `seq`. First from `prompt`, `rerun` and `attach`. */
+  /** The prompt is stored, at `seq`. First from `prompt`, `rerun`, `resume` and `attach`, and again for each turn that `wait` leads to. */
   | { kind: 'accepted'; session_id: string; seq: number; cwd: string; model: string; tools: string[] }
   /** Something for the user that is in no log. */
   | { kind: 'notice'; text: string }
@@ -129,6 +138,10 @@ export type Results = {
   /** Null with `detach`. */
   prompt: TurnEnd | null;
   rerun: TurnEnd | null;
+  resume: TurnEnd | null;
+  inbox: InboxEntry[];
+  approve: Verdict;
+  reject: Verdict;
   attach: TurnEnd;
   /** False where there was nothing to cancel. */
   cancel: { cancelled: boolean };

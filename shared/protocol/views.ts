@@ -2,9 +2,28 @@ import * as z from 'zod/mini';
 import type { Question } from '../events/question.ts';
 import { Confirmation, Params } from '../events/run.ts';
 import type { Scope } from '../events/skill.ts';
+import { NamedStep } from '../events/step.ts';
 import type { JobEnd } from '../events/tool.ts';
 import type { Denial } from '../events/turn.ts';
 import { Count, HashedFile, JsonObject, type PermissionMode, Strings, Usage } from '../events/values.ts';
+
+export const StepView = z.extend(NamedStep, {
+  status: z.enum(['pending', 'running', 'waiting', 'done', 'failed', 'skipped']),
+  attempts: Count,
+  started: z.nullable(z.string()),
+  ended: z.nullable(z.string()),
+  /** Those given to the question that it last asked. */
+  approvals: z.array(
+    z.object({
+      user: z.string(),
+      host: z.string(),
+      time: z.string(),
+      reason: z.nullable(z.string()),
+      principal: z.nullable(z.string()),
+    }),
+  ),
+});
+export type StepView = z.infer<typeof StepView>;
 
 export const RunView = z.object({
   id: z.string(),
@@ -29,6 +48,7 @@ export const RunView = z.object({
   cost_shared_with: Strings,
   /** How many of its calls a rule, the mode, the gate or the user refused. */
   refused: Count,
+  steps: z.array(StepView),
 });
 export type RunView = z.infer<typeof RunView>;
 
@@ -93,6 +113,15 @@ export type SkillView = {
   scope: Scope;
   problems: string[];
 };
+
+export type InboxEntry = Pick<Question, 'id' | 'kind' | 'text'> & {
+  session_id: string;
+  run: string | null;
+  asked: string;
+};
+
+/** `missing` is how many approvals are still needed. */
+export type Verdict = { question: string; run: string; session_id: string; missing: number };
 
 export type PastPrompt = { session_id: string; time: string; text: string };
 

@@ -1,32 +1,17 @@
 import { InvalidArgumentError } from 'commander';
+import { durationMs, spanMs } from '../../../shared/duration.ts';
 
-const DAY = 86_400;
-const UNITS: [RegExp, number][] = [
-  [/^(s|secs?|seconds?)$/, 1],
-  [/^(m|mins?|minutes?)$/, 60],
-  [/^(h|hrs?|hours?)$/, 3600],
-  [/^(d|days?)$/, DAY],
-  [/^(w|weeks?)$/, 7 * DAY],
-];
-const SPAN = /^(\d+(?:\.\d+)?) *([a-z]+)$/;
 const DATE = /^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[t ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(z|[+-]\d\d:?\d\d)?)?$/;
-
-/** Such as `90s` or `2 hours`. */
-function spanMs(text: string): number | undefined {
-  const [, count, unit = ''] = SPAN.exec(text) ?? [];
-  const seconds = UNITS.find(([name]) => name.test(unit))?.[1];
-  return seconds && Number(count) * seconds * 1000;
-}
 
 function spanStart(text: string, now: Date): Date | undefined {
   const ms = spanMs(text.replace(/ ago$/, ''));
   return ms === undefined ? undefined : new Date(now.getTime() - ms);
 }
 
-/** In milliseconds. A bare number is of seconds, as it is to `timeout`. */
+/** In milliseconds. */
 export function duration(typed: string): number {
-  const ms = Math.ceil(spanMs(typed.trim().toLowerCase().replace(/\d$/, '$&s')) ?? 0);
-  if (ms > 0 && Number.isSafeInteger(ms)) return ms;
+  const ms = durationMs(typed);
+  if (ms) return ms;
   throw new InvalidArgumentError('Give a time such as 90s, 10m or 2h.');
 }
 

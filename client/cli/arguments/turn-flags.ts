@@ -32,12 +32,13 @@ export type TurnFlags = OutputFlags & {
   timeout?: number;
   cancelOnExit?: true;
   detach?: true;
+  wait?: true;
 };
 
 /** commander stores both spellings of a rule flag under one name, so they add up. */
 const otherSpelling = (flags: string): Option => new Option(flags).argParser(repeated(rules)).hideHelp();
 
-/** The flags that a prompt and `rerun` share. */
+/** The flags that a prompt, `rerun` and `resume` share. */
 export function addTurnFlags(command: Command): Command {
   return command
     .optionsGroup('Input:')
@@ -65,6 +66,7 @@ export function addTurnFlags(command: Command): Command {
     .option('--mcp-config <configs...>', 'MCP servers, from JSON files or inline JSON', repeated(mcpConfig))
     .option('--yes', 'confirm in advance a flow that you typed or reran')
     .option('--require-skill', 'exit 2 if the prompt expands no skill')
+    .option('--wait', 'stay through questions that others answer, and wait for a lock')
     .option('--detach', "print the session's id and exit, while the turn goes on");
 }
 
@@ -106,5 +108,6 @@ export function turnOptions(flags: TurnFlags): TurnOptions {
     append_system_prompt: flags.appendSystemPrompt,
     mcp_config: flags.mcpConfig,
     require_skill: flags.requireSkill,
+    wait: flags.wait,
   };
 }

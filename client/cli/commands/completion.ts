@@ -83,6 +83,7 @@ const LOOKUPS: Record<string, (client: Client, typed: string) => Promise<string[
   prompt: promptStarts,
   skill: skillNames,
   session: sessionNames,
+  question: async (client) => (await client.request('inbox', {})).map(({ id }) => id),
   run: async (client) => (await client.request('runs', {})).map(({ id }) => id),
 };
 

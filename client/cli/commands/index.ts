@@ -7,9 +7,10 @@ import { defineReplay, defineRequest, defineVerify } from './audit.ts';
 import { defineCompletion } from './completion.ts';
 import { defineBackup, defineDaemon, defineDoctor, defineRestore } from './daemon.ts';
 import { defineExport, defineImport } from './export-import.ts';
+import { defineApprove, defineInbox, defineReject } from './inbox.ts';
 import { defineLog, defineSearch } from './log.ts';
 import { defineDelete, defineRedact } from './redact-delete.ts';
-import { defineRerun, defineRun, defineRuns } from './runs.ts';
+import { defineRerun, defineResume, defineRun, defineRuns } from './runs.ts';
 import { defineAttach, defineCancel, defineJobs, defineSessions, defineStatus } from './sessions.ts';
 import { definePermissions, defineSkills, defineTrust } from './skills.ts';
 import { defineProgress, defineState } from './state.ts';
@@ -21,6 +22,10 @@ const COMMANDS: Record<string, (command: Command, client: Client, whole: () => C
   attach: defineAttach,
   cancel: defineCancel,
   jobs: defineJobs,
+  inbox: defineInbox,
+  approve: defineApprove,
+  reject: defineReject,
+  resume: defineResume,
   log: defineLog,
   search: defineSearch,
   runs: defineRuns,

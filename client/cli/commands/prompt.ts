@@ -53,7 +53,8 @@ export function definePrompt(program: Command, client: Client): void {
 /** Flags that only make sense for a script stand for `-p`, and so does a missing terminal. */
 function isInteractive(flags: Flags): boolean {
   const { outputFormat, inputFormat } = flags;
-  const isScripted = flags.print || flags.detach || flags.stdin || flags.steer || flags.remember || flags.cancelOnExit;
+  const isScripted =
+    flags.print || flags.detach || flags.stdin || flags.steer || flags.remember || flags.cancelOnExit || flags.wait;
   return !isScripted && outputFormat === 'text' && inputFormat === 'text' && atTerminal();
 }
 

@@ -13,7 +13,7 @@ import { phaseOf, runLines } from '../../terminal/views.ts';
 import { addNewSessionFlags, type NewSessionFlags, targetOf } from '../arguments/session-flags.ts';
 import { parseSince } from '../arguments/times.ts';
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
-import { nonEmpty } from '../arguments/values.ts';
+import { folder, nonEmpty } from '../arguments/values.ts';
 import { printerFor } from '../print/printer.ts';
 import { watchTurn } from '../print/turn.ts';
 import { readData } from '../stdin.ts';
@@ -108,7 +108,7 @@ async function eventsOf(client: Client, { id, session_id: session }: RunView): P
       queued.delete(event.data.prompt);
     }
     if (!runsOf(event).includes(id) && !(isOpen && DURING_A_RUN.includes(event.type))) return;
-    if (event.type === 'run.started' || event.type === 'run.ended') isOpen = event.type === 'run.started';
+    if (['run.started', 'run.resumed', 'run.ended'].includes(event.type)) isOpen = event.type !== 'run.ended';
     events.push(...(cause ? [cause] : []), event);
     cause = undefined;
   });
@@ -125,17 +125,32 @@ export function defineRerun(command: Command, client: Client): void {
     .addOption(new Option('-p, --print').hideHelp())
     .addHelpText('after', examples('annal rerun 3f2a --yes --model opus'));
   addOutputFlags(addTurnFlags(addNewSessionFlags(command))).action(async (run: string, flags: RerunFlags) => {
-    const params = {
-      command: newCommandId(),
-      run,
-      current_skills: flags.currentSkills,
-      target: targetOf(flags),
-      options: turnOptions(flags),
-      files: flags.file,
-      stdin: flags.stdin && (await readData(true)),
-      detach: flags.detach,
-      cancel_on_exit: flags.cancelOnExit,
-    };
-    await watchTurn(client, (onItem) => client.request('rerun', params, onItem), printerFor(flags), flags.cancelOnExit);
+    const params = { ...(await turnParams(flags)), run, current_skills: flags.currentSkills };
+    await watchTurn(client, (via, onItem) => via.request('rerun', params, onItem), printerFor(flags), params);
   });
+}
+
+export function defineResume(command: Command, client: Client): void {
+  command
+    .description("go on with a flow's steps, after an approval or at the step that failed")
+    .addArgument(runArgument())
+    .addOption(new Option('-p, --print').hideHelp())
+    .option('--cwd <dir>', "move the run's session to this directory", folder)
+    .addHelpText('after', examples('annal resume 3f2a', 'annal resume 3f2a --wait'));
+  addOutputFlags(addTurnFlags(command)).action(async (run: string, flags: RerunFlags) => {
+    const params = { ...(await turnParams(flags)), run, target: { cwd: flags.cwd } };
+    await watchTurn(client, (via, onItem) => via.request('resume', params, onItem), printerFor(flags), params);
+  });
+}
+
+async function turnParams(flags: RerunFlags): Promise<Omit<ParamsOf<'resume'>, 'run'>> {
+  return {
+    command: newCommandId(),
+    target: targetOf(flags),
+    options: turnOptions(flags),
+    files: flags.file,
+    stdin: flags.stdin && (await readData(true)),
+    detach: flags.detach,
+    cancel_on_exit: flags.cancelOnExit,
+  };
 }

@@ -57,7 +57,7 @@ export function defineAttach(command: Command, client: Client): void {
     .action(async (session: string, flags: OutputFlags) => {
       if (atTerminal() && flags.outputFormat === 'text') {
         await openTerminalUi(client, { target: { resume: session }, options: {}, files: [], pick: false });
-      } else await watchTurn(client, (onItem) => client.request('attach', { session }, onItem), printerFor(flags));
+      } else await watchTurn(client, (via, onItem) => via.request('attach', { session }, onItem), printerFor(flags));
     });
 }
 

@@ -24,11 +24,12 @@ function checked(text: string): string {
 
 function sendPrompt(client: Client, text: string, params: PromptParams, printer: Printer): Promise<TurnEnd> {
   if (text.includes('\uFFFD')) warn(`the prompt may be garbled. ${REPLACED_NOTE}`);
+  const command = newCommandId();
   return watchTurn(
     client,
-    async (onItem) => client.request('prompt', { ...params, command: newCommandId(), text: checked(text) }, onItem),
+    async (via, onItem) => via.request('prompt', { ...params, command, text: checked(text) }, onItem),
     printer,
-    params.cancel_on_exit,
+    params,
   );
 }
 

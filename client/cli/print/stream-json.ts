@@ -5,7 +5,7 @@ import { printJson } from '../../terminal/output.ts';
 
 /** Passed on whole. A `model.failed` tells a reader of partial messages to drop the text so far. */
 const SYSTEM_EVENT =
-  /^(run|skill|phase|params|question|state|outputs|mode|job)\.|^(model\.failed|context\.(compacted|pruned))$/;
+  /^(run|skill|phase|params|question|state|outputs|mode|job|step|approval|lock)\.|^(model\.failed|context\.(compacted|pruned))$/;
 
 const STOP_REASONS = { end: 'end_turn', cut_off: 'max_tokens', refusal: 'refusal' };
 

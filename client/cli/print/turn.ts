@@ -1,8 +1,10 @@
 import { AnnalError, messageOf } from '../../../shared/errors.ts';
+import type { TurnOptions } from '../../../shared/events/turn.ts';
 import { emptyEnd } from '../../../shared/protocol/empty-end.ts';
 import type { Item } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import { type Client, newCommandId } from '../../connection/client.ts';
+import { ConnectionLost } from '../../connection/connection.ts';
 import { warn } from '../../terminal/output.ts';
 import type { Printer } from './printer.ts';
 
@@ -36,38 +38,48 @@ const endOfDetach = (sessionId: string | null): TurnEnd => ownEnd(0, sessionId ?
 
 type Accepted = Extract<Item, { kind: 'accepted' }>;
 
-/** Sends a prompt, a rerun or an attach. */
-type Send = (onItem: (item: Item) => void) => Promise<TurnEnd | null>;
+/** Sends a prompt, a rerun, a resume or an attach. */
+type Send = (client: Client, onItem: (item: Item) => void) => Promise<TurnEnd | null>;
+
+type Manner = { cancel_on_exit?: boolean | undefined; options?: TurnOptions | undefined };
 
 /** Shows a turn to its end, whatever that is. Ctrl-C cancels this prompt alone; a second one leaves without waiting. */
-export async function watchTurn(client: Client, send: Send, printer: Printer, cancelsOnExit = false): Promise<TurnEnd> {
+export async function watchTurn(client: Client, send: Send, printer: Printer, manner: Manner = {}): Promise<TurnEnd> {
   let accepted: Accepted | undefined;
   let interrupted = false;
   let cancelling: Promise<boolean> | undefined;
   const sessionId = (): string | null => accepted?.session_id ?? null;
 
   function cancelOnceStored(): void {
-    if (interrupted && accepted) cancelling ??= cancel(client, accepted);
+    if (!interrupted || !accepted || cancelling) return;
+    cancelling = cancel(client, accepted);
+    // With no turn to cancel, it was only waiting, and the question stays open for whoever is to answer it.
+    if (manner.options?.wait) void cancelling.then((cancelled) => cancelled || leaveAtOnce());
+  }
+
+  function leaveAtOnce(): never {
+    printer.end(endOfInterrupt(sessionId()));
+    process.exit();
   }
 
   const restore = onInterrupt(() => {
-    if (interrupted) {
-      printer.end(endOfInterrupt(sessionId()));
-      process.exit();
-    }
+    if (interrupted) leaveAtOnce();
     interrupted = true;
     cancelOnceStored();
   });
   const leave = (signal: NodeJS.Signals): void => {
-    if (accepted && !cancelsOnExit) warn(`the turn goes on. To stop it: annal cancel ${accepted.session_id}`);
+    if (accepted && !manner.cancel_on_exit) warn(`the turn goes on. To stop it: annal cancel ${accepted.session_id}`);
     process.kill(process.pid, signal);
   };
   for (const signal of ENDING_SIGNALS) process.once(signal, leave);
-  const reported = await send((item) => {
+  const onItem = (item: Item): void => {
     if (item.kind === 'accepted') accepted = item;
     cancelOnceStored();
     printer.item(item);
-  }).catch((error: unknown) => endOfError(error, sessionId()));
+  };
+  const reported = await (manner.options?.wait ? sendPatiently(client, send, onItem) : send(client, onItem)).catch(
+    (error: unknown) => endOfError(error, sessionId()),
+  );
 
   // The turn may have stopped for a question, or been detached from, just before the cancel reached it.
   const overtaken = (await cancelling) && reported?.exit !== 130;
@@ -76,6 +88,18 @@ export async function watchTurn(client: Client, send: Send, printer: Printer, ca
   for (const signal of ENDING_SIGNALS) process.off(signal, leave);
   printer.end(end);
   return end;
+}
+
+/** A wait may outlast many daemons, and the request is sent to each in turn. */
+async function sendPatiently(client: Client, send: Send, onItem: (item: Item) => void): Promise<TurnEnd | null> {
+  await client.connect();
+  let told = '';
+  const observer = client.observer((cause) => {
+    const why = cause === null || cause instanceof ConnectionLost ? told : messageOf(cause);
+    if (why !== told) warn(`${why} Still waiting.`);
+    told = why;
+  });
+  return send(observer, onItem).finally(() => observer.close());
 }
 
 function cancel(client: Client, { session_id: session, seq: prompt }: Accepted): Promise<boolean> {

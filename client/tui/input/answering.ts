@@ -11,6 +11,7 @@ type Choice = Pick<OutgoingPrompt, 'remember' | 'mode'> & {
 
 const YES: Choice = { label: 'Yes', text: 'yes', keys: ['y', 'yes'] };
 const NO: Choice = { label: 'No', text: 'no', keys: ['n', 'no'] };
+const SKIP: Choice = { label: 'Skip it', text: 'skip', keys: ['s', 'skip'] };
 
 const ACCEPT_EDITS: Choice = { ...YES, label: 'Yes, and accept edits from now on', keys: ['e'], mode: 'acceptEdits' };
 
@@ -38,7 +39,14 @@ function choicesOf(question: Question, step: number): Choice[] {
     case 'collect':
       return [];
     case 'confirm':
-      return [YES, NO];
+      return question.step === undefined ? [YES, NO] : [{ ...YES, label: 'Yes, run it again' }, NO, SKIP];
+    case 'approve':
+      return question.signers
+        ? []
+        : [
+            { ...YES, label: 'Yes, approve and go on' },
+            { ...NO, label: 'No, reject' },
+          ];
     case 'plan':
       return [{ ...YES, mode: 'default' }, ACCEPT_EDITS, { ...NO, label: 'No, go on planning' }];
     case 'permission':
@@ -76,7 +84,7 @@ const FEW_KEYS = 2;
 type Verdict = { kind: 'send'; prompt: OutgoingPrompt } | { kind: 'hold'; why: string } | { kind: 'next' };
 
 const seeksConsent = (question: Question | null): boolean =>
-  ['permission', 'confirm', 'plan'].includes(question?.kind ?? '');
+  ['permission', 'confirm', 'plan', 'approve'].includes(question?.kind ?? '');
 
 /** For the UI or the shell, and so no answer. */
 const isCommand = (text: string): boolean => /^[/!]/.test(text);

@@ -1,11 +1,12 @@
 import type { Component } from '@mariozechner/pi-tui';
 import { glimpse, oneLine } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import { describeProgress } from '../../../shared/wording.ts';
+import { answeringCommand, describeProgress } from '../../../shared/wording.ts';
 import type { ConversationView } from '../../conversation/view.ts';
 import type { Answering } from '../input/answering.ts';
 import type { PromptSender } from '../prompt-sender.ts';
 import { callLabel, type Layout } from './blocks.ts';
+import { checklistLines } from './checklist.ts';
 import { standingLines } from './status-line.ts';
 import { bold, cyan, dim, plain, yellow } from './style.ts';
 import { bar, fit, hang, paragraph } from './text.ts';
@@ -102,6 +103,8 @@ function choiceLines(answering: Answering, width: number): string[] {
     return hang(style(`${pointer} ${i + 1}. ${takesSeveral ? box : ''}`), text, width);
   });
   const keys = takesSeveral ? '↑ ↓ and Space, or numbers' : '↑ ↓ or a number';
+  if (question.kind === 'approve' && question.signers)
+    return paragraph('  ', `${answeringCommand(question, true)} · Esc cancels`, width, dim);
   const how = choices.length > 0 ? `${keys}, then Enter · or type an answer` : 'Type your answer';
   return [...heading(question, step, width), ...rows, ...hang('  ', dim(`${how} · Esc cancels`), width)];
 }
@@ -120,6 +123,7 @@ export function footerLines({ sender, answering, editor, hint }: Parts, now: num
   const { session, nextModel, options } = sender;
   return [
     '',
+    ...(session?.status ? checklistLines(session.status) : []),
     ...progressLines(sender, now, layout),
     ...waitingLines(sender),
     ...choiceLines(answering, width),

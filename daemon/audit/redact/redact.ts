@@ -54,7 +54,7 @@ function holdAll<T>(host: Host, rest: SessionRow[], held: Held[], work: (held: H
 /** A voucher for a payload that had been tampered with would make the change pass as a redaction. */
 async function requireSound({ store }: Host, family: Held[], caller: Caller): Promise<void> {
   const total = family.reduce((sum, { lastSeq }) => sum + lastSeq, 0);
-  const log = new StoredLogCheck(store, new Progress(caller, total));
+  const log = new StoredLogCheck(store, new Progress(caller, total), caller.env);
   for (const { id, lastSeq } of family) {
     if ((await log.check(id, lastSeq)).finish().ok) continue;
     const wayOut = `See "annal verify ${id}", or remove the whole session with "annal delete".`;

@@ -46,6 +46,7 @@ export type Scrubbers = { scrub: Scrub; rehash: Scrub; hashOf(path: string, reco
 const STRUCTURE = new Set([
   ...['id', 'call', 'tool_use_id', 'name', 'tool_name', 'skill', 'skills', 'missing', 'from', 'to'],
   ...['user', 'host', 'session_id', 'time', 'cwd', 'model', 'media_type'],
+  ...['step', 'expires', 'signed', 'signers'],
 ]);
 
 type Schema = z.core.$ZodType;

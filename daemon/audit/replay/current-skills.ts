@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Event } from '../../../shared/events/index.ts';
-import type { Skill } from '../../../shared/events/skill.ts';
+import { FlowStep, type Skill } from '../../../shared/events/skill.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
 import { joined } from '../../../shared/wording.ts';
 import type { Caller } from '../../caller.ts';
@@ -24,7 +24,9 @@ function withText(recorded: Skill, today: Skill): Skill {
   // The recorded figure may be the median of the runs before it.
   const flow = today.flow && { ...today.flow, estimate: recorded.flow?.estimate ?? today.flow.estimate };
   const allowed_tools = today.allowed_tools.map((rule) => rule.split(dirname(today.path)).join(dirname(recorded.path)));
-  const trustIsKnown = recorded.allowed_tools.length > 0 && ![recorded.withheld, today.withheld].includes('hooks');
+  const trustIsKnown =
+    (recorded.allowed_tools.length > 0 || recorded.flow?.steps) &&
+    ![recorded.withheld, today.withheld].includes('hooks');
   const withheld = trustIsKnown ? recorded.withheld : today.withheld;
   return {
     ...recorded,
@@ -51,11 +53,18 @@ const withFiles = <E extends Event<'run.started' | 'run.revised'>>(event: E, fil
 /** A flow's declaration, a line for each thing. The estimate is left out, as the recorded one may be a median. */
 function declarationOf({ name, flow }: Skill): Decision[] {
   const params = (flow?.params ?? []).map(
-    ({ name, type, choices, default: fallback, required, description }) =>
-      `  ${name}: ${joined(type, choices.join(' | '), fallback !== null && `default ${JSON.stringify(fallback)}`, required ? 'required' : 'optional', description)}`,
+    ({ name, type, choices, default: fallback, required, description, ...limits }) =>
+      `  ${name}: ${joined(type, choices.join(' | '), fallback !== null && `default ${JSON.stringify(fallback)}`, required ? 'required' : 'optional', description, Object.keys(limits).length > 0 && JSON.stringify(limits))}`,
   );
+  const { secrets = [], lock, steps = [], on_failure: undo } = flow ?? {};
+  const procedure = [
+    ...secrets.map((secret) => `  ${secret.name}: a secret, from ${secret.env}`),
+    ...(lock === undefined ? [] : [`it locks: ${lock}`]),
+    ...steps.map((step) => `a step: ${JSON.stringify(FlowStep.parse(step))}`),
+    ...(undo === undefined ? [] : [`on failure: ${undo}`]),
+  ];
   const lines = flow
-    ? [`/${name} declares the parameters:`, ...params, `and asks: ${flow.confirm ?? '(only in doubt)'}`]
+    ? [`/${name} declares the parameters:`, ...params, `and asks: ${flow.confirm ?? '(only in doubt)'}`, ...procedure]
     : [`/${name} is no flow`];
   return lines.map((text) => ({ seq: 0, text }));
 }

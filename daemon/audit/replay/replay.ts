@@ -7,6 +7,7 @@ import { rootOf } from '../../store/lookup.ts';
 import { decodeEvent, type StoredEvent } from '../../store/stored-event.ts';
 import type { Host } from '../host.ts';
 import { Progress, sendText } from '../sending.ts';
+import { SignatureCheck } from '../signatures.ts';
 import { CurrentSkills } from './current-skills.ts';
 import { type Batch, type Difference, Recheck } from './recheck.ts';
 import { transcriber } from './transcript.ts';
@@ -53,12 +54,14 @@ class Replay {
   readonly report: ReplayReport = { turns: 0, not_rechecked: 0, difference: null };
   readonly #redactions: Redactions;
   readonly #skills: CurrentSkills | null;
+  readonly #signatures: SignatureCheck;
   readonly #asRecorded: Recheck;
   readonly #withSkills: Recheck;
   readonly #transcribe: (event: Event) => string;
   #excusedTurn = -1;
 
-  constructor(origin: string, redactions: Redactions, skills: CurrentSkills | null) {
+  constructor(origin: string, redactions: Redactions, skills: CurrentSkills | null, signatures: SignatureCheck) {
+    this.#signatures = signatures;
     this.#redactions = redactions;
     this.#skills = skills;
     this.#asRecorded = new Recheck(origin);
@@ -73,6 +76,11 @@ class Replay {
     this.report.turns += decisions.filter(({ type }) => type === 'turn.started').length;
     const text = [input, ...decisions].map(this.#transcribe).join('');
     const [byRules, bySkills] = [this.#asRecorded.next(batch), await this.#recheckWithSkills(batch)];
+    for (const event of [input, ...decisions]) {
+      const problem = await this.#signatures.problemOf(event, (seq) => this.#redactions.scrubbed.has(seq));
+      if (problem) this.report.difference = { seq: event.seq, diff: `Event ${event.seq}: ${problem}.\n` };
+    }
+    if (this.report.difference) return text;
     if (rules > RULES_VERSION)
       return text + this.#excuse(`it was decided by version ${rules} of the rules. Upgrade Annal to recheck it`);
     // Rechecking without today's skills as well tells a difference that an edit makes from one that a redaction does.
@@ -111,7 +119,7 @@ export async function replay(
 ): Promise<ReplayReport> {
   const origin = await rootOf(store, session);
   const skills = currentSkills ? new CurrentSkills(home, session, caller) : null;
-  const run = new Replay(origin, await redactionsOf(store, session.id), skills);
+  const run = new Replay(origin, await redactionsOf(store, session.id), skills, new SignatureCheck(caller.env));
   for await (const batches of batchesOf(new Progress(caller, session.lastSeq).read(store, session.id))) {
     let text = '';
     for (const batch of batches) if (!run.report.difference) text += await run.next(batch);

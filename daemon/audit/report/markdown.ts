@@ -1,6 +1,6 @@
 import type { Fold } from '../../../shared/descriptions.ts';
 import { escapeControls } from '../../../shared/escape.ts';
-import { consent, joined, paramRows, spentOn, withRefusals } from '../../../shared/wording.ts';
+import { consent, joined, paramRows, spentOn, stepRows, withRefusals } from '../../../shared/wording.ts';
 import type { RunRecord } from './overview.ts';
 import type { Moment, Report, SkillText } from './report.ts';
 import { alterationOf, utc } from './report.ts';
@@ -26,12 +26,13 @@ const blocks = (...parts: (string | false | undefined)[]): string => `${parts.fi
 const list = (items: [label: string, value: string][]): string =>
   items.map(([label, value]) => `- ${label}: ${code(value)}`).join('\n');
 
-function valuesTable({ view }: RunRecord): string | false {
+function table([head, ...rows]: string[][]): string | false {
   // Renderers disagree on whether a bar after two backslashes ends the cell, so a bar only ever has one.
   const row = (cells: string[]): string =>
     `| ${cells.map((cell) => code(cell).replace(/\\*\|/g, '\\|')).join(' | ')} |`;
-  const [head, ...rows] = paramRows(view.params);
-  return head !== undefined && [`| ${head.join(' | ')} |`, '|---|---|---|---|', ...rows.map(row)].join('\n');
+  return (
+    head !== undefined && [`| ${head.join(' | ')} |`, `|${'---|'.repeat(head.length)}`, ...rows.map(row)].join('\n')
+  );
 }
 
 function runSection(run: RunRecord): string {
@@ -51,7 +52,8 @@ function runSection(run: RunRecord): string {
   return blocks(
     `### ${code(`/${view.skill}`)}, run ${view.id}`,
     list(facts.filter(([, value]) => value)),
-    valuesTable(run),
+    table(paramRows(view.params)),
+    table(stepRows(view.steps, utc)),
   );
 }
 

@@ -9,8 +9,16 @@ export type PhaseRecord = { phase: string; time: string; reported: boolean };
 
 export type RunRecord = { view: RunView; seq: number; blob: string; phases: PhaseRecord[] };
 
-const isByPerson = (event: Event): event is Event<'prompt.received' | 'cancel.requested' | 'content.redacted'> =>
-  ['prompt.received', 'cancel.requested', 'content.redacted'].includes(event.type);
+const BY_A_PERSON = [
+  'prompt.received',
+  'cancel.requested',
+  'content.redacted',
+  'approval.given',
+  'approval.refused',
+] as const;
+
+const isByPerson = (event: Event): event is Event<(typeof BY_A_PERSON)[number]> =>
+  BY_A_PERSON.some((type) => type === event.type);
 
 function evolveRecord(run: RunRecord, event: Event): void {
   run.view = evolveRun(run.view, event);

@@ -92,7 +92,7 @@ async function* moments(pages: AsyncIterable<StoredEvent[]>, redacted: Set<numbe
 /** Reads the log three times: to verify it, to sum it up, and for the timeline. */
 export async function reportOn(store: EventStore, session: SessionRow, caller: Caller): Promise<Report> {
   const progress = new Progress(caller, 3 * session.lastSeq);
-  const check = await new StoredLogCheck(store, progress).check(session.id, session.lastSeq);
+  const check = await new StoredLogCheck(store, progress, caller.env).check(session.id, session.lastSeq);
   const verification = check.finish();
   // A running session grows meanwhile, and the document must end at the head that it prints.
   async function* verifiedPages(): AsyncGenerator<StoredEvent[]> {

@@ -1,5 +1,7 @@
+import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
 import { digestOf, hashOf, NO_PREVIOUS, type StoredEvent, tryDecode } from '../../store/stored-event.ts';
+import { SignatureCheck } from '../signatures.ts';
 import { RequestCheck } from './request-check.ts';
 
 /** One edit can break every later link, and the first faults are the ones that locate it. */
@@ -21,6 +23,7 @@ export class ChainCheck {
   readonly #requests: RequestCheck;
   readonly #faults: Verification['faults'] = [];
   readonly #altered = new Map<number, Altered>();
+  readonly #approvals: StoredEvent[] = [];
   #count = 0;
   #whole = true;
   #last: { seq: number; origin: string; hash: string; due: string } | null = null;
@@ -60,6 +63,16 @@ export class ChainCheck {
     for (const [seq, { voucher }] of this.#altered) if (voucher === null) this.#altered.delete(seq);
     this.#faults.push({ seq: null, message });
     this.#whole = false;
+  }
+
+  /** Last, since only then is it known what has been redacted. */
+  async checkApprovals(env: Environment): Promise<void> {
+    const signatures = new SignatureCheck(env);
+    const isRedacted = (seq: number): boolean => Boolean(this.#altered.get(seq)?.voucher);
+    for (const event of this.#approvals.map(tryDecode)) {
+      const problem = event && (await signatures.problemOf(event, isRedacted));
+      if (problem) this.fault(event.seq, problem);
+    }
   }
 
   finish(): Verification {
@@ -105,6 +118,11 @@ export class ChainCheck {
       const request = tryDecode(event);
       const problem = this.#requests.add(event.seq, request?.type === 'model.requested' ? request.data : null);
       if (problem) this.fault(event.seq, place + problem);
+    } else if (
+      event.type === 'approval.given' ||
+      (event.type === 'question.asked' && event.payload.includes('"approve"'))
+    ) {
+      this.#approvals.push(event);
     } else if (event.type === 'content.redacted') {
       // A voucher is never scrubbed, so a changed one vouches for nothing and nothing vouches for it.
       if (digest === event.digest) this.#vouch(event);
@@ -149,6 +167,7 @@ export class ChainCheck {
 export async function checkChain(
   session: string,
   anchor: Anchor | null,
+  env: Environment,
   feed: (check: ChainCheck) => Promise<void>,
 ): Promise<ChainCheck> {
   const pinned = new Set<number>();
@@ -156,7 +175,7 @@ export async function checkChain(
     const requests = new RequestCheck(pinned);
     const check = new ChainCheck(session, anchor, requests);
     await feed(check);
-    if (requests.missed.size === 0) return check;
+    if (requests.missed.size === 0) return check.checkApprovals(env).then(() => check);
     for (const seq of requests.missed) pinned.add(seq);
   }
 }

@@ -1,4 +1,5 @@
 import { blobsOf, EVENTS, isEventType } from '../../../shared/events/index.ts';
+import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
 import { hashPieces } from '../../files/hash.ts';
 import type { StoredEvent } from '../../store/stored-event.ts';
@@ -33,10 +34,10 @@ async function checkBlobs(pass: ExportPass, chain: ChainCheck, blobs: Map<string
 }
 
 /** Checks an export as a stored log is checked, and also that it is whole and that every payload can be read. */
-export async function checkExport(file: ExportFile, anchor: Anchor | null): Promise<CheckedExport> {
+export async function checkExport(file: ExportFile, anchor: Anchor | null, env: Environment): Promise<CheckedExport> {
   const blobs = new Map<string, number>();
   let fingerprint = '';
-  const check = await checkChain(file.session, anchor, async (chain) => {
+  const check = await checkChain(file.session, anchor, env, async (chain) => {
     try {
       await file.read(async (pass) => {
         await checkEvents(pass, chain, blobs);

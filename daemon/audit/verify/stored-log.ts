@@ -1,4 +1,5 @@
 import { blobsOf } from '../../../shared/events/index.ts';
+import type { Environment } from '../../../shared/protocol/frames.ts';
 import { hashPieces } from '../../files/hash.ts';
 import type { EventStore } from '../../store/event-store.ts';
 import { type StoredEvent, tryDecode } from '../../store/stored-event.ts';
@@ -16,9 +17,11 @@ export function collectBlobs(found: Map<string, number>, stored: StoredEvent): v
 export class StoredLogCheck {
   readonly #store: EventStore;
   readonly #progress: Progress;
+  readonly #env: Environment;
   readonly #soundBlobs = new Set<string>();
 
-  constructor(store: EventStore, progress: Progress) {
+  constructor(store: EventStore, progress: Progress, env: Environment) {
+    this.#env = env;
     this.#store = store;
     this.#progress = progress;
   }
@@ -26,7 +29,7 @@ export class StoredLogCheck {
   /** `listed` is the last `seq` that the list of sessions had before the check began. It can only add a fault. */
   async check(session: string, listed: number, anchor: Anchor | null = null): Promise<ChainCheck> {
     const blobs = new Map<string, number>();
-    const check = await checkChain(session, anchor, async (chain) => {
+    const check = await checkChain(session, anchor, this.#env, async (chain) => {
       for await (const page of this.#progress.read(this.#store, session)) {
         for (const event of page) {
           chain.add(event);

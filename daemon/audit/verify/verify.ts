@@ -43,7 +43,7 @@ async function verifyStored(
 ): Promise<Verification[]> {
   if (anchor && listed.size === 0) throw failure(`No chain holds ${anchor.hash}: there are no sessions.`);
   const total = [...listed.values()].reduce((sum, count) => sum + count, 0);
-  const log = new StoredLogCheck(store, new Progress(caller, total));
+  const log = new StoredLogCheck(store, new Progress(caller, total), caller.env);
   const results: Verification[] = [];
   let anchored = false;
   for (const [session, lastSeq] of listed) {
@@ -68,5 +68,5 @@ export async function verify(store: EventStore, params: ParamsOf<'verify'>, call
     return verifyStored(store, listed, anchor, caller);
   }
   if (session !== undefined) throw refusal('An export holds one session. Name the session or the file, not both.');
-  return [(await checkExport(await openExport(file, caller, 1), anchor)).verification];
+  return [(await checkExport(await openExport(file, caller, 1), anchor, caller.env)).verification];
 }

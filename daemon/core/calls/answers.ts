@@ -2,18 +2,22 @@ import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
 import { sendAttachments, sendPrompt } from '../draft.ts';
 import { nextInlineCall } from '../flow/execution.ts';
-import type { Session } from '../session.ts';
+import { type Session, turnOf } from '../session.ts';
+import { nextStepCall } from '../steps/commands.ts';
 import { answerPlan } from '../tools/plan-mode.ts';
 import type { Control } from '../turn/control.ts';
 import { openQuestion } from '../turn/state.ts';
 import type { Prompt } from '../turn/turn.ts';
 import { authorOf } from '../turn/turn.ts';
 import { finishCall, refuseCall, refuseOpenCalls, requestOf, startCall } from './results.ts';
-import type { CallRequest } from './state.ts';
+import { type CallRequest, findCall } from './state.ts';
 
 function waitingCall(state: Session): CallRequest | null {
   const [open] = currentConversation(state.contexts).open;
-  return nextInlineCall(state) ?? (open ? requestOf(state, open) : null);
+  const ofStep = nextStepCall(state);
+  // A step's check comes after the model's calls, and `on_failure` before those that are left.
+  const isAsking = ofStep && findCall(turnOf(state).calls, ofStep.id).status === 'asking';
+  return isAsking ? ofStep : (nextInlineCall(state) ?? (open ? requestOf(state, open) : null));
 }
 
 /** Resumes the paused turn with the answer to its `permission`, `ask` or `plan` question. */

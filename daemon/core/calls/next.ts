@@ -8,6 +8,7 @@ import { isToolDenied } from '../permissions/judge.ts';
 import { rulesOf } from '../rules.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
+import { stepRefusal } from '../steps/limits.ts';
 import { askUserQuestion } from '../tools/ask-user-question.ts';
 import { enterPlanMode, exitPlanMode } from '../tools/plan-mode.ts';
 import { setParameters } from '../tools/set-parameters.ts';
@@ -47,6 +48,8 @@ export function callStep(state: Session, toolCall: ToolCall): Step {
   if (gatedRuns(state.flow).length > 0 && !traitsOf(setupOf(state), name).before_consent) {
     return (draft) => refuseCall(draft, call, 'gate', gateReason(state));
   }
+  const limit = stepRefusal(state, name);
+  if (limit) return (draft) => refuseCall(draft, call, 'gate', limit);
   if (toolCall.malformed !== undefined) {
     return (draft) =>
       refuseCall(draft, call, 'invalid', 'The arguments were not a JSON object. Call it again with valid JSON.');

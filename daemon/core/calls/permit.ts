@@ -6,6 +6,8 @@ import { filesUsedBy, judge } from '../permissions/judge.ts';
 import { rulesOf } from '../rules.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Effect, Step } from '../step.ts';
+import { steppingRun } from '../steps/current.ts';
+import { stepRefusal } from '../steps/limits.ts';
 import { reportOf } from '../turn/closing.ts';
 import { policyOf, runsExecutingNow } from './policy.ts';
 import { refuseCall, runningTools, startCall } from './results.ts';
@@ -30,7 +32,9 @@ export function permissionStep(state: Session, call: CallRequest, { inspect, sta
   if (access.kind === 'invalid') return (draft) => refuseCall(draft, call, 'invalid', access.reason);
 
   if (filesUsedBy(access).some(({ gated }) => gated)) return (draft) => refuseCall(draft, call, 'gate', GATED_SKILL);
-  const judgement = judge(call.name, access, policyOf(state));
+  const limit = call.inline === null && stepRefusal(state, call.name, access);
+  if (limit) return (draft) => refuseCall(draft, call, 'gate', limit);
+  const judgement = judgeCall(state, call, access);
   if (judgement.verdict === 'deny') return (draft) => refuseCall(draft, call, 'rule', judgement.reason);
   const { refusal } = inspection;
   if (refusal !== undefined) return (draft) => refuseCall(draft, call, 'invalid', refusal);
@@ -46,6 +50,15 @@ export function permissionStep(state: Session, call: CallRequest, { inspect, sta
     startCall(draft, call, judgement.verdict === 'allow' ? judgement.permit : `${answerer} said yes`);
     started?.(draft, access);
   };
+}
+
+/** A step's command is granted where its skill's `allowed-tools` would be, and for that call alone. */
+function judgeCall(state: Session, call: CallRequest, access: Access): ReturnType<typeof judge> {
+  const policy = policyOf(state);
+  const skill = call.step === undefined ? undefined : steppingRun(state)?.skill;
+  if (!skill || skill.withheld) return judge(call.name, access, policy);
+  const judgement = judge(call.name, access, { ...policy, allow: [call.name] });
+  return judgement.verdict === 'allow' ? { ...judgement, permit: `step ${call.step} of /${skill.name}` } : judgement;
 }
 
 /** In words, all that differs from what a person was shown. */
@@ -88,13 +101,13 @@ function subjectOf(call: CallRequest, access: Access): string {
 }
 
 function withheldGrants(state: Session): string[] {
-  return runsExecutingNow(state).flatMap(({ skill: { name, withheld, allowed_tools } }) => {
-    if (!withheld || allowed_tools.length === 0) return [];
+  return runsExecutingNow(state).flatMap(({ skill: { name, withheld, allowed_tools, flow } }) => {
+    if (!withheld || (allowed_tools.length === 0 && !flow?.steps)) return [];
     const why =
       withheld === 'hooks'
         ? 'it has hooks, which Annal does not run'
         : 'this project is not trusted (see "annal trust")';
-    return [`The allowed-tools of /${name} grant nothing, because ${why}.`];
+    return [`The ${flow?.steps ? 'steps and ' : ''}allowed-tools of /${name} grant nothing, because ${why}.`];
   });
 }
 

@@ -21,10 +21,19 @@ export function runningTools({ turns, workspace }: Session): CallRequest[] {
 
 export function startCall(
   draft: Draft,
-  { id, name, input, context, inline, env }: CallRequest,
+  { id, name, input, context, inline, step, env }: CallRequest,
   permit = 'no permission needed',
 ): void {
-  draft.emit('tool.started', { call: id, name, input, context, inline, permit, ...(env && { env }) });
+  draft.emit('tool.started', {
+    call: id,
+    name,
+    input,
+    context,
+    inline,
+    permit,
+    ...(step && { step }),
+    ...(env && { env }),
+  });
 }
 
 export function finishCall(draft: Draft, { id, name, context }: CallRequest, text: string, error = false): void {

@@ -3,13 +3,14 @@ import type { Setup, Traits } from '../../../shared/events/session.ts';
 import type { Inspection } from '../../../shared/events/tool.ts';
 import type { JsonObject, Person } from '../../../shared/events/values.ts';
 
-/** What is to be run: a call from the model, or an inline command from the body of the run `inline`. */
+/** What is to be run: a call from the model, or a command from the body or a `step` of the run `inline`. */
 export type CallRequest = {
   id: string;
   name: string;
   input: JsonObject;
   context: number;
   inline: string | null;
+  step?: string | undefined;
   env?: Record<string, string> | undefined;
 };
 
@@ -76,8 +77,8 @@ export function evolveCalls(calls: Call[], event: Event): Call[] {
       return put(calls, proposed(asker.id, by && shown ? { by, shown } : null));
     }
     case 'tool.started': {
-      const { call: id, name, input, context, inline, env } = event.data;
-      return put(calls, { id, status: 'running', request: { id, name, input, context, inline, env } });
+      const { call: id, name, input, context, inline, step, env } = event.data;
+      return put(calls, { id, status: 'running', request: { id, name, input, context, inline, step, env } });
     }
     case 'tool.finished':
     case 'tool.refused':

@@ -3,6 +3,7 @@ import { openRuns } from '../flow/state.ts';
 import type { Message } from '../message.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
+import { steppingRun } from '../steps/current.ts';
 import { compactionFocus, isCompaction } from '../turn/control.ts';
 import { retryDelayMs } from '../turn/retries.ts';
 import { modelOf, modelToAsk } from './opening.ts';
@@ -22,10 +23,16 @@ type Plan = { replaced: number; kept: number[]; transcript: string; budget: numb
 function pinning(state: Session): (message: Message) => boolean {
   const unfinished = new Set(openRuns(state.flow).map((run) => run.id));
   const turn = turnOf(state).id;
+  const prompts = currentConversation(state.contexts).messages.filter(
+    (one) => one.role === 'user' && one.kind === 'step',
+  );
+  // The current step's prompt, and what its check has said since.
+  const attempt: Message[] = prompts.slice(prompts.length - (steppingRun(state)?.procedure.tries ?? 0));
   return (message) => {
     if (message.role === 'assistant') return false;
     const ofRun = message.run !== null && unfinished.has(message.run);
     if (message.role === 'tool' || message.kind === 'body' || message.kind === 'values') return ofRun;
+    if (message.kind === 'step') return ofRun && attempt.includes(message);
     return message.turn === turn && (message.kind === 'prompt' || ofRun);
   };
 }

@@ -29,8 +29,8 @@ export function bindCommand(text: string, placeholders: readonly Placeholder[], 
   const env: Record<string, string> = {};
   let bound = 0;
   const command = fill(text, placeholders, (placeholder) => {
-    const { written, at } = placeholder;
-    const { kind } = placeholder.meaning;
+    const { written, at, meaning } = placeholder;
+    const { kind } = meaning;
     const quoting = places[at] ?? 'bare';
     const value = textFor(placeholder, values);
     if (value === undefined) return written;
@@ -40,9 +40,13 @@ export function bindCommand(text: string, placeholders: readonly Placeholder[], 
     if (quoting === 'verbatim') return written;
     // `git diff $ARGUMENTS` with none must not pass an empty word.
     if (kind === 'arguments' && value === '' && quoting === 'bare') return '';
-    const name = `ANNAL_ARG_${bound++}`;
-    env[name] = value;
-    return reference(name, value, quoting);
+    const list = kind === 'named' && quoting === 'bare' && values.named.get(meaning.name);
+    const words = (Array.isArray(list) ? list : [value]).map((word) => {
+      const name = `ANNAL_ARG_${bound++}`;
+      env[name] = word;
+      return reference(name, word, quoting);
+    });
+    return words.join(' ');
   });
   return { command, env };
 }

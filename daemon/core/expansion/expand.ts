@@ -59,6 +59,22 @@ export function inlineCommand(
   return bindCommand(segment.text, placeholders, values);
 }
 
+/** A command of a step. What the shell itself works on, as in `${version#v}`, it gets as a variable of that name. */
+export function stepCommand(skill: Skill, bindings: Bindings, text: string): InlineCommand {
+  const values = valuesFor(skill, bindings);
+  const placeholders = [...placeholderFinder(skill, true)({ kind: 'command', text, at: 0 })];
+  const { command, env } = bindCommand(text, placeholders, values);
+  for (const [, name = ''] of command.matchAll(/\$\{#?(\w+)/g))
+    if (values.named.has(name)) env[name] = String(values.named.get(name));
+  return { command, env };
+}
+
+export function stepPrompt(skill: Skill, bindings: Bindings, text: string): string {
+  const values = valuesFor(skill, bindings);
+  const placeholders = placeholderFinder(skill, true)({ kind: 'prose', text, at: 0 });
+  return fill(text, placeholders, (placeholder) => textFor(placeholder, values) ?? placeholder.written);
+}
+
 /** The message for the model, which is never empty. `outputs` are those of its inline commands. */
 export function expandBody(
   skill: Skill,

@@ -55,7 +55,7 @@ function endOfPlaceholder(text: string, at: number, names: NameTree): number {
   let longest = -1;
   let node: NameTree | undefined = names;
   for (let end = at + 1; node; node = node.next.get(text.charAt(end++))) {
-    if (node.isName && !matchesAt(NAME_GOES_ON, text, end)) longest = end;
+    if (node.isName && (text[at + 1] === '{' || !matchesAt(NAME_GOES_ON, text, end))) longest = end;
   }
   return longest;
 }
@@ -67,12 +67,16 @@ function meaningOf(written: string): Meaning {
   if (variable) return { kind: 'variable', name: variable };
   if (name === 'ARGUMENTS') return { kind: 'arguments' };
   const index = /^\d$|(?<=^ARGUMENTS\[)\d+(?=\]$)/.exec(name);
-  return index ? { kind: 'word', index: Number(index[0]) } : { kind: 'named', name };
+  return index ? { kind: 'word', index: Number(index[0]) } : { kind: 'named', name: name.replace(/^\{(.*)\}$/, '$1') };
 }
 
-/** Makes the function that finds this skill's placeholders. Most `$1` are money or shell code, and are not among them. */
-export function placeholderFinder(skill: Declared): (segment: Segment) => Generator<Placeholder> {
-  const names = treeOf(['ARGUMENTS', ...skill.arguments, ...(skill.flow?.params.map(({ name }) => name) ?? [])]);
+/**
+ * Makes the function that finds this skill's placeholders. Most `$1` are money or shell code, and are not among them.
+ * In a step none is, and `${name}` is one.
+ */
+export function placeholderFinder(skill: Declared, inStep = false): (segment: Segment) => Generator<Placeholder> {
+  const params = skill.flow?.params.flatMap(({ name }) => (inStep ? [name, `{${name}}`] : name)) ?? [];
+  const names = treeOf(['ARGUMENTS', ...skill.arguments, ...params]);
   const takesArguments = skill.arguments.length > 0 || skill.argument_hint !== null;
   const meanings = new Map<string, Meaning>();
   const learn = (written: string): Meaning => {
@@ -93,7 +97,7 @@ export function placeholderFinder(skill: Declared): (segment: Segment) => Genera
       const written = text.slice(start, end);
       const meaning = meanings.get(written) ?? learn(written);
       if (meaning.kind === 'word' && written.length === 2) {
-        if (kind === 'code' && !takesArguments) continue;
+        if (inStep || (kind === 'code' && !takesArguments)) continue;
         if (hasAwk && at >= lineEnd) {
           lineEnd = text.indexOf('\n', at) + 1 || text.length;
           isAwkLine = AWK.test(text.slice(text.lastIndexOf('\n', at) + 1, lineEnd));

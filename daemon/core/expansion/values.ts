@@ -5,7 +5,7 @@ import { splitWords } from './words.ts';
 export type Bindings = {
   arguments: string;
   /** A flow's confirmed values, with '' for an unset optional. Null outside a flow. */
-  params: Record<string, string> | null;
+  params: Record<string, string | string[]> | null;
   /** Whether arguments that no placeholder took are added to the end. */
   append: boolean;
   sessionId: string;
@@ -20,12 +20,13 @@ export type Values = {
   variables: Record<Variable, string>;
   all: string;
   words: string[];
-  named: Map<string, string>;
+  named: Map<string, string | string[]>;
 };
 
 export const folderOf = (skill: Pick<Skill, 'path'>): string => skill.path.slice(0, skill.path.lastIndexOf('/'));
 
-function assignment([name, value]: [string, string]): string {
+function assignment([name, given]: [string, string | string[]]): string {
+  const value = String(given);
   if (!/\s/.test(value)) return `${name}=${value}`;
   return value.includes('"') ? `${name}='${value}'` : `${name}="${value}"`;
 }
@@ -36,11 +37,11 @@ function typedValues(skill: Skill, typed: string): Omit<Values, 'variables'> {
 }
 
 /** What was typed may be stale, so in a flow even `$0` is a confirmed value. */
-function confirmedValues(skill: Skill, params: Record<string, string>): Omit<Values, 'variables'> {
+function confirmedValues(skill: Skill, params: NonNullable<Bindings['params']>): Omit<Values, 'variables'> {
   const named = new Map(Object.entries(params));
   const order = skill.arguments.length > 0 ? skill.arguments : (skill.flow?.params.map(({ name }) => name) ?? []);
-  const given = [...named].filter(([, value]) => value !== '');
-  return { all: given.map(assignment).join(' '), words: order.map((name) => named.get(name) ?? ''), named };
+  const given = [...named].filter(([, value]) => value.length > 0);
+  return { all: given.map(assignment).join(' '), words: order.map((name) => String(named.get(name) ?? '')), named };
 }
 
 export function valuesFor(skill: Skill, bindings: Bindings): Values {
@@ -67,6 +68,6 @@ export function textFor({ meaning, written }: Placeholder, values: Values): stri
     case 'word':
       return values.words[meaning.index];
     case 'named':
-      return values.named.get(meaning.name) ?? '';
+      return String(values.named.get(meaning.name) ?? '');
   }
 }

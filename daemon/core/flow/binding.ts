@@ -1,7 +1,8 @@
 import type { Given } from '../../../shared/events/run.ts';
-import { Value } from '../../../shared/events/skill.ts';
+import { ParamValue } from '../../../shared/events/skill.ts';
 import type { Draft } from '../draft.ts';
-import { type Session, turnOf } from '../session.ts';
+import { hasModel } from '../no-model.ts';
+import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Act, Step } from '../step.ts';
 import { flowAnswer } from '../turn/state.ts';
 import type { Prompt, Turn } from '../turn/turn.ts';
@@ -62,7 +63,7 @@ export function readPrompt(state: Session, runs: readonly Run[], files: Files): 
 
 function repeated(run: Run, values: Record<string, unknown>, files: Files): Reading['stated'][number] {
   return parametersOf(run).flatMap((parameter) => {
-    const value = Value.safeParse(values[parameter.name]);
+    const value = ParamValue.safeParse(values[parameter.name]);
     return value.success ? [{ name: parameter.name, ...checkValue(parameter, value.data, files) }] : [];
   });
 }
@@ -111,7 +112,7 @@ export function bindingStep(state: Session): Step | null {
     });
     return (draft) => {
       for (const { run, resolution } of resolutions) recordResolution(draft, run, resolution);
-      const canBeRead = runs.some((run) => parametersOf(run).length > 0);
+      const canBeRead = hasModel(setupOf(state).model) && runs.some((run) => parametersOf(run).length > 0);
       if (chosen || !canBeRead || !(prose || hasUnreadProse(draft.state))) return;
       draft.say('notice', readingBrief(waitingFlows(draft.state.flow)), first.id);
       draft.say('prompt', turn.prompt.text, first.id);

@@ -17,8 +17,9 @@ export function standingOf({ params, missing }: Pick<Run, 'params' | 'missing'>)
   ];
 }
 
-function parameterLine({ name, type, choices, description }: Parameter): string {
-  return `- ${name} (${type === 'enum' ? choices.join(' | ') : type})${description && `: ${description}`}`;
+function parameterLine({ name, type, choices, description, list }: Parameter): string {
+  const kind = type === 'enum' ? choices.join(' | ') : type === 'date' ? 'date, as YYYY-MM-DD' : type;
+  return `- ${name} (${kind}${list ? '; one or more, with commas between' : ''})${description && `: ${description}`}`;
 }
 
 export function readingBrief(runs: readonly Run[]): string {

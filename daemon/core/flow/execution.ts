@@ -1,5 +1,6 @@
 import type { Attachment } from '../../../shared/events/turn.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
+import { filesGiven } from '../../../shared/runs.ts';
 import { permissionStep } from '../calls/permit.ts';
 import { finishCall, requestOf } from '../calls/results.ts';
 import type { CallRequest } from '../calls/state.ts';
@@ -7,6 +8,7 @@ import { openFork } from '../context/opening.ts';
 import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
 import { sendAttachments } from '../draft.ts';
+import type { InlineCommand } from '../expansion/command.ts';
 import { type Bindings, expandBody, inlineCommand, type Oversize } from '../expansion/expand.ts';
 import { rulesOf } from '../rules.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
@@ -16,11 +18,17 @@ import { parametersOf } from './reading.ts';
 import type { Run } from './run.ts';
 import { nextInlineId } from './run.ts';
 import { failRun } from './runs.ts';
+import { itemsOf } from './values.ts';
 
-/** Longer than the model's default, since a skill's author has no way to ask for more. */
+/** Longer than the model's default, since only a `run` step can ask for more. */
 const INLINE_TIMEOUT_MS = 10 * 60_000;
 
-const unexpanded = ({ flow }: Session): Run[] => flow.runs.filter((run) => run.stage === 'executing' && !run.expanded);
+/** The body of a flow with steps goes with the first prompt. */
+const isBodyDue = ({ procedure: { steps } }: Run): boolean =>
+  steps.length === 0 || steps.some(({ kind, status }) => kind === 'prompt' && status === 'running');
+
+const unexpanded = ({ flow }: Session): Run[] =>
+  flow.runs.filter((run) => run.stage === 'executing' && !run.expanded && isBodyDue(run));
 
 /** The `Skill` call that waits for this run's body or reply. A flow's call was answered before it was confirmed. */
 function waitingCall(state: Session, run: Run | undefined): CallRequest | null {
@@ -33,18 +41,21 @@ function unsentAttachments(state: Session, runs: readonly Run[]): Attachment[] {
   const turn = turnOf(state);
   const params = runs.flatMap((run) => Object.values(run.params));
   const displaced = (path: string): boolean =>
-    params.every(({ value }) => value !== path) &&
-    params.some(({ overrode }) => overrode.some(({ value }) => value === path));
+    params.every(({ value }) => !itemsOf(value).includes(path)) &&
+    params.some(({ overrode }) => overrode.some(({ value }) => itemsOf(value).includes(path)));
   const outdated = (file: HashedFile): boolean =>
-    params.some(({ value, sha256 }) => value === file.path && sha256 !== file.sha256);
+    runs.some((run) => filesGiven(run.params).some(({ path, sha256 }) => path === file.path && sha256 !== file.sha256));
   const all = turn.attachmentsSent ? [] : [...state.flow.held, ...turn.prompt.attachments];
   return all.filter(({ file }) => !file || !(displaced(file.path) || outdated(file)));
 }
 
-function bindingsOf(state: Session, run: Run): Bindings {
+export function bindingsOf(state: Session, run: Run): Bindings {
   const { folders } = setupOf(state);
   const argumentsFromModel = run.invokedBy === 'model' || turnOf(state).prompt.rerun?.invoked_by === 'model';
-  const values = parametersOf(run).map(({ name }) => [name, String(run.params[name]?.value ?? '')]);
+  const values = parametersOf(run).map(({ name, list }) => {
+    const value = run.params[name]?.value;
+    return [name, list ? itemsOf(value ?? []).map(String) : String(value ?? '')];
+  });
   return {
     arguments: run.arguments,
     params: run.skill.flow ? Object.fromEntries(values) : null,
@@ -61,6 +72,18 @@ type Refused = Oversize & { run: Run };
 
 const refuse = (draft: Draft, { run, problem }: Refused): void => failRun(draft, run.id, problem);
 
+/** A command of the run's own, as against one of the model's. */
+export function ownCall(
+  state: Session,
+  run: Run,
+  id: string,
+  { command, env }: InlineCommand,
+  timeout?: number | null,
+): CallRequest {
+  const context = Math.max(currentConversation(state.contexts).id, 1);
+  return { id, name: 'Bash', input: { command, timeout: timeout ?? INLINE_TIMEOUT_MS }, context, inline: run.id, env };
+}
+
 export function nextInlineCall(state: Session): CallRequest | null {
   const next = nextInline(state);
   return next && 'problem' in next ? null : next;
@@ -71,15 +94,7 @@ function nextInline(state: Session): CallRequest | Refused | null {
     const next = inlineCommand(run.skill, bindingsOf(state, run), run.inline.length, rulesOf(turnOf(state)));
     if (!next) continue;
     if ('problem' in next) return { ...next, run };
-    const context = Math.max(currentConversation(state.contexts).id, 1);
-    return {
-      id: nextInlineId(run),
-      name: 'Bash',
-      input: { command: next.command, timeout: INLINE_TIMEOUT_MS },
-      context,
-      inline: run.id,
-      env: next.env,
-    };
+    return ownCall(state, run, nextInlineId(run), next);
   }
   return null;
 }

@@ -1,5 +1,6 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
 import type { Given } from '../../../shared/events/run.ts';
+import type { Parameter } from '../../../shared/events/skill.ts';
 import type { Prompt, Turn } from '../turn/turn.ts';
 import type { Run } from './run.ts';
 
@@ -8,7 +9,8 @@ const VALUES_PER_NAME = 20;
 const REMEMBERED_PROMPTS = 1000;
 const REMEMBERED_CHARACTERS = 2_000_000;
 
-type Remembered = { given: Given; isFile: boolean; run: string; invocation: string; turn: number };
+/** `isOwn`: no other run may take it. */
+type Remembered = { given: Given; isFile: boolean; isOwn: boolean; run: string; invocation: string; turn: number };
 
 /** What the user has said, as far as parameters can come from it. */
 export type History = {
@@ -40,10 +42,11 @@ function heard(history: History, { seq, text }: Prompt): History {
 }
 
 function resolved(history: History, { given }: Data<'params.resolved'>, run: Run, turn: number): History {
-  const fileNames = run.skill.flow?.params.filter(({ type }) => type === 'file').map(({ name }) => name) ?? [];
+  const declared = (name: string): Parameter | undefined => run.skill.flow?.params.find((one) => one.name === name);
   const fresh = given.map((one) => ({
     given: one,
-    isFile: fileNames.includes(one.name),
+    isFile: declared(one.name)?.type === 'file',
+    isOwn: declared(one.name)?.history === false,
     run: run.id,
     invocation: run.invocation,
     turn,

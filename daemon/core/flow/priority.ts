@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Given, Param, Params, Source } from '../../../shared/events/run.ts';
 import type { Parameter } from '../../../shared/events/skill.ts';
 import { type Session, turnOf } from '../session.ts';
 import { floorOf, uploadsOf } from './history.ts';
 import { parametersOf } from './reading.ts';
 import type { Run } from './run.ts';
-import { checkValue, type Files } from './values.ts';
+import { checkValue, type Files, isPath, itemsOf } from './values.ts';
 
 const PRIORITY = ['message', 'upload', 'history', 'default'] as const;
 const WITHIN_A_MESSAGE = ['typed', 'model', 'upload'] as const;
@@ -44,15 +45,17 @@ function assignUploads(
 ): Given[] {
   const files = parameters.filter(({ type }) => type === 'file');
   const open = files.filter(({ name }) => !stated.some((given) => given.name === name && given.seq >= seq));
-  const named = stated.filter((given) => given.seq >= seq).map(({ value }) => value);
+  const named = stated.filter((given) => given.seq >= seq).flatMap(({ value }) => itemsOf(value));
   const spare = open.length > 0 ? uploads.filter((path) => !named.includes(path)) : uploads;
+  const targets = open.length > 0 ? open : files;
+  const [only, other] = targets;
+  if (only?.list && !other && spare.length > 0) return [{ name: only.name, value: [...spare], seq, via: 'upload' }];
   if (open.length > 0 && spare.length > open.length) {
     return open.map(({ name }) => ({ name, value: spare.join(', '), seq, via: 'upload', fault: 'many_uploads' }));
   }
-  const targets = open.length > 0 ? open : files;
   return spare.flatMap((value, index) => {
     const target = targets[index] ?? targets.at(-1);
-    return target ? [{ name: target.name, value, seq, via: 'upload' } as const] : [];
+    return target ? [{ name: target.name, value: target.list ? [value] : value, seq, via: 'upload' } as const] : [];
   });
 }
 
@@ -60,15 +63,16 @@ function assignUploads(
 function earlier(state: Session, run: Run, parameter: Parameter, files: Files): (Given & { inherited: boolean })[] {
   const { values, upload } = state.flow.history;
   const turn = turnOf(state).id;
-  const found = values.toReversed().flatMap(({ given, isFile, run: id, invocation, turn: at }) => {
+  const found = values.toReversed().flatMap(({ given, isFile, run: id, invocation, turn: at, isOwn }) => {
     if (given.name !== parameter.name || isFile !== (parameter.type === 'file')) return [];
     if (invocation === run.invocation) return id === run.id && at !== turn ? [{ ...given, inherited: false }] : [];
+    if (isOwn || parameter.history === false || (Array.isArray(given.value) && !parameter.list)) return [];
     const checked = isFile ? { value: given.value } : checkValue(parameter, given.value, files);
     return given.fault || 'fault' in checked ? [] : [{ ...given, ...checked, inherited: true }];
   });
   const onlyFile = parameter.type === 'file' && parametersOf(run).filter(({ type }) => type === 'file').length === 1;
   const attached =
-    onlyFile && upload
+    onlyFile && upload && parameter.history !== false
       ? [{ name: parameter.name, value: upload.path, seq: upload.seq, via: 'upload', inherited: true } as const]
       : [];
   return [...found, ...attached].filter(({ seq }) => seq > floorOf(state.flow.history, run.skill.name));
@@ -94,15 +98,17 @@ function candidatesFor(
   const ranked = rank([...said, ...fallback]);
   // One statement can arrive twice: typed, and again as the model read it.
   const firstOf = (one: Candidate): Candidate | undefined =>
-    ranked.find(({ seq, value, source }) => seq === one.seq && value === one.value && source === one.source);
+    ranked.find(
+      ({ seq, value, source }) => seq === one.seq && isDeepStrictEqual(value, one.value) && source === one.source,
+    );
   return ranked.filter((one) => firstOf(one) === one);
 }
 
-/** A file that won is looked at again, since it may be gone or changed by now. */
+/** A path that won is looked at again, since it may be gone or changed by now. */
 function checkWinner(parameter: Parameter, [winner, ...others]: Candidate[], files: Files): Candidate[] {
   if (!winner) return [];
   return [
-    parameter.type === 'file' && !winner.fault ? { ...winner, ...checkValue(parameter, winner.value, files) } : winner,
+    isPath(parameter) && !winner.fault ? { ...winner, ...checkValue(parameter, winner.value, files) } : winner,
     ...others,
   ];
 }
@@ -110,8 +116,10 @@ function checkWinner(parameter: Parameter, [winner, ...others]: Candidate[], fil
 function paramOf(parameter: Parameter, [winner, ...others]: Candidate[], files: Files): Param | null {
   if (!winner || winner.fault) return null;
   const shown = ({ value, source, seq }: Candidate): Param['overrode'][number] => ({ value, source, seq });
-  const sha256 = parameter.type === 'file' ? files.find(String(winner.value))?.sha256 : undefined;
-  return { ...shown(winner), ...(sha256 && { sha256 }), overrode: others.filter(({ fault }) => !fault).map(shown) };
+  const found =
+    parameter.type === 'file' ? itemsOf(winner.value).flatMap((path) => files.find(String(path)).file ?? []) : [];
+  const hashes = found[0] && (parameter.list ? { files: found } : { sha256: found[0].sha256 });
+  return { ...shown(winner), ...hashes, overrode: others.filter(({ fault }) => !fault).map(shown) };
 }
 
 /** Resolves every parameter of a run. `stated` is what this turn has given it so far, uploads aside. */

@@ -1,5 +1,6 @@
 import type { Question } from '../../../shared/events/question.ts';
 import { nearest } from '../../../shared/nearest.ts';
+import { filesGiven } from '../../../shared/runs.ts';
 import { folderOf } from '../expansion/values.ts';
 import type { Rules } from '../rules.ts';
 import type { Standing } from './priority.ts';
@@ -21,9 +22,8 @@ export function changedSkill({ skill, recorded }: Run): string[] {
 
 /** The file parameters whose contents differ from those the user was asked about. */
 export function changedFiles({ run, params }: Standing): string[] {
-  return Object.entries(run.params).flatMap(([name, { value, sha256 }]) =>
-    sha256 && params[name]?.sha256 !== sha256 ? [String(value)] : [],
-  );
+  const now = new Map(filesGiven(params).map(({ path, sha256 }) => [path, sha256]));
+  return filesGiven(run.params).flatMap(({ path, sha256 }) => (now.get(path) === sha256 ? [] : path));
 }
 
 /** Reasons to ask even where the flow has no `confirm`. `--yes` covers them. */
@@ -32,7 +32,7 @@ export function doubtsOf({ ranked }: Standing, words: Wording): string[] {
     if (winner?.via === 'model') return [words.readByModel(name)];
     if (winner?.inherited) return [words.inherited(name)];
     const earlier = others.find(({ source, fault }) => source === 'history' && !fault);
-    if (winner?.via !== 'upload' || !earlier || earlier.value === winner.value) return [];
+    if (winner?.via !== 'upload' || !earlier || String(earlier.value) === String(winner.value)) return [];
     const sameName = fileNameOf(winner.value) === fileNameOf(earlier.value);
     const shown = sameName ? String : fileNameOf;
     return [words.displaced(shown(winner.value), shown(earlier.value))];
@@ -51,13 +51,13 @@ export function typosIn(standings: readonly Standing[], undeclared: readonly str
   return [...new Set([...undeclared.map((name) => words.undeclared(name, nearest(name, declared))), ...cutShort])];
 }
 
-const paragraphs = (...blocks: (readonly string[])[]): string =>
+export const paragraphs = (...blocks: (readonly string[])[]): string =>
   blocks
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join('\n'))
     .join('\n\n');
 
-function knownLines({ run, params }: Standing, words: Wording): string[] {
+export function knownLines({ run, params }: Pick<Standing, 'run' | 'params'>, words: Wording): string[] {
   const lines = Object.entries(params).map(
     ([name, { value, source }]) => `  ${name} = ${value} (${words.source[source]})`,
   );
@@ -91,11 +91,16 @@ function confirmText({ run: { skill }, params }: Standing, { oneSecond }: Rules)
   if (skill.flow?.confirm == null) return [];
   const { confirm, estimate } = skill.flow;
   const template = oneSecond && estimate === 1 ? confirm.replace(/(?<=\{estimate\}\s+second)s\b/g, '') : confirm;
+  return [filledIn(template, { skill, params })];
+}
+
+/** A question or a lock's name, with each `{name}` replaced. */
+export function filledIn(template: string, { skill: { flow }, params }: Pick<Run, 'skill' | 'params'>): string {
   const filled = template.replace(/\{([^{}\s]+)\}/g, (placeholder, name: string) => {
-    if (skill.flow?.params.some((parameter) => parameter.name === name)) return String(params[name]?.value ?? '');
-    return name === 'estimate' ? String(estimate ?? '?') : placeholder;
+    if (flow?.params.some((parameter) => parameter.name === name)) return String(params[name]?.value ?? '');
+    return name === 'estimate' ? String(flow?.estimate ?? '?') : placeholder;
   });
-  return [filled.trim()];
+  return filled.trim();
 }
 
 export function confirmQuestion(

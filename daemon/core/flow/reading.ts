@@ -3,7 +3,7 @@ import type { Parameter } from '../../../shared/events/skill.ts';
 import { splitWords } from '../expansion/words.ts';
 import { type Assignment, parseAssignments } from './assignments.ts';
 import type { Run } from './run.ts';
-import { type Checked, checkValue, type Files, findParameter } from './values.ts';
+import { type Checked, checkValue, type Files, findParameter, isPath, itemsOf } from './values.ts';
 
 const MOST_WORDS_IN_A_PATH = 8;
 const THOUSANDS = /^(?:[^\S\n]\d{3})+(?![\p{L}\d])/u;
@@ -52,13 +52,32 @@ function longestPath(
   return longer.findLast(({ fault }) => !fault);
 }
 
-function readAssignment(parameter: Parameter, assignment: Assignment, files: Files): { stated: Stated; rest: string } {
+/** In `hosts=a, b` the space ends the value, but not the list. */
+function withWholeList({ value, after, ...assignment }: Assignment): Assignment {
+  const [more = ''] = (!assignment.quoted && /^(?:[,，、][^\S\n]*[^\s,，、]+)+/u.exec(after)) || [];
+  return { ...assignment, value: value + more, after: after.slice(more.length) };
+}
+
+/** A list that is named twice has the items of both. */
+function joinLists(stated: readonly Stated[]): Stated[] {
+  const joined: Stated[] = [];
+  for (const one of stated) {
+    const first = Array.isArray(one.value) && joined.find(({ name }) => name === one.name);
+    if (!first) joined.push({ ...one });
+    else if (!first.fault) first.value = [...itemsOf(first.value), ...itemsOf(one.value)];
+  }
+  return joined;
+}
+
+function readAssignment(parameter: Parameter, given: Assignment, files: Files): { stated: Stated; rest: string } {
   const { name } = parameter;
+  const assignment = parameter.list ? withWholeList(given) : given;
   const { value, quoted, after } = assignment;
   if (quoted || !value) return { stated: { name, ...checkValue(parameter, value, files) }, rest: after };
   if (parameter.type === 'string') {
     const trailing = hasWords(after) ? { trailing: after.replace(/^[\s,;，；、]+/u, '').trim() } : {};
-    return { stated: { name, value, ...trailing }, rest: after };
+    const checked = checkValue(parameter, value, files);
+    return { stated: { name, ...checked, ...(parameter.pattern === undefined && trailing) }, rest: after };
   }
   // In `count=1 000` the space may part thousands, or a number from the next word.
   const [groups] = (isNumeric(parameter) && THOUSANDS.exec(after)) || [];
@@ -70,7 +89,7 @@ function readAssignment(parameter: Parameter, assignment: Assignment, files: Fil
     ...(whole.fault ? checkValue(parameter, head, files) : whole),
     rest: whole.fault ? `${tail.join(' ')}${after}` : after,
   };
-  const { rest, ...checked } = (parameter.type === 'file' && longestPath(parameter, assignment, files)) || short;
+  const { rest, ...checked } = (isPath(parameter) && longestPath(parameter, assignment, files)) || short;
   return { stated: { name, ...checked }, rest };
 }
 
@@ -117,12 +136,13 @@ export function readMessage(text: string, runs: readonly Run[], files: Files): R
   }
 
   const words = leftOver.join(' ');
+  const byName = named.map(joinLists);
   const positional = runs.map((run) => byPosition(run, words, files));
   return {
-    stated: named.map((stated, index) => [...(positional[index] ?? []), ...stated]),
+    stated: byName.map((stated, index) => [...(positional[index] ?? []), ...stated]),
     undeclared,
     repeated: new Map(
-      named.flatMap((stated, index) => repeatsAmong([...(positional[index] ?? []).filter(isMeant), ...stated])),
+      byName.flatMap((stated, index) => repeatsAmong([...(positional[index] ?? []).filter(isMeant), ...stated])),
     ),
     prose: hasWords(words) && positional.every((stated) => stated === null),
   };

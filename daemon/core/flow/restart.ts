@@ -3,11 +3,16 @@ import type { Draft } from '../draft.ts';
 import { sendPrompt } from '../draft.ts';
 import { rulesOf } from '../rules.ts';
 import { turnOf } from '../session.ts';
+import { hasSteps } from '../steps/state.ts';
 import { endTurn } from '../turn/closing.ts';
 import { closeQuestions } from '../turn/interruptions.ts';
 import type { Prompt } from '../turn/turn.ts';
+import type { Run } from './run.ts';
 import { endRuns, moveRuns, namesOf, renewRuns } from './runs.ts';
 import { openRuns, restartableRuns } from './state.ts';
+
+/** Its lock and its steps are on its record, and end with it. */
+const hasBegun = (run: Run): boolean => run.hasLock || (run.stage === 'executing' && hasSteps(run));
 
 export function startOver(draft: Draft, prompt: Prompt): void {
   const runs = restartableRuns(draft.state.flow);
@@ -40,6 +45,7 @@ export function startOver(draft: Draft, prompt: Prompt): void {
   );
   endRuns(draft, loadedByIt, 'cancelled', 'The user started over.');
   if (!isFlow) draft.say('notice', `The user is starting ${namesOf(runs)} over, so ask again for all that it needs.`);
-  if (isFlow && runs.every((run) => run.endedIn === null && !run.inherited)) moveRuns(draft, runs, 'collecting');
+  if (isFlow && runs.every((run) => run.endedIn === null && !run.inherited && !hasBegun(run)))
+    moveRuns(draft, runs, 'collecting');
   else renewRuns(draft, runs, 'The user started over.', '');
 }

@@ -2,8 +2,10 @@ import type { Data, Event } from '../../../shared/events/index.ts';
 import type { ChangedFile, Params, RunEnd } from '../../../shared/events/run.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
-import { mergeFiles, runsOf } from '../../../shared/runs.ts';
+import { filesGiven, mergeFiles, runsOf } from '../../../shared/runs.ts';
+import { evolveSteps } from '../../../shared/steps.ts';
 import { folderOf } from '../expansion/values.ts';
+import { evolveOwnSteps, evolveStepsAround, hasSteps, NO_STEPS, type Procedure } from '../steps/state.ts';
 import type { Turn } from '../turn/turn.ts';
 
 export type Run = {
@@ -18,7 +20,9 @@ export type Run = {
   invokedBy: 'user' | 'model';
   arguments: string;
   call: string | null;
-  /** It began in the session that this one was forked from. */
+  /** The prompt that led to it. */
+  firstPrompt: { seq: number; user: string };
+  /** It began in the session that this one was forked or imported from. */
   inherited: boolean;
   isRerun: boolean;
 
@@ -33,6 +37,8 @@ export type Run = {
   inlineError: string | null;
   expanded: boolean;
   outputs: HashedFile[];
+  hasLock: boolean;
+  procedure: Procedure;
 
   /** The turns in which these things happened. */
   startedIn: number;
@@ -48,13 +54,17 @@ const NOT_EXECUTED = { changed: [], inline: [], inlineError: null, expanded: fal
 /** The files that a run depends on, as they were when last looked at: its skill's, and those given as values. */
 export function watchedFiles({ recorded, params, changed }: Run): HashedFile[] {
   const own = recorded.files.map(({ path, sha256 }) => ({ path: `${folderOf(recorded)}/${path}`, sha256 }));
-  const given = Object.values(params).flatMap(({ value, sha256 }) => (sha256 ? [{ path: String(value), sha256 }] : []));
-  return mergeFiles([{ path: recorded.path, sha256: recorded.skill_sha256 }, ...own, ...given], changed);
+  return mergeFiles([{ path: recorded.path, sha256: recorded.skill_sha256 }, ...own, ...filesGiven(params)], changed);
 }
+
+/** The files that an approval is about. */
+export const coveredFiles = (run: Run): HashedFile[] =>
+  [...watchedFiles(run), ...run.procedure.outputs].sort((a, b) => (a.path < b.path ? -1 : 1));
 
 export const nextInlineId = (run: Run): string => `inline-${run.id}-${run.inline.length + 1}`;
 
-export function startedRun(data: Data<'run.started'>, skill: Skill, turn: Turn): Run {
+export function startedRun(event: Event<'run.started'>, skill: Skill, turn: Turn): Run {
+  const { data } = event;
   const { skill_sha256, path, files } = data;
   return {
     id: data.run,
@@ -64,6 +74,7 @@ export function startedRun(data: Data<'run.started'>, skill: Skill, turn: Turn):
     invokedBy: data.invoked_by,
     arguments: data.arguments,
     call: data.call,
+    firstPrompt: { seq: turn.prompt.seq, user: turn.prompt.user },
     inherited: false,
     isRerun: turn.prompt.rerun !== undefined && data.invoked_by === 'user',
     stage: data.phase,
@@ -71,6 +82,8 @@ export function startedRun(data: Data<'run.started'>, skill: Skill, turn: Turn):
     params: {},
     missing: [],
     outputs: [],
+    hasLock: false,
+    procedure: { ...NO_STEPS, steps: evolveSteps([], event) },
     ...NOT_EXECUTED,
     startedIn: turn.id,
     resolvedIn: null,
@@ -89,7 +102,29 @@ function inlineFinished(run: Run, { parts, error }: Data<'tool.finished'>): Run 
   return error ? { ...run, inlineError: output } : { ...run, inline: [...run.inline, output] };
 }
 
-function evolveOwn(run: Run, event: Event, turn: number): Run {
+/** A run that has failed may have lost its body to a summary since, so that is sent again. */
+function resumed(run: Run, turn: number): Run {
+  const revived = run.endedIn !== null && {
+    inline: [],
+    inlineError: null,
+    expanded: false,
+    endedIn: null,
+    reason: null,
+  };
+  return { ...run, ...revived, executedIn: turn };
+}
+
+/** A run that has begun keeps the text that it began with, and not the trust. */
+function reloaded(run: Run, skill: Skill): Run {
+  if (skill.name !== run.skill.name) return run;
+  if (isGated(run)) return { ...run, skill };
+  return hasSteps(run) && skill.sha256 === run.skill.sha256
+    ? { ...run, skill: { ...run.skill, withheld: skill.withheld } }
+    : run;
+}
+
+function evolveOwn(before: Run, event: Event, turn: number): Run {
+  const run = { ...before, procedure: evolveOwnSteps(before.procedure, event, () => coveredFiles(before)) };
   switch (event.type) {
     case 'run.revised': {
       const { skill_sha256, path, files } = event.data;
@@ -113,23 +148,30 @@ function evolveOwn(run: Run, event: Event, turn: number): Run {
       return { ...run, expanded: true, inline: [] };
     case 'outputs.recorded':
       return { ...run, outputs: mergeFiles(run.outputs, event.data.outputs) };
+    case 'lock.taken':
+      return { ...run, hasLock: true };
+    case 'run.resumed':
+      return resumed(run, turn);
     case 'run.ended':
-      return { ...run, stage: event.data.phase, reason: event.data.reason, endedIn: turn };
+      return { ...run, stage: event.data.phase, reason: event.data.reason, endedIn: turn, hasLock: false };
     default:
       return run;
   }
 }
 
-export function evolveRun(run: Run, event: Event, turn: number): Run {
+export function evolveRun(before: Run, event: Event, turn: number): Run {
+  const isStepping = before.stage === 'executing' && hasSteps(before);
+  const run = isStepping ? { ...before, procedure: evolveStepsAround(before, event) } : before;
   switch (event.type) {
     case 'session.forked':
+    case 'session.imported':
       return { ...run, inherited: true };
     case 'skill.loaded':
-      return isGated(run) && event.data.name === run.skill.name ? { ...run, skill: event.data } : run;
+      return reloaded(run, event.data);
     case 'tool.finished':
       return event.data.call === nextInlineId(run) ? inlineFinished(run, event.data) : run;
     case 'tool.refused':
-      return event.data.inline === run.id ? { ...run, inlineError: event.data.reason } : run;
+      return event.data.call === nextInlineId(run) ? { ...run, inlineError: event.data.reason } : run;
     default:
       return runsOf(event).includes(run.id) ? evolveOwn(run, event, turn) : run;
   }

@@ -3,6 +3,8 @@ import type { RunEnd } from '../../../shared/events/run.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Draft } from '../draft.ts';
 import { rulesOf } from '../rules.ts';
+import { closeSteps, failRunningStep } from '../steps/ending.ts';
+import { hasSteps } from '../steps/state.ts';
 import { openQuestion } from '../turn/state.ts';
 import type { Run } from './run.ts';
 import { gatedRuns, loadedSkill, openRuns, savedState } from './state.ts';
@@ -12,8 +14,9 @@ type Invocation = Pick<Run, 'invokedBy' | 'arguments' | 'call'>;
 export const namesOf = (runs: readonly Run[]): string =>
   [...new Set(runs.map((run) => `/${run.skill.name}`))].join(' ');
 
-export function versionOf({ sha256, blob, path, files }: Skill): Omit<Data<'run.revised'>, 'run'> {
-  return { skill_sha256: sha256, blob, path, files };
+export function versionOf({ sha256, blob, path, files, flow }: Skill): Omit<Data<'run.revised'>, 'run'> {
+  const steps = flow?.steps?.map(({ name, kind }) => ({ name, kind }));
+  return { skill_sha256: sha256, blob, path, files, ...(steps && { steps }) };
 }
 
 /** One flow among the skills holds them all back until it is confirmed. */
@@ -48,6 +51,7 @@ export function moveRuns(draft: Draft, runs: readonly Run[], to: Run['stage']): 
 
 export function endRuns(draft: Draft, runs: readonly Run[], phase: RunEnd, reason: string | null): void {
   for (const run of runs) {
+    if (hasSteps(run)) closeSteps(draft, run, phase, reason);
     moveRuns(draft, [run], phase);
     draft.emit('run.ended', { run: run.id, skill: run.skill.name, phase, reason });
   }
@@ -74,8 +78,9 @@ export function renewInherited(draft: Draft): void {
   if (runs[0]?.inherited) renewRuns(draft, runs, 'It goes on as a new run in this fork.', runs[0].arguments);
 }
 
-/** Fails the run, and with it those of its stack whose bodies have not been sent. */
+/** Fails the run, and with it those of its stack whose bodies have not been sent. A running step fails first. */
 export function failRun(draft: Draft, id: string, reason: string): void {
+  if (failRunningStep(draft, id, reason)) return;
   const open = openRuns(draft.state.flow);
   const invocation = open.find((run) => run.id === id)?.invocation;
   const failing = open.filter((run) => run.id === id || (run.invocation === invocation && !run.expanded));

@@ -1,14 +1,17 @@
-import type { Data, Event } from '../../../shared/events/index.ts';
+import type { Event } from '../../../shared/events/index.ts';
 import type { Given } from '../../../shared/events/run.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Attachment } from '../../../shared/events/turn.ts';
 import type { JsonObject } from '../../../shared/events/values.ts';
+import { hasSteps, isResting } from '../steps/state.ts';
 import type { Turn } from '../turn/turn.ts';
 import { evolveHistory, type History, NO_HISTORY } from './history.ts';
 import { evolveRun, isGated, type Run, startedRun } from './run.ts';
 
+export const RESUMABLE_RUNS = 10;
+
 export type FlowState = {
-  /** Open runs, those of the latest invocation, and those that the current turn ended. */
+  /** Open runs, those of the latest invocation, those that the current turn ended, and the last that could be resumed. */
   runs: Run[];
   /** Skills read from disk for the decision at hand. */
   loaded: Skill[];
@@ -37,6 +40,7 @@ export const openRuns = (flow: FlowState): Run[] => flow.runs.filter((run) => ru
 /** The open group: flows that are not confirmed yet, and the plain skills stacked with them. */
 export const gatedRuns = (flow: FlowState): Run[] => flow.runs.filter(isGated);
 export const waitingFlows = (flow: FlowState): Run[] => gatedRuns(flow).filter((run) => run.skill.flow);
+export const restingRuns = (flow: FlowState): Run[] => flow.runs.filter(isResting);
 export const latestRuns = ({ runs }: FlowState): Run[] =>
   runs.filter((run) => run.invocation === runs.at(-1)?.invocation);
 
@@ -71,14 +75,15 @@ export function statedInTurn(flow: FlowState, run: Run, turn: number): Given[] {
     .map(({ given }) => given);
 }
 
-function started(flow: FlowState, data: Data<'run.started'>, turn: Turn): FlowState {
+function started(flow: FlowState, event: Event<'run.started'>, turn: Turn): FlowState {
+  const { data } = event;
   const skill = loadedSkill(flow, data.skill) ?? flow.runs.findLast((run) => run.skill.name === data.skill)?.skill;
   if (!skill) return flow;
   const goesOn = turn.prompt.arguments === null && data.invoked_by === 'user';
   const others = flow.saved.filter((saved) => saved.skill !== data.skill);
   return {
     ...flow,
-    runs: [...flow.runs, startedRun(data, skill, turn)],
+    runs: [...flow.runs, startedRun(event, skill, turn)],
     saved: [...others, { skill: data.skill, run: data.run, state: data.state }],
     held: goesOn ? flow.held : [],
     budget: turn.prompt.arguments === null ? flow.budget : null,
@@ -87,13 +92,25 @@ function started(flow: FlowState, data: Data<'run.started'>, turn: Turn): FlowSt
 
 function ended(flow: FlowState, turn: Turn): FlowState {
   const unsent = turn.attachmentsSent ? [] : turn.prompt.attachments;
-  const latest = latestRuns(flow);
+  const failed = flow.runs.filter((run) => run.stage === 'failed' && hasSteps(run) && !run.inherited);
+  const kept = [...latestRuns(flow), ...failed.slice(-RESUMABLE_RUNS)];
+  const waiting = [...gatedRuns(flow), ...restingRuns(flow)];
   return {
     ...flow,
-    runs: flow.runs.filter((run) => run.endedIn === null || run.endedIn === turn.id || latest.includes(run)),
-    held: gatedRuns(flow).length > 0 ? [...flow.held, ...unsent] : [],
-    budget: gatedRuns(flow).length > 0 ? (turn.budget ?? flow.budget) : null,
+    runs: flow.runs.filter((run) => run.endedIn === null || run.endedIn === turn.id || kept.includes(run)),
+    held: waiting.some((run) => !run.expanded) ? [...flow.held, ...unsent] : [],
+    budget: waiting.length > 0 ? (turn.budget ?? flow.budget) : null,
     lastTurn: turn.id,
+  };
+}
+
+/** It becomes the latest, as if it had just started. */
+function resumed(flow: FlowState, id: string): FlowState {
+  const skill = flow.runs.find((run) => run.id === id)?.skill.name ?? '';
+  return {
+    ...flow,
+    runs: flow.runs.toSorted((a, b) => Number(a.id === id) - Number(b.id === id)),
+    saved: [...flow.saved.filter((saved) => saved.skill !== skill), { skill, run: id, state: savedState(flow, skill) }],
   };
 }
 
@@ -108,7 +125,9 @@ export function evolveFlow(before: FlowState, event: Event, turn: Turn | null): 
     case 'question.asked':
       return { ...flow, loaded: [] };
     case 'run.started':
-      return turn ? started(flow, event.data, turn) : flow;
+      return turn ? started(flow, event, turn) : flow;
+    case 'run.resumed':
+      return resumed(flow, event.data.run);
     case 'state.saved': {
       const { skill, cleared, values } = event.data;
       const saved = flow.saved.map((one) =>

@@ -1,8 +1,9 @@
 import type { FileFact, Given } from '../../../shared/events/run.ts';
-import type { Parameter, Value } from '../../../shared/events/skill.ts';
-import type { HashedFile } from '../../../shared/events/values.ts';
+import type { Parameter, ParamValue, Value } from '../../../shared/events/skill.ts';
+import { matchesWhole } from './pattern.ts';
 
 export type Checked = Pick<Given, 'value' | 'fault'>;
+type Item = Checked & { value: Value };
 
 /** What the turn knows of files. It notes each path that it was asked about and does not know. */
 export class Files {
@@ -13,10 +14,10 @@ export class Files {
     this.#facts = facts;
   }
 
-  find(typed: string): HashedFile | null {
-    const fact = this.#facts.findLast((known) => known.typed === typed || known.file?.path === typed);
+  find(typed: string): Omit<FileFact, 'typed'> {
+    const fact = this.#facts.findLast((known) => [known.typed, known.file?.path, known.directory].includes(typed));
     if (!fact) this.unknown.add(typed);
-    return fact?.file ?? null;
+    return fact ?? { file: null };
   }
 }
 
@@ -30,7 +31,7 @@ const GROUPED_NUMBER = /^[+-]?\d{1,3}((,\d{3}){2,}(\.\d+)?|,\d{3}\.\d+)$/;
 
 const withoutClosingPunctuation = (text: string): string => text.replace(/[.!?。！？]{1,3}$/u, '');
 
-function checkNumber(typed: string, whole: boolean): Checked {
+function checkNumber(typed: string, whole: boolean): Item {
   const text = fold(withoutClosingPunctuation(typed)).replace('−', '-');
   if (!PLAIN_NUMBER.test(text) && !GROUPED_NUMBER.test(text)) {
     return { value: typed, fault: /^[+-]?[\d.]+,[\d.,]+$/.test(text) ? 'ambiguous' : 'type' };
@@ -39,12 +40,12 @@ function checkNumber(typed: string, whole: boolean): Checked {
   return (whole ? Number.isSafeInteger(value) : Number.isFinite(value)) ? { value } : { value: typed, fault: 'type' };
 }
 
-function checkBoolean(typed: string): Checked {
+function checkBoolean(typed: string): Item {
   const text = fold(withoutClosingPunctuation(typed));
   return TRUE.includes(text) || FALSE.includes(text) ? { value: TRUE.includes(text) } : { value: typed, fault: 'type' };
 }
 
-function checkChoice(typed: string, choices: readonly Value[]): Checked {
+function checkChoice(typed: string, choices: readonly Value[]): Item {
   const spellings = [typed, withoutClosingPunctuation(typed)].map(fold);
   const exact = choices.filter((choice) => String(choice) === typed);
   const [value, other] =
@@ -52,7 +53,16 @@ function checkChoice(typed: string, choices: readonly Value[]): Checked {
   return value === undefined || other !== undefined ? { value: typed, fault: 'type' } : { value };
 }
 
-function checkFile(typed: string, files: Files): Checked {
+export function checkDate(typed: string): Item {
+  const value = fold(withoutClosingPunctuation(typed));
+  const time = /^\d{4}-\d\d-\d\d$/.test(value) ? Date.parse(value) : Number.NaN;
+  // February 30 would roll over into March.
+  return !Number.isNaN(time) && new Date(time).toISOString().startsWith(value)
+    ? { value }
+    : { value: typed, fault: 'type' };
+}
+
+function checkPath(typed: string, kind: 'file' | 'directory', files: Files): Item {
   const spellings = new Set([
     typed,
     withoutClosingPunctuation(typed),
@@ -60,12 +70,32 @@ function checkFile(typed: string, files: Files): Checked {
     typed.replace(/^@(?:"(.+)"$)?/, '$1'),
   ]);
   // Every spelling is looked up, so that one inspection answers for all of them.
-  const file = [...spellings].map((spelling) => files.find(spelling)).find(Boolean);
-  return file ? { value: file.path } : { value: typed, fault: 'no_file' };
+  const facts = [...spellings].map((spelling) => files.find(spelling));
+  const value = facts.map(({ file, directory }) => (kind === 'file' ? file?.path : directory)).find(Boolean);
+  return value ? { value } : { value: typed, fault: `no_${kind}` };
 }
 
-/** Reads a value as its parameter's type. */
-export function checkValue(parameter: Parameter, raw: Value, files: Files): Checked {
+export const isPath = ({ type }: Parameter): boolean => type === 'file' || type === 'directory';
+
+export const itemsOf = (value: ParamValue): Value[] => (Array.isArray(value) ? value : [value]);
+
+/** Reads a value as its parameter declares it. Of a list with a wrong item, that item is the value. */
+export function checkValue(parameter: Parameter, raw: ParamValue, files: Files): Checked {
+  if (!parameter.list) return Array.isArray(raw) ? { value: raw, fault: 'type' } : checkItem(parameter, raw, files);
+  const typed = Array.isArray(raw) ? raw : (String(raw).match(/[^\s,，、](?:[^,，、]*[^\s,，、])?/gu) ?? ['']);
+  const items = typed.map((item) => checkItem(parameter, item, files));
+  return items.find(({ fault }) => fault) ?? { value: items.map(({ value }) => value) };
+}
+
+function checkItem(parameter: Parameter, raw: Value, files: Files): Item {
+  const { pattern, min, max } = parameter;
+  const { value, fault } = checkType(parameter, raw, files);
+  if (fault) return { value, fault };
+  if (pattern !== undefined && !matchesWhole(pattern, String(value))) return { value, fault: 'pattern' };
+  return value < (min ?? value) || value > (max ?? value) ? { value, fault: 'range' } : { value };
+}
+
+function checkType(parameter: Parameter, raw: Value, files: Files): Item {
   const typed = parameter.type === 'string' ? String(raw) : String(raw).trim();
   if (!typed.trim()) return { value: '', fault: 'empty' };
   switch (parameter.type) {
@@ -78,11 +108,14 @@ export function checkValue(parameter: Parameter, raw: Value, files: Files): Chec
       return checkBoolean(typed);
     case 'enum':
       return checkChoice(typed, parameter.choices);
+    case 'date':
+      return checkDate(typed);
     case 'file':
-      return checkFile(typed, files);
+    case 'directory':
+      return checkPath(typed, parameter.type, files);
   }
 }
 
-export function findParameter(parameters: readonly Parameter[], name: string): Parameter | undefined {
+export function findParameter<P extends { name: string }>(parameters: readonly P[], name: string): P | undefined {
   return parameters.find((one) => one.name === name) ?? parameters.find((one) => fold(one.name) === fold(name));
 }

@@ -6,6 +6,7 @@ import { endRuns } from '../flow/runs.ts';
 import { savedState, stateHolder } from '../flow/state.ts';
 import { rulesOf } from '../rules.ts';
 import { turnOf } from '../session.ts';
+import { failRunningStep } from '../steps/ending.ts';
 import { coreTool } from './core-tool.ts';
 
 /** "Failed to fetch" and "error: no data" end a run. "Error handling" is a phase like any other. */
@@ -20,7 +21,8 @@ function reportPhase(draft: Draft, runId: string, phase: string): string | null 
   if (run?.stage !== 'executing') return 'The phase was not recorded: that run is over.';
   const [end] = (rulesOf(turnOf(draft.state)).failureIsFinal && ENDS.find(([, words]) => words.test(phase))) || [];
   if (end) {
-    endRuns(draft, [run], end, 'the model reported that it did not finish.');
+    const reason = 'the model reported that it did not finish.';
+    if (!failRunningStep(draft, run.id, reason)) endRuns(draft, [run], end, reason);
     return `The run has ended as ${end}. Tell the user why.`;
   }
   if (run.skill.flow) return "The phase was not recorded: Annal keeps this skill's phases itself.";

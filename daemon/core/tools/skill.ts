@@ -7,9 +7,10 @@ import type { Draft } from '../draft.ts';
 import { readingBrief } from '../flow/brief.ts';
 import { isGated } from '../flow/run.ts';
 import { startRuns } from '../flow/runs.ts';
-import { loadedSkill } from '../flow/state.ts';
+import { loadedSkill, openRuns } from '../flow/state.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Act } from '../step.ts';
+import { hasSteps } from '../steps/state.ts';
 import { coreTool } from './core-tool.ts';
 
 const DEEPEST_FORK = 5;
@@ -18,11 +19,19 @@ function start(draft: Draft, call: CallRequest, name: string, args: string): voi
   const loaded = loadedSkill(draft.state.flow, name);
   if (!loaded) throw new Error(`the skill ${name} was inspected but not loaded`);
   const executing = runsExecutingNow(draft.state).some((run) => run.skill.name === name);
+  const stepped = openRuns(draft.state.flow).find(hasSteps);
   const forkedInto = draft.state.contexts.forks.map(
     (fork) => draft.state.flow.runs.find((run) => run.id === fork.run)?.skill.name,
   );
   if ((loaded.flow && executing) || forkedInto.includes(name)) {
     finishCall(draft, call, `/${name} is already running. Follow the instructions that it gave.`, true);
+  } else if (loaded.flow && stepped) {
+    finishCall(
+      draft,
+      call,
+      `/${name} is a flow, and none can start until the steps of /${stepped.skill.name} are over.`,
+      true,
+    );
   } else if (loaded.fork && forkedInto.length >= DEEPEST_FORK) {
     finishCall(draft, call, `Forked skills nest at most ${DEEPEST_FORK} deep.`, true);
   } else {

@@ -8,6 +8,7 @@ import { gatedRuns, latestRuns, runsOfTurn, waitingFlows } from '../flow/state.t
 import { rulesOf } from '../rules.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
+import { hasSteps, isResting } from '../steps/state.ts';
 import { isCompaction } from './control.ts';
 import { TIMED_OUT } from './deadlines.ts';
 import { forgetRefusedTurn } from './remedies.ts';
@@ -18,7 +19,7 @@ import type { Turn } from './turn.ts';
 const DEFAULT_MAX_STEPS = 200;
 
 /** `reply` stands in for the model's where the daemon itself answers. */
-type Ending = { outcome: Outcome; error?: string; reply?: string };
+type Ending = { outcome: Outcome; error?: string; reply?: string | undefined };
 
 const STOPPED: Record<StopCause, Ending> = {
   cancel: { outcome: 'cancelled', error: 'the turn was cancelled.' },
@@ -33,7 +34,20 @@ const STOPPED: Record<StopCause, Ending> = {
 };
 
 /** Why the turn cannot go on, if it cannot. */
-export function forcedEnding(state: Session, turn: Turn): Ending | null {
+export const forcedEnding = (state: Session, turn: Turn): Ending | null =>
+  limitOfTurn(state, turn) ?? failedSteps(state, turn);
+
+/** The model gets no further say, since it would be free of the step's limits. */
+function failedSteps({ flow }: Session, turn: Turn): Ending | null {
+  const run = flow.runs.find(
+    (one) => one.executedIn === turn.id && hasSteps(one) && (one.stage === 'failed' || one.procedure.failure !== null),
+  );
+  return run ? failureOf(run) : null;
+}
+
+const failureOf = (run: Run): Ending => ({ outcome: 'failed', error: `/${run.skill.name} failed: ${run.reason}` });
+
+function limitOfTurn(state: Session, turn: Turn): Ending | null {
   const rules = rulesOf(turn);
   if (turn.stopping === 'abandoned' && rules.failureIsFinal) return failureOfRun(state, turn) ?? STOPPED.abandoned;
   if (turn.stopping) return STOPPED[turn.stopping];
@@ -84,14 +98,16 @@ export function finished(state: Session): Ending {
     };
   }
   if (openQuestion(state.turns)) return { outcome: 'waiting' };
-  return failureOfRun(state, turn) ?? { outcome: 'done' };
+  // Where the model has said nothing, the reply is what the last command printed.
+  const printed = state.flow.runs.find((run) => run.executedIn === turn.id && hasSteps(run))?.procedure.lastOutput;
+  return failureOfRun(state, turn) ?? { outcome: 'done', reply: turn.reply || printed?.trimEnd() };
 }
 
 function failureOfRun(state: Session, turn: Turn): Ending | null {
   // Where a plain skill that the model chose could not be loaded, the model was told and went on without it.
   const wasCallResult = (run: Run): boolean => run.call !== null && !run.skill.flow && !run.expanded;
   const failed = runsOfTurn(state.flow, turn.id).find((run) => run.stage === 'failed' && !wasCallResult(run));
-  return failed ? { outcome: 'failed', error: `/${failed.skill.name} failed: ${failed.reason}` } : null;
+  return failed ? failureOf(failed) : null;
 }
 
 export function closingStep(state: Session, ending: Ending): Step {
@@ -123,7 +139,7 @@ function closeConversations(draft: Draft, reason: string): void {
 function closeRuns(draft: Draft, turn: Turn, { outcome, error }: Ending): void {
   // The message that stopped the turn runs next, and decides what becomes of its runs.
   if (turn.stopping === 'cancel_run' || turn.stopping === 'start_over') return;
-  const staysOpen = (run: Run): boolean => run.reported !== null && run.reported !== 'done';
+  const staysOpen = (run: Run): boolean => isResting(run) || (run.reported !== null && run.reported !== 'done');
   const { flow } = draft.state;
   // A flow whose first values were never read has nothing to go on from, and would take the next prompt for an answer.
   const unread = waitingFlows(flow).some((run) => run.resolvedIn === null) ? gatedRuns(flow) : [];
@@ -134,7 +150,8 @@ function closeRuns(draft: Draft, turn: Turn, { outcome, error }: Ending): void {
 
 export function reportOf(state: Session, { outcome, error, reply }: Ending): TurnReport {
   const turn = turnOf(state);
-  const runs = new Set([...runsOfTurn(state.flow, turn.id), ...gatedRuns(state.flow)]);
+  const resumed = state.flow.runs.filter(({ id }) => id === turn.prompt.resume);
+  const runs = new Set([...runsOfTurn(state.flow, turn.id), ...gatedRuns(state.flow), ...resumed]);
   return {
     prompt: turn.latest.seq,
     outcome,

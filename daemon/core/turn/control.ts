@@ -10,7 +10,7 @@ import type { Prompt } from './turn.ts';
 export type Control = 'yes' | 'no' | 'cancel' | 'start_over' | 'compact' | 'shell';
 
 /** A prompt, whether or not it has been stored yet. */
-type Incoming = Pick<Prompt, 'text' | 'seen' | 'rules' | 'attachments' | 'options'>;
+type Incoming = Pick<Prompt, 'text' | 'seen' | 'rules' | 'attachments' | 'options' | 'resume'>;
 
 const WORDS: [Control, string[]][] = [
   ['yes', ['yes', 'y', 'ok', 'confirm', '确认', '确认继续', '是', '是的', '好', '好的', '可以', '继续', 'да']],
@@ -82,7 +82,9 @@ export function controlOf(state: Session, prompt: Incoming): Control | null {
     const kind = questionSeenBy(state, prompt)?.kind;
     // A file sent with a yes changes what would be confirmed, so that message is an edit.
     const uploads = prompt.attachments.some(({ file }) => file !== null);
-    return kind === 'permission' || kind === 'plan' || (kind === 'confirm' && !uploads) ? word : null;
+    return kind === 'permission' || kind === 'plan' || ((kind === 'confirm' || kind === 'approve') && !uploads)
+      ? word
+      : null;
   }
   if (/^\s*[/／]/.test(prompt.text)) return word;
   if (openQuestion(state.turns)?.asked.kind === 'ask') return null;
@@ -109,7 +111,7 @@ export const currentPrompt = (state: Session): Prompt | undefined =>
 /** Whether the prompt answers the paused turn's question, and so goes on with that turn and its flags. */
 export function resumesTurn(state: Session, prompt: Incoming, startsWithSkill: boolean): boolean {
   const question = state.turns.turn?.paused ? questionSeenBy(state, prompt) : null;
-  if (!question || startsWithSkill) return false;
+  if (!question || startsWithSkill || prompt.resume) return false;
   const control = controlOf(state, prompt);
   if (control) return control === 'yes' || control === 'no';
   // A skill that was typed and waits on an inline command has no model yet to pass other words to.

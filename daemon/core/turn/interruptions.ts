@@ -3,7 +3,8 @@ import type { Cancellation } from '../../../shared/events/turn.ts';
 import { finishCall, refuseOpenCalls, runningTools } from '../calls/results.ts';
 import type { Draft } from '../draft.ts';
 import { endRuns } from '../flow/runs.ts';
-import { gatedRuns, openRuns } from '../flow/state.ts';
+import { gatedRuns, openRuns, restingRuns } from '../flow/state.ts';
+import { isResting } from '../steps/state.ts';
 import { interruption } from './control.ts';
 import { dropSteering } from './steering.ts';
 
@@ -11,9 +12,10 @@ const UNKNOWN_OUTCOME =
   'Outcome unknown: Annal stopped while this call was running, and its processes were stopped too. ' +
   'It may have done none, some or all of its work. Check before running it again.';
 
+/** An `approve` question closes only with its run. */
 export function closeQuestions(draft: Draft): void {
   for (const { asked, status } of draft.state.turns.questions)
-    if (status === 'open') draft.emit('question.closed', { id: asked.id });
+    if (status === 'open' && asked.kind !== 'approve') draft.emit('question.closed', { id: asked.id });
 }
 
 /** Stops the turn in progress if the prompt that has just arrived says cancel or start over. */
@@ -42,12 +44,20 @@ export function cancel(draft: Draft, { prompt, cause }: Cancellation): void {
   if (turn && !turn.stopping) draft.emit('turn.stopping', { cause });
   if (parked || cause !== 'cancel') return;
   closeQuestions(draft);
-  endRuns(draft, gatedRuns(draft.state.flow), 'cancelled', 'The user cancelled it.');
+  const { flow } = draft.state;
+  endRuns(
+    draft,
+    [...gatedRuns(flow), ...(prompt === null ? restingRuns(flow) : [])],
+    'cancelled',
+    'The user cancelled it.',
+  );
 }
 
 /** Ends the runs whose turn was stopped by a cancel or a start over that then never ran. */
 export function endStoppedRuns(draft: Draft): void {
-  const stopped = draft.state.flow.runs.filter((run) => run.stage === 'executing' && run.reported === null);
+  const stopped = draft.state.flow.runs.filter(
+    (run) => run.stage === 'executing' && run.reported === null && !isResting(run),
+  );
   endRuns(draft, stopped, 'cancelled', 'Its turn was stopped.');
 }
 
@@ -82,4 +92,5 @@ export function closeCopiedWork(draft: Draft, copy: 'session.forked' | 'session.
   else refuseOpenCalls(draft, 'stopped', 'Not run: the session was copied.');
   closeRunningCalls(draft);
   if (copy === 'session.imported') endRuns(draft, openRuns(draft.state.flow), 'cancelled', 'The session was imported.');
+  else endRuns(draft, restingRuns(draft.state.flow), 'cancelled', 'It waits in the session that this is a fork of.');
 }

@@ -6,6 +6,7 @@ import { sendPrompt } from '../draft.ts';
 import { startOver } from '../flow/restart.ts';
 import { endRuns, namesOf, renewInherited, startRuns } from '../flow/runs.ts';
 import { gatedRuns, loadedSkill, openRuns } from '../flow/state.ts';
+import { followIntent, goesOn, type Intent, intentOf } from '../steps/prompts.ts';
 import { endTurn } from './closing.ts';
 import { type Control, controlOf, interruption, isAside, questionSeenBy, resumesTurn } from './control.ts';
 import { closeQuestions, endStoppedRuns } from './interruptions.ts';
@@ -33,7 +34,9 @@ export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void 
   draft.emit('turn.started', { prompt: prompt.seq });
   giveNotices(draft, prepared.notices);
   if (isAside(prompt)) return;
-  if (control === 'cancel') cancelRuns(draft);
+  const intent = prepared.skills.length > 0 ? null : intentOf(draft.state, prompt);
+  if (intent) takeUpSteps(draft, prompt, intent);
+  else if (control === 'cancel') cancelRuns(draft);
   else if (control === 'start_over') startOver(draft, prompt);
   else converse(draft, prompt, prepared, control);
 }
@@ -42,6 +45,18 @@ function giveNotices(draft: Draft, notices: readonly string[]): void {
   const { setup, warned } = draft.state.workspace;
   const news = setup?.warnings.filter((warning) => !warned.includes(warning)) ?? [];
   for (const notice of new Set([...news, ...notices])) draft.notify(notice);
+}
+
+function takeUpSteps(draft: Draft, prompt: Prompt, intent: Intent): void {
+  endStoppedRuns(draft);
+  if (goesOn(intent)) bringUpToDate(draft);
+  followIntent(draft, prompt, intent);
+}
+
+function bringUpToDate(draft: Draft): void {
+  refreshContext(draft);
+  tellOfListing(draft);
+  newsStep(draft.state)?.(draft);
 }
 
 function cancelRuns(draft: Draft): void {
@@ -64,9 +79,7 @@ function converse(draft: Draft, prompt: Prompt, prepared: Data<'prompt.prepared'
   }
   closeQuestions(draft);
   endStoppedRuns(draft);
-  refreshContext(draft);
-  tellOfListing(draft);
-  newsStep(draft.state)?.(draft);
+  bringUpToDate(draft);
 
   if (skills.length > 0) {
     const replaced = openRuns(draft.state.flow);

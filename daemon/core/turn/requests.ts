@@ -1,13 +1,19 @@
 import { compactionStep } from '../context/compaction.ts';
 import { modelToAsk, newsStep, refreshContext, staleReason } from '../context/opening.ts';
 import { currentConversation } from '../context/state.ts';
-import { type Session, turnOf } from '../session.ts';
+import { hasModel } from '../no-model.ts';
+import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
 import { closingStep } from './closing.ts';
 import { retryDelayMs } from './retries.ts';
 
 /** Asks the model for its next reply, after making room for it. */
 export function replyStep(state: Session): Step {
+  if (!hasModel(setupOf(state).model))
+    return closingStep(state, {
+      outcome: 'failed',
+      error: 'this turn began with no model, so none can reply. Send the message again.',
+    });
   const compaction = compactionStep(state);
   if (compaction) return compaction;
 

@@ -197,7 +197,7 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
       const { kind } = event.data;
       return {
         ...turn,
-        needsReply: turn.needsReply || kind === 'prompt',
+        needsReply: turn.needsReply || kind === 'prompt' || kind === 'step',
         attachmentsSent: turn.attachmentsSent || kind === 'attachment',
       };
     }

@@ -2,34 +2,33 @@ import type { Conditions } from '../../../shared/conditions.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Model } from '../../../shared/events/values.ts';
-import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Session } from '../../core/session.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
-import type { Masker } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import type { Preferences } from '../../models/choose.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
 import type { FolderInstructions } from '../../project/instructions.ts';
 import type { Catalog } from '../../skills/catalog.ts';
 import type { Resources } from '../resources.ts';
+import type { Variables } from '../secrets.ts';
 
 /** What a client brought with its prompt. It is held in memory until that turn ends or pauses, and never stored. */
-export type Sender = Readonly<{
-  command: string;
-  env: Environment;
-  conditions: Conditions;
-  masker: Masker;
-  /** Its values of `--mcp-config`, of which the log holds only those with no credential. */
-  mcpConfigs: string[];
-  /** The client's directory. */
-  cwd: string;
-  /** The directory that the session moves to with this prompt. */
-  moveTo: string | null;
-  /** For a fork, its parent's model. */
-  model: Model | null;
-  /** For a rerun, what to run. */
-  rerun: { skill: Skill; arguments: string } | null;
-}>;
+export type Sender = Readonly<
+  Variables & {
+    command: string;
+    conditions: Conditions;
+    /** Its values of `--mcp-config`, of which the log holds only those with no credential. */
+    mcpConfigs: string[];
+    /** The client's directory. */
+    cwd: string;
+    /** The directory that the session moves to with this prompt. */
+    moveTo: string | null;
+    /** For a fork, its parent's model. */
+    model: Model | null;
+    /** For a rerun, what to run. */
+    rerun: { skill: Skill; arguments: string } | null;
+  }
+>;
 
 /** What the daemon read for a prompt's turn. A prompt that only cancels has no `model` and no `mcp`. */
 export type Preparation = {

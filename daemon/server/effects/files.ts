@@ -1,8 +1,9 @@
-import { mkdir, readdir, rename } from 'node:fs/promises';
+import { mkdir, readdir, rename, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Fact } from '../../../shared/events/index.ts';
-import type { ChangedFile } from '../../../shared/events/run.ts';
+import type { ChangedFile, FileFact } from '../../../shared/events/run.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
+import { filesGiven } from '../../../shared/runs.ts';
 import { folderOf } from '../../core/expansion/values.ts';
 import { watchedFiles } from '../../core/flow/run.ts';
 import { type Session, setupOf } from '../../core/session.ts';
@@ -21,17 +22,21 @@ async function hashed(path: string): Promise<HashedFile | null> {
 /** A relative path is tried in the session's directory, and then in the client's. */
 export async function inspectFiles({ paths }: EffectOf<'inspect_files'>, context: EffectContext): Promise<Fact[]> {
   const { cwd, folders } = setupOf(context.state);
-  const find = async (typed: string): Promise<HashedFile | null> => {
-    const path = expandHome(typed, folders.home);
-    return (await hashed(resolve(cwd, path))) ?? hashed(resolve(heldBy(context).sender.cwd, path));
-  };
-  const files = [];
-  for (const typed of paths) files.push({ typed, file: await find(typed) });
+  const files: FileFact[] = [];
+  for (const typed of paths) {
+    const places = [cwd, heldBy(context).sender.cwd].map((base) => resolve(base, expandHome(typed, folders.home)));
+    const fact: FileFact = { typed, file: null };
+    for (const place of new Set(places)) {
+      fact.file ??= await hashed(place);
+      if (!fact.file && (await stat(place).catch(() => null))?.isDirectory()) fact.directory ??= place;
+    }
+    files.push(fact);
+  }
   return [{ type: 'files.inspected', actor: 'daemon', data: { files } }];
 }
 
-/** What differs, in the files of each executing run, from when they were last looked at. */
-export async function changedFiles({ flow }: Session): Promise<Fact[]> {
+/** What differs, in the files of each executing run, from when they were last looked at. `all` leaves none out. */
+export async function changedFiles({ flow }: Session, all = false): Promise<Fact[]> {
   const facts: Fact[] = [];
   for (const run of flow.runs.filter(({ stage }) => stage === 'executing')) {
     const known = new Map(watchedFiles(run).map(({ path, sha256 }) => [path, sha256]));
@@ -40,9 +45,9 @@ export async function changedFiles({ flow }: Session): Promise<Fact[]> {
     const files: ChangedFile[] = [];
     // A file parameter that has changed once may never stop, as a log does not.
     const isLive = (path: string): boolean =>
-      run.changed.some((file) => file.path === path) && Object.values(run.params).some(({ value }) => value === path);
+      run.changed.some((file) => file.path === path) && filesGiven(run.params).some((file) => file.path === path);
     for (const path of new Set([...known.keys(), ...now.keys()])) {
-      if (isLive(path)) continue;
+      if (!all && isLive(path)) continue;
       const sha256 = now.get(path) ?? (await hashed(path))?.sha256;
       if (sha256 !== known.get(path)) files.push({ path, sha256: sha256 ?? null });
     }
@@ -64,14 +69,15 @@ async function filesUnder(folder: string): Promise<HashedFile[]> {
 }
 
 export async function inspectOutputs(
-  { invocations }: EffectOf<'inspect_outputs'>,
+  { invocations, withSources }: EffectOf<'inspect_outputs'>,
   { home, state }: EffectContext,
 ): Promise<Fact[]> {
   const read = invocations.map(async (invocation) => ({
     invocation,
     files: await filesUnder(join(outputsFolder(home, state.id), invocation)),
   }));
-  return [{ type: 'outputs.inspected', actor: 'daemon', data: { folders: await Promise.all(read) } }];
+  const found: Fact = { type: 'outputs.inspected', actor: 'daemon', data: { folders: await Promise.all(read) } };
+  return withSources ? [...(await changedFiles(state, true)), found] : [found];
 }
 
 export async function setWorkAside(_: EffectOf<'set_work_aside'>, { home, state }: EffectContext): Promise<Fact[]> {

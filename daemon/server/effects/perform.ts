@@ -5,6 +5,7 @@ import type { Effect, EffectOf } from '../../core/step.ts';
 import { isQuick } from '../../tools/toolbox.ts';
 import type { EffectContext } from './context.ts';
 import { inspectFiles, inspectOutputs, setWorkAside } from './files.ts';
+import { takeLock } from './lock.ts';
 import { sendWritten, writeRequest } from './model.ts';
 import { isStillPrepared, prepareQueued } from './prepare.ts';
 import { keepGrants } from './setup.ts';
@@ -36,6 +37,7 @@ const PERFORMERS: { [Kind in Effect['kind']]: Performer<EffectOf<Kind>> } = {
   await_reply: { perform: sendWritten },
   await_deadline: { perform: awaitDeadline },
   keep_grants: { perform: keepGrants },
+  take_lock: { perform: takeLock },
   set_work_aside: { perform: setWorkAside },
   inspect_outputs: { perform: inspectOutputs },
 };

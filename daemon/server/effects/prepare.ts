@@ -2,19 +2,24 @@ import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Run } from '../../core/flow/run.ts';
-import { gatedRuns, restartableRuns } from '../../core/flow/state.ts';
+import { gatedRuns, openRuns, restartableRuns } from '../../core/flow/state.ts';
+import { NO_MODEL } from '../../core/no-model.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
 import type { Session } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
+import { isWanted, steppingRun, stepsLeft } from '../../core/steps/current.ts';
+import { goesOn, intentOf, intentProblem } from '../../core/steps/prompts.ts';
 import { type Control, controlOf, resumesTurn } from '../../core/turn/control.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
+import { tryModel } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { parseInvocation } from '../../skills/invocation.ts';
 import { explain } from '../lifecycle/explain.ts';
 import { type ProjectScan, scanProject } from '../project-scan.ts';
+import { refuseTypedSecret, secretsFor } from '../secrets.ts';
 import { type EffectContext, heldBy, type Preparation } from './context.ts';
-import { modelFor, type Preparing, setupChange } from './setup.ts';
-import { readSkill, rereadSkill, type SkillSource } from './skills.ts';
+import { type Preparing, setupChange } from './setup.ts';
+import { asResumed, readSkill, rereadSkill, type SkillSource } from './skills.ts';
 
 type Typed = { skills: Skill[]; arguments: string; notices: string[]; meant?: string | undefined };
 const NOTHING_TYPED: Typed = { skills: [], arguments: '', notices: [] };
@@ -41,9 +46,9 @@ async function typedSkills({ prompt, sender, scan }: Preparing, source: SkillSou
 }
 
 function requireSkill({ state, prompt }: Preparing, typed: Typed): void {
-  const goesOn =
+  const isAnswer =
     (gatedRuns(state.flow).length > 0 || state.turns.turn?.paused) && !prompt.text.trimStart().startsWith('/');
-  if (!prompt.options.require_skill || prompt.options.shell || typed.skills.length > 0 || goesOn) return;
+  if (!prompt.options.require_skill || prompt.options.shell || typed.skills.length > 0 || isAnswer) return;
   const hint = typed.meant ? `Did you mean /${typed.meant}?` : '"annal skills" lists them.';
   throw refusal(`the prompt starts with no skill, and --require-skill was given. ${hint}`);
 }
@@ -54,6 +59,11 @@ function aboutToExecute({ flow }: Session, control: Control | null): Run[] {
   const runs = restartableRuns(flow);
   return runs.some(({ skill }) => skill.flow) ? [] : runs;
 }
+
+const isForModel = ({ flow }: Skill): boolean => flow?.steps?.some(({ kind }) => kind === 'prompt') ?? true;
+
+const hasPromptsLeft = (run: Run): boolean =>
+  stepsLeft(run).some((step) => step.kind === 'prompt' && isWanted(step, run));
 
 export const unprepared = ({ preferences, catalog }: ProjectScan, inputs: Fact[]): Preparation => ({
   inputs,
@@ -72,26 +82,48 @@ export async function prepare(preparing: Preparing): Promise<Preparation> {
   // Cancelling must work with no credentials.
   if (control === 'cancel') return unprepared(scan, [prepared(prompt, NOTHING_TYPED)]);
 
-  const model = modelFor(preparing);
+  const recorded = sender.model ?? state.workspace.setup?.model ?? null;
+  const chosen = tryModel(preferences, prompt.options, recorded);
   const source = {
     ...resources,
     ...sender,
     preferences,
     blobs: resources.blobsFor(state.id),
-    model,
+    model: chosen instanceof Error ? null : chosen,
     options: prompt.options,
   };
-  const typed = control ? NOTHING_TYPED : await typedSkills(preparing, source);
-  requireSkill(preparing, typed);
+  const typed = control || prompt.resume ? NOTHING_TYPED : await typedSkills(preparing, source);
+  const intent = typed.skills.length > 0 ? null : intentOf(state, prompt);
+  const problem = intentProblem(state, prompt, intent);
+  if (problem) throw refusal(problem);
+  if (!intent) requireSkill(preparing, typed);
 
   const resumed = resumesTurn(state, prompt, typed.skills.length > 0) ? state.turns.turn : null;
-  if (resumed) requirePrice(model, resumed.prompt.options.max_budget_usd);
-  const waiting = resumed || typed.skills.length > 0 ? [] : aboutToExecute(state, control);
+  const waiting = resumed || intent || typed.skills.length > 0 ? [] : aboutToExecute(state, control);
   const reread = await Promise.all(waiting.map((run) => rereadSkill(run.skill, catalog, source)));
-  const skills = new Map([...typed.skills, ...reread].map((skill) => [skill.name, skill]));
+  const again = intent && goesOn(intent) ? await asResumed(intent.run.skill, scan) : null;
+  const skills = [
+    ...new Map(
+      [...typed.skills, ...reread, ...(again ? [again.skill] : [])].map((skill) => [skill.name, skill]),
+    ).values(),
+  ];
+
+  const begun = resumed ? steppingRun(state) : again && intent?.run;
+  for (const skill of [...skills, ...openRuns(state.flow).map((run) => run.skill)])
+    refuseTypedSecret(prompt.text, skill);
+  if (control !== 'no') for (const skill of begun ? [begun.skill] : skills) secretsFor(skill, sender);
+  const named = control === 'start_over' ? restartableRuns(state.flow).map((run) => run.skill) : skills;
+  const needsModel = begun ? hasPromptsLeft(begun) : !intent && (named.length === 0 || named.some(isForModel));
+  if (chosen instanceof Error && needsModel) throw chosen;
+  const model = source.model ?? recorded ?? NO_MODEL;
+  for (const { options } of [prompt, ...(resumed ? [resumed.prompt] : [])]) requirePrice(model, options.max_budget_usd);
 
   const { changes, mcp, instructions } = await setupChange(preparing, model, resumed?.prompt ?? prompt);
-  const inputs = [...changes, ...[...skills.values()].map(loaded), prepared(prompt, typed)];
+  const inputs = [
+    ...changes,
+    ...skills.map(loaded),
+    prepared(prompt, { ...typed, notices: again?.notices ?? typed.notices }),
+  ];
   return { inputs, after: null, model, preferences, catalog, mcp, instructions };
 }
 

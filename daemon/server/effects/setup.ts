@@ -11,7 +11,7 @@ import type { Prompt } from '../../core/turn/turn.ts';
 import { outputsFolder, workFolder } from '../../files/home-folders.ts';
 import { MASK } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
-import { chooseModel, plannerOf, siblingOf } from '../../models/choose.ts';
+import { plannerOf, siblingOf } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { addGrant } from '../../project/grants.ts';
 import { type FolderInstructions, readInstructions } from '../../project/instructions.ts';
@@ -24,12 +24,6 @@ import { offerTo } from './offer.ts';
 import { basePrompt } from './system-prompt.ts';
 
 export type Preparing = { resources: Resources; state: Session; prompt: Prompt; sender: Sender; scan: ProjectScan };
-
-export function modelFor({ state, prompt, sender, scan }: Preparing): Model {
-  const model = chooseModel(scan.preferences, prompt.options, sender.model ?? state.workspace.setup?.model ?? null);
-  requirePrice(model, prompt.options.max_budget_usd);
-  return model;
-}
 
 /** The other models that a turn may come to use. */
 function standIns(

@@ -2,10 +2,12 @@ import { refusal } from '../../../shared/errors.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
+import { hashFile } from '../../files/hash.ts';
 import { modelForSkill, type Preferences } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import type { Catalog, SkillEntry } from '../../skills/catalog.ts';
 import { listSkillFiles, loadSkill } from '../../skills/load.ts';
+import type { ProjectScan } from '../project-scan.ts';
 import type { EffectContext, Sender } from './context.ts';
 
 export type SkillSource = Pick<EffectContext, 'store' | 'blobs'> &
@@ -30,8 +32,27 @@ export async function rereadSkill(known: Skill, catalog: Catalog, source: SkillS
   if (known.pinned) return entry?.path === known.path ? { ...known, files: await listSkillFiles(known.path) } : known;
   if (!entry) throw refusal(`/${known.name} is waiting, but ${known.path} is gone. Put it back, or send "cancel".`);
   const { skill } = await readSkill(entry, source);
-  if (Boolean(skill.flow) === Boolean(known.flow)) return skill;
+  const hasSame = (part: (one: Skill) => unknown): boolean => Boolean(part(skill)) === Boolean(part(known));
+  const [what, has] = hasSame(({ flow }) => flow) ? ['steps', skill.flow?.steps] : ['flow', skill.flow];
+  if (what === 'steps' && hasSame(({ flow }) => flow?.steps)) return skill;
   throw refusal(
-    `${skill.path} has ${skill.flow ? 'gained' : 'lost'} its flow since this run began. Type the skill again, or send "cancel".`,
+    `${skill.path} has ${has ? 'gained' : 'lost'} its ${what} since this run began. Type the skill again, or send "cancel".`,
   );
+}
+
+/** A run that has begun keeps its skill's text, under the trust of today. The notices say what that means to it. */
+export async function asResumed(
+  known: Skill,
+  { catalog, trusted }: ProjectScan,
+): Promise<{ skill: Skill; notices: string[] }> {
+  const entry = catalog.find(known.name);
+  const isTrusted = entry?.path === known.path ? entry.trusted : trusted || known.scope !== 'project';
+  const isSame = (await hashFile(known.path).catch(() => null)) === known.sha256;
+  const granted = isSame && known.withheld === 'untrusted' ? null : known.withheld;
+  return {
+    skill: { ...known, withheld: isTrusted ? granted : (known.withheld ?? 'untrusted') },
+    notices: isSame
+      ? []
+      : [`${known.path} has changed. This run keeps the steps that it began with; a new run has the new ones.`],
+  };
 }

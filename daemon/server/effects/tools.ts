@@ -14,10 +14,12 @@ import { givenInstructions } from '../../core/context/instructions.ts';
 import { modelOf } from '../../core/context/opening.ts';
 import { BYTES_PER_TOKEN, windowOf } from '../../core/context/size.ts';
 import { currentConversation } from '../../core/context/state.ts';
+import { folderOf } from '../../core/expansion/values.ts';
 import { gatedRuns } from '../../core/flow/state.ts';
 import { guardsOf, isReadDenied } from '../../core/permissions/judge.ts';
 import { type Session, setupOf, turnOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
+import { steppingRun } from '../../core/steps/current.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
 import { sha256 } from '../../files/hash.ts';
 import { withoutDatabasePassword } from '../../files/mask.ts';
@@ -29,6 +31,7 @@ import type { ToolContext } from '../../tools/tool.ts';
 import { inspectCall, runCall } from '../../tools/toolbox.ts';
 import { faultPoint } from '../fault-points.ts';
 import { LiveCall } from '../live.ts';
+import { secretsFor } from '../secrets.ts';
 import { type EffectContext, heldBy } from './context.ts';
 import { changedFiles } from './files.ts';
 import { readSkill } from './skills.ts';
@@ -66,12 +69,16 @@ exec ${quote(process.execPath)} "$client" "$@"
 function toolEnvironment(call: CallRequest, context: EffectContext): Record<string, string> {
   const { state, home } = context;
   const { folders } = setupOf(state);
-  const env = withoutDatabasePassword(heldBy(context).sender.env);
-  const output = join(folders.outputs, state.flow.runs.at(-1)?.invocation ?? 'general');
+  const { sender } = heldBy(context);
+  const env = withoutDatabasePassword(sender.env);
+  const owner = state.flow.runs.find(({ id }) => id === call.inline)?.skill;
+  const output = join(folders.outputs, (steppingRun(state) ?? state.flow.runs.at(-1))?.invocation ?? 'general');
   for (const folder of [folders.work, output]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   return {
     ...env,
     ...call.env,
+    ...(owner && secretsFor(owner, sender)),
+    ...(owner && call.step !== undefined && { CLAUDE_SKILL_DIR: folderOf(owner), CLAUDE_SESSION_ID: state.id }),
     PATH: [commandFolder(home), env.PATH ?? '/usr/local/bin:/usr/bin:/bin'].join(delimiter),
     ANNAL_SESSION: state.id,
     ANNAL_TOOL_CALL: call.id,
@@ -129,7 +136,8 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     jobs: jobsOf(call, context),
     userHome: policy.home,
     cwd: policy.cwd,
-    shellCwd: state.workspace.shellCwd ?? policy.cwd,
+    // A step must not depend on where the model, or a step before it, went.
+    shellCwd: (call.step === undefined && state.workspace.shellCwd) || policy.cwd,
     addedDirs: policy.addedDirs,
     shellEnv: () => toolEnvironment(call, context),
     inline: call.inline !== null,
@@ -199,6 +207,7 @@ export async function runTool({ call }: EffectOf<'run_tool'>, context: EffectCon
     outcome.file &&
     instructions?.covering(outcome.file.path, { given: () => givenInstructions(state), isDenied, isGated });
   const data = { context: call.context, call: call.id, name: call.name, ...outcome, ...covering };
+  if (call.step !== undefined) delete data.cwd;
   // So that what the run itself has changed is not taken for a change during a later wait.
   const changes = traitsOf(setupOf(state), call.name).effect === 'changes' ? await changedFiles(state) : [];
   return [...changes, { type: 'tool.finished', actor: 'tool', data }];

@@ -1,35 +1,40 @@
 import { refusal } from '../../../shared/errors.ts';
-import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import { openQuestion } from '../../core/turn/state.ts';
 import { findSession } from '../../store/lookup.ts';
 import { admit } from '../prompts/admission.ts';
 import { destinationOf } from '../prompts/destination.ts';
-import { checkText, isSamePrompt, sentWith } from '../prompts/submission.ts';
+import { admitResume } from '../prompts/resume.ts';
+import { checkText, isSamePrompt, sentWith, type TurnRequest } from '../prompts/submission.ts';
+import { endedOtherwise } from '../prompts/turn-end.ts';
 import { streamTurn, type Watched, watchStored } from '../prompts/turn-stream.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 import { cancel } from './sessions.ts';
 
-export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'rerun' | 'attach'> {
+export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'rerun' | 'resume' | 'attach'> {
   const { store, sessions, commands } = runtime;
 
   /** A command that is sent again joins the turn that it began. */
-  async function submit(
-    params: ParamsOf<'prompt' | 'rerun'>,
-    caller: Caller,
-    first: () => Promise<Watched>,
-  ): Promise<TurnEnd | null> {
+  async function submit(params: TurnRequest, caller: Caller, first: () => Promise<Watched>): Promise<TurnEnd | null> {
     if (params.cancel_on_exit && params.detach)
       throw refusal('--cancel-on-exit contradicts --detach. Give one of them.');
-    const watched = await commands.once(params.command, {
+    let watched = await commands.once(params.command, {
       first,
       isSame: (recorded) => isSamePrompt(recorded, params),
       again: ({ session, event }) => watchStored(runtime, session, event.seq),
     });
     try {
-      return await streamTurn(runtime, watched, caller, params);
+      for (;;) {
+        const end = await streamTurn(runtime, watched, caller, params);
+        const question = params.options?.wait && end?.result.question;
+        if (!question) return end;
+        const { waitForAnswer } = await import('../prompts/waiting.ts');
+        const next = await waitForAnswer({ runtime, asker: watched, question, request: params, caller }, end);
+        if ('exit' in next) return next;
+        watched = next;
+      }
     } finally {
       if (params.cancel_on_exit && caller.signal.aborted) {
         const stop = { command: `${params.command}:exit`, prompt: watched.prompt };
@@ -53,6 +58,8 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
         return admit(runtime, to, submission, caller);
       }),
 
+    resume: (params, caller) => submit(params, caller, () => admitResume(runtime, params, caller)),
+
     async attach({ session, after }, caller) {
       const { id, imported } = await findSession(store, session);
       const { turn, queue, reported } = (await sessions.state(id)).turns;
@@ -62,13 +69,7 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
       const end = prompt && (await streamTurn(runtime, await watchStored(runtime, id, prompt), caller, watching));
       if (!end) throw refusal(`session ${id} has had no turn. Send it a prompt with "annal -r ${id} -p".`);
       if (end.exit !== 3 || (!imported && openQuestion((await sessions.state(id)).turns))) return end;
-      const error = 'the question that this turn asked has been closed since.';
-      return {
-        ...end,
-        exit: 130,
-        error,
-        result: { ...end.result, subtype: 'error_during_execution', is_error: true, result: error, question: null },
-      };
+      return endedOtherwise(end, 130, 'the question that this turn asked has been closed since.');
     },
   };
 }

@@ -5,8 +5,9 @@ import type { SessionState, StatusView } from '../../../shared/protocol/views.ts
 import type { Caller } from '../../caller.ts';
 import { personOf } from '../../caller.ts';
 import { conversationTokens, windowOf } from '../../core/context/size.ts';
-import { gatedRuns, latestRuns } from '../../core/flow/state.ts';
+import { gatedRuns, latestRuns, openRuns, restingRuns } from '../../core/flow/state.ts';
 import type { Session } from '../../core/session.ts';
+import { hasSteps } from '../../core/steps/state.ts';
 import { isBusy, openQuestion } from '../../core/turn/state.ts';
 import { modeOf } from '../../core/turn/turn.ts';
 import { readEvents } from '../../store/event-store.ts';
@@ -36,7 +37,7 @@ async function status({ store, sessions }: Runtime, session: string): Promise<St
     runs: await runViews(
       store,
       id,
-      latestRuns(state.flow).map((run) => run.id),
+      [...latestRuns(state.flow), ...openRuns(state.flow).filter(hasSteps)].map((run) => run.id),
     ),
     model: setup?.model.name ?? null,
     mode: setup && state.turns.turn ? modeOf(state.turns.turn, setup) : (setup?.settings.mode ?? 'default'),
@@ -82,7 +83,9 @@ async function log(runtime: Runtime, { session, after = 0, follow }: ParamsOf<'l
 function hasSomethingToCancel({ turns, flow }: Session, prompt: number | null): boolean {
   if (prompt !== null)
     return turns.turn?.latest.seq === prompt || [...turns.queue, ...turns.steering].some(({ seq }) => seq === prompt);
-  return turns.turn !== null || openQuestion(turns) !== undefined || gatedRuns(flow).length > 0;
+  return (
+    turns.turn !== null || openQuestion(turns) !== undefined || [...gatedRuns(flow), ...restingRuns(flow)].length > 0
+  );
 }
 
 export async function cancel(

@@ -6,6 +6,7 @@ import { type FlowState, openRuns, stateHolder } from '../../core/flow/state.ts'
 import type { Session } from '../../core/session.ts';
 import { maskerFor } from '../../files/mask.ts';
 import { findSession } from '../../store/lookup.ts';
+import { secretsInUse } from '../secrets.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
@@ -41,6 +42,7 @@ export function stateMethods({
     if (imported) throw refusal(`session ${id} was imported and has not been resumed. Send it a prompt first.`);
     const masker = maskerFor(caller.env);
     masker.learn(mcp.held(id)?.credentials ?? []);
+    masker.hide(secretsInUse(await sessions.state(id)).flatMap((name) => caller.env[name] ?? []));
     const change = masker.json(asked);
     const onWait = async (): Promise<void> => caller.signal.throwIfAborted();
     await commands.once(command, {

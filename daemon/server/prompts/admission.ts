@@ -21,6 +21,7 @@ import { builtInTools } from '../effects/offer.ts';
 import { prepare, unprepared } from '../effects/prepare.ts';
 import { mcpConfigsOf, type Preparing } from '../effects/setup.ts';
 import { type ProjectScan, scanProject } from '../project-scan.ts';
+import { secretsInUse, setSecretsApart } from '../secrets.ts';
 import type { Driver } from '../sessions/driver.ts';
 import { Follower } from '../sessions/follower.ts';
 import { preview } from '../sessions/journal.ts';
@@ -142,11 +143,10 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const { env } = scan.preferences;
   const masker = maskerFor(env, caller.env);
   const sender: Sender = {
+    ...setSecretsApart(env, [...scan.catalog.secrets, ...secretsInUse(state)], masker),
     command,
-    env,
     conditions,
     cwd,
-    masker,
     mcpConfigs: submission.options?.mcp_config ?? [],
     moveTo: to.moveTo,
     model: to.fork?.model ?? null,
@@ -162,6 +162,7 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
     options,
     attachments: [...(rerun?.attachments ?? []), ...(await attachmentsOf(admission, scan, options, masker))],
     sent: submission.sent,
+    ...(submission.resume && { resume: submission.resume }),
     ...(rerun && { rerun: { run: rerun.run, invoked_by: rerun.invoked_by, values: rerun.values } }),
   });
   const prompt = { ...data, seq: state.seq + 1, arguments: null };

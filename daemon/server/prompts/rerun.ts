@@ -4,7 +4,7 @@ import type { Attachment } from '../../../shared/events/turn.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
 import { maskerFor } from '../../files/mask.ts';
-import { chooseModel } from '../../models/choose.ts';
+import { tryModel } from '../../models/choose.ts';
 import { type EventStore, type RunRow, readEvents } from '../../store/event-store.ts';
 import { findRun, findSession } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
@@ -69,13 +69,13 @@ export async function planRerun(
 
   const scan = await scanProject(runtime.home, to.moveTo ?? caller.cwd, caller.env);
   const { options = {} } = params;
-  const model = chooseModel(scan.preferences, options, to.fork?.model ?? null);
+  const model = tryModel(scan.preferences, options, to.fork?.model ?? null);
   const source = {
     ...runtime,
     blobs: runtime.blobsFor(to.id),
     preferences: scan.preferences,
     masker: maskerFor(scan.preferences.env, caller.env),
-    model,
+    model: model instanceof Error ? null : model,
     options,
   };
   const entry = scan.catalog.find(view.skill);

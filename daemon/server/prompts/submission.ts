@@ -14,8 +14,11 @@ import { expandHome, realPath } from '../../files/real-path.ts';
 import { recordedConfig } from '../../mcp/config.ts';
 import type { Recorded } from '../commands.ts';
 
+export type TurnRequest = ParamsOf<'prompt' | 'rerun' | 'resume'>;
+
 export type Submission = Pick<ParamsOf<'prompt'>, 'command' | 'text' | 'options' | 'files' | 'stdin'> & {
   sent: JsonObject;
+  resume?: string;
   rerun?: { skill: Skill; arguments: string; attachments: Attachment[] } & NonNullable<
     Data<'prompt.received'>['rerun']
   >;
@@ -46,6 +49,8 @@ export function checkedOptions(options: TurnOptions, caller: Caller): TurnOption
   if (options.remember === 'project') refuseFromTool(caller, 'allow anything for a whole project');
   if (options.shell) refuseFromTool(caller, "run a command as the user's own");
   if (options.steer && options.shell) throw refusal('a command cannot join a turn. Give "shell" or "steer", not both.');
+  if (options.steer && options.wait)
+    throw refusal('--wait contradicts --steer, which answers no question. Give one of them.');
   const { add_dirs, mcp_config } = options;
   return {
     ...options,
@@ -55,9 +60,12 @@ export function checkedOptions(options: TurnOptions, caller: Caller): TurnOption
 }
 
 /** All of a request that its prompt does not otherwise record. Spooled data may be gone when it is sent again. */
-export function sentWith(request: ParamsOf<'prompt' | 'rerun'>): JsonObject {
+export function sentWith(request: TurnRequest): JsonObject {
   const { target, files, stdin, options } = request;
-  const rerun = 'run' in request && { run: request.run, current_skills: request.current_skills };
+  const rerun = 'run' in request && {
+    run: request.run,
+    current_skills: 'current_skills' in request ? request.current_skills : undefined,
+  };
   const sent = { ...target, files, piped: stdin && true, add_dirs: options?.add_dirs, ...rerun };
   return Object.fromEntries(Object.entries(sent).filter(([, value]) => value !== undefined));
 }
@@ -81,7 +89,7 @@ function mayBe(kept: unknown, given: unknown): boolean {
 }
 
 /** Whether a request is the one behind a recorded prompt. */
-export function isSamePrompt({ event }: Recorded, request: ParamsOf<'prompt' | 'rerun'>): boolean {
+export function isSamePrompt({ event }: Recorded, request: TurnRequest): boolean {
   if (event.type !== 'prompt.received') return false;
   const { text, options, sent = sentWith(request) } = event.data;
   const now = [

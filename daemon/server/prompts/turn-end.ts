@@ -58,3 +58,9 @@ export function endOfHeld(session: string, question: Question): TurnEnd {
   const end = emptyEnd(0, '', { session_id: session });
   return { ...end, exit: 3, result: { ...end.result, subtype: 'needs_input', question } };
 }
+
+/** For a turn whose question has come to nothing since. */
+export function endedOtherwise(end: TurnEnd, exit: 1 | 130, error: string): TurnEnd {
+  const result = { subtype: ENDINGS.failed.subtype, is_error: true, result: error, question: null };
+  return { ...end, exit, error, result: { ...end.result, ...result } };
+}

@@ -5,6 +5,8 @@ import type { ToolSpec } from '../../../shared/events/session.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import { openQuestion } from '../../core/turn/state.ts';
+import { readEvents } from '../../store/event-store.ts';
+import { decodeEvent, type StoredEvent } from '../../store/stored-event.ts';
 import { builtInTools } from '../effects/offer.ts';
 import { faultPoint } from '../fault-points.ts';
 import { Follower } from '../sessions/follower.ts';
@@ -40,6 +42,15 @@ export async function watchStored(runtime: Runtime, session: string, prompt: num
     follower.close();
     throw error;
   }
+}
+
+/** A turn may end on an approval that an earlier one asked for. */
+async function askedBefore({ store }: Runtime, session: string, seq: number): Promise<Question | null> {
+  let last: StoredEvent | undefined;
+  for await (const page of readEvents(store, session, 0, ['question.asked']))
+    last = page.findLast((one) => one.seq < seq) ?? last;
+  const event = last && decodeEvent(last);
+  return event?.type === 'question.asked' ? event.data : null;
 }
 
 /** Streams one prompt's own turn to a client, and returns how it ended. */
@@ -89,6 +100,7 @@ export async function streamTurn(
         event.seq >= until
       ) {
         const durationMs = Date.parse(event.time) - Date.parse(began);
+        if (event.data.outcome === 'waiting') question ??= await askedBefore(runtime, session, event.seq);
         return await endOfReport(runtime.store, session, event.data, question, durationMs);
       }
     }

@@ -1,5 +1,6 @@
 import { failure } from '../../../shared/errors.ts';
 import type { Data, Fact } from '../../../shared/events/index.ts';
+import { overdueQuestion } from '../../core/steps/approval.ts';
 import { isBusy } from '../../core/turn/state.ts';
 import { FencedError } from '../../store/event-store.ts';
 import { Writers } from '../effects/context.ts';
@@ -61,11 +62,11 @@ export class SessionRunner {
     return 'driver' in this.#state ? this.#state.driver : null;
   }
 
-  /** What is committed. A session whose daemon has died is recovered first. */
+  /** What is committed. A session whose daemon has died, or whose question has expired, is seen to first. */
   async read(): Promise<Folded> {
     if (this.#driver) return this.#driver.journal.committed;
     const folded = await this.#inOrder(() => this.#catchUp());
-    if (this.#driver || !(await this.#isAbandoned(folded))) return folded;
+    if (this.#driver || !(await this.#isUnattended(folded))) return folded;
     const driver = (await this.#tryWriting(async (acquired) => acquired))?.value;
     if (!driver) return folded;
     // Only the recovery is waited for, and not the turn of a prompt that has come in behind it.
@@ -147,11 +148,14 @@ export class SessionRunner {
     try {
       const folded = await this.#catchUp();
       const driver = new Driver(this.#resources, new Journal(this.#resources, this.#id, epoch, folded), this.#writers);
-      if (await this.#isAbandoned(folded)) {
+      const isUnattended = await this.#isUnattended(folded);
+      if (isUnattended && isBusy(folded.state.turns)) {
         const { call, output } = (await readLive(store, this.#id)) ?? {};
         driver.record(recovered(call && output ? { shown: { call, output } } : {}), RECOVERY);
         faultPoint('during-recovery');
       }
+      const overdue = isUnattended && overdueQuestion(driver.journal.state, Date.now());
+      if (overdue) driver.record({ type: 'question.expired', actor: 'daemon', data: { id: overdue.id } }, RECOVERY);
       this.#state = { status: 'leased', driver };
       return driver;
     } catch (error) {
@@ -161,8 +165,9 @@ export class SessionRunner {
   }
 
   /** An imported session is left as its export was until a client resumes it. */
-  async #isAbandoned({ state }: Folded): Promise<boolean> {
-    return isBusy(state.turns) && !(await this.#resources.store.sessions({ id: this.#id }))[0]?.imported;
+  async #isUnattended({ state }: Folded): Promise<boolean> {
+    const hasWork = isBusy(state.turns) || overdueQuestion(state, Date.now()) !== null;
+    return hasWork && !(await this.#resources.store.sessions({ id: this.#id }))[0]?.imported;
   }
 
   async #catchUp(): Promise<Folded> {

@@ -82,10 +82,10 @@ export class Sessions {
     return done.value;
   }
 
-  /** Closes the turns of daemons that have died. A damaged session is left to report itself when it is used. */
+  /** Closes the turns of daemons that have died, and expired questions. A damaged session is left to report itself when it is used. */
   async recoverAll(): Promise<void> {
-    for (const { id } of await this.#resources.store.sessions({ state: 'running' }))
-      await this.recover(id).catch(() => {});
+    for (const filter of [{ state: 'running' } as const, { expiredBy: new Date().toISOString() }])
+      for (const { id } of await this.#resources.store.sessions(filter)) await this.recover(id).catch(() => {});
   }
 
   async recover(id: string): Promise<void> {

@@ -71,6 +71,13 @@ export function parseDefinition(text: string): Definition {
   const { header, fields, body } = readFrontmatter(text);
   const model = textOf(fields.model);
   const flow = findFlow(fields, header, body);
+  const fork = textOf(fields.context)?.toLowerCase() === 'fork';
+  if (fork && flow?.steps)
+    throw new SkillFault(
+      lineOfKey(header, 'context'),
+      'a flow with steps cannot have "context: fork"',
+      'Remove one of the two.',
+    );
   return {
     header,
     fields,
@@ -82,21 +89,25 @@ export function parseDefinition(text: string): Definition {
     allowed_tools: textsOf(fields['allowed-tools']).flatMap((rules) => splitRules(rules)),
     model: model === 'inherit' ? null : model,
     effort: Effort.safeParse(textOf(fields.effort)?.toLowerCase()).data,
-    fork: textOf(fields.context)?.toLowerCase() === 'fork',
+    fork,
     modelInvocable: readGuard(fields, 'disable-model-invocation', header) !== true,
     userInvocable: readGuard(fields, 'user-invocable', header) !== false,
     flow,
   };
 }
 
-/** Reads a skill's file as it is now. A broken one gives its fault, so that it spoils no other. */
-export function readSkill(path: string): SkillFile | SkillFault {
+/** Reads a skill's file as it is now. A broken one gives its fault, so that it spoils no other. `flowOf` may read more files. */
+export function readSkill(
+  path: string,
+  flowOf = ({ flow }: Definition, _path: string): Flow | null => flow,
+): SkillFile | SkillFault {
   try {
     if (statSync(path).size > SKILL_BYTES) {
       return new SkillFault(1, 'the file is over the limit of 1 MB', 'Move long text into other files beside it.');
     }
     const bytes = readFileSync(path);
-    return { bytes, definition: parseDefinition(decodeText(bytes)), cautions: cautionsOn(path, bytes) };
+    const definition = parseDefinition(decodeText(bytes));
+    return { bytes, definition: { ...definition, flow: flowOf(definition, path) }, cautions: cautionsOn(path, bytes) };
   } catch (error) {
     if (error instanceof SkillFault) return error;
     const cause = codeOf(error) ?? messageOf(error);

@@ -36,14 +36,26 @@ const LONGEST_KEY = 1000;
 
 /** The line of the last of `keys`, each looked for after the one before it. Falls back to the last one found. */
 export function lineOfKey(section: Section, ...keys: string[]): number {
+  return lineAt(section, indexOfKey(section, ...keys));
+}
+
+export const sliceFrom = (section: Section, index: number): Section => ({
+  text: section.text.slice(index),
+  line: lineAt(section, index),
+});
+
+export const sectionFrom = (section: Section, ...keys: string[]): Section =>
+  sliceFrom(section, indexOfKey(section, ...keys));
+
+function indexOfKey(section: Section, ...keys: string[]): number {
   let from = 0;
   for (const key of keys) {
     const name = key.slice(0, LONGEST_KEY).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-    const pattern = new RegExp(`(?:^|[{,])[ \\t]*(?![ \\t])["']?${name}["']?[ \\t]*:`, 'gm');
+    const pattern = new RegExp(`(?:^|[{,])[ \\t]*(?:- +)?(?![ \\t])["']?${name}["']?[ \\t]*:`, 'gm');
     pattern.lastIndex = from;
     from = pattern.exec(section.text)?.index ?? from;
   }
-  return lineAt(section, from);
+  return from;
 }
 
 /** Matches a line that starts with one of `keys`, however it is indented or quoted. A mention in a sentence is none. */

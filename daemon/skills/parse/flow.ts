@@ -1,50 +1,36 @@
-import type { Flow, Parameter } from '../../../shared/events/skill.ts';
+import type { Flow, Parameter, Secret } from '../../../shared/events/skill.ts';
 import { nearest } from '../../../shared/nearest.ts';
 import { segmentsOf } from '../../core/expansion/segments.ts';
-import { keyLine, lineAt, lineOfKey, type Section, SkillFault, suggest } from './fault.ts';
-import { type Blame, readNumber, readParameter, refuseUnknownKeys } from './parameter.ts';
+import { keyLine, lineAt, lineOfKey, type Section, SkillFault, sectionFrom } from './fault.ts';
+import { type Blame, readNumber, readParameter, readSecret, readTemplate, refuseUnknownKeys } from './parameter.ts';
+import { readProcedure } from './steps.ts';
 import { type Fields, isFields, readYaml } from './yaml.ts';
 
 export const FLOW_KEY = 'annal.flow';
 /** The key as it is mistyped, or escaped as Markdown. */
 export const FLOW_SPELLING = /annal\\?[._]flow/i;
-const FLOW_KEYS = ['params', 'confirm', 'estimate'];
+const FLOW_KEYS = ['params', 'confirm', 'estimate', 'lock', 'steps', 'on_failure'];
 
 function blameUnder(header: Section, ...parents: string[]): Blame {
   return (key, message, fix) => new SkillFault(lineOfKey(header, FLOW_KEY, ...parents, key), message, fix);
 }
 
-function readParams(declared: unknown, header: Section): Parameter[] {
+function readParams(declared: unknown, header: Section): { params: Parameter[]; secrets: Secret[] } {
   const fields = declared ?? {};
   if (!isFields(fields)) {
     throw blameUnder(header)('params', '"params" is not a map', 'Give each a line, such as goal: {type: string}.');
   }
   const seen = new Set<string>();
-  return Object.entries(fields).map(([name, parameter]) => {
+  const [params, secrets]: [Parameter[], Secret[]] = [[], []];
+  for (const [name, parameter] of Object.entries(fields)) {
     const blame = blameUnder(header, 'params', name);
     // Typed keys bind in any letter case, so the two could not be told apart.
     if (seen.has(name.toLowerCase())) throw blame(name, `"${name}" is declared in two letter cases`, 'Rename one.');
     seen.add(name.toLowerCase());
-    return readParameter(name, parameter, blame);
-  });
-}
-
-function readConfirm(fields: Fields, params: readonly Parameter[], blame: Blame): string | null {
-  if (!('confirm' in fields)) return null;
-  const { confirm } = fields;
-  if (typeof confirm !== 'string' || /^(?:true|false|yes|no|)$/i.test(confirm.trim())) {
-    throw blame(
-      'confirm',
-      '"confirm" is not the text of a question',
-      'Write the question in quotes, or remove the key.',
-    );
+    if (isFields(parameter) && parameter.type === 'secret') secrets.push(readSecret(name, parameter, blame));
+    else params.push(readParameter(name, parameter, blame));
   }
-  const known = new Set([...params.map(({ name }) => name), 'estimate']);
-  for (const [, name = ''] of confirm.matchAll(/\{([\p{ID_Continue}-]+)\}/gu)) {
-    if (!known.has(name))
-      throw blame('confirm', `{${name}} in "confirm" names no parameter`, suggest(name, [...known]));
-  }
-  return confirm.trim();
+  return { params, secrets };
 }
 
 function readEstimate(written: unknown, blame: Blame): number | null {
@@ -63,12 +49,20 @@ function readFlow(declared: unknown, header: Section): Flow {
     throw blame(FLOW_KEY, `${FLOW_KEY} declares nothing`, 'Indent "params" or "confirm" under it.');
   }
   refuseUnknownKeys(fields, FLOW_KEYS, FLOW_KEY, blame);
-  const params = readParams(fields.params, header);
-  return { params, confirm: readConfirm(fields, params, blame), estimate: readEstimate(fields.estimate, blame) };
+  const { params, secrets } = readParams(fields.params, header);
+  const names = params.map(({ name }) => name);
+  return {
+    params,
+    confirm: 'confirm' in fields ? readTemplate(fields, 'confirm', 'question', [...names, 'estimate'], blame) : null,
+    estimate: readEstimate(fields.estimate, blame),
+    ...(secrets.length > 0 && { secrets }),
+    ...('lock' in fields && { lock: readTemplate(fields, 'lock', 'name', names, blame) }),
+    ...readProcedure(fields, { params, secrets }, sectionFrom(header, FLOW_KEY)),
+  };
 }
 
 const KEY = /(?:^(?:metadata:)?|\{)[ \t]*(?:- )?["']?(\w[\w./ -]{3,20})["']?[ \t]*[:=]/gm;
-const OPENS_FLOW = /^[ \t|>+-]*\s*(?:params|confirm):/;
+const OPENS_FLOW = /^[ \t|>+-]*\s*(?:params|confirm|steps):/;
 const FLOW_AS_KEY = new RegExp(`(?:${FLOW_SPELLING.source})["']?\\s?[:=：]`, 'i');
 const FLOW_LINE = keyLine(FLOW_SPELLING);
 const PLACE = `Declare it as "${FLOW_KEY}: |", indented under "metadata:" in the frontmatter.`;
@@ -100,7 +94,8 @@ function refuseFlowInBody(body: Section): void {
 }
 
 function refuseOutdentedKeys(outer: Fields, header: Section): void {
-  const key = FLOW_KEYS.find((name) => name in outer);
+  // Metadata may well have words under "steps" for its own ends.
+  const key = FLOW_KEYS.find((name) => name in outer && !(name === 'steps' && typeof outer[name] === 'string'));
   if (key) throw new SkillFault(lineOfKey(header, key), `"${key}" is outside ${FLOW_KEY}`, 'Indent it further.');
 }
 

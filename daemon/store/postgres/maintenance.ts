@@ -2,7 +2,15 @@ import type { Database, Sql, Value } from '../sql/engine.ts';
 import { insertRows } from '../sql/statements.ts';
 
 /** Each table of the log, and how many of its rows are held in memory at once. */
-const FETCHED_AT_ONCE = { events: 128, staged: 1024, imports: 1024, blobs: 1024, blob_pieces: 4, scratch: 1024 };
+const FETCHED_AT_ONCE = {
+  events: 128,
+  staged: 1024,
+  imports: 1024,
+  blobs: 1024,
+  blob_pieces: 4,
+  scratch: 1024,
+  locks: 1024,
+};
 
 export async function purge(db: Database): Promise<string> {
   // Not FULL, which would lock every daemon out. Where this fails, autovacuum does the same later.

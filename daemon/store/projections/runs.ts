@@ -78,12 +78,17 @@ export function saveRuns(sql: Sql, runs: RunRecord[]): Promise<void> {
   return insertRows(sql, 'runs', rows, ['session', 'id']);
 }
 
-function select<Row>(sql: Sql, columns: string, { session, idPrefix, ids, skill, since }: RunFilter): Promise<Row[]> {
+function select<Row>(
+  sql: Sql,
+  columns: string,
+  { session, idPrefix, ids, skill, since, open }: RunFilter,
+): Promise<Row[]> {
   const [where, ...values] = allOf(
     session === undefined ? [LISTED_COPY] : ['session = ?', session],
     idPrefix !== undefined && startsWith('id', idPrefix),
     ids !== undefined && (ids.length > 0 ? [`id IN (${placeholders(ids)})`, ...ids] : ['FALSE']),
     skill !== undefined && ['skill = ?', skill],
+    open !== undefined && ['ended IS NULL'],
     since !== undefined && ['started >= ?', new Date(since).toISOString()],
   );
   return sql.all(

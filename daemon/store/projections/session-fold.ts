@@ -18,6 +18,9 @@ export type SessionRecord = {
   head: string;
   parent: string | null;
   question: string | null;
+  /** Where that was asked, and when it expires. */
+  asked_seq: number;
+  expires: string | null;
   /** That of its latest context. */
   provider: string;
   active_turns: number;
@@ -40,6 +43,8 @@ export function emptySession(id: string, importedSeq = 0): SessionRecord {
     head: NO_PREVIOUS,
     parent: null,
     question: null,
+    asked_seq: 0,
+    expires: null,
     provider: '',
     active_turns: 0,
     queued_prompts: 0,
@@ -82,7 +87,7 @@ function changesByType(session: SessionRecord, { type, seq }: StoredEvent): Part
       return { active_turns: 0 };
     case 'question.answered':
     case 'question.closed':
-      return { question: null };
+      return { question: null, expires: null };
     case 'session.imported':
       return seq > session.imported_seq ? { imported_seq: 0 } : {};
     case 'job.ended':
@@ -111,7 +116,11 @@ function changesByPayload(session: SessionRecord, event: Event): Partial<Session
     case 'context.opened':
       return { provider: event.data.model.provider };
     case 'question.asked':
-      return { question: event.data.id };
+      return {
+        question: event.data.id,
+        asked_seq: event.seq,
+        expires: event.data.kind === 'approve' ? event.data.expires : null,
+      };
     default:
       return {};
   }

@@ -26,7 +26,7 @@ export async function refuseTakenName(sql: Sql, session: SessionRecord): Promise
 }
 
 export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promise<SessionRow[]> {
-  const { id, idPrefix, name, cwd, state, questionPrefix, parent, limit = Number.MAX_SAFE_INTEGER } = filter;
+  const { id, idPrefix, name, cwd, state, questionPrefix, expiredBy, parent, limit = Number.MAX_SAFE_INTEGER } = filter;
   const [where, ...values] = allOf(
     id !== undefined && ['id = ?', id],
     idPrefix !== undefined && startsWith('id', idPrefix),
@@ -35,6 +35,7 @@ export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promis
     cwd !== undefined && ['cwd = ? AND imported_seq = 0', cwd],
     state !== undefined && ['state = ?', state],
     questionPrefix !== undefined && allOf(startsWith('question', questionPrefix), ['imported_seq = 0']),
+    expiredBy !== undefined && ['expires <= ? AND imported_seq = 0', expiredBy],
     parent !== undefined && ['parent = ?', parent],
   );
   // A directory's latest session is the one last written to, whatever the clock has done.
@@ -61,6 +62,7 @@ function rowOf(session: SessionRecord): SessionRow {
     lastSeq: session.last_seq,
     head,
     question: imported ? null : session.question,
+    askedSeq: session.asked_seq,
     parent,
     imported,
   };

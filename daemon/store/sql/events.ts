@@ -133,7 +133,8 @@ export async function findCommand(sql: Sql, command: string): Promise<StoredEven
   // Repeats the condition of the index events_by_command, which is used only then.
   const [first] = await sql.all<EventRow>(
     `SELECT ${EVENT_COLUMNS} FROM events WHERE command = ? AND origin = session
-       AND (type IN ('prompt.received', 'cancel.requested', 'failure.reported') OR (type = 'state.saved' AND actor = 'tool'))
+       AND (type IN ('prompt.received', 'cancel.requested', 'failure.reported', 'approval.given', 'approval.refused')
+         OR (type = 'state.saved' AND actor = 'tool') OR (type = 'mode.changed' AND actor = 'user'))
        AND ${UNSTAGED} ORDER BY position LIMIT 1`,
     command,
   );

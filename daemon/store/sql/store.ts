@@ -10,6 +10,7 @@ import { listSessions } from '../projections/sessions.ts';
 import { blobsIn, removeUnfinishedBlobs } from './blobs.ts';
 import type { Engine } from './engine.ts';
 import { findCommand, readPage, sessionIds } from './events.ts';
+import { takeLock } from './locks.ts';
 import { scratchIn } from './scratch.ts';
 import { discardAbandoned, discardStaged, type Writer, writerOf } from './staging.ts';
 import { append, deleteSession, fork, importEvents, scrub } from './writes.ts';
@@ -45,6 +46,7 @@ export async function storeOn(engine: Engine): Promise<EventStore> {
     ...blobsIn(engine),
     ...scratchIn(engine),
     ...{ shared, acquire, holds, signal, onSignal, purge, check, isLost, takeNotices, close },
+    takeLock: (name, taker) => takeLock(db, name, taker),
     backup: (file) => backup(engine, file),
   };
 }

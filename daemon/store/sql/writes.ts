@@ -123,7 +123,8 @@ export async function deleteSession(writer: Writer): Promise<void> {
   await write(async (sql) => {
     await hideEventsAfter(sql, session, 0);
     await forgetSession(sql, session);
-    for (const table of ['imports', 'blob_claims']) await sql.run(`DELETE FROM ${table} WHERE session = ?`, session);
+    for (const table of ['imports', 'blob_claims', 'locks'])
+      await sql.run(`DELETE FROM ${table} WHERE session = ?`, session);
   });
   await discardStaged(writer);
 }

@@ -1,8 +1,9 @@
 import { glimpse } from '../../../../shared/escape.ts';
 import type { Param } from '../../../../shared/events/run.ts';
 import type { HashedFile } from '../../../../shared/events/values.ts';
-import type { RunView } from '../../../../shared/protocol/views.ts';
-import { consent, count, joined, spentOn, withRefusals } from '../../../../shared/wording.ts';
+import type { RunView, StepView } from '../../../../shared/protocol/views.ts';
+import { filesGiven } from '../../../../shared/runs.ts';
+import { approver, consent, count, joined, spentOn, withRefusals } from '../../../../shared/wording.ts';
 import type { PhaseRecord, RunRecord } from '../overview.ts';
 import type { SkillText } from '../report.ts';
 import { alterationOf, utc } from '../report.ts';
@@ -24,7 +25,7 @@ function valueRow([name, param]: [string, Param]): Markup {
     ({ value, source, seq }) => html`<div><s>${String(value)}</s> <small>${source}${eventLink(seq)}</small></div>`,
   );
   return html`<tr><th>${name}</th>
-    <td><code>${String(param.value)}</code>${param.sha256 && html`<small class="hash">${param.sha256}</small>`}</td>
+    <td><code>${String(param.value)}</code>${filesGiven({ param }).map(({ sha256 }) => html`<small class="hash">${sha256}</small>`)}</td>
     <td class="source">${param.source}${eventLink(param.seq)}</td><td>${overrode}</td></tr>`;
 }
 
@@ -39,6 +40,22 @@ function valuesTable({ params, missing }: RunView): Markup | false {
       <tbody>${rows}</tbody></table>`
   );
 }
+
+function stepRow({ name, kind, status, attempts, started, ended, approvals }: StepView): Markup {
+  const given = approvals.map(
+    (one) =>
+      html`<div>approved by ${approver(one)}, ${utc(one.time)}${one.reason && html` <q>${one.reason}</q>`}</div>`,
+  );
+  const tone = status === 'pending' || status === 'skipped' ? 'plain' : toneOf(status);
+  return html`<tr><th>${name}</th><td>${kind}</td>
+    <td><span class="pill ${tone}">${status}</span>${attempts > 1 && html` <small>${count(attempts, 'attempt')}</small>`}</td>
+    <td>${[started, ended].flatMap((time) => time?.slice(11, 19) ?? []).join(' – ')}${given}</td></tr>`;
+}
+
+const stepsTable = ({ steps }: RunView): Markup | false =>
+  steps.length > 0 &&
+  html`<table><thead><tr><th>Step</th><th>Kind</th><th>Status</th><th>When</th></tr></thead>
+    <tbody>${steps.map(stepRow)}</tbody></table>`;
 
 const fileList = (files: readonly HashedFile[]): Markup[] =>
   files.map(({ path, sha256 }) => html`<div><code>${path}</code><small class="hash">${sha256}</small></div>`);
@@ -66,7 +83,7 @@ export function runCard(run: RunRecord, open: boolean): Markup {
     <summary><b>/${view.skill}</b><span class="pill ${toneOf(view.phase)}">${withRefusals(view.phase, view)}</span>
       <span class="aside">${glimpse(view.arguments)}</span><code>${view.id}</code></summary>
     <ol class="phases">${phases.map((phase, index) => phaseItem(phase, index === phases.length - 1))}</ol>
-    ${valuesTable(view)}${runFacts(run)}
+    ${valuesTable(view)}${stepsTable(view)}${runFacts(run)}
   </details>`;
 }
 
