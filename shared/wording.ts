@@ -117,12 +117,12 @@ export function stepRows(steps: readonly StepView[], timeOf: (time: string) => s
     [
       name,
       kind,
-      joined(status, attempts > 1 && count(attempts, 'attempt')),
       ...[started, ended].map((time) => (time ? timeOf(time) : '')),
+      joined(status, attempts > 1 && count(attempts, 'attempt')),
     ],
-    ...approvals.map((one) => ['', '', joined(`approved by ${approver(one)}`, one.reason), '', timeOf(one.time)]),
+    ...approvals.map((one) => ['', '', '', timeOf(one.time), joined(`approved by ${approver(one)}`, one.reason)]),
   ]);
-  return rows.length === 0 ? [] : [['STEP', 'KIND', 'STATUS', 'STARTED', 'ENDED'], ...rows];
+  return rows.length === 0 ? [] : [['STEP', 'KIND', 'STARTED', 'ENDED', 'STATUS'], ...rows];
 }
 
 /** A phase, with what went wrong on the way to it. */

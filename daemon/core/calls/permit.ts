@@ -55,10 +55,11 @@ export function permissionStep(state: Session, call: CallRequest, { inspect, sta
 /** A step's command is granted where its skill's `allowed-tools` would be, and for that call alone. */
 function judgeCall(state: Session, call: CallRequest, access: Access): ReturnType<typeof judge> {
   const policy = policyOf(state);
-  const skill = call.step === undefined ? undefined : steppingRun(state)?.skill;
-  if (!skill || skill.withheld) return judge(call.name, access, policy);
+  const run = call.step === undefined ? undefined : steppingRun(state);
+  if (!run || run.skill.withheld) return judge(call.name, access, policy);
   const judgement = judge(call.name, access, { ...policy, allow: [call.name] });
-  return judgement.verdict === 'allow' ? { ...judgement, permit: `step ${call.step} of /${skill.name}` } : judgement;
+  const permit = `${run.procedure.failure === null ? `step ${call.step}` : 'on_failure'} of /${run.skill.name}`;
+  return judgement.verdict === 'allow' ? { ...judgement, permit } : judgement;
 }
 
 /** In words, all that differs from what a person was shown. */

@@ -45,7 +45,10 @@ function failedSteps({ flow }: Session, turn: Turn): Ending | null {
   return run ? failureOf(run) : null;
 }
 
-const failureOf = (run: Run): Ending => ({ outcome: 'failed', error: `/${run.skill.name} failed: ${run.reason}` });
+function failureOf(run: Run): Ending {
+  const wayOn = hasSteps(run) ? `\nTo go on from there: annal resume ${run.id}` : '';
+  return { outcome: 'failed', error: `/${run.skill.name} failed: ${run.reason}${wayOn}` };
+}
 
 function limitOfTurn(state: Session, turn: Turn): Ending | null {
   const rules = rulesOf(turn);

@@ -6,6 +6,7 @@ import type { Caller } from '../../caller.ts';
 import { personOf } from '../../caller.ts';
 import { conversationTokens, windowOf } from '../../core/context/size.ts';
 import { gatedRuns, latestRuns, openRuns, restingRuns } from '../../core/flow/state.ts';
+import { hasModel } from '../../core/no-model.ts';
 import type { Session } from '../../core/session.ts';
 import { hasSteps } from '../../core/steps/state.ts';
 import { isBusy, openQuestion } from '../../core/turn/state.ts';
@@ -39,12 +40,15 @@ async function status({ store, sessions }: Runtime, session: string): Promise<St
       id,
       [...latestRuns(state.flow), ...openRuns(state.flow).filter(hasSteps)].map((run) => run.id),
     ),
-    model: setup?.model.name ?? null,
+    model: setup && hasModel(setup.model) ? setup.model.name : null,
     mode: setup && state.turns.turn ? modeOf(state.turns.turn, setup) : (setup?.settings.mode ?? 'default'),
-    context: setup && {
-      tokens: conversationTokens(state.contexts.main),
-      window: windowOf(state.contexts, setup.model),
-    },
+    context:
+      setup && hasModel(setup.model)
+        ? {
+            tokens: conversationTokens(state.contexts.main),
+            window: windowOf(state.contexts, setup.model),
+          }
+        : null,
     usage: spend.usage,
     total_cost_usd: spend.cost_usd,
   };

@@ -47,8 +47,8 @@ function stepRow({ name, kind, status, attempts, started, ended, approvals }: St
       html`<div>approved by ${approver(one)}, ${utc(one.time)}${one.reason && html` <q>${one.reason}</q>`}</div>`,
   );
   const tone = status === 'pending' || status === 'skipped' ? 'plain' : toneOf(status);
-  return html`<tr><th>${name}</th><td>${kind}</td>
-    <td><span class="pill ${tone}">${status}</span>${attempts > 1 && html` <small>${count(attempts, 'attempt')}</small>`}</td>
+  return html`<tr><th>${name}</th><td class="source">${kind}</td>
+    <td class="source"><span class="pill ${tone}">${status}</span>${attempts > 1 && html` <small>${count(attempts, 'attempt')}</small>`}</td>
     <td>${[started, ended].flatMap((time) => time?.slice(11, 19) ?? []).join(' – ')}${given}</td></tr>`;
 }
 

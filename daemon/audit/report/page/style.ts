@@ -60,6 +60,7 @@ dd { margin: 0; }
 .phases time { display: block; font-size: .72rem; }
 .phases .reported { border-style: dashed; }
 table { width: 100%; border-collapse: collapse; font-size: .875rem; }
+table + table { margin-top: 1rem; }
 th, td { padding: .4rem 1rem .4rem 0; border-bottom: 1px solid var(--line); text-align: left; vertical-align: baseline; }
 th, .source { overflow-wrap: normal; white-space: nowrap; }
 th:first-child { width: 7.5rem; }
