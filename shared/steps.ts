@@ -15,7 +15,7 @@ export function evolveSteps(steps: StepView[], { type, data, time }: Event): Ste
     case 'step.started': {
       const status = step.kind === 'approve' ? 'waiting' : 'running';
       const attempt = { attempts: step.attempts + 1, started: step.started ?? time, ended: null, approvals: [] };
-      const later = steps.slice(at + 1).map((other) => ({ ...other, ...PENDING }));
+      const later = steps.slice(at + 1).map((other) => ({ ...other, ...PENDING, approvals: [] }));
       return [...steps.slice(0, at), { ...step, status, ...attempt }, ...later];
     }
     case 'step.ended':

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -46,6 +46,7 @@ test.each([
   ['an output changes', 'plan.txt', (world, plan) => world.write(plan, 'v2')],
   ['an output goes', 'plan.txt', (_, plan) => rmSync(plan)],
   ['an output appears', 'extra', (world, plan) => world.write(join(dirname(plan), 'extra'), '')],
+  ['a link appears among the outputs', 'latest', (_, plan) => symlinkSync('nowhere', join(dirname(plan), 'latest'))],
   ["a script appears in the skill's folder", 'ship.sh', (world) => world.write('.claude/skills/job/ship.sh', '')],
   ['a file that was given changes', 'data.csv', (world) => world.write('data.csv', 'other')],
 ])('an approval is asked for again if %s', async (_, name, change) => {
@@ -59,6 +60,46 @@ test.each([
   await world.run(['approve', first.question.id], REFUSED);
   await world.say('yes');
   await world.run(['replay', world.session]);
+});
+
+test('an output that is a link is covered by what it leads to', async () => {
+  const link = { name: 'link', run: 'echo v1 > app; ln -s "$PWD/app" "$ANNAL_OUTPUT_DIR"' };
+  const world = await gated({}, { steps: [link, { name: 'signoff', approve: 'Ship it?' }, SHIP] });
+  await world.say('/job', WAITS);
+  world.write('app', 'v2');
+  expect((await world.say('yes', WAITS)).question.text).toMatch(/^Changed since you were asked: \S+app\./);
+});
+
+test('a change during the second of two approvals in a row voids the first too', async () => {
+  const gates = ['first', 'second'].map((name) => ({ name, approve: 'Ship it?' }));
+  const world = await gated({}, { steps: [BUILD, ...gates, SHIP] });
+  await world.say('/job', WAITS);
+  world.write((await world.say('yes', WAITS)).runs[0].outputs[0].path, 'v2');
+  await world.run(['approve', (await asked(world)).id]);
+  const [run] = (await world.say('yes', WAITS)).runs;
+  expect(standing(run)).toBe('build done, first waiting, second pending, ship pending');
+  expect(run.steps.flatMap(({ approvals }) => approvals)).toEqual([]);
+  expect((await world.say('yes', WAITS)).question.step).toBe('second');
+  await world.say('yes');
+  await world.run(['replay', world.session]);
+});
+
+test('a redaction voids an approval, since it can change a value', async () => {
+  const world = await gated({}, { params: { host: {} } });
+  const { question, runs } = await world.say('/job host=db-seven', WAITS);
+  await world.run(['approve', question.id]);
+  await world.run(['redact', world.session], { stdin: 'seven' });
+  expect((await world.run(['resume', runs[0].id], WAITS)).out).toMatch(/been redacted.*host = db-\[redacted\]/s);
+  expect(world.read('trail')).toBe('build\n');
+  await world.say('yes');
+  for (const command of ['verify', 'replay']) await world.run([command, world.session]);
+});
+
+test('a value cannot pass for more lines of the question', async () => {
+  const world = await gated({ approve: 'Ship {note}?' }, { params: { note: {} } });
+  const { text } = (await world.say('/job note="a\nWhat comes next:"', WAITS)).question;
+  expect(text.match(/^What comes next:/gm)).toHaveLength(1);
+  expect(text).toContain('note = "a\\nWhat comes next:"');
 });
 
 test('an approval outlasts a failure of the next step, but no change after that', async () => {

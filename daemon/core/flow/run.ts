@@ -5,7 +5,7 @@ import type { HashedFile } from '../../../shared/events/values.ts';
 import { filesGiven, mergeFiles, runsOf } from '../../../shared/runs.ts';
 import { evolveSteps } from '../../../shared/steps.ts';
 import { folderOf } from '../expansion/values.ts';
-import { evolveOwnSteps, evolveStepsAround, hasSteps, NO_STEPS, type Procedure } from '../steps/state.ts';
+import { evolveOwnSteps, evolveStepsAround, hasSteps, NO_STEPS, type Procedure, redacted } from '../steps/state.ts';
 import type { Turn } from '../turn/turn.ts';
 
 export type Run = {
@@ -166,6 +166,8 @@ export function evolveRun(before: Run, event: Event, turn: number): Run {
     case 'session.forked':
     case 'session.imported':
       return { ...run, inherited: true };
+    case 'content.redacted':
+      return { ...run, procedure: redacted(run.procedure) };
     case 'skill.loaded':
       return reloaded(run, event.data);
     case 'tool.finished':

@@ -11,6 +11,7 @@ export type Wording = {
   whatToChange: string;
   howToConfirm: string;
   changed(files: string): string;
+  redacted: string;
   displaced(upload: string, earlier: string): string;
   inherited(name: string): string;
   readByModel(name: string): string;
@@ -58,6 +59,7 @@ export const ENGLISH: Wording = {
   whatToChange: 'What would you like to change? Answer with name=value or in your own words, or say cancel.',
   howToConfirm: 'Answer yes to go ahead, or no, or give other values.',
   changed: (files) => `Changed since you were asked: ${files}.`,
+  redacted: 'The session has been redacted since you were asked, which may have changed what follows.',
   displaced: (upload, earlier) =>
     `I will use ${upload} (which you just uploaded) instead of the earlier ${earlier}. Is that right?`,
   inherited: (name) => `The value of ${name} comes from earlier in this session.`,
@@ -96,6 +98,7 @@ const CHINESE: Wording = {
   whatToChange: '要修改什么？请用 名称=值 的形式回答或直接说明，也可以回复“取消”。',
   howToConfirm: '回复“确认”继续，回复“否”返回，或给出新的值。',
   changed: (files) => `提问之后以下文件已改变：${files}。`,
+  redacted: '提问之后，会话中有内容被涂除，以下内容可能因此改变。',
   displaced: (upload, earlier) => `我将使用 ${upload}（你刚上传的文件），而不是之前的 ${earlier}。对吗？`,
   inherited: (name) => `${name} 的值沿用自本会话之前的内容。`,
   readByModel: (name) => `${name} 的值是模型从你的话里读出的。`,
@@ -137,6 +140,7 @@ const RUSSIAN: Wording = {
   whatToChange: 'Что изменить? Ответьте в виде имя=значение или своими словами, либо напишите «отмена».',
   howToConfirm: 'Ответьте «да», чтобы продолжить, «нет», чтобы вернуться, или укажите другие значения.',
   changed: (files) => `После вопроса изменилось: ${files}.`,
+  redacted: 'После вопроса часть сеанса была вымарана, и это могло изменить то, что ниже.',
   displaced: (upload, earlier) => `Я возьму ${upload} (вы только что его загрузили) вместо прежнего ${earlier}. Верно?`,
   inherited: (name) => `Значение ${name} взято из прежних сообщений этого сеанса.`,
   readByModel: (name) => `Значение ${name} модель извлекла из ваших слов.`,

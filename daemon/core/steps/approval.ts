@@ -37,7 +37,7 @@ export function overdueQuestion(state: Session, time: number): ApproveQuestion |
 export const approvalStep = (run: Run, step: StepOf<'approve'>): Step =>
   run.procedure.sight === 'fresh' ? (draft) => ask(draft, run, step, []) : lookAt(run);
 
-/** After any wait, an approval is asked for again if a file that it was about has changed, gone or appeared. */
+/** After any wait, an approval is asked for again if a file that it was about has changed, gone or appeared, or after a redaction. */
 export function coverStep(run: Run): Step | null {
   const { cover, sight } = run.procedure;
   const step = run.skill.flow?.steps?.find(({ name }) => name === cover?.step);
@@ -48,11 +48,21 @@ export function coverStep(run: Run): Step | null {
   );
   const paths = new Set([...cover.files, ...coveredFiles(run)].map(({ path }) => path));
   const changed = [...paths].filter((path) => then?.get(path) !== now?.get(path));
-  return changed.length > 0 ? (draft) => ask(draft, run, step, changed) : null;
+  const words = wordingFor(run.skill.description);
+  const news = [
+    ...(changed.length > 0 ? [words.changed(firstOf(changed.map(oneLine)).join(', '))] : []),
+    ...(cover.isRedacted ? [words.redacted] : []),
+  ];
+  return news.length > 0 ? (draft) => ask(draft, run, step, news) : null;
 }
 
-/** A name with a line break in it must not pass for more lines of the question. */
-const shownPath = (path: string): string => (/\p{Cc}/u.test(path) ? JSON.stringify(path) : path);
+/** A name or a value with a line break in it must not pass for more lines of the question. */
+const oneLine = (text: string): string => (/\p{Cc}/u.test(text) ? JSON.stringify(text) : text);
+
+function withShownValues(run: Run): Run {
+  const shown = Object.entries(run.params).map(([name, one]) => [name, { ...one, value: oneLine(String(one.value)) }]);
+  return { ...run, params: Object.fromEntries(shown) };
+}
 
 const firstOf = (lines: readonly string[]): string[] =>
   lines.length > LISTED_FILES ? [...lines.slice(0, LISTED_FILES), `  … +${lines.length - LISTED_FILES}`] : [...lines];
@@ -77,18 +87,19 @@ function linesToCome(run: Run, step: FlowStep): string[] {
 const titled = (title: string, lines: readonly string[]): string[] => (lines.length > 0 ? [title, ...lines] : []);
 
 /** The text holds all that is approved, so a signature of it does too. */
-function ask(draft: Draft, run: Run, step: StepOf<'approve'>, changed: readonly string[]): void {
+function ask(draft: Draft, run: Run, step: StepOf<'approve'>, news: readonly string[]): void {
   const words = wordingFor(run.skill.description);
   const { signers, expires_ms: ms } = step;
   const expires = ms === null ? null : new Date(Date.parse(draft.time) + ms).toISOString();
   const fingerprint = createHash('sha256')
     .update(JSON.stringify(coveredFiles(run)))
     .digest('hex');
+  const shown = withShownValues(run);
   const text = paragraphs(
-    changed.length > 0 ? [words.changed(firstOf(changed.map(shownPath)).join(', '))] : [],
-    [filledIn(step.text, run)],
-    knownLines({ run, params: run.params }, words),
-    titled(words.outputs, firstOf(run.procedure.outputs.map(({ path, sha256 }) => `  ${sha256}  ${shownPath(path)}`))),
+    news,
+    [filledIn(step.text, shown)],
+    knownLines({ run, params: shown.params }, words),
+    titled(words.outputs, firstOf(run.procedure.outputs.map(({ path, sha256 }) => `  ${sha256}  ${oneLine(path)}`))),
     titled(words.stepsToCome, linesToCome(run, step)),
     [words.fingerprint(fingerprint)],
     [

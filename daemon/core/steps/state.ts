@@ -35,8 +35,8 @@ export type Procedure = {
   sight: 'fresh' | 'old' | 'waited';
   /** The output folder as it was then. */
   outputs: HashedFile[];
-  /** What the last approval was asked about, until a later step is done. */
-  cover: { step: string; files: HashedFile[] } | null;
+  /** What an approval was asked about, until a command or a prompt is done. Of several in a row, it is the first. */
+  cover: { step: string; files: HashedFile[]; isRedacted: boolean } | null;
 };
 
 export const NO_STEPS: Procedure = {
@@ -74,7 +74,8 @@ function ended(
   procedure: Procedure,
   { step, status, reason, unknown = false }: Event<'step.ended'>['data'],
 ): Procedure {
-  const { cover, unsent, results } = procedure;
+  const { cover, unsent, results, steps } = procedure;
+  const isWork = steps.some(({ name, kind }) => name === step && kind !== 'approve');
   const output = status === 'skipped' ? undefined : results.run?.output;
   return {
     ...procedure,
@@ -82,7 +83,7 @@ function ended(
     tries: 0,
     failure: status === 'failed' ? reason : null,
     unknown,
-    cover: status === 'done' && step !== cover?.step ? null : cover,
+    cover: status === 'done' && isWork ? null : cover,
   };
 }
 
@@ -99,9 +100,12 @@ export function evolveOwnSteps(before: Procedure, event: Event, covered: () => H
     case 'message.added':
       if (event.data.kind === 'step') return { ...procedure, promptSent: true, unsent: [], sight: 'old' };
       return event.data.kind === 'notice' ? { ...procedure, unsent: [] } : procedure;
-    case 'question.asked':
+    case 'question.asked': {
       if (event.data.kind !== 'approve') return procedure;
-      return { ...procedure, rest: 'asked', cover: { step: event.data.step, files: covered() } };
+      const { step } = event.data;
+      const earlier = procedure.cover?.step === step ? null : procedure.cover;
+      return { ...procedure, rest: 'asked', cover: earlier ?? { step, files: covered(), isRedacted: false } };
+    }
     case 'approval.given':
       return { ...procedure, signatures: procedure.signatures.concat(event.data.signed ?? []) };
     case 'run.resumed':
@@ -112,6 +116,12 @@ export function evolveOwnSteps(before: Procedure, event: Event, covered: () => H
       return procedure;
   }
 }
+
+/** A redaction rewrites values, commands and outputs together with what was recorded of them, so no comparison would show it. */
+export const redacted = (procedure: Procedure): Procedure => ({
+  ...procedure,
+  cover: procedure.cover && { ...procedure.cover, isRedacted: true },
+});
 
 /** Folds what else happens in the session while the run executes. */
 export function evolveStepsAround(run: Owner, event: Event): Procedure {

@@ -1,4 +1,4 @@
-import { mkdir, readdir, rename, stat } from 'node:fs/promises';
+import { mkdir, readdir, readlink, rename, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { ChangedFile, FileFact } from '../../../shared/events/run.ts';
@@ -8,7 +8,7 @@ import { folderOf } from '../../core/expansion/values.ts';
 import { watchedFiles } from '../../core/flow/run.ts';
 import { type Session, setupOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
-import { hashFile } from '../../files/hash.ts';
+import { hashFile, sha256 } from '../../files/hash.ts';
 import { asideFolder, outputsFolder, workFolder } from '../../files/home-folders.ts';
 import { expandHome } from '../../files/real-path.ts';
 import { listSkillFiles } from '../../skills/load.ts';
@@ -56,14 +56,19 @@ export async function changedFiles({ flow }: Session, all = false): Promise<Fact
   return facts;
 }
 
-async function filesUnder(folder: string): Promise<HashedFile[]> {
+/** A link stands for the file that it leads to, or else for where it points. */
+const hashedLink = async (path: string): Promise<HashedFile> =>
+  (await hashed(path)) ?? { path, sha256: sha256(await readlink(path).catch(() => '')) };
+
+async function filesUnder(folder: string, withLinks: boolean): Promise<HashedFile[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
   const files: HashedFile[] = [];
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const path = join(folder, entry.name);
     const file = entry.isFile() && (await hashed(path));
     if (file) files.push(file);
-    if (entry.isDirectory()) for (const inner of await filesUnder(path)) files.push(inner);
+    if (withLinks && entry.isSymbolicLink()) files.push(await hashedLink(path));
+    if (entry.isDirectory()) for (const inner of await filesUnder(path, withLinks)) files.push(inner);
   }
   return files;
 }
@@ -74,7 +79,7 @@ export async function inspectOutputs(
 ): Promise<Fact[]> {
   const read = invocations.map(async (invocation) => ({
     invocation,
-    files: await filesUnder(join(outputsFolder(home, state.id), invocation)),
+    files: await filesUnder(join(outputsFolder(home, state.id), invocation), withSources === true),
   }));
   const found: Fact = { type: 'outputs.inspected', actor: 'daemon', data: { folders: await Promise.all(read) } };
   return withSources ? [...(await changedFiles(state, true)), found] : [found];
