@@ -191,6 +191,49 @@ test('a run is resumed after other runs, with its own outputs, and not twice at 
   expect((await resuming.done).out).toBe('first\n');
 });
 
+test('a steering message that no prompt step takes up is dropped, and the run succeeds', async () => {
+  const world = await worldWith({
+    steps: [{ name: 'slow', run: 'touch trail; until [ -f go ]; do sleep 0.05; done' }],
+  });
+  const running = world.start(['-p', '/job']);
+  await until('the step', () => existsSync(join(world.cwd, 'trail')));
+  await world.run(['-c', '-p', 'be brief', '--steer', '--detach']);
+  world.write('go', '');
+  expect((await running.done).code).toBe(0);
+  const events = await world.events((await lastRun(world)).session_id);
+  expect(events.at(-1)).toMatchObject({ type: 'prompt.dropped', data: { held: true } });
+});
+
+test("other words leave the question about a step's command standing", async () => {
+  const world = await worldWith({ steps: [marks('one')] }, {});
+  await world.run(['trust', '--revoke']);
+  await world.say('/job', WAITS);
+  expect((await world.say('what is this?', { code: 2 })).result).toContain('say cancel');
+  await world.say('yes');
+  expect(world.read('trail')).toBe('one\n');
+});
+
+test('a failure says how to go on, and a file given then goes with the next prompt', async () => {
+  const steps = [
+    { name: 'a', prompt: 'A.' },
+    { name: 'b', run: 'test -f more' },
+    { name: 'c', approve: 'Go?' },
+  ];
+  const world = await worldWith({ steps: [...steps, { name: 'd', prompt: 'D.' }] }, {});
+  world.model.script('a', 'd');
+  const id = /annal resume (\w+)/.exec((await world.run(['-p', '/job'], { code: 1 })).err)[1];
+  world.write('more', 'THE-FILE');
+  await world.run(['resume', id], WAITS);
+  await world.run(['approve', (await world.json(['inbox']))[0].id]);
+  await world.run(['resume', id, '--file', 'more']);
+  expect(world.model.requests[1].raw.match(/THE-FILE/g)).toHaveLength(1);
+});
+
+test('with no model, words that give no value are said to be unread', async () => {
+  const world = await worldWith({ params: { to: { enum: ['a', 'b'], list: true } }, steps: [marks('one')] });
+  expect((await world.run(['-p', '/job to=a and b'])).err).toContain('only name=value is read');
+});
+
 const SECRET = 'tok-93ab71c0';
 const WITH_SECRET = { params: { token: { type: 'secret', env: 'DEPLOY_TOKEN' } } };
 
@@ -222,4 +265,13 @@ test('a secret that is typed, unset or too short to mask is refused before anyth
   expect(await refusal('/job', undefined)).toContain('DEPLOY_TOKEN, which is not set');
   expect(await refusal('/job', 'abc')).toContain('cannot be masked');
   expect(await world.json(['sessions'])).toEqual([]);
+});
+
+test('a no that leads to on_failure needs the secret, and no steering message may hold one', async () => {
+  const world = await worldWith({ ...WITH_SECRET, steps: [marks('one')], on_failure: 'echo undo >> trail' });
+  await world.run(['trust', '--revoke']);
+  await world.say('/job', { ...WAITS, env: { DEPLOY_TOKEN: SECRET } });
+  expect((await world.say('no', { code: 2 })).result).toContain('DEPLOY_TOKEN, which is not set');
+  expect((await world.say('token=by-hand', { code: 2, flags: ['--steer'] })).result).toContain('never typed');
+  await world.say('cancel');
 });

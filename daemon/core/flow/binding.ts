@@ -112,8 +112,12 @@ export function bindingStep(state: Session): Step | null {
     });
     return (draft) => {
       for (const { run, resolution } of resolutions) recordResolution(draft, run, resolution);
-      const canBeRead = hasModel(setupOf(state).model) && runs.some((run) => parametersOf(run).length > 0);
+      const canBeRead = runs.some((run) => parametersOf(run).length > 0);
       if (chosen || !canBeRead || !(prose || hasUnreadProse(draft.state))) return;
+      if (!hasModel(setupOf(state).model)) {
+        if (prose) draft.notify('With no model, only name=value is read. The other words of that message were not.');
+        return;
+      }
       draft.say('notice', readingBrief(waitingFlows(draft.state.flow)), first.id);
       draft.say('prompt', turn.prompt.text, first.id);
     };

@@ -37,7 +37,7 @@ function waitingCall(state: Session, run: Run | undefined): CallRequest | null {
 }
 
 /** The attachments that the model has not seen yet, less the uploads that were displaced or have changed since. */
-function unsentAttachments(state: Session, runs: readonly Run[]): Attachment[] {
+export function unsentAttachments(state: Session, runs: readonly Run[]): Attachment[] {
   const turn = turnOf(state);
   const params = runs.flatMap((run) => Object.values(run.params));
   const displaced = (path: string): boolean =>

@@ -2,9 +2,9 @@
 import type { FlowStep, StepOf } from '../../../shared/events/skill.ts';
 import { permissionStep } from '../calls/permit.ts';
 import { currentConversation } from '../context/state.ts';
-import type { Draft } from '../draft.ts';
+import { type Draft, sendAttachments } from '../draft.ts';
 import { stepPrompt } from '../expansion/expand.ts';
-import { bindingsOf } from '../flow/execution.ts';
+import { bindingsOf, unsentAttachments } from '../flow/execution.ts';
 import type { Run } from '../flow/run.ts';
 import { endRuns, failRun } from '../flow/runs.ts';
 import { type Session, turnOf } from '../session.ts';
@@ -55,6 +55,7 @@ function sendPrompt(draft: Draft, run: Run, { name, text, tools }: StepOf<'promp
     `The step "${name}" of /${run.skill.name}:\n${stepPrompt(run.skill, bindingsOf(draft.state, run), text)}`,
     [limit, 'Do this step alone, and then end your reply. Annal sees to what follows.'].filter(Boolean).join(' '),
   ];
+  sendAttachments(draft, unsentAttachments(draft.state, [run]));
   draft.say('step', parts.join('\n\n'), run.id);
 }
 

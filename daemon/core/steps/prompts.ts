@@ -7,12 +7,12 @@ import { fold } from '../flow/values.ts';
 import { wordingFor } from '../flow/wording.ts';
 import type { Session } from '../session.ts';
 import { endTurn } from '../turn/closing.ts';
-import { controlOf, questionSeenBy, saysYes } from '../turn/control.ts';
+import { controlOf, questionSeenBy, resumesTurn, saysYes } from '../turn/control.ts';
 import { closeQuestions } from '../turn/interruptions.ts';
 import { openQuestion } from '../turn/state.ts';
 import { authorOf, type Prompt } from '../turn/turn.ts';
 import { approvalProblem, awaitedApproval, countApproval, reject } from './approval.ts';
-import { stepsLeft } from './current.ts';
+import { steppingRun, stepsLeft } from './current.ts';
 
 const SKIP = /^\s*(?:skip(?: it)?|跳过|пропустить|пропусти)[\s.!。]*$/u;
 
@@ -56,11 +56,16 @@ function resumeProblem({ flow, turns }: Session, { resume: id, seq }: Prompt): s
     : null;
 }
 
-/** Why the prompt must be refused, if it must. */
-export function intentProblem(state: Session, prompt: Prompt, intent: Intent | null): string | null {
+/** Why a prompt that starts with no skill must be refused, if it must. */
+export function intentProblem(state: Session, prompt: Prompt): string | null {
   if (prompt.resume) return resumeProblem(state, prompt);
+  const intent = intentOf(state, prompt);
   const awaited = awaitedApproval(state);
   if (awaited) return intent?.act === 'approve' ? approvalProblem(awaited, prompt) : null;
+  const paused = state.turns.turn?.paused && steppingRun(state);
+  // Any other message would close the turn, and so cancel the run halfway.
+  if (paused && !controlOf(state, prompt) && !resumesTurn(state, prompt, false))
+    return `/${paused.skill.name} waits for the answer to a question, so that message was not sent on. Answer it, or say cancel.`;
   const lapsed = !openQuestion(state.turns) && !intent && saysYes(prompt.text) && lapsedRun(state);
   return lapsed ? `that yes comes too late: ${lapsed.reason} To be asked again: annal resume ${lapsed.id}` : null;
 }
@@ -74,47 +79,58 @@ function lapsedRun({ flow, contexts }: Session): Run | undefined {
 
 /** Acts on the prompt, whose turn has just started. */
 export function followIntent(draft: Draft, prompt: Prompt, { run, act }: Intent): void {
-  const question = openQuestion(draft.state.turns)?.asked.id ?? '';
+  const before = draft.state;
+  const question = openQuestion(before.turns)?.asked.id ?? '';
   const step = stepsLeft(run)[0]?.name ?? '';
   const by = { ...authorOf(prompt), prompt: prompt.seq };
   const verdict = { run: run.id, step, question, reason: null, ...by };
-  const before = draft.state;
-  if (act === 'approve') {
-    draft.emit('approval.given', verdict, 'user');
-    countApproval(draft, verdict, before);
-  } else if (act === 'reject') {
-    draft.emit('approval.refused', verdict, 'user');
-    reject(draft, verdict);
-    endTurn(draft, { outcome: 'done', reply: `Rejected, so /${run.skill.name} is cancelled.` });
-    return;
-  } else if (act !== 'resume' && act !== 'remind') {
-    const answer = act === 'redo' ? 'yes' : act === 'leave' ? 'no' : 'text';
+  const answer = (answer: 'yes' | 'no' | 'text'): void =>
     draft.emit('question.answered', { id: question, ...by, answer, granted: [] }, 'user');
-  }
-  closeQuestions(draft);
-  if (act === 'resume' && run.procedure.unknown) {
-    const text = wordingFor(run.skill.description).cutShort(step);
-    draft.emit('question.asked', {
-      id: draft.newId('question'),
-      kind: 'confirm',
-      text,
-      params: run.params,
-      run: run.id,
-      step,
-    });
-  }
-
-  if (act === 'leave') {
-    endTurn(draft, { outcome: 'done', reply: `/${run.skill.name} stays failed.` });
-  } else if (openQuestion(draft.state.turns)) {
-    if (act === 'remind' && !prompt.resume)
-      draft.notify(
-        `/${run.skill.name} waits for an approval, so that message was not sent on. To end the run, say cancel.`,
-      );
-    endTurn(draft, { outcome: 'waiting' });
-  } else {
+  const goOn = (): void => {
     draft.emit('run.resumed', { run: run.id, ...by }, 'user');
     moveRuns(draft, [run], 'executing');
-    if (act === 'skip') draft.emit('step.ended', { run: run.id, step, status: 'skipped', reason: 'The user said so.' });
+  };
+  switch (act) {
+    case 'approve':
+      draft.emit('approval.given', verdict, 'user');
+      countApproval(draft, verdict, before);
+      if (awaitedApproval(draft.state)) endTurn(draft, { outcome: 'waiting' });
+      else goOn();
+      break;
+    case 'reject':
+      draft.emit('approval.refused', verdict, 'user');
+      reject(draft, verdict);
+      endTurn(draft, { outcome: 'done', reply: `Rejected, so /${run.skill.name} is cancelled.` });
+      break;
+    case 'remind':
+      if (!prompt.resume)
+        draft.notify(
+          `/${run.skill.name} waits for an approval, so that message was not sent on. To end the run, say cancel.`,
+        );
+      endTurn(draft, { outcome: 'waiting' });
+      break;
+    case 'resume':
+      closeQuestions(draft);
+      if (run.procedure.unknown) askAboutCrash(draft, run, step);
+      else goOn();
+      break;
+    case 'redo':
+      answer('yes');
+      goOn();
+      break;
+    case 'skip':
+      answer('text');
+      goOn();
+      draft.emit('step.ended', { run: run.id, step, status: 'skipped', reason: 'The user said so.' });
+      break;
+    case 'leave':
+      answer('no');
+      endTurn(draft, { outcome: 'done', reply: `/${run.skill.name} stays failed.` });
   }
+}
+
+function askAboutCrash(draft: Draft, { id, skill, params }: Run, step: string): void {
+  const text = wordingFor(skill.description).cutShort(step);
+  draft.emit('question.asked', { id: draft.newId('question'), kind: 'confirm', text, params, run: id, step });
+  endTurn(draft, { outcome: 'waiting' });
 }

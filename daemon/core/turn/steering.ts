@@ -4,6 +4,7 @@ import { type Draft, sendPrompt } from '../draft.ts';
 import { gatedRuns } from '../flow/state.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Act } from '../step.ts';
+import { hasSteps } from '../steps/state.ts';
 import { isAside } from './control.ts';
 import { openQuestion, type Turns } from './state.ts';
 import type { Prompt } from './turn.ts';
@@ -35,7 +36,10 @@ export function steeringStep(state: Session): Act | null {
   const [prompt] = state.turns.steering;
   const turn = turnOf(state);
   const forkIsOver = currentConversation(state.contexts).run !== null && !turn.needsReply;
-  if (!prompt || forkIsOver || turn.begun !== '' || gatedRuns(state.flow).length > 0) return null;
+  const stepsAreOver = state.flow.runs.some(
+    (run) => hasSteps(run) && run.executedIn === turn.id && run.endedIn !== null,
+  );
+  if (!prompt || forkIsOver || stepsAreOver || turn.begun !== '' || gatedRuns(state.flow).length > 0) return null;
   return (draft) => {
     draft.emit('prompt.joined', { prompt: prompt.seq });
     sendPrompt(draft, prompt);

@@ -2,10 +2,10 @@ import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Run } from '../../core/flow/run.ts';
-import { gatedRuns, openRuns, restartableRuns } from '../../core/flow/state.ts';
+import { gatedRuns, restartableRuns } from '../../core/flow/state.ts';
 import { NO_MODEL } from '../../core/no-model.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
-import type { Session } from '../../core/session.ts';
+import { type Session, turnOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import { isWanted, steppingRun, stepsLeft } from '../../core/steps/current.ts';
 import { goesOn, intentOf, intentProblem } from '../../core/steps/prompts.ts';
@@ -62,8 +62,45 @@ function aboutToExecute({ flow }: Session, control: Control | null): Run[] {
 
 const isForModel = ({ flow }: Skill): boolean => flow?.steps?.some(({ kind }) => kind === 'prompt') ?? true;
 
-const hasPromptsLeft = (run: Run): boolean =>
-  stepsLeft(run).some((step) => step.kind === 'prompt' && isWanted(step, run));
+/** `skills` are those to record. `paused` is the prompt of the turn that this one answers. */
+type Needs = { skills: Skill[]; needsModel: boolean; notices?: string[]; paused?: Prompt };
+
+/** Whether the steps that are left need a model. It throws if they lack a secret. */
+function needsModelToGoOn(run: Run, { sender }: Preparing): boolean {
+  secretsFor(run.skill, sender);
+  return stepsLeft(run).some((step) => step.kind === 'prompt' && isWanted(step, run));
+}
+
+/** What the turn needs: to take up a run's steps, to go on from a question, or to begin. */
+async function needsOf(preparing: Preparing, typed: Typed, source: SkillSource): Promise<Needs> {
+  const { state, prompt, sender, scan } = preparing;
+  const isTyped = typed.skills.length > 0;
+  const problem = !isTyped && intentProblem(state, prompt);
+  if (problem) throw refusal(problem);
+  const intent = !isTyped && intentOf(state, prompt);
+  if (intent) {
+    if (!goesOn(intent)) return { skills: [], needsModel: false };
+    const { skill, notices } = await asResumed(intent.run.skill, scan);
+    return { skills: [skill], notices, needsModel: needsModelToGoOn(intent.run, preparing) };
+  }
+
+  requireSkill(preparing, typed);
+  if (resumesTurn(state, prompt, isTyped)) {
+    const run = steppingRun(state);
+    return { skills: [], needsModel: !run || needsModelToGoOn(run, preparing), paused: turnOf(state).prompt };
+  }
+
+  const control = controlOf(state, prompt);
+  const waiting = isTyped ? [] : aboutToExecute(state, control);
+  const reread = await Promise.all(waiting.map((run) => rereadSkill(run.skill, scan.catalog, source)));
+  const skills = [...new Map([...typed.skills, ...reread].map((skill) => [skill.name, skill])).values()];
+  for (const skill of skills) {
+    refuseTypedSecret(prompt.text, skill);
+    if (control !== 'no') secretsFor(skill, sender);
+  }
+  const named = control === 'start_over' ? restartableRuns(state.flow).map((run) => run.skill) : skills;
+  return { skills, needsModel: named.length === 0 || named.some(isForModel) };
+}
 
 export const unprepared = ({ preferences, catalog }: ProjectScan, inputs: Fact[]): Preparation => ({
   inputs,
@@ -93,37 +130,13 @@ export async function prepare(preparing: Preparing): Promise<Preparation> {
     options: prompt.options,
   };
   const typed = control || prompt.resume ? NOTHING_TYPED : await typedSkills(preparing, source);
-  const intent = typed.skills.length > 0 ? null : intentOf(state, prompt);
-  const problem = intentProblem(state, prompt, intent);
-  if (problem) throw refusal(problem);
-  if (!intent) requireSkill(preparing, typed);
-
-  const resumed = resumesTurn(state, prompt, typed.skills.length > 0) ? state.turns.turn : null;
-  const waiting = resumed || intent || typed.skills.length > 0 ? [] : aboutToExecute(state, control);
-  const reread = await Promise.all(waiting.map((run) => rereadSkill(run.skill, catalog, source)));
-  const again = intent && goesOn(intent) ? await asResumed(intent.run.skill, scan) : null;
-  const skills = [
-    ...new Map(
-      [...typed.skills, ...reread, ...(again ? [again.skill] : [])].map((skill) => [skill.name, skill]),
-    ).values(),
-  ];
-
-  const begun = resumed ? steppingRun(state) : again && intent?.run;
-  for (const skill of [...skills, ...openRuns(state.flow).map((run) => run.skill)])
-    refuseTypedSecret(prompt.text, skill);
-  if (control !== 'no') for (const skill of begun ? [begun.skill] : skills) secretsFor(skill, sender);
-  const named = control === 'start_over' ? restartableRuns(state.flow).map((run) => run.skill) : skills;
-  const needsModel = begun ? hasPromptsLeft(begun) : !intent && (named.length === 0 || named.some(isForModel));
+  const { skills, needsModel, notices = typed.notices, paused } = await needsOf(preparing, typed, source);
   if (chosen instanceof Error && needsModel) throw chosen;
   const model = source.model ?? recorded ?? NO_MODEL;
-  for (const { options } of [prompt, ...(resumed ? [resumed.prompt] : [])]) requirePrice(model, options.max_budget_usd);
+  for (const one of [prompt, paused]) requirePrice(model, one?.options.max_budget_usd);
 
-  const { changes, mcp, instructions } = await setupChange(preparing, model, resumed?.prompt ?? prompt);
-  const inputs = [
-    ...changes,
-    ...skills.map(loaded),
-    prepared(prompt, { ...typed, notices: again?.notices ?? typed.notices }),
-  ];
+  const { changes, mcp, instructions } = await setupChange(preparing, model, paused ?? prompt);
+  const inputs = [...changes, ...skills.map(loaded), prepared(prompt, { ...typed, notices })];
   return { inputs, after: null, model, preferences, catalog, mcp, instructions };
 }
 

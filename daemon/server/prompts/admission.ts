@@ -5,6 +5,7 @@ import type { Attachment, TurnOptions } from '../../../shared/events/turn.ts';
 import type { Caller } from '../../caller.ts';
 import { personOf } from '../../caller.ts';
 import { denyRules } from '../../core/calls/policy.ts';
+import { openRuns } from '../../core/flow/state.ts';
 import { isReadDenied } from '../../core/permissions/judge.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
 import type { Session } from '../../core/session.ts';
@@ -21,7 +22,7 @@ import { builtInTools } from '../effects/offer.ts';
 import { prepare, unprepared } from '../effects/prepare.ts';
 import { mcpConfigsOf, type Preparing } from '../effects/setup.ts';
 import { type ProjectScan, scanProject } from '../project-scan.ts';
-import { secretsInUse, setSecretsApart } from '../secrets.ts';
+import { refuseTypedSecret, secretsInUse, setSecretsApart } from '../secrets.ts';
 import type { Driver } from '../sessions/driver.ts';
 import { Follower } from '../sessions/follower.ts';
 import { preview } from '../sessions/journal.ts';
@@ -132,6 +133,7 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const before = journal.state;
   checkDestination(to, before);
 
+  for (const { skill } of openRuns(before.flow)) refuseTypedSecret(submission.text, skill);
   const asked = openQuestion(before.turns)?.asked;
   if (typeof submission.options?.remember === 'string' && !(asked?.kind === 'permission' && asked.rules.length > 0))
     await caller.send({ kind: 'notice', text: 'Nothing is remembered, since no open question offers a rule.' });
