@@ -4,7 +4,7 @@ import type { Flow, StepOf } from '../../shared/events/skill.ts';
 import { SIGNERS_BYTES } from '../../shared/limits.ts';
 import { decodeText } from '../../shared/text.ts';
 import type { Definition } from './parse/definition.ts';
-import { lineOfKey, SkillFault } from './parse/fault.ts';
+import { SkillFault, sectionFrom, sliceFrom } from './parse/fault.ts';
 
 const KEY_TYPE = String.raw`(?:ssh|ecdsa|sk)-[\w.@-]+ +AAAA`;
 const SIGNER = new RegExp(String.raw`^(?!${KEY_TYPE})\S.*\s${KEY_TYPE}`);
@@ -33,13 +33,12 @@ function readList(path: string, { file, count }: NonNullable<StepOf<'approve'>['
 /** The flow with its lists of signers, which lie beside the skill's file at `path`. Throws a `SkillFault`. */
 export function withSigners({ flow, header }: Definition, path: string): Flow | null {
   if (!flow?.steps) return flow;
+  let rest = sectionFrom(header, 'steps');
   const steps = flow.steps.map((step) => {
     if (step.kind !== 'approve' || !step.signers) return step;
-    const allowed = readList(
-      join(dirname(path), step.signers.file),
-      step.signers,
-      lineOfKey(header, 'steps', 'signers'),
-    );
+    const own = sectionFrom(rest, 'signers');
+    rest = sliceFrom(own, own.text.indexOf(':') + 1);
+    const allowed = readList(join(dirname(path), step.signers.file), step.signers, own.line);
     return { ...step, signers: { ...step.signers, allowed } };
   });
   return { ...flow, steps };

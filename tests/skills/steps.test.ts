@@ -55,6 +55,9 @@ test.each([
   [['steps: []'], /^1: "steps" is not a list/],
   [['confirm: Sure?', 'on_failure: x'], /^2: "on_failure" needs "steps"/],
   [['lock: deploy-{env}'], /^1: \{env\}/],
+  [['steps:', '- {name: a, approve: "{x}?"}'], /^2: .*Declare it/],
+  [['params: {v: {pattern: v.}}', 'steps:', '- {name: a, run: x, when: {v: one}}'], /^3: .*within its pattern/],
+  [['params: {n: {type: integer, max: 3}}', 'steps:', '- {name: a, run: x, when: {n: [3, 4]}}'], /^3: .*its range/],
   [['params:', '  a:', "    pattern: '(?=x)'"], /^3: .*RE2/],
   [['params:', '  a: {type: integer, pattern: x}'], /^2: .*no pattern/],
   [['params:', '  a: {min: 1}'], /^2: "min" does not fit/],
@@ -85,4 +88,12 @@ test('a list of signers that is missing, malformed or too short is named before 
     expect((await world.run(['-p', '/job'], { code: 2 })).err).toMatch(new RegExp(`SKILL.md:\\d: .*${why}`));
     expect((await world.run(['skills', 'check'], { code: 1 })).out).toContain(why);
   }
+});
+
+test("a list of signers is blamed on its own step's line", async () => {
+  const world = await testWorld({ api: 'none' });
+  const steps = ['a', 'b'].flatMap((name) => [`- name: ${name}`, '  approve: Sure?', `  signers: ${name}`]);
+  world.write('.claude/skills/job/SKILL.md', skill(['steps:', ...steps]));
+  world.write('.claude/skills/job/a', 'one ssh-ed25519 AAAAC3Nz\n');
+  expect((await world.run(['-p', '/job'], { code: 2 })).err).toContain('SKILL.md:11: the signers file "b"');
 });

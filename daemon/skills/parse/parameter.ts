@@ -160,6 +160,9 @@ export function readParameter(name: string, declared: unknown, blame: Blame): Pa
   throw blame('default', `the default of "${name}" is outside its ${fault}`, 'Change one of the two.');
 }
 
+export const fixName = (name: string, names: readonly string[]): string =>
+  names.length > 0 ? suggest(name, names) : 'Declare it under "params", as anything but a secret.';
+
 /** Text in which `{name}` stands for a value. `what` says what it should be. */
 export function readTemplate(
   fields: Fields,
@@ -172,7 +175,7 @@ export function readTemplate(
   if (typeof text !== 'string' || /^(?:true|false|yes|no|)$/i.test(text.trim()))
     throw blame(key, `"${key}" is not the text of a ${what}`, `Write the ${what} in quotes, or remove the key.`);
   for (const [, name = ''] of text.matchAll(/\{([\p{ID_Continue}-]+)\}/gu)) {
-    if (!names.includes(name)) throw blame(key, `{${name}} in "${key}" names no parameter`, suggest(name, names));
+    if (!names.includes(name)) throw blame(key, `{${name}} in "${key}" names no parameter`, fixName(name, names));
   }
   return text.trim();
 }

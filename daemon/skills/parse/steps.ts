@@ -3,8 +3,9 @@ import type { Flow, FlowStep, Parameter, Secret, StepOf, Value } from '../../../
 import { LONGEST_TIMER_MS, STEPS_PER_FLOW } from '../../../shared/limits.ts';
 import { nearest } from '../../../shared/nearest.ts';
 import { parseRule, ruleProblem, splitRules } from '../../../shared/rules.ts';
-import { lineOfKey, type Section, SkillFault, sectionFrom, sliceFrom, suggest } from './fault.ts';
-import { type Blame, readFlag, readNumber, readTemplate, readValue, refuseUnknownKeys } from './parameter.ts';
+import { checkValue, Files, isPath } from '../../core/flow/values.ts';
+import { lineOfKey, type Section, SkillFault, sectionFrom, sliceFrom } from './fault.ts';
+import { type Blame, fixName, readFlag, readNumber, readTemplate, readValue, refuseUnknownKeys } from './parameter.ts';
 import { type Fields, isFields } from './yaml.ts';
 
 type Declared = { params: Parameter[]; secrets: Secret[] };
@@ -63,9 +64,12 @@ function readChoices(parameter: Parameter, written: unknown, { name, blame }: Wr
   const values = listed.flatMap(
     (one) => (type === 'enum' ? choices.find((choice) => String(choice) === one) : readValue(one, type)) ?? [],
   );
-  if (values.length > 0 && values.length === listed.length) return values;
+  const fault = values.map((value) => checkValue(parameter, value, new Files([])).fault).find(Boolean);
+  if (!fault && values.length > 0 && values.length === listed.length) return values;
   const fix =
-    type === 'enum' ? `Use one of: ${choices.join(', ')}.` : `Give a value of type ${type}, or a list of them.`;
+    type === 'enum'
+      ? `Use one of: ${choices.join(', ')}.`
+      : `Give a value ${fault === 'pattern' || fault === 'range' ? `within its ${fault}` : `of type ${type}`}, or a list of them.`;
   throw blame('when', `"when" of "${name}" asks for a value that "${parameter.name}" cannot have`, fix);
 }
 
@@ -75,16 +79,17 @@ function readWhen(step: Written, params: readonly Parameter[]): FlowStep['when']
   if (!isFields(fields.when)) throw blame('when', `"when" of "${name}" is not a map`, 'Write it as when: {env: prod}.');
   const conditions = Object.entries(fields.when).map(([key, written]) => {
     const parameter = params.find((one) => one.name === key);
-    const fix =
-      params.length > 0
-        ? suggest(
-            key,
-            params.map((one) => one.name),
-          )
-        : 'Declare it under "params".';
-    if (!parameter) throw blame('when', `"${key}" in "when" of "${name}" names no parameter`, fix);
+    if (!parameter)
+      throw blame(
+        'when',
+        `"${key}" in "when" of "${name}" names no parameter`,
+        fixName(
+          key,
+          params.map((one) => one.name),
+        ),
+      );
     // A path is made absolute, so none that is written here would match, and the step would always be skipped.
-    if (parameter.type === 'file' || parameter.type === 'directory')
+    if (isPath(parameter))
       throw blame(
         'when',
         `"when" of "${name}" cannot compare the path "${key}"`,
