@@ -31,7 +31,7 @@ function readList(path: string, { file, count }: NonNullable<StepOf<'approve'>['
 }
 
 /** The flow with its lists of signers, which lie beside the skill's file at `path`. Throws a `SkillFault`. */
-export function withSigners({ flow, header }: Definition, path: string): Flow | null {
+export function withSigners({ flow, header }: Pick<Definition, 'flow' | 'header'>, path: string): Flow | null {
   if (!flow?.steps) return flow;
   let rest = sectionFrom(header, 'steps');
   const steps = flow.steps.map((step) => {

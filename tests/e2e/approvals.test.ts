@@ -193,6 +193,20 @@ test('signers must be listed, distinct and not the starter, and verify and repla
   for (const command of ['verify', 'replay']) await world.run([command, world.session]);
 });
 
+test('a rerun of the recorded skill goes by the signers of today', async () => {
+  const world = await gated({ signers: 'approvers' });
+  const [gone, current] = ['gone', 'current'].map((name) => signer(world, name));
+  world.write('.claude/skills/job/approvers', gone.line);
+  const { runs } = await world.say('/job', WAITS);
+  await world.say('no');
+  world.write('.claude/skills/job/approvers', current.line);
+  addFlow(world, { steps: [BUILD] });
+  await world.run(['rerun', runs[0].id, '--yes'], WAITS);
+  const { id } = await asked(world);
+  await world.run(['approve', id, '--key', gone.key], REFUSED);
+  await world.run(['approve', id, '--key', current.key]);
+});
+
 test('--wait outlasts the daemon, and goes on in its own environment', async () => {
   const world = await gated();
   const waiting = world.start(['-p', '/job', '--wait'], { env: { WHO: 'owner' } });

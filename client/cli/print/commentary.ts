@@ -36,8 +36,6 @@ export function commentary(detailed: boolean): { item(item: Item): void; end(end
       tell(conversation.endsOfFlows(result.runs));
       if (error !== null) warn(error);
       else if (exit === 130) warn('cancelled.');
-      for (const { id, phase, steps } of exit === 1 ? result.runs : [])
-        if (phase === 'failed' && steps.length > 0) printNote(`To go on with its steps: annal resume ${id}`);
       if (exit === 3 && result.question) printNote(answeringCommand(result.question));
     },
   };

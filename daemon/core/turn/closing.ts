@@ -45,10 +45,7 @@ function failedSteps({ flow }: Session, turn: Turn): Ending | null {
   return run ? failureOf(run) : null;
 }
 
-function failureOf(run: Run): Ending {
-  const wayOn = hasSteps(run) ? `\nTo go on from there: annal resume ${run.id}` : '';
-  return { outcome: 'failed', error: `/${run.skill.name} failed: ${run.reason}${wayOn}` };
-}
+const failureOf = (run: Run): Ending => ({ outcome: 'failed', error: `/${run.skill.name} failed: ${run.reason}` });
 
 function limitOfTurn(state: Session, turn: Turn): Ending | null {
   const rules = rulesOf(turn);
@@ -155,11 +152,12 @@ export function reportOf(state: Session, { outcome, error, reply }: Ending): Tur
   const turn = turnOf(state);
   const resumed = state.flow.runs.filter(({ id }) => id === turn.prompt.resume);
   const runs = new Set([...runsOfTurn(state.flow, turn.id), ...gatedRuns(state.flow), ...resumed]);
+  const resumable = [...runs].find((run) => run.stage === 'failed' && hasSteps(run));
   return {
     prompt: turn.latest.seq,
     outcome,
     reply: reply ?? turn.reply,
-    error: error ?? null,
+    error: error && resumable ? `${error}\nTo go on with its steps: annal resume ${resumable.id}` : (error ?? null),
     steps: turn.steps,
     ...turn.spend,
     denials: turn.denials,

@@ -7,6 +7,8 @@ import { modelForSkill, type Preferences } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import type { Catalog, SkillEntry } from '../../skills/catalog.ts';
 import { listSkillFiles, loadSkill } from '../../skills/load.ts';
+import { SkillFault } from '../../skills/parse/fault.ts';
+import { withSigners } from '../../skills/signers.ts';
 import type { ProjectScan } from '../project-scan.ts';
 import type { EffectContext, Sender } from './context.ts';
 
@@ -26,10 +28,23 @@ export async function readSkill(entry: SkillEntry, source: SkillSource): Promise
   return { skill: { ...skill, blob, model, flow }, warnings };
 }
 
-/** The skill of a run that waits, as it is now. Of a pinned skill, only the folder can have changed. */
+async function withFolderOfToday(known: Skill): Promise<Skill> {
+  const { flow, path } = known;
+  try {
+    return {
+      ...known,
+      flow: withSigners({ flow, header: { text: '', line: 1 } }, path),
+      files: await listSkillFiles(path),
+    };
+  } catch (error) {
+    throw error instanceof SkillFault ? refusal(error.describe(path)) : error;
+  }
+}
+
+/** The skill of a run that waits, as it is now. Of a pinned skill, only the folder can have changed, and its signers with that. */
 export async function rereadSkill(known: Skill, catalog: Catalog, source: SkillSource): Promise<Skill> {
   const entry = catalog.find(known.name);
-  if (known.pinned) return entry?.path === known.path ? { ...known, files: await listSkillFiles(known.path) } : known;
+  if (known.pinned) return entry?.path === known.path ? withFolderOfToday(known) : known;
   if (!entry) throw refusal(`/${known.name} is waiting, but ${known.path} is gone. Put it back, or send "cancel".`);
   const { skill } = await readSkill(entry, source);
   const hasSame = (part: (one: Skill) => unknown): boolean => Boolean(part(skill)) === Boolean(part(known));
