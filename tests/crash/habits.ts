@@ -9,6 +9,7 @@ import { spell } from '../support/model-reply.ts';
 import type { Script, SeenRequest } from '../support/model-server.ts';
 import { look, READING_SERVER } from '../support/reading-server.ts';
 import type { World } from '../support/world.ts';
+import { addReleaseFlows } from './releaser.ts';
 import { tracedCommand } from './traces.ts';
 import type { Line, Witness } from './witness.ts';
 
@@ -86,7 +87,8 @@ function callsTogether(): Script['calls'] {
 
 function replyTo(request: SeenRequest): Script {
   const said = request.said.at(-1) ?? '';
-  if (said.endsWith('do-stream')) return { raw: (response) => void trickle(request, response) };
+  if (said.endsWith('do-stream') || said.includes('do-notes'))
+    return { raw: (response) => void trickle(request, response) };
   if (said.endsWith('do-together')) return { calls: callsTogether() };
   if (said.endsWith('do-ask'))
     return { calls: [{ name: 'AskUserQuestion', input: { questions: [{ question: 'Shall I?' }] } }] };
@@ -98,6 +100,7 @@ function replyTo(request: SeenRequest): Script {
 
 export function furnish(world: World): void {
   world.skill('survey', 'Survey $file.', FLOW);
+  addReleaseFlows(world);
   world.write('data.csv', 'a,b\n');
   world.model.otherwise = replyTo;
 }

@@ -5,7 +5,7 @@ import type { Witness } from './witness.ts';
 
 /** What a client was told before the kill, beside what the next daemon says. */
 export type Evidence = {
-  witness: Pick<Witness, 'prompts' | 'events' | 'replies'>;
+  witness: Pick<Witness, 'prompts' | 'events' | 'replies' | 'approvals'>;
   log: LoggedEvent[];
   status: Pick<StatusView, 'state' | 'question'> | null;
   faults: Verification['faults'];
@@ -15,6 +15,11 @@ export type Evidence = {
 export function ofType<T extends EventType>(log: readonly LoggedEvent[], ...types: T[]): LoggedEvent<T>[] {
   return log.filter((event): event is LoggedEvent & LoggedEvent<T> => types.some((type) => type === event.type));
 }
+
+export const unknownCalls = (log: readonly LoggedEvent[]): string[] =>
+  ofType(log, 'tool.finished').flatMap(({ data }) =>
+    JSON.stringify(data).includes('Outcome unknown') ? data.call : [],
+  );
 
 const PROMISES: Record<string, (evidence: Evidence) => (string | number)[]> = {
   'an acknowledged prompt was lost': ({ witness, log }) => {

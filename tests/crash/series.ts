@@ -1,15 +1,17 @@
 import { type Connection, ConnectionLost } from '../../client/connection/connection.ts';
-import type { LoggedEvent } from '../../shared/events/index.ts';
+import type { EventType, LoggedEvent } from '../../shared/events/index.ts';
 import type { Question } from '../../shared/events/question.ts';
 import type { Item } from '../../shared/protocol/methods.ts';
 import type { World } from '../support/world.ts';
 import { answerTo, HABITS, type Habit } from './habits.ts';
 import type { Round, Trigger } from './plan.ts';
 import { brokenByTools, brokenPromises, type Evidence, ofType } from './promises.ts';
+import { lockHolder, Releaser } from './releaser.ts';
 import { situationsOf } from './situations.ts';
-import { callsRun, reapSurvivors } from './traces.ts';
+import { brokenBySteps } from './step-promises.ts';
+import { callsRun, marksLeft, reapSurvivors } from './traces.ts';
 import { Victim } from './victim.ts';
-import { Witness } from './witness.ts';
+import { type Line, Witness } from './witness.ts';
 
 /** A session lives through several crashes, so that later requests carry the marks of earlier ones. */
 const ROUNDS_A_SESSION = 3;
@@ -27,6 +29,8 @@ export class Series {
   readonly #count: Count;
   readonly #witnesses = new Map<Habit, Witness>();
   readonly #unchecked = new Set<Witness>();
+  /** They vie for one lock, and their runs go on from one round among steps to the next. */
+  readonly #releasers = [new Releaser(), new Releaser()];
   readonly #startedCalls = new Set<string>();
 
   constructor(world: World, databaseUrl: string, count: Count) {
@@ -40,18 +44,25 @@ export class Series {
     await this.#withDaemon(armed, async (victim) => {
       const timer = trigger.kind === 'start' ? setTimeout(() => victim.kill(), trigger.delayMs) : undefined;
       await this.#check(victim)
-        .then(() => Promise.all(this.#work(victim, habits, trigger).map((client) => client.catch(unlessLost))))
+        .then(() => {
+          const clients = habits.length > 0 ? this.#work(victim, habits, trigger) : this.#release(victim, trigger);
+          return Promise.all(clients.map((client) => client.catch(unlessLost)));
+        })
         .catch(unlessLost)
         .finally(() => clearTimeout(timer));
       const ending = await victim.ended;
       if (ending !== 'SIGKILL') throw new Error(`the daemon ended by itself, with ${ending}`);
-      this.#count('killed', nameOf(trigger, victim));
+      this.#count('killed', habits.length > 0 ? nameOf(trigger, victim) : `among steps, ${nameOf(trigger, victim)}`);
     });
   }
 
-  /** Checks the last kill. */
+  /** Checks the last kill, and that each run with steps can still be taken to its end. */
   finish(): Promise<void> {
-    return this.#withDaemon('', (victim) => this.#check(victim));
+    return this.#withDaemon('', async (victim) => {
+      await this.#check(victim);
+      await Promise.all(this.#release(victim, null));
+      await this.#check(victim);
+    });
   }
 
   async #withDaemon(armed: string, use: (victim: Victim) => Promise<void>): Promise<void> {
@@ -86,6 +97,24 @@ export class Series {
     });
   }
 
+  /** With no trigger, they stop once their runs are done. */
+  #release(victim: Victim, trigger: Trigger | null): Promise<void>[] {
+    let times = 0;
+    const toldOf = (type: EventType): void => {
+      if (trigger?.kind === 'steps' && type === trigger.after && ++times === trigger.times)
+        setTimeout(() => victim.kill(), trigger.delayMs);
+    };
+    return this.#releasers.map(async (releaser) => {
+      this.#unchecked.add(releaser);
+      const line: Line = {
+        connection: await victim.connect(),
+        onFrame: (item) => item.kind === 'event' && toldOf(item.event.type),
+        onApproved: () => toldOf('approval.given'),
+      };
+      while (await releaser.advance(line, trigger !== null));
+    });
+  }
+
   #witnessFor(habit: Habit): Witness {
     const known = this.#witnesses.get(habit);
     const witness = known && known.rounds < ROUNDS_A_SESSION ? known : new Witness();
@@ -102,11 +131,13 @@ export class Series {
     const ran = callsRun(this.#world);
     const situations = new Set<string>();
     const open = new Map<Witness, Question>();
+    const withSteps: Evidence[] = [];
     for (const witness of this.#unchecked) {
       const evidence = stored.has(witness.session)
         ? await gather(connection, witness)
         : { witness, log: [], status: null, faults: [], replayed: null };
       broken.push(...brokenPromises(evidence));
+      if (witness instanceof Releaser) withSteps.push(evidence);
       this.#noteCalls(evidence.log);
       for (const situation of situationsOf(evidence, witness, ran)) situations.add(situation);
       if (evidence.status?.question) open.set(witness, evidence.status.question);
@@ -114,12 +145,16 @@ export class Series {
       witness.unacknowledged = 0;
     }
     broken.push(...brokenByTools(ran, this.#startedCalls));
+    if (withSteps.length > 0)
+      broken.push(...brokenBySteps(withSteps, marksLeft(this.#world), await lockHolder(connection)));
     broken.push(...this.#world.model.refusals.map((reason) => `the model refused a request (${reason})`));
     if (broken.length > 0) throw new Error(broken.join('\n'));
     for (const situation of situations) this.#count('interrupted', situation);
     this.#count('checked', 'logs read, verified and replayed', this.#unchecked.size);
 
-    const turns = [...this.#unchecked].map((witness) => this.#nextTurn(connection, witness, open.get(witness)));
+    const turns = [...this.#unchecked]
+      .filter((witness) => !(witness instanceof Releaser))
+      .map((witness) => this.#nextTurn(connection, witness, open.get(witness)));
     // All must have ended, so that none is left with a frame still to be read.
     await Promise.allSettled(turns);
     await Promise.all(turns);
@@ -160,6 +195,7 @@ function unlessLost(error: unknown): void {
 
 function nameOf(trigger: Trigger, { struck }: Victim): string {
   if (trigger.kind === 'point' && !struck) return `at ${trigger.point}`;
+  if (trigger.kind === 'steps') return `soon after ${trigger.after}`;
   if (trigger.kind === 'reads') return 'at a random time among calls that run together';
   return trigger.kind === 'start' ? 'at a random time after launch' : 'at a random time under load';
 }

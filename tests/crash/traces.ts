@@ -21,12 +21,19 @@ export const tracedCommand = (call: string, long: boolean): string => `
   ${long ? 'wait' : 'sleep 0.04'}
   kill -9 $plain $orphan`;
 
+/** A command of a flow with the parameter `job`. It fails until it has run `needed` times for that job. */
+export const markedCommand = (name: string, needed = 1): string =>
+  `echo "$job ${name}" >> marks; sleep 0.03; test "$(grep -c "$job ${name}" marks)" -ge ${needed}`;
+
 function lines(world: World, name: string): string[] {
   return existsSync(join(world.cwd, name)) ? world.read(name).split('\n').filter(Boolean) : [];
 }
 
 /** The id of a call, once for each time that it ran. */
 export const callsRun = (world: World): string[] => lines(world, 'ran');
+
+/** The job and the name of a marked command, once for each time that it ran. */
+export const marksLeft = (world: World): string[] => lines(world, 'marks');
 
 /** By name too, since a pid may have been given to another process. */
 function stillRunning(world: World, pids: string[]): number[] {
