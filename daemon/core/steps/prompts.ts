@@ -45,6 +45,8 @@ function resumeProblem({ flow, turns }: Session, { resume: id, seq }: Prompt): s
     return `a session can resume only its last ${RESUMABLE_RUNS} failed runs. To run this one anew: annal rerun ${id}`;
   if (run.inherited) return `run ${id} began in the session that this is a copy of. To run it anew: annal rerun ${id}`;
   if (run.stage === 'done' || run.stage === 'cancelled') return `run ${id} has ended as ${run.stage} meanwhile.`;
+  if (run.stage === 'failed' && run.executedIn === null)
+    return `run ${id} failed before it was confirmed, so it has no step to go on from. Type /${run.skill.name} to begin anew.`;
   const isTaken = turns.queue.some((other) => other.resume === id && other.seq < seq);
   if (isTaken || (run.endedIn === null && run.procedure.rest === null)) {
     const question = openQuestion(turns)?.asked.id;
