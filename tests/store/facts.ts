@@ -30,6 +30,18 @@ export const turnPaused = (prompt: number): Fact => byDaemon('turn.paused', repo
 export const turnEnded = (prompt: number): Fact => byDaemon('turn.ended', report(prompt));
 export const dropped = (prompt: number): Fact => byDaemon('prompt.dropped', { prompt, cause: 'cancelled', reason: '' });
 export const asked = (): Fact => byDaemon('question.asked', { id: QUESTION, kind: 'collect', text: '?', missing: [] });
+export const approvalAsked = (expires: string | null): Fact =>
+  byDaemon('question.asked', {
+    id: QUESTION,
+    kind: 'approve',
+    text: '?',
+    run: RUN,
+    step: 'signoff',
+    signers: null,
+    expires,
+  });
+export const answered = (): Fact =>
+  byDaemon('question.answered', { ...PERSON, id: QUESTION, prompt: 1, answer: 'yes', granted: [] });
 export const closed = (): Fact => byDaemon('question.closed', { id: QUESTION });
 export const expanded = (text: string): Fact =>
   byDaemon('skill.expanded', { run: RUN, skill: 'report', text, context: 1 });
@@ -89,6 +101,8 @@ export const executing = (run: string): Fact =>
 
 export const runEnded = (run = RUN, phase: 'done' | 'failed' = 'done'): Fact =>
   byDaemon('run.ended', { run, skill: 'report', phase, reason: null });
+
+export const runResumed = (run = RUN): Fact => byDaemon('run.resumed', { ...PERSON, run, prompt: 1 });
 
 export const stateSaved = (values: Record<string, unknown>, actor: 'tool' | 'model' = 'tool'): Fact => ({
   type: 'state.saved',

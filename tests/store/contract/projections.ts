@@ -44,6 +44,7 @@ export function projectionContract(newPlace: NewPlace): void {
         lastSeq: 5,
         head: writer.events[4]?.hash,
         question: fact.QUESTION,
+        askedSeq: 5,
         parent: null,
         imported: false,
       },
@@ -59,6 +60,33 @@ export function projectionContract(newPlace: NewPlace): void {
       expect(await store.sessions(filter)).toMatchObject([{ id }]);
     }
     expect(await store.sessions({ idPrefix: '%' })).toEqual([]);
+  });
+
+  test('the empty question prefix finds each session with an open question, and where that was asked', async () => {
+    const store = await open();
+    const asker = await Writer.begin(
+      store,
+      fact.asked(),
+      fact.closed(),
+      fact.approvalAsked(null),
+      fact.notice('later'),
+    );
+    await Writer.begin(store);
+    for (const end of [fact.answered(), fact.closed()]) await Writer.begin(store, fact.asked(), end);
+    await (await Writer.lease(store)).import(created(), fact.asked());
+    expect(await store.sessions({ questionPrefix: '' })).toMatchObject([{ id: asker.id, askedSeq: 4 }]);
+  });
+
+  test('a question has expired from its very millisecond, and only while it is open and not imported', async () => {
+    const store = await open();
+    const expiring = fact.approvalAsked(timeAt(10));
+    const { id } = await Writer.begin(store, expiring);
+    for (const later of [fact.answered(), fact.closed(), fact.asked(), fact.approvalAsked(null)])
+      await Writer.begin(store, expiring, later);
+    await (await Writer.lease(store)).import(created(), expiring);
+    expect(await store.sessions({ expiredBy: timeAt(9.999) })).toEqual([]);
+    for (const seconds of [10, 1e9])
+      expect(await store.sessions({ expiredBy: timeAt(seconds) })).toMatchObject([{ id }]);
   });
 
   test("a directory's most recent session is exact within one millisecond, and a redaction does not change it", async () => {
@@ -98,6 +126,18 @@ export function projectionContract(newPlace: NewPlace): void {
     expect(await found({ idPrefix: 'aa' })).toEqual([RUN]);
     expect(await found({ ids: [runId(1), RUN] })).toEqual([RUN, runId(1)]);
     expect(await found({ ids: [] })).toEqual([]);
+  });
+
+  test('a run is open until it ends, and again once it is resumed', async () => {
+    const store = await open();
+    const writer = await Writer.begin(store, runStarted({ run: runId(1) }), runStarted());
+    const other = await Writer.begin(store, runStarted({ run: runId(2) }));
+    const found = async (session?: string) =>
+      (await store.runs({ session, open: true })).map(({ view }) => view.id).sort();
+    await writer.append(runEnded(RUN, 'failed'));
+    expect(await found()).toEqual([runId(1), runId(2)]);
+    await writer.append(runEnded(runId(1)), fact.runResumed());
+    expect([await found(writer.id), await found(other.id)]).toEqual([[RUN], [runId(2)]]);
   });
 
   test('an inherited run is listed once and names its origin, even when that is gone', async () => {
