@@ -84,3 +84,19 @@ export function toolStep(peer: string | null, steps: number, target?: number): P
   };
   return compare(peer, () => {}, [{ name: `One tool step, of ${steps}`, target, measure }]);
 }
+
+/** The time of a flow with that many more `run` steps than another, less the other's, for each of them. */
+export function runStep(more: number, target: number): Promise<Row[]> {
+  const install = (subject: Subject): Promise<unknown> => {
+    for (const [name, length] of Object.entries({ short: 1, long: 1 + more })) {
+      const steps = Array.from({ length }, (_, number) => ({ name: `s${number}`, run: 'true' }));
+      subject.world.skill(name, '', `metadata:\n  annal.flow: |\n    ${JSON.stringify({ steps })}`);
+    }
+    return subject.run(['trust']);
+  };
+  const measure = (subject: Subject): Measure => {
+    const [short, long] = [warm('-p', '/short')(subject), warm('-p', '/long')(subject)];
+    return async () => ((await long()) - (await short())) / more;
+  };
+  return compare(null, install, [{ name: `One more run step in a flow, of ${more}`, target, measure }]);
+}

@@ -2,7 +2,7 @@
 
 import { cpus } from 'node:os';
 import { largeLog, manySessions } from './audit.ts';
-import { oneShot, resume, skills, toolStep } from './calls.ts';
+import { oneShot, resume, runStep, skills, toolStep } from './calls.ts';
 import { editMemory } from './edit.ts';
 import { heavyJobs } from './heavy.ts';
 import { atOnce, idle, longMessages, longSession } from './memory.ts';
@@ -19,6 +19,7 @@ const CASES: Record<string, () => Promise<Row[]>> = {
   'resume-x10': () => resume(peer, 10_000, { warm: 4, cold: 1.5 }),
   'tool-step': () => toolStep(peer, 50, 0.2),
   'tool-step-x10': () => toolStep(peer, 500),
+  'run-step': () => runStep(20, 1),
   'at-once': () => atOnce(peer, 10, 200),
   'at-once-x10': () => atOnce(null, 100),
   idle,
