@@ -76,7 +76,7 @@ const stepTrigger: fc.Arbitrary<Trigger> = fc.oneof(
   }),
   fc.record({
     kind: fc.constant('steps' as const),
-    after: fc.constantFrom<EventType>('lock.taken', 'step.started', 'run.resumed', 'model.requested'),
+    after: fc.constantFrom<EventType>('lock.taken', 'step.started', 'run.resumed', 'tool.started'),
     times: fc.integer({ min: 1, max: 6 }),
     delayMs: fc.nat(30),
   }),
