@@ -92,9 +92,13 @@ test('a lock keeps out a run of another home, even with no daemon in its own, an
   expect(trail(world)).toEqual(['build in home', 'ship in home', 'build in second', 'ship in second']);
 });
 
-test('the lock of a daemon that died in a step comes free with its lease, and that step is asked about', async () => {
+test('the lock of a daemon that died in a step comes free with its lease, that step is asked about, and nothing is undone', async () => {
   const { world, second } = await teamOn(cluster);
-  addRelease(world, { lock: 'deploy', steps: [{ ...SHIP, run: `${SHIP.run}; test -f quick || sleep 60` }] });
+  addRelease(world, {
+    lock: 'deploy',
+    on_failure: 'echo undone >> trail',
+    steps: [{ ...SHIP, run: `${SHIP.run}; test -f quick || sleep 60` }],
+  });
   await world.run([...RELEASE, '--detach']);
   await until('the step', () => existsSync(join(world.cwd, 'trail')));
   const { id } = await latestRun(world);
