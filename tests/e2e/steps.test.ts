@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
@@ -232,6 +232,24 @@ test('a failure says how to go on, and a file given then goes with the next prom
 test('with no model, words that give no value are said to be unread', async () => {
   const world = await worldWith({ params: { to: { enum: ['a', 'b'], list: true } }, steps: [marks('one')] });
   expect((await world.run(['-p', '/job to=a and b'])).err).toContain('only name=value is read');
+});
+
+test.each(['/job', '/job env=prod'])('resume takes no run past the question of %s, failed or not', async (prompt) => {
+  const world = await worldWith({ params: { env: {} }, confirm: 'Sure?', steps: [marks('ship')] });
+  const [{ id }] = (await world.say(prompt, WAITS)).runs;
+  expect((await world.run(['resume', id], { code: 2 })).err).toMatch(/never confirmed.*annal -r/);
+  await world.run(['state', 'fail', 'not today', '--session', world.session]);
+  expect((await world.run(['resume', id], { code: 2 })).err).toMatch(/never confirmed.*begin anew/);
+  expect(existsSync(join(world.cwd, 'trail'))).toBe(false);
+});
+
+test('a resume says which outputs are gone, and that an edit to the skill does not count', async () => {
+  const world = await worldWith({ steps: [{ name: 'one', run: 'touch "$ANNAL_OUTPUT_DIR/plan"; false' }] });
+  const [{ id, outputs }] = (await world.say('/job', { code: 1 })).runs;
+  rmSync(outputs[0].path);
+  addFlow(world, { steps: [marks('one')] });
+  const { err } = await world.run(['resume', id], { code: 1 });
+  expect(err).toMatch(/keeps the steps that it began with.*not on this machine.*plan.*annal resume/s);
 });
 
 const SECRET = 'tok-93ab71c0';

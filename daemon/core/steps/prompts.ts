@@ -39,14 +39,19 @@ export function intentOf(state: Session, prompt: Prompt): Intent | null {
   return approved && !prompt.options.steer && saysYes(prompt.text) ? { run: approved, act: 'resume' } : null;
 }
 
-function resumeProblem({ flow, turns }: Session, { resume: id, seq }: Prompt): string | null {
+function resumeProblem({ id: session, flow, turns }: Session, { resume: id, seq }: Prompt): string | null {
   const run = flow.runs.find((one) => one.id === id);
   if (!run)
     return `a session can resume only its last ${RESUMABLE_RUNS} failed runs. To run this one anew: annal rerun ${id}`;
   if (run.inherited) return `run ${id} began in the session that this is a copy of. To run it anew: annal rerun ${id}`;
   if (run.stage === 'done' || run.stage === 'cancelled') return `run ${id} has ended as ${run.stage} meanwhile.`;
-  if (run.stage === 'failed' && run.executedIn === null)
-    return `run ${id} failed before it was confirmed, so it has no step to go on from. Type /${run.skill.name} to begin anew.`;
+  if (run.executedIn === null) {
+    const wayOn =
+      run.endedIn === null
+        ? `Go on with it in its session: annal -r ${session}`
+        : `Type /${run.skill.name} to begin anew.`;
+    return `run ${id} was never confirmed, so it has no step to go on from. ${wayOn}`;
+  }
   const isTaken = turns.queue.some((other) => other.resume === id && other.seq < seq);
   if (isTaken || (run.endedIn === null && run.procedure.rest === null)) {
     const question = openQuestion(turns)?.asked.id;

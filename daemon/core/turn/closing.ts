@@ -152,7 +152,7 @@ export function reportOf(state: Session, { outcome, error, reply }: Ending): Tur
   const turn = turnOf(state);
   const resumed = state.flow.runs.filter(({ id }) => id === turn.prompt.resume);
   const runs = new Set([...runsOfTurn(state.flow, turn.id), ...gatedRuns(state.flow), ...resumed]);
-  const resumable = [...runs].find((run) => run.stage === 'failed' && hasSteps(run));
+  const resumable = [...runs].find((run) => run.stage === 'failed' && run.executedIn !== null && hasSteps(run));
   return {
     prompt: turn.latest.seq,
     outcome,

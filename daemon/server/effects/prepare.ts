@@ -80,7 +80,7 @@ async function needsOf(preparing: Preparing, typed: Typed, source: SkillSource):
   const intent = !isTyped && intentOf(state, prompt);
   if (intent) {
     if (!goesOn(intent)) return { skills: [], needsModel: false };
-    const { skill, notices } = await asResumed(intent.run.skill, scan);
+    const { skill, notices } = await asResumed(intent.run, scan);
     return { skills: [skill], notices, needsModel: needsModelToGoOn(intent.run, preparing) };
   }
 

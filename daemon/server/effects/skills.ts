@@ -1,7 +1,9 @@
+import { existsSync } from 'node:fs';
 import { refusal } from '../../../shared/errors.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
+import type { Run } from '../../core/flow/run.ts';
 import { hashFile } from '../../files/hash.ts';
 import { modelForSkill, type Preferences } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
@@ -57,17 +59,21 @@ export async function rereadSkill(known: Skill, catalog: Catalog, source: SkillS
 
 /** A run that has begun keeps its skill's text, under the trust of today. The notices say what that means to it. */
 export async function asResumed(
-  known: Skill,
+  { skill: known, outputs }: Run,
   { catalog, trusted }: ProjectScan,
 ): Promise<{ skill: Skill; notices: string[] }> {
   const entry = catalog.find(known.name);
   const isTrusted = entry?.path === known.path ? entry.trusted : trusted || known.scope !== 'project';
   const isSame = (await hashFile(known.path).catch(() => null)) === known.sha256;
+  const gone = outputs.find(({ path }) => !existsSync(path));
   const granted = isSame && known.withheld === 'untrusted' ? null : known.withheld;
   return {
     skill: { ...known, withheld: isTrusted ? granted : (known.withheld ?? 'untrusted') },
-    notices: isSame
-      ? []
-      : [`${known.path} has changed. This run keeps the steps that it began with; a new run has the new ones.`],
+    notices: [
+      ...(isSame
+        ? []
+        : [`${known.path} has changed. This run keeps the steps that it began with; a new run has the new ones.`]),
+      ...(gone ? [`Outputs of this run are not on this machine, or no longer, such as ${gone.path}`] : []),
+    ],
   };
 }
