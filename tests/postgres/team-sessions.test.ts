@@ -30,7 +30,7 @@ test('a flow begun on one machine is confirmed on another, with its key and its 
 
 test('a permission granted on another machine runs the tool there', async () => {
   const { world, second } = await teamOn(cluster);
-  world.model.script(bash('echo "home=$HOME"'), 'Done.');
+  world.model.script(bash('touch made && echo "home=$HOME"'), 'Done.');
   await world.say('go', { code: 3 });
   await world.say('yes', second);
   expect(world.model.last.results[0]?.text).toContain(`home=${second.env.HOME}`);
