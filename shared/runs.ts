@@ -51,6 +51,14 @@ export const filesGiven = (params: Params): HashedFile[] =>
     sha256 ? [{ path: String(value), sha256 }] : files,
   );
 
+/** The paths that have changed, gone or appeared. */
+export function changedPaths(before: readonly HashedFile[], after: readonly HashedFile[]): string[] {
+  const hashes = (files: readonly HashedFile[]): Map<string, string> =>
+    new Map(files.map(({ path, sha256 }) => [path, sha256]));
+  const [then, now] = [hashes(before), hashes(after)];
+  return [...new Set([...then.keys(), ...now.keys()])].filter((path) => then.get(path) !== now.get(path));
+}
+
 /** A file that is recorded again takes the place of its earlier entry. */
 export function mergeFiles(known: readonly HashedFile[], recorded: readonly ChangedFile[]): HashedFile[] {
   const replaced = new Set(recorded.map(({ path }) => path));

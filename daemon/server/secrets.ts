@@ -5,13 +5,20 @@ import type { Environment } from '../../shared/protocol/frames.ts';
 import { parseAssignments } from '../core/flow/assignments.ts';
 import { findParameter } from '../core/flow/values.ts';
 import type { Session } from '../core/session.ts';
-import { canBeMasked, type Masker } from '../files/mask.ts';
+import { canBeMasked, type Masker, maskerFor } from '../files/mask.ts';
 
 /** What a client brought: `secrets` by their variables, and the rest. */
 export type Variables = { env: Environment; secrets: Environment; masker: Masker };
 
 export const secretsInUse = ({ flow }: Session): string[] =>
   flow.runs.flatMap(({ skill }) => skill.flow?.secrets?.map(({ env }) => env) ?? []);
+
+/** For a command that is no prompt, and so has no `Sender`. */
+export function maskerIn(state: Session, env: Environment): Masker {
+  const masker = maskerFor(env);
+  masker.hide(secretsInUse(state).flatMap((name) => env[name] ?? []));
+  return masker;
+}
 
 /** `names` are the variables that hold secrets. The masker learns their values. */
 export function setSecretsApart(whole: Environment, names: readonly string[], masker: Masker): Variables {

@@ -1,6 +1,6 @@
 import type { Question } from '../../../shared/events/question.ts';
 import { nearest } from '../../../shared/nearest.ts';
-import { filesGiven } from '../../../shared/runs.ts';
+import { changedPaths, filesGiven } from '../../../shared/runs.ts';
 import { folderOf } from '../expansion/values.ts';
 import type { Rules } from '../rules.ts';
 import type { Standing } from './priority.ts';
@@ -10,13 +10,9 @@ import type { Wording } from './wording.ts';
 
 /** The files of a run's skill that differ from those the user was asked about. */
 export function changedSkill({ skill, recorded }: Run): string[] {
-  const hashes = (files: Run['recorded']['files']): Map<string, string> =>
-    new Map(files.map(({ path, sha256 }) => [path, sha256]));
-  const [then, now] = [hashes(recorded.files), hashes(skill.files)];
-  const others = [...new Set([...then.keys(), ...now.keys()])].filter((path) => then.get(path) !== now.get(path));
   return [
     ...(recorded.skill_sha256 === skill.sha256 ? [] : [skill.path]),
-    ...others.map((path) => `${folderOf(skill)}/${path}`),
+    ...changedPaths(recorded.files, skill.files).map((path) => `${folderOf(skill)}/${path}`),
   ];
 }
 

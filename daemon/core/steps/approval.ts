@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Data } from '../../../shared/events/index.ts';
 import type { ApproveQuestion } from '../../../shared/events/question.ts';
 import type { FlowStep, StepOf } from '../../../shared/events/skill.ts';
+import { changedPaths } from '../../../shared/runs.ts';
 import { who } from '../../../shared/wording.ts';
 import type { Draft } from '../draft.ts';
 import { filledIn, knownLines, paragraphs } from '../flow/questions.ts';
@@ -11,6 +12,7 @@ import { wordingFor } from '../flow/wording.ts';
 import type { Session } from '../session.ts';
 import type { Step } from '../step.ts';
 import { openQuestion } from '../turn/state.ts';
+import { authorOf } from '../turn/turn.ts';
 import { isWanted } from './current.ts';
 
 const LISTED_FILES = 50;
@@ -43,24 +45,23 @@ export function coverStep(run: Run): Step | null {
   const step = run.skill.flow?.steps?.find(({ name }) => name === cover?.step);
   if (!cover || step?.kind !== 'approve' || sight === 'old') return null;
   if (sight === 'waited') return lookAt(run);
-  const [then, now] = [cover.files, coveredFiles(run)].map(
-    (files) => new Map(files.map(({ path, sha256 }) => [path, sha256])),
-  );
-  const paths = new Set([...cover.files, ...coveredFiles(run)].map(({ path }) => path));
-  const changed = [...paths].filter((path) => then?.get(path) !== now?.get(path));
+  const changed = changedPaths(cover.files, coveredFiles(run));
   const words = wordingFor(run.skill.description);
   const news = [
-    ...(changed.length > 0 ? [words.changed(firstOf(changed.map(oneLine)).join(', '))] : []),
+    ...(changed.length > 0 ? [words.changed(firstOf(changed.map(quotedIfBroken)).join(', '))] : []),
     ...(cover.isRedacted ? [words.redacted] : []),
   ];
   return news.length > 0 ? (draft) => ask(draft, run, step, news) : null;
 }
 
 /** A name or a value with a line break in it must not pass for more lines of the question. */
-const oneLine = (text: string): string => (/\p{Cc}/u.test(text) ? JSON.stringify(text) : text);
+const quotedIfBroken = (text: string): string => (/\p{Cc}/u.test(text) ? JSON.stringify(text) : text);
 
 function withShownValues(run: Run): Run {
-  const shown = Object.entries(run.params).map(([name, one]) => [name, { ...one, value: oneLine(String(one.value)) }]);
+  const shown = Object.entries(run.params).map(([name, one]) => [
+    name,
+    { ...one, value: quotedIfBroken(String(one.value)) },
+  ]);
   return { ...run, params: Object.fromEntries(shown) };
 }
 
@@ -99,7 +100,10 @@ function ask(draft: Draft, run: Run, step: StepOf<'approve'>, news: readonly str
     news,
     [filledIn(step.text, shown)],
     knownLines({ run, params: shown.params }, words),
-    titled(words.outputs, firstOf(run.procedure.outputs.map(({ path, sha256 }) => `  ${sha256}  ${oneLine(path)}`))),
+    titled(
+      words.outputs,
+      firstOf(run.procedure.outputs.map(({ path, sha256 }) => `  ${sha256}  ${quotedIfBroken(path)}`)),
+    ),
     titled(words.stepsToCome, linesToCome(run, step)),
     [words.fingerprint(fingerprint)],
     [
@@ -153,8 +157,8 @@ export function approvalsMissing({ question, run }: PendingApproval): number {
 }
 
 function answer(draft: Draft, verdict: Data<'approval.refused'>, answer: 'yes' | 'no'): void {
-  const { question: id, user, host, by_tool, prompt = draft.state.seq } = verdict;
-  draft.emit('question.answered', { id, prompt, user, host, ...(by_tool && { by_tool }), answer, granted: [] }, 'user');
+  const { question: id, prompt = draft.state.seq } = verdict;
+  draft.emit('question.answered', { id, prompt, ...authorOf(verdict), answer, granted: [] }, 'user');
 }
 
 /** Follows an `approval.given`. The daemon records none that has a problem, and one that is in a log anyway counts for nothing. */

@@ -10,8 +10,9 @@ export const steppingRun = ({ flow, turns }: Session): Run | undefined =>
 
 /** The steps that are neither done nor skipped, as they are declared and as they stand. */
 export function stepsLeft({ skill, procedure }: Run): (FlowStep & { view: StepView })[] {
+  const byName = new Map(skill.flow?.steps?.map((step) => [step.name, step]));
   return procedure.steps.flatMap((view) => {
-    const declared = skill.flow?.steps?.find(({ name }) => name === view.name);
+    const declared = byName.get(view.name);
     return declared && view.status !== 'done' && view.status !== 'skipped' ? { ...declared, view } : [];
   });
 }

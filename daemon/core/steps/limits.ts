@@ -1,13 +1,16 @@
 // A `prompt` step's `tools`. They only take away: what is left needs permission as ever.
+
 import type { Access } from '../../../shared/events/tool.ts';
+import type { Rule } from '../../../shared/rules.ts';
 import { policyOf } from '../calls/policy.ts';
 import { matchesCommand } from '../permissions/command-pattern.ts';
 import { grantsPath } from '../permissions/path-pattern.ts';
-import { firstMatch, grantsFor, type Policy } from '../permissions/policy.ts';
+import { firstMatch, grantsFor, type Policy, wholeToolRule } from '../permissions/policy.ts';
 import type { Session } from '../session.ts';
 import { steppingRun, stepsLeft } from './current.ts';
 
-function fits(patternFits: (fits: (pattern: string) => boolean) => boolean, access: Access, policy: Policy): boolean {
+function isWithin(rules: readonly Rule[], access: Access, policy: Policy): boolean {
+  const patternFits = (fits: (pattern: string) => boolean): boolean => firstMatch(rules, fits) !== undefined;
   switch (access.kind) {
     case 'read':
     case 'write':
@@ -31,8 +34,7 @@ export function stepRefusal(state: Session, tool: string, access?: Access): stri
   // With SkillState the model can say that the step cannot be done.
   if (step?.kind !== 'prompt' || step.tools === null || tool === 'SkillState') return null;
   const rules = grantsFor({ tool, kind: undefined }, step.tools);
-  const some = (fits: (pattern: string) => boolean): boolean => firstMatch(rules, fits) !== undefined;
-  const isWhole = some(() => false);
-  if (isWhole || (rules.length > 0 && (!access || fits(some, access, policyOf(state))))) return null;
+  if (wholeToolRule(rules) !== undefined) return null;
+  if (rules.length > 0 && (!access || isWithin(rules, access, policyOf(state)))) return null;
   return `The step "${step.name}" may use ${step.tools.length > 0 ? `only ${step.tools.join(', ')}` : 'no tool'}.`;
 }

@@ -226,7 +226,7 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
   }
 }
 
-export const authorOf = ({ user, host, by_tool }: Prompt): Person => ({ user, host, ...(by_tool && { by_tool }) });
+export const authorOf = ({ user, host, by_tool }: Person): Person => ({ user, host, ...(by_tool && { by_tool }) });
 
 export const modeOf = (turn: Turn, setup: Setup): PermissionMode =>
   turn.mode ?? turn.prompt.options.permission_mode ?? setup.settings.mode;

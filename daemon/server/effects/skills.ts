@@ -49,12 +49,14 @@ export async function rereadSkill(known: Skill, catalog: Catalog, source: SkillS
   if (known.pinned) return entry?.path === known.path ? withFolderOfToday(known) : known;
   if (!entry) throw refusal(`/${known.name} is waiting, but ${known.path} is gone. Put it back, or send "cancel".`);
   const { skill } = await readSkill(entry, source);
-  const hasSame = (part: (one: Skill) => unknown): boolean => Boolean(part(skill)) === Boolean(part(known));
-  const [what, has] = hasSame(({ flow }) => flow) ? ['steps', skill.flow?.steps] : ['flow', skill.flow];
-  if (what === 'steps' && hasSame(({ flow }) => flow?.steps)) return skill;
-  throw refusal(
-    `${skill.path} has ${has ? 'gained' : 'lost'} its ${what} since this run began. Type the skill again, or send "cancel".`,
-  );
+  const parts = { flow: [known.flow, skill.flow], steps: [known.flow?.steps, skill.flow?.steps] };
+  for (const [part, [had, has]] of Object.entries(parts)) {
+    if (Boolean(had) !== Boolean(has))
+      throw refusal(
+        `${skill.path} has ${has ? 'gained' : 'lost'} its ${part} since this run began. Type the skill again, or send "cancel".`,
+      );
+  }
+  return skill;
 }
 
 /** A run that has begun keeps its skill's text, under the trust of today. The notices say what that means to it. */

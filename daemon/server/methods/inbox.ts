@@ -14,11 +14,10 @@ import {
   type PendingApproval,
 } from '../../core/steps/approval.ts';
 import { openQuestion } from '../../core/turn/state.ts';
-import { maskerFor } from '../../files/mask.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
 import { closedQuestion, findAsker } from '../../store/lookup.ts';
 import { tryDecode } from '../../store/stored-event.ts';
-import { secretsInUse } from '../secrets.ts';
+import { maskerIn } from '../secrets.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
@@ -65,8 +64,7 @@ export function inboxMethods({ store, sessions, commands }: Runtime): Pick<Handl
     const state = await sessions.state(session);
     const awaited = awaitedIn(state, question ?? '');
     const { id, run, step } = awaited.question;
-    const masker = maskerFor(caller.env);
-    masker.hide(secretsInUse(state).flatMap((name) => caller.env[name] ?? []));
+    const masker = maskerIn(state, caller.env);
     const reason = params.reason === undefined ? null : masker.text(params.reason.toWellFormed());
     if (reason !== (params.reason ?? null) && params.signature)
       throw refusal('the reason holds a secret, which would be signed. Give another.');

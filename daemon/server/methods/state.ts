@@ -4,9 +4,8 @@ import type { Fact } from '../../../shared/events/index.ts';
 import type { Caller } from '../../caller.ts';
 import { type FlowState, openRuns, stateHolder } from '../../core/flow/state.ts';
 import type { Session } from '../../core/session.ts';
-import { maskerFor } from '../../files/mask.ts';
 import { findSession } from '../../store/lookup.ts';
-import { secretsInUse } from '../secrets.ts';
+import { maskerIn } from '../secrets.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
@@ -40,9 +39,8 @@ export function stateMethods({
   async function record({ command, session, skill }: Address, caller: Caller, asked: Change): Promise<null> {
     const { id, imported } = await findSession(store, session);
     if (imported) throw refusal(`session ${id} was imported and has not been resumed. Send it a prompt first.`);
-    const masker = maskerFor(caller.env);
+    const masker = maskerIn(await sessions.state(id), caller.env);
     masker.learn(mcp.held(id)?.credentials ?? []);
-    masker.hide(secretsInUse(await sessions.state(id)).flatMap((name) => caller.env[name] ?? []));
     const change = masker.json(asked);
     const onWait = async (): Promise<void> => caller.signal.throwIfAborted();
     await commands.once(command, {

@@ -2,7 +2,15 @@ import type { Flow, Parameter, Secret } from '../../../shared/events/skill.ts';
 import { nearest } from '../../../shared/nearest.ts';
 import { segmentsOf } from '../../core/expansion/segments.ts';
 import { keyLine, lineAt, lineOfKey, type Section, SkillFault, sectionFrom } from './fault.ts';
-import { type Blame, readNumber, readParameter, readSecret, readTemplate, refuseUnknownKeys } from './parameter.ts';
+import {
+  type Blame,
+  blameUnder,
+  readNumber,
+  readParameter,
+  readSecret,
+  readTemplate,
+  refuseUnknownKeys,
+} from './parameter.ts';
 import { readProcedure } from './steps.ts';
 import { type Fields, isFields, readYaml } from './yaml.ts';
 
@@ -11,19 +19,19 @@ export const FLOW_KEY = 'annal.flow';
 export const FLOW_SPELLING = /annal\\?[._]flow/i;
 const FLOW_KEYS = ['params', 'confirm', 'estimate', 'lock', 'steps', 'on_failure'];
 
-function blameUnder(header: Section, ...parents: string[]): Blame {
-  return (key, message, fix) => new SkillFault(lineOfKey(header, FLOW_KEY, ...parents, key), message, fix);
-}
-
 function readParams(declared: unknown, header: Section): { params: Parameter[]; secrets: Secret[] } {
   const fields = declared ?? {};
   if (!isFields(fields)) {
-    throw blameUnder(header)('params', '"params" is not a map', 'Give each a line, such as goal: {type: string}.');
+    throw blameUnder(header, FLOW_KEY)(
+      'params',
+      '"params" is not a map',
+      'Give each a line, such as goal: {type: string}.',
+    );
   }
   const seen = new Set<string>();
   const [params, secrets]: [Parameter[], Secret[]] = [[], []];
   for (const [name, parameter] of Object.entries(fields)) {
-    const blame = blameUnder(header, 'params', name);
+    const blame = blameUnder(header, FLOW_KEY, 'params', name);
     // Typed keys bind in any letter case, so the two could not be told apart.
     if (seen.has(name.toLowerCase())) throw blame(name, `"${name}" is declared in two letter cases`, 'Rename one.');
     seen.add(name.toLowerCase());
@@ -42,7 +50,7 @@ function readEstimate(written: unknown, blame: Blame): number | null {
 
 /** Reads the value of `annal.flow`, a YAML string or the same as a map. Nothing in it is forgiven. */
 function readFlow(declared: unknown, header: Section): Flow {
-  const blame = blameUnder(header);
+  const blame = blameUnder(header, FLOW_KEY);
   const line = lineOfKey(header, FLOW_KEY) + 1;
   const fields = typeof declared === 'string' ? readYaml({ text: declared, line }, FLOW_KEY) : declared;
   if (!isFields(fields) || Object.keys(fields).length === 0) {

@@ -2,11 +2,16 @@ import { messageOf } from '../../../shared/errors.ts';
 import type { Parameter, Secret, Value } from '../../../shared/events/skill.ts';
 import { matchesWhole } from '../../core/flow/pattern.ts';
 import { checkDate, checkValue, Files, isPath } from '../../core/flow/values.ts';
-import { type SkillFault, suggest } from './fault.ts';
+import { lineOfKey, type Section, SkillFault, suggest } from './fault.ts';
 import { type Fields, isFields, readBoolean } from './yaml.ts';
 
 /** Makes a fault at the line of `key`. */
 export type Blame = (key: string, message: string, fix: string) => SkillFault;
+
+export const blameUnder =
+  (section: Section, ...parents: string[]): Blame =>
+  (key, message, fix) =>
+    new SkillFault(lineOfKey(section, ...parents, key), message, fix);
 
 type Type = Parameter['type'];
 

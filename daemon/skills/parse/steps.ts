@@ -4,8 +4,17 @@ import { LONGEST_TIMER_MS, STEPS_PER_FLOW } from '../../../shared/limits.ts';
 import { nearest } from '../../../shared/nearest.ts';
 import { parseRule, ruleProblem, splitRules } from '../../../shared/rules.ts';
 import { checkValue, Files, isPath } from '../../core/flow/values.ts';
-import { lineOfKey, type Section, SkillFault, sectionFrom, sliceFrom } from './fault.ts';
-import { type Blame, fixName, readFlag, readNumber, readTemplate, readValue, refuseUnknownKeys } from './parameter.ts';
+import { type Section, sectionFrom, sliceFrom } from './fault.ts';
+import {
+  type Blame,
+  blameUnder,
+  fixName,
+  readFlag,
+  readNumber,
+  readTemplate,
+  readValue,
+  refuseUnknownKeys,
+} from './parameter.ts';
 import { type Fields, isFields } from './yaml.ts';
 
 type Declared = { params: Parameter[]; secrets: Secret[] };
@@ -23,11 +32,6 @@ const ALL_KEYS = ['name', 'when', ...KINDS, ...new Set(Object.values(KEYS).flat(
 const TOOLS = ['Bash', 'Read', 'Write', 'Edit', 'Glob', 'Grep', 'Skill', 'AskUserQuestion', 'TaskStop'];
 const MOST_RETRIES = 100;
 const LONGEST_WAIT_MS = 366 * 86_400_000;
-
-const blameIn =
-  (section: Section): Blame =>
-  (key, message, fix) =>
-    new SkillFault(lineOfKey(section, key), message, fix);
 
 function readText(fields: Fields, key: string, blame: Blame): string {
   const text = fields[key];
@@ -225,7 +229,7 @@ function itemSections(list: Section): Section[] {
 
 /** `flow` is the frontmatter from the flow's key on. */
 export function readProcedure(fields: Fields, declared: Declared, flow: Section): Pick<Flow, 'steps' | 'on_failure'> {
-  const blame = blameIn(flow);
+  const blame = blameUnder(flow);
   if (!('steps' in fields)) {
     if ('on_failure' in fields) throw blame('on_failure', '"on_failure" needs "steps"', 'Add them, or remove the key.');
     return {};
@@ -241,7 +245,7 @@ export function readProcedure(fields: Fields, declared: Declared, flow: Section)
   const sections = itemSections(list);
   const steps: FlowStep[] = [];
   for (const [at, one] of written.entries()) {
-    const blameStep = blameIn(sections[at] ?? list);
+    const blameStep = blameUnder(sections[at] ?? list);
     const step = readStep(one, declared, blameStep);
     if (steps.some(({ name }) => name === step.name))
       throw blameStep('name', `two steps are named "${step.name}"`, 'Rename one.');
