@@ -155,6 +155,13 @@ test('past its time the run fails and frees its lock, a late yes is refused, and
   await world.run(['replay', world.session]);
 });
 
+test.each(['runs', 'run'])('%s shows a run as failed once its question has expired', async (command) => {
+  const world = await gated({ expires: '0.3s' });
+  const [{ id }] = (await world.say('/job', WAITS)).runs;
+  await sleep(350);
+  expect([await world.json(command === 'run' ? [command, id] : [command])].flat()).toMatchObject([{ phase: 'failed' }]);
+});
+
 test('signers must be listed, distinct and not the starter, and verify and replay check what they signed', async () => {
   const world = await gated({ signers: 'approvers', count: 2 });
   const [one, two, own, stranger] = ['one', 'two', `${userInfo().username}@example.com`, 'x'].map((name) =>

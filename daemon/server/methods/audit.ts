@@ -21,6 +21,7 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
       const time = since === undefined ? undefined : new Date(since);
       if (time && Number.isNaN(time.getTime())) throw refusal(`"${since}" is not an ISO 8601 time.`);
       const id = session === undefined ? undefined : (await findSession(store, session)).id;
+      await runtime.sessions.recoverAll();
       const all: RunView[] = [];
       for await (const rows of store.runPages({ skill, session: id, since: time?.toISOString() })) {
         caller.signal.throwIfAborted();
@@ -31,6 +32,7 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
       return all;
     },
     async run({ run }) {
+      await runtime.sessions.recoverAll();
       return inItsHolder(await findRun(store, run));
     },
     async 'run.source'({ run }) {
