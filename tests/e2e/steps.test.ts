@@ -66,6 +66,13 @@ test('a command is retried, and its last failure is the error, after on_failure 
   expect([standing(runs[0]), runs[0].steps[0].attempts]).toEqual(['flaky failed, never pending', 3]);
 });
 
+test.each(['run', 'prompt'])('a %s step whose values would pass the limit of a body is not begun', async (kind) => {
+  const world = await worldWith({ params: { note: {} }, steps: [{ name: 'big', [kind]: '$note '.repeat(5000) }] }, {});
+  const { result, runs } = await world.say(`/job note=${'x'.repeat(120_000)}`, { code: 1 });
+  expect(result).toContain('would add over 4 MB');
+  expect([standing(runs[0]), world.model.requests]).toEqual(['big pending', []]);
+});
+
 test('a step fails past its timeout, and when its script says so', async () => {
   const world = await worldWith({ steps: [{ name: 'slow', run: 'sleep 30', timeout: '0.2s' }] });
   expect((await world.say('/job', { code: 1 })).result).toMatch(/"slow".*timed out/is);

@@ -69,6 +69,13 @@ export function stepCommand(skill: Skill, bindings: Bindings, text: string): Inl
   return { command, env };
 }
 
+/** Why these commands and prompts of steps cannot be filled in, if one of them cannot. */
+export function oversizeOf(skill: Skill, bindings: Bindings, texts: readonly string[]): Oversize | null {
+  const [values, find] = [valuesFor(skill, bindings), placeholderFinder(skill, true)];
+  const sizes = texts.map((text) => sizeOf([...find({ kind: 'prose', text, at: 0 })], values));
+  return sizes.some((size) => size > SUBSTITUTED_CHARACTERS) ? LONG_VALUES : null;
+}
+
 export function stepPrompt(skill: Skill, bindings: Bindings, text: string): string {
   const values = valuesFor(skill, bindings);
   const placeholders = placeholderFinder(skill, true)({ kind: 'prose', text, at: 0 });

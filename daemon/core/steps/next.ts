@@ -3,7 +3,7 @@ import type { FlowStep, StepOf } from '../../../shared/events/skill.ts';
 import { permissionStep } from '../calls/permit.ts';
 import { currentConversation } from '../context/state.ts';
 import { type Draft, sendAttachments } from '../draft.ts';
-import { stepPrompt } from '../expansion/expand.ts';
+import { oversizeOf, stepPrompt } from '../expansion/expand.ts';
 import { bindingsOf, unsentAttachments } from '../flow/execution.ts';
 import type { Run } from '../flow/run.ts';
 import { endRuns, failRun } from '../flow/runs.ts';
@@ -35,11 +35,18 @@ export function stepsStep(state: Session): Step | null {
   const doubt = isRunning && (promptSent || results.run) ? null : coverStep(run);
   if (doubt) return doubt;
   if (step.kind === 'approve') return approvalStep(run, step);
-  if (!isRunning) return (draft) => draft.emit('step.started', named);
+  if (!isRunning) return (draft) => begin(draft, run, step);
   if (step.kind === 'prompt' && !promptSent) return (draft) => sendPrompt(draft, run, step);
   if (step.kind === 'prompt' && isModelAtWork(state)) return null;
   const call = nextStepCall(state);
   return call ? permissionStep(state, call) : (draft) => judgeAttempt(draft, run, step);
+}
+
+function begin(draft: Draft, run: Run, step: Exclude<FlowStep, { kind: 'approve' }>): void {
+  const texts = [step.kind === 'run' ? step.command : step.text, step.check ?? '', run.skill.flow?.on_failure ?? ''];
+  const oversize = oversizeOf(run.skill, bindingsOf(draft.state, run), texts);
+  if (oversize) failRun(draft, run.id, oversize.problem);
+  else draft.emit('step.started', { run: run.id, step: step.name });
 }
 
 function isModelAtWork(state: Session): boolean {
