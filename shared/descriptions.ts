@@ -1,4 +1,5 @@
 // What each event says to a reader: in `annal log`, in a replay, and in the Markdown and HTML exports.
+
 import { clip, glimpse } from './escape.ts';
 import type { Event, EventType } from './events/index.ts';
 import type { JsonObject, Part, Spill } from './events/values.ts';
@@ -7,6 +8,7 @@ import {
   consent,
   count,
   describeCall,
+  describeHook,
   describePhase,
   heldLock,
   joined,
@@ -15,6 +17,7 @@ import {
   sourceOf,
   spend,
   textOf,
+  todoLines,
   who,
 } from './wording.ts';
 
@@ -104,6 +107,7 @@ function reply({ data }: Event<'model.responded'>, { request }: Earlier): Descri
   const called = calls.length > 0 && count(calls.length, 'call');
   const detail = joined(request, spend(data.usage, data.cost_usd), called, stop !== 'end' && spaced(stop));
   if (data.purpose === 'summary') return row('note', 'Summarised', detail);
+  if (data.purpose !== 'reply') return row('note', `Model, for a ${data.purpose}`, detail, [{ label: 'Reply', text }]);
   return { ...row(text ? 'reply' : 'note', 'Model', detail, thinkingFolds(data)), text };
 }
 
@@ -112,6 +116,18 @@ function result({ data }: Event<'tool.finished'>, { calls }: Earlier): Descripti
   const text = contentOf(data);
   const detail = joined(calls.get(data.call) ?? data.name, data.error && 'failed', glimpse(text));
   return row(data.error ? 'fault' : 'tool', 'Result', detail, [{ label: 'Output', text }, ...diffFolds(data.diff)]);
+}
+
+function verdict({ data: { started, index, event, ...said } }: Event<'hook.ended'>): Description {
+  const { decision, reason, stop, failure } = said;
+  const detail = joined(
+    `${event} hook ${index + 1} of #${started}`,
+    failure,
+    decision,
+    reason && glimpse(reason),
+    stop !== undefined && 'stop',
+  );
+  return row(failure || decision === 'block' ? 'fault' : 'tool', 'Verdict', detail, fieldFolds(said));
 }
 
 const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => Description } = {
@@ -206,7 +222,7 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
     ),
   'message.added': ({ data }) => bookkeeping(`${data.kind}: ${glimpse(textOf(data.parts))}`),
   'model.requested': ({ data: { keep, messages, purpose } }, { request }) =>
-    bookkeeping(joined(request, count(keep + messages.length, 'message'), purpose === 'summary' && 'for a summary')),
+    bookkeeping(joined(request, count(keep + messages.length, 'message'), purpose !== 'reply' && `for a ${purpose}`)),
   'model.responded': reply,
   'model.failed': ({ data }, { request }) => ({
     ...row('fault', 'Model failed', joined(request, data.cause, data.message), thinkingFolds(data)),
@@ -217,8 +233,28 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
   'tool.started': ({ data }) => row('tool', 'Call', joined(describeCall(data), data.permit), fieldFolds(data.input)),
   'tool.finished': result,
   'job.ended': ({ data }) => row(data.state === 'done' ? 'tool' : 'fault', 'Job', `${data.id} ${data.detail}`),
+  'todos.changed': ({ data }) => ({
+    ...row('note', 'To-dos', count(data.todos.length, 'item')),
+    text: todoLines(data.todos),
+  }),
   'tool.refused': ({ data }) =>
     row('fault', 'Refused', joined(describeCall(data), data.reason), fieldFolds(data.input)),
+
+  'hooks.started': ({ data: { event, hooks, facts } }) =>
+    row('tool', 'Hooks', joined(event, ...hooks.map(describeHook)), fieldFolds(facts)),
+  'hook.ended': verdict,
+
+  'agent.started': ({ data }) =>
+    row(
+      'tool',
+      'Subagent',
+      joined(data.type, clip(data.description), data.background && 'in the background', `session ${data.agent}`),
+    ),
+  'agent.prompted': ({ data }) => bookkeeping(`${shortId(data.agent)} at #${data.seq}`),
+  'agent.progressed': ({ data }) =>
+    bookkeeping(joined(shortId(data.agent), data.doing, spend(data.usage, data.cost_usd))),
+  'agent.reported': ({ data: { agent, outcome, error, seq, head } }) =>
+    row(error ? 'fault' : 'tool', 'Subagent', joined(shortId(agent), spaced(outcome), error, `at #${seq}, ${head}`)),
 };
 
 const describe = <T extends EventType>(event: Event<T> & { type: T }, earlier: Earlier): Description =>

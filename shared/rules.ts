@@ -19,11 +19,14 @@ export function splitRules(text: string): string[] {
   return [...rules, rule].filter((found) => found !== '');
 }
 
+/** `Task` is the older name of `Agent`. */
+export const toolName = (name: string): string => (name === 'Task' ? 'Agent' : name);
+
 /** Null for text that is no rule. */
 export function parseRule(text: string): Rule | null {
   const [, tool, inner] = RULE.exec(text.trim()) ?? [];
   const pattern = inner?.trim() ?? null;
-  return tool === undefined || pattern === '' ? null : { text, tool, pattern };
+  return tool === undefined || pattern === '' ? null : { text, tool: toolName(tool), pattern };
 }
 
 export function ruleProblem(text: string): string | null {

@@ -78,7 +78,7 @@ function withChangedFolder(run: RunView, changed: readonly ChangedFile[]): Hashe
 
 /** What `permission_denials` lists: not a call with bad input, or one that its turn's end cut off. */
 export const isDenial = ({ cause }: Data<'tool.refused'>): boolean =>
-  cause === 'rule' || cause === 'user' || cause === 'gate';
+  cause === 'rule' || cause === 'user' || cause === 'gate' || cause === 'hook';
 
 /** Folds an event that is about this run. */
 export function evolveRun(before: RunView, event: Event): RunView {
@@ -104,6 +104,7 @@ export function evolveRun(before: RunView, event: Event): RunView {
       return { ...run, state: { ...(event.data.cleared ? {} : run.state), ...event.data.values } };
     case 'outputs.recorded':
       return { ...run, outputs: mergeFiles(run.outputs, event.data.outputs) };
+    case 'agent.progressed':
     case 'model.responded': {
       const { usage, cost_usd } = addSpend({ usage: run.usage, cost_usd: run.total_cost_usd }, event.data);
       const sharers = new Set([...run.cost_shared_with, ...event.data.runs.filter((id) => id !== run.id)]);

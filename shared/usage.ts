@@ -1,3 +1,4 @@
+import type { Fact } from './events/index.ts';
 import type { Usage } from './events/values.ts';
 
 export type Spend = { usage: Usage; cost_usd: number | null };
@@ -28,3 +29,7 @@ export function addSpend(a: Spend, b: Spend): Spend {
 export function totalTokens(usage: Usage): number {
   return usage.input_tokens + usage.output_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
 }
+
+/** The events that tell of a reply's cost: the session's own, or a subagent's. */
+export const isSpending = <E extends Fact>(event: E): event is E & Fact<'model.responded' | 'agent.progressed'> =>
+  event.type === 'model.responded' || event.type === 'agent.progressed';

@@ -1,8 +1,11 @@
 // The phrases that the commands, the conversation and the exports have in common.
+
 import { clip } from './escape.ts';
+import type { Hook } from './events/hook.ts';
 import type { Data, Event } from './events/index.ts';
 import type { Question } from './events/question.ts';
 import type { Confirmation, Param, Params } from './events/run.ts';
+import type { Todo } from './events/tool.ts';
 import type { JsonObject, Part, Person, Usage } from './events/values.ts';
 import type { Progress, RunView, StepView } from './protocol/views.ts';
 
@@ -48,13 +51,27 @@ export const textOf = (parts: readonly Part[]): string =>
 export type ToolUse = { name: string; input: JsonObject };
 
 /** The input that says most about a call, for the tools that have one. */
-const SUBJECTS = ['command', 'file_path', 'pattern', 'skill'];
+const SUBJECTS = ['command', 'file_path', 'pattern', 'skill', 'url', 'query', 'description'];
 
 /** `Bash(git status)` */
 export function describeCall({ name, input }: ToolUse): string {
   const subject = SUBJECTS.map((key) => input[key]).find((value) => typeof value === 'string');
   return `${clip(name)}(${clip(subject ?? JSON.stringify(input))})`;
 }
+
+export const describeHook = (hook: Hook): string =>
+  clip(
+    hook.type === 'command'
+      ? [hook.command, ...(hook.args ?? [])].join(' ')
+      : hook.type === 'http'
+        ? hook.url
+        : hook.prompt,
+  );
+
+const TODO_MARKS = { pending: '[ ]', in_progress: '[~]', completed: '[x]' };
+
+export const todoLines = (todos: readonly Todo[]): string =>
+  todos.map(({ content, status }) => `- ${TODO_MARKS[status]} ${content}`).join('\n');
 
 /** A model's own phases gate nothing, and must not read as if they did. */
 export const describePhase = ({ actor, data: { skill, from, to } }: Event<'phase.changed'>): string =>

@@ -1,4 +1,4 @@
-import type { Event, Fact } from '../../shared/events/index.ts';
+import { type Event, type Fact, isSideRequest } from '../../shared/events/index.ts';
 import { heldLock } from '../../shared/wording.ts';
 import { applySummary } from './context/compaction.ts';
 import { giveInstructions } from './context/instructions.ts';
@@ -25,7 +25,7 @@ export function decide(state: Session, input: Fact, time: string): Decided {
 export function* deciding(state: Session, input: Fact, time: string): Generator<void, Decided> {
   const draft = new Draft(state, time);
   draft.add(input);
-  react(draft, input, state);
+  if (!isSideRequest(input)) react(draft, input, state);
   for (let step = nextStep(draft.state); typeof step === 'function'; step = nextStep(draft.state)) {
     const { seq } = draft.state;
     step(draft);

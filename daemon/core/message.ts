@@ -20,11 +20,16 @@ export type Message = {
 /** Enough of a conversation's last request to prove, by its hash, that a new one extends it. */
 export type RequestMark = { seq: number; count: number; envelope: string; last: string; sha256: string | null };
 
+/** The domains that a search keeps to, or keeps out. */
+export type SearchScope = { allowed_domains?: string[] | undefined; blocked_domains?: string[] | undefined };
+
 export type ModelRequest = {
   context: number;
   model: Model;
   system: string;
   tools: readonly ToolSpec[];
+  /** Set where the provider's own web search is to be used. */
+  search?: SearchScope | undefined;
   messages: readonly Message[];
   quirks: readonly Quirk[];
   previous: RequestMark | null;

@@ -1,9 +1,9 @@
-import type { Event } from '../../shared/events/index.ts';
+import { type Event, isSideRequest } from '../../shared/events/index.ts';
 import type { Setup } from '../../shared/events/session.ts';
 import { type Contexts, evolveContexts, NO_CONTEXTS } from './context/state.ts';
 import { evolveFlow, type FlowState, NO_FLOW } from './flow/state.ts';
 import { evolveJobs, type Job } from './jobs.ts';
-import { evolveTurns, NO_TURNS, type Turns } from './turn/state.ts';
+import { evolveTurns, NO_TURNS, type Turns, withSideSpend } from './turn/state.ts';
 import { modeOf, type Turn } from './turn/turn.ts';
 import { EMPTY_WORKSPACE, evolveWorkspace, type Workspace } from './workspace.ts';
 
@@ -24,6 +24,7 @@ export function initialSession(id: string): Session {
 
 export function evolve(state: Session, event: Event): Session {
   const workspace = evolveWorkspace(state.workspace, event);
+  if (isSideRequest(event)) return { ...state, seq: event.seq, workspace, turns: withSideSpend(state.turns, event) };
   const turns = evolveTurns(state.turns, event, workspace.setup);
   // `turn.ended` still belongs to the turn that it ends.
   const turn = event.type === 'turn.ended' ? state.turns.turn : turns.turn;

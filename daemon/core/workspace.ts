@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Data, Event } from '../../shared/events/index.ts';
 import { Setup } from '../../shared/events/session.ts';
-import { ALL_LINES, type Lines, NO_LINES } from '../../shared/events/tool.ts';
+import { ALL_LINES, type Lines, NO_LINES, type Todo } from '../../shared/events/tool.ts';
 import type { HashedFile } from '../../shared/events/values.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../shared/usage.ts';
 
@@ -24,6 +24,7 @@ export type Workspace = {
   seen: SeenFile[];
   /** The set-up's warnings that the user has been given. */
   warned: string[];
+  todos: Todo[];
   spend: Spend;
 };
 
@@ -36,6 +37,7 @@ export const EMPTY_WORKSPACE: Workspace = {
   spilled: [],
   seen: [],
   warned: [],
+  todos: [],
   spend: NO_SPEND,
 };
 
@@ -109,6 +111,11 @@ export function evolveWorkspace(workspace: Workspace, event: Event): Workspace {
       const seen = file ? withSeen(workspace.seen, file, shownBy(event.data)) : workspace.seen;
       return { ...workspace, shellCwd: cwd, seen, spilled: remember(workspace.spilled, [spill?.blob]) };
     }
+    case 'todos.changed':
+      return { ...workspace, todos: event.data.todos };
+    case 'run.restarted':
+      return event.data.forget ? { ...workspace, todos: [] } : workspace;
+    case 'agent.progressed':
     case 'model.responded':
       return { ...workspace, spend: addSpend(workspace.spend, event.data) };
     default:

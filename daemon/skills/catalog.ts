@@ -13,7 +13,7 @@ export type { SkillEntry };
 /** Slash commands that are the daemon's own, whatever is installed. */
 export const RESERVED_NAMES = ['compact', 'cancel', 'restart'];
 
-const SCOPE_ORDER = { project: 0, user: 1, bundled: 2 };
+const SCOPE_ORDER = { project: 0, user: 1, plugin: 2, bundled: 3 };
 
 const byScopeThenName = (a: SkillEntry, b: SkillEntry): number =>
   SCOPE_ORDER[a.scope] - SCOPE_ORDER[b.scope] || (a.name < b.name ? -1 : 1);

@@ -1,8 +1,11 @@
 import * as z from 'zod/mini';
 import type { Conditions } from '../../shared/conditions.ts';
+import type { Reply } from '../../shared/events/model.ts';
 import type { ToolSpec, Traits } from '../../shared/events/session.ts';
 import type { Inspection, JobEnd, StartedJob, ToolOutcome } from '../../shared/events/tool.ts';
 import type { JsonObject } from '../../shared/events/values.ts';
+import type { Environment } from '../../shared/protocol/frames.ts';
+import type { SearchScope } from '../core/message.ts';
 import type { Guards } from '../core/permissions/judge.ts';
 import type { SeenFile } from '../core/workspace.ts';
 import type { BlobCache } from '../files/blob-cache.ts';
@@ -41,6 +44,14 @@ export type ToolContext = {
   /** Whether it is part of a skill that waits for its yes. */
   isGated(realPath: string): boolean;
   guards: Guards;
+  /** False where all that allows this fetch is a rule for every host. */
+  mayReachPrivate(url: URL): boolean;
+  /** Has the model's provider search the web, in a request of its own. */
+  search(request: { system: string; text: string; search: SearchScope }): Promise<Reply>;
+  /** The client's environment, with the settings' variables over it. */
+  env: Environment;
+  /** What the turn's structured output must fit. */
+  outputSchema?: JsonObject | undefined;
   inSkill(realPath: string): boolean;
   /** The file as the session last read or wrote it. */
   seen(realPath: string): SeenFile | undefined;

@@ -1,5 +1,7 @@
 import type * as z from 'zod/mini';
+import { agentEvents } from './agent.ts';
 import type { Entry } from './entry.ts';
+import { hookEvents } from './hook.ts';
 import { modelEvents } from './model.ts';
 import { questionEvents } from './question.ts';
 import { runEvents } from './run.ts';
@@ -17,6 +19,8 @@ const ENTRIES = {
   ...stepEvents,
   ...modelEvents,
   ...toolEvents,
+  ...hookEvents,
+  ...agentEvents,
 };
 
 export type EventType = keyof typeof ENTRIES;
@@ -39,3 +43,7 @@ export const isEventType = (type: string): type is EventType => Object.hasOwn(EV
 export const isInput = <T extends EventType>(event: Fact<T>): boolean => EVENTS[event.type].roleOf(event) === 'input';
 
 export const blobsOf = <T extends EventType>({ type, data }: Fact<T>): string[] => EVENTS[type].blobs?.(data) ?? [];
+
+/** A request of a tool's or a hook's own, or its outcome. It is part of no conversation. */
+export const isSideRequest = ({ data }: Fact): boolean =>
+  'purpose' in data && (data.purpose === 'search' || data.purpose === 'hook');

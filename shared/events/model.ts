@@ -76,7 +76,7 @@ export const ModelFault = z.object({
 });
 export type ModelFault = z.infer<typeof ModelFault>;
 
-export const Purpose = z.enum(['reply', 'summary']);
+export const Purpose = z.enum(['reply', 'summary', 'search', 'hook']);
 export type Purpose = z.infer<typeof Purpose>;
 
 export const MessageKind = z.enum([
@@ -91,6 +91,8 @@ export const MessageKind = z.enum([
   'shell',
   'instructions',
   'step',
+  'hook',
+  'reminder',
 ]);
 export type MessageKind = z.infer<typeof MessageKind>;
 
@@ -142,9 +144,15 @@ export const modelEvents = {
       runs: z.array(ShortId),
     }),
   ),
-  /** `text` and `thinking` are what had streamed so far. */
+  /** `text` and `thinking` are what had streamed so far. Only a side request's has a `purpose`. */
   'model.failed': entry(
     'input',
-    z.extend(ModelFault, { context: Seq, request: Seq, text: z.string(), thinking: z.optional(z.string()) }),
+    z.extend(ModelFault, {
+      context: Seq,
+      request: Seq,
+      text: z.string(),
+      thinking: z.optional(z.string()),
+      purpose: z.optional(Purpose),
+    }),
   ),
 };

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { entry } from './entry.ts';
 import { Params } from './run.ts';
-import { JsonObject, person, Seq, ShortId, Strings } from './values.ts';
+import { JsonObject, person, Seq, SessionId, ShortId, Strings } from './values.ts';
 
 export const AskedQuestion = z.object({
   question: z.string(),
@@ -11,7 +11,8 @@ export const AskedQuestion = z.object({
 });
 export type AskedQuestion = z.infer<typeof AskedQuestion>;
 
-const common = { id: ShortId, text: z.string() };
+/** `agent` is the subagent that asks, where it is not the session itself. */
+const common = { id: ShortId, text: z.string(), agent: z.optional(SessionId) };
 
 export const Question = z.discriminatedUnion('kind', [
   z.object({ ...common, kind: z.literal('collect'), missing: Strings }),

@@ -1,7 +1,9 @@
 import * as z from 'zod/mini';
 import { entry } from './entry.ts';
+import { Hook } from './hook.ts';
+import { Limit, Persona } from './persona.ts';
 import { setupFromVersion1 } from './upcasts.ts';
-import { JsonObject, Model, PermissionMode, person, Seq, SessionId, Sha256, Strings } from './values.ts';
+import { JsonObject, Model, PermissionMode, person, Seq, SessionId, Sha256, ShortId, Strings } from './values.ts';
 
 /** What the core must know of a tool. They are on record, so a later change to them alters no earlier turn. */
 export const Traits = z.object({
@@ -39,6 +41,18 @@ export const Folders = z.object({
 });
 export type Folders = z.infer<typeof Folders>;
 
+/** Where a subagent stands in its tree. */
+export const Descent = z.object({
+  /** The session at the top, and how far below that this one is. */
+  root: SessionId,
+  depth: Seq,
+  /** Those of every session above it. */
+  limits: z.array(Limit),
+  /** Names the output folder of the skill that it works for. */
+  invocation: z.nullable(ShortId),
+});
+export type Descent = z.infer<typeof Descent>;
+
 /** Everything outside the log that a turn's decisions and requests depend on. */
 export const Setup = z.object({
   cwd: z.string(),
@@ -57,13 +71,27 @@ export const Setup = z.object({
   listed: z.array(z.object({ label: z.string(), line: z.string() })),
   tools: z.array(ToolSpec),
   settings: Settings,
+  /** Those of settings and plugins that may run. A subagent has its parent's. */
+  hooks: z.optional(z.array(Hook)),
+  persona: z.optional(z.nullable(Persona)),
+  descent: z.optional(Descent),
   /** Each is shown once, when it first appears. */
   warnings: Strings,
 });
 export type Setup = z.infer<typeof Setup>;
 
 export const sessionEvents = {
-  'session.created': entry('input', z.object({ cwd: z.string(), name: z.nullable(z.string()) })),
+  'session.created': entry(
+    'input',
+    z.object({
+      cwd: z.string(),
+      name: z.nullable(z.string()),
+      /** For a subagent: the session whose `agent.started` names it. */
+      owner: z.optional(SessionId),
+      /** It is deleted once its turn is over. */
+      ephemeral: z.optional(z.boolean()),
+    }),
+  ),
   /** `at` is the last event copied from the parent. */
   'session.forked': entry(
     'input',

@@ -1,4 +1,6 @@
 import * as z from 'zod/mini';
+import { Hook } from './hook.ts';
+import { Persona } from './persona.ts';
 import { Count, Effort, HashedFile, Model, Seq, Sha256, Strings } from './values.ts';
 
 export const Value = z.union([z.string(), z.number(), z.boolean()]);
@@ -61,7 +63,7 @@ export const Flow = z.object({
 });
 export type Flow = z.infer<typeof Flow>;
 
-export const Scope = z.enum(['project', 'user', 'bundled']);
+export const Scope = z.enum(['project', 'user', 'bundled', 'plugin']);
 export type Scope = z.infer<typeof Scope>;
 
 /** A skill as it was read from disk: all that the core needs to run it, or to replay its run. */
@@ -81,11 +83,19 @@ export const Skill = z.object({
   arguments: Strings,
   argument_hint: z.nullable(z.string()),
   allowed_tools: Strings,
-  /** Why `allowed_tools` and the commands of steps are not granted, where they are not. */
+  /** Why `allowed_tools` and the commands of steps are not granted, where they are not. `hooks` is the first release's. */
   withheld: z.nullable(z.enum(['untrusted', 'hooks'])),
   model: z.nullable(Model),
   effort: z.optional(Effort),
   fork: z.boolean(),
+  /** The agent that its fork runs as, with that one's whole system prompt. */
+  persona: z.optional(z.extend(Persona, { system: z.string() })),
+  /** They hold while its run executes, unless it is `withheld`. */
+  hooks: z.optional(z.array(Hook)),
+  /** For a plugin's skill: CLAUDE_PLUGIN_ROOT and CLAUDE_PLUGIN_DATA. */
+  plugin: z.optional(z.object({ root: z.string(), data: z.string() })),
+  /** What it asks for and cannot have, which the model is told. */
+  lacks: z.optional(Strings),
   flow: z.nullable(Flow),
   /** The text comes from an earlier run's record, and is not read from disk again. */
   pinned: z.boolean(),

@@ -58,6 +58,10 @@ export const Access = z.discriminatedUnion('kind', [
     inputs: z.optional(z.array(ShellFile)),
   }),
   z.object({ kind: z.literal('skill'), name: z.string() }),
+  z.object({ kind: z.literal('agent'), name: z.string() }),
+  /** `private`: the host is known by its name alone to be this machine, or on a private network. */
+  z.object({ kind: z.literal('fetch'), url: z.string(), host: z.string(), private: z.boolean() }),
+  z.object({ kind: z.literal('search'), query: z.string() }),
   z.object({ kind: z.literal('mcp') }),
   /** Nothing but what is the session's own. */
   z.object({ kind: z.literal('none') }),
@@ -119,6 +123,14 @@ export type Instruction = z.infer<typeof Instruction>;
 /** The instructions that cover a call's file and were not yet given, and what the user is told of those left out. */
 const covering = { instructions: z.optional(z.array(Instruction)), notices: z.optional(Strings) };
 
+export const Todo = z.object({
+  content: z.string(),
+  status: z.enum(['pending', 'in_progress', 'completed']),
+  /** What is shown while it is in progress. */
+  activeForm: z.optional(z.string()),
+});
+export type Todo = z.infer<typeof Todo>;
+
 const call = { context: Seq, call: z.string(), name: z.string() };
 /** `inline` is the run whose body or step holds the command; null for a call that the model made. */
 const request = { ...call, input: JsonObject, inline: z.nullable(ShortId) };
@@ -143,11 +155,13 @@ export const toolEvents = {
   ),
   'tool.finished': entry(inputFromTool, z.extend(ToolOutcome, { ...call, ...covering }), { blobs: blobsIn }),
   'job.ended': entry('input', z.extend(JobEnd, { id: z.string() })),
+  /** The whole list, as the model has now written it. */
+  'todos.changed': entry('decision', z.object({ todos: z.array(Todo) })),
   'tool.refused': entry(
     'decision',
     z.object({
       ...request,
-      cause: z.enum(['rule', 'user', 'gate', 'invalid', 'stopped']),
+      cause: z.enum(['rule', 'user', 'gate', 'invalid', 'stopped', 'hook']),
       reason: z.string(),
     }),
   ),

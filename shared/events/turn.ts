@@ -46,6 +46,23 @@ export const TurnOptions = z.partial(
     append_system_prompt: z.string(),
     mcp_config: Strings,
     require_skill: z.boolean(),
+    /** Rules, one of which each call of the model must fit. */
+    tools: Strings,
+    /** The agent that the session runs as. */
+    agent: z.string(),
+    /** More agents by name, as `--agents` defines them. */
+    agents: JsonObject,
+    plugin_dirs: Strings,
+    /** A settings file's absolute path, or its JSON. */
+    settings: z.string(),
+    /** The turn must end with a value that fits it. */
+    json_schema: JsonObject,
+    /** The session is deleted once this turn is over. */
+    ephemeral: z.boolean(),
+    /** The client stays for further prompts, so the turn's end is no `SessionEnd`. */
+    stays: z.boolean(),
+    /** The text is no prompt: a client that stayed is leaving. */
+    leaves: z.boolean(),
   }),
 );
 export type TurnOptions = z.infer<typeof TurnOptions>;
@@ -70,7 +87,16 @@ export type Attachment = z.infer<typeof Attachment>;
 export const Denial = z.object({ tool_name: z.string(), tool_use_id: z.string(), tool_input: JsonObject });
 export type Denial = z.infer<typeof Denial>;
 
-export const Outcome = z.enum(['done', 'waiting', 'failed', 'max_turns', 'max_budget', 'timeout', 'cancelled']);
+export const Outcome = z.enum([
+  'done',
+  'waiting',
+  'failed',
+  'max_turns',
+  'max_budget',
+  'timeout',
+  'cancelled',
+  'no_output',
+]);
 export type Outcome = z.infer<typeof Outcome>;
 
 export const StopCause = z.enum(['cancel', 'cancel_run', 'start_over', 'crash', 'abandoned', 'timeout']);
@@ -97,6 +123,8 @@ const TurnReport = z.object({
   cost_usd: z.nullable(z.number()),
   denials: z.array(Denial),
   runs: z.array(ShortId),
+  /** The value that fits the turn's `json_schema`. */
+  output: z.optional(JsonObject),
 });
 export type TurnReport = z.infer<typeof TurnReport>;
 
@@ -119,7 +147,7 @@ const ReceivedPrompt = z.object({
 
 const DroppedPrompt = z.object({
   prompt: Seq,
-  cause: z.enum(['cancelled', 'refused', 'interrupted', 'timeout']),
+  cause: z.enum(['cancelled', 'refused', 'interrupted', 'timeout', 'blocked']),
   reason: z.string(),
   /** It had left the queue already, to wait for a turn's next step. */
   held: z.optional(z.boolean()),

@@ -58,6 +58,8 @@ const turn = {
   detach: flag,
   /** Cancel the prompt if this connection closes before its turn has ended or asked. */
   cancel_on_exit: flag,
+  /** Stream the subagents' events too. */
+  subagents: flag,
   /** When sending a command again after a lost connection: the last `seq` received. */
   after: z.optional(Count),
 };
@@ -75,7 +77,7 @@ export const PARAMS = {
   /** `signature` is of `signedText`, by `ssh-keygen -Y sign`. */
   approve: z.strictObject({ command, question: z.string(), reason: z.optional(reason), signature: z.optional(reason) }),
   reject: z.strictObject({ command, question: z.string(), reason }),
-  attach: z.strictObject({ session, after: z.optional(Count) }),
+  attach: z.strictObject({ session, after: z.optional(Count), subagents: flag }),
   cancel: z.strictObject({ command, session, prompt: z.optional(Seq) }),
   mode: z.strictObject({ command, session, mode: PermissionMode }),
   /** From a command that a session's tool is running. */
@@ -124,6 +126,8 @@ export type Item =
   /** Something for the user that is in no log. */
   | { kind: 'notice'; text: string }
   | { kind: 'event'; event: LoggedEvent }
+  /** An event of the subagent that this call began. It comes before the `agent.progressed` or `agent.reported` that covers it. */
+  | { kind: 'subagent'; call: string; session_id: string; model: string; event: LoggedEvent }
   /** More of the reply, or of the thinking, that answers the `model.requested` at `request`, starting at UTF-16 index `offset`. It is on disk already. */
   | Piece
   /** How the running command stands: its last lines, and what it last reported. It is on disk already. */

@@ -3,7 +3,7 @@ import type { Question } from '../events/question.ts';
 import { Confirmation, Params } from '../events/run.ts';
 import type { Scope } from '../events/skill.ts';
 import { NamedStep } from '../events/step.ts';
-import type { JobEnd } from '../events/tool.ts';
+import type { JobEnd, Todo } from '../events/tool.ts';
 import type { Denial } from '../events/turn.ts';
 import { Count, HashedFile, JsonObject, type PermissionMode, Strings, Usage } from '../events/values.ts';
 
@@ -74,6 +74,9 @@ export type StatusView = {
   model: string | null;
   /** Of the turn that is under way, or else of the settings. */
   mode: PermissionMode;
+  /** Whether a client that leaves should say so, with a prompt that `leaves`. */
+  awaits_leaving: boolean;
+  todos: Todo[];
   context: { tokens: number; window: number } | null;
   usage: Usage;
   total_cost_usd: number | null;
@@ -88,6 +91,7 @@ export type TurnResult = {
     | 'error_max_turns'
     | 'error_max_budget_usd'
     | 'error_timeout'
+    | 'error_max_structured_output_retries'
     | 'error_during_execution';
   is_error: boolean;
   result: string;
@@ -99,6 +103,7 @@ export type TurnResult = {
   permission_denials: Denial[];
   runs: RunView[];
   question: Question | null;
+  structured_output?: JsonObject;
 };
 
 /** `reply` is the turn's last reply, which `result.result` holds too unless there is an `error`. */

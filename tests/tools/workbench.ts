@@ -55,6 +55,8 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
     isGated: () => false,
     guards: { covers: () => false, reachInto: () => false },
     inSkill: () => false,
+    mayReachPrivate: () => false,
+    env: {},
     seen: (path) => workspace.seen.find((file) => file.path === path),
     ...overrides,
   };

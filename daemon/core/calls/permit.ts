@@ -96,6 +96,12 @@ function subjectOf(call: CallRequest, access: Access): string {
       return `change ${access.path}?`;
     case 'skill':
       return `load /${access.name}?`;
+    case 'agent':
+      return `start the subagent ${access.name}?`;
+    case 'fetch':
+      return `fetch ${access.url}?`;
+    case 'search':
+      return `search the web for ${JSON.stringify(access.query)}?`;
     default:
       return `run with ${JSON.stringify(call.input)}?`;
   }

@@ -34,10 +34,13 @@ export function findGrant(tool: string, access: Exclude<Access, { kind: 'invalid
     case 'shell':
       return grantShell(tool, access, policy);
     case 'skill':
+    case 'agent':
     case 'none':
       return FREE;
+    case 'fetch':
+    case 'search':
     case 'mcp':
-      return byRule(wholeToolRule(grantsFor({ tool, kind: 'mcp' }, policy.allow)), [tool]);
+      return byRule(wholeToolRule(grantsFor({ tool, kind: access.kind }, policy.allow)), [tool]);
   }
 }
 

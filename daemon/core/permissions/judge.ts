@@ -121,6 +121,10 @@ function findGuard(tool: string, access: Access, list: 'deny' | 'ask', policy: P
       return firstMatch(guardsFor(subject, rules), (pattern) =>
         matchesCommand(pattern.replace(policy.everyRoad ? /^(skill:\s*)?\/?/ : /^\//, ''), access.name),
       );
+    case 'agent':
+      return firstMatch(guardsFor(subject, rules), (pattern) => matchesCommand(pattern, access.name));
+    case 'fetch':
+    case 'search':
     case 'mcp':
     case 'none':
     case 'invalid':

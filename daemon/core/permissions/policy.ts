@@ -32,6 +32,8 @@ const KINDS: Partial<Record<Access['kind'], { paths?: true; every?: string; guar
   write: { paths: true, every: 'Edit', guard: 'Write' },
   shell: {},
   skill: {},
+  agent: {},
+  fetch: {},
 };
 
 /** For what is read or written by no tool of its own: an attachment, a search's finding, a redirection. */

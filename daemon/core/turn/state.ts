@@ -1,6 +1,7 @@
 import type { Event } from '../../../shared/events/index.ts';
 import type { Question } from '../../../shared/events/question.ts';
 import type { Setup } from '../../../shared/events/session.ts';
+import { addSpend, NO_SPEND } from '../../../shared/usage.ts';
 import { evolveTurn, type Prompt, resumedTurn, startedTurn, type Turn } from './turn.ts';
 
 type Answer = Event<'question.answered'>['data']['answer'];
@@ -119,3 +120,12 @@ export function evolveTurns(before: Turns, event: Event, setup: Setup | null): T
 
 /** Whether a turn is running or a prompt is queued. */
 export const isBusy = (turns: Turns): boolean => turns.queue.length > 0 || activeTurn(turns) !== null;
+
+/** A prompt's hooks run before its turn does, so what they cost waits with it. */
+export function withSideSpend(turns: Turns, event: Event): Turns {
+  if (event.type !== 'model.responded') return turns;
+  const turn = activeTurn(turns);
+  if (turn) return { ...turns, turn: { ...turn, spend: addSpend(turn.spend, event.data) } };
+  const paid = (prompt: Prompt): Prompt => ({ ...prompt, spend: addSpend(prompt.spend ?? NO_SPEND, event.data) });
+  return { ...turns, queue: turns.queue.map((prompt, index) => (index === 0 ? paid(prompt) : prompt)) };
+}

@@ -15,6 +15,9 @@ export type Prompt = Data<'prompt.received'> & {
   arguments: string | null;
   /** When it was stored. */
   time?: string;
+  /** It has been prepared, and has not begun since. */
+  wasPrepared?: true;
+  spend?: Spend;
 };
 
 export type Turn = {
@@ -101,7 +104,7 @@ export function startedTurn(id: number, prompt: Prompt, rules: number): Turn {
     cutOffs: 0,
     begun: '',
     steps: 0,
-    spend: NO_SPEND,
+    spend: prompt.spend ?? NO_SPEND,
     budget: prompt.options.max_budget_usd ?? null,
     denials: [],
   };
@@ -110,7 +113,12 @@ export function startedTurn(id: number, prompt: Prompt, rules: number): Turn {
 export function resumedTurn(turn: Turn, latest: Prompt): Turn {
   const given = latest.options.max_budget_usd;
   const lowers = given !== undefined && given < (turn.budget ?? Infinity) && rulesOf(turn).guardsBudget;
-  return { ...turn, latest, budget: lowers ? given : turn.budget };
+  return {
+    ...turn,
+    latest,
+    spend: addSpend(turn.spend, latest.spend ?? NO_SPEND),
+    budget: lowers ? given : turn.budget,
+  };
 }
 
 function responded(turn: Turn, reply: Data<'model.responded'>): Turn {

@@ -53,6 +53,8 @@ export type EffectContext = Resources & {
   held: HeldPrompt | undefined;
   writers: Writers;
   signal: AbortSignal;
+  /** Commits an input while the effect goes on, and gives its `seq`. It throws once the effect is no longer wanted. */
+  record(input: Fact): Promise<number>;
 };
 
 export function heldBy({ held, state }: EffectContext): HeldPrompt {

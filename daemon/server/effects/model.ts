@@ -1,18 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Fact } from '../../../shared/events/index.ts';
-import type { ModelFault, Quirk } from '../../../shared/events/model.ts';
+import type { ModelFault, Quirk, Reply } from '../../../shared/events/model.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { FAILED_REPLY_CHARACTERS } from '../../../shared/limits.ts';
 import { totalTokens } from '../../../shared/usage.ts';
 import { currentConversation } from '../../core/context/state.ts';
-import type { Session } from '../../core/session.ts';
+import { openRuns } from '../../core/flow/state.ts';
+import type { Message, ModelRequest } from '../../core/message.ts';
+import { type Session, setupOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import { costOf } from '../../models/prices.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
 import { sendRequest } from '../../models/send.ts';
 import { faultPoint } from '../fault-points.ts';
 import { scratchKey } from '../feed.ts';
-import type { EffectContext } from './context.ts';
+import { type EffectContext, heldBy } from './context.ts';
 import { ReplyStream } from './reply-stream.ts';
 
 const CRASH: ModelFault = { cause: 'crash', message: 'The daemon stopped before the reply was whole.' };
@@ -27,6 +29,10 @@ function callIdsIn({ contexts, flow }: Session): Set<string | null> {
   const calls = messages.flatMap((message) => (message.role === 'assistant' ? message.calls : []));
   return new Set([...calls.map(({ id }) => id), ...flow.runs.map(({ call }) => call)]);
 }
+
+/** A server that counts no tokens has not worked for nothing. */
+const priceOf = (model: Model, { usage }: Reply): number | null =>
+  totalTokens(usage) > 0 || model.provider === 'echo' ? costOf(model, usage) : null;
 
 /** A request is written and recorded first, and only then sent. */
 export async function writeRequest(
@@ -78,10 +84,7 @@ export async function sendWritten(effect: EffectOf<'await_reply'>, context: Effe
   faultPoint('after-reply');
 
   if ('reply' in outcome) {
-    const { usage } = outcome.reply;
-    // A server that counts no tokens has not worked for nothing.
-    const cost_usd =
-      outcome.cost ?? (totalTokens(usage) > 0 || model.provider === 'echo' ? costOf(model, usage) : null);
+    const cost_usd = outcome.cost ?? priceOf(model, outcome.reply);
     return [{ type: 'model.responded', actor: 'model', data: { ...outcome.reply, ...ids, purpose, cost_usd, runs } }];
   }
   const quirk = SERVER_QUIRKS.find((one) => one === outcome.fault.cause);
@@ -90,4 +93,37 @@ export async function sendWritten(effect: EffectOf<'await_reply'>, context: Effe
     outcome.fault.cause === 'permanent' ? shown.slice(0, FAILED_REPLY_CHARACTERS).toWellFormed() : shown;
   const data = { ...ids, ...outcome.fault, text: kept(text), ...(thinking && { thinking: kept(thinking) }) };
   return [{ type: 'model.failed', actor: 'model', data }];
+}
+
+type SideRequest = Pick<ModelRequest, 'system' | 'search'> & {
+  purpose: 'search' | 'hook';
+  text: string;
+  model?: Model | null;
+};
+
+/** One attempt at a request of a tool's or a hook's own. It is on record before it is sent, and throws if it fails. */
+export async function askAside({ purpose, text, ...asked }: SideRequest, context: EffectContext): Promise<Reply> {
+  const { state, blobs, signal, record } = context;
+  const { env, masker } = heldBy(context).sender;
+  const model = asked.model ?? setupOf(state).model;
+  const ids = { context: Math.max(currentConversation(state.contexts).id, 1), purpose };
+  const parts = [{ type: 'text' as const, text: masker.text(text) }];
+  const messages: Message[] = [{ role: 'user', kind: 'prompt', parts, run: null, turn: 0 }];
+  const quirks = context.quirks.get(serverOf(model)) ?? [];
+  const { stored, body } = await new RequestWriter().write(
+    { ...asked, context: ids.context, model, tools: [], messages, quirks, previous: null },
+    (blob) => blobs.read(blob),
+  );
+  const data = { ...stored, ...ids, model: model.name };
+  const request = await record({ type: 'model.requested', actor: 'daemon', data });
+  const unwatched = { onText() {}, onThinking() {}, isCallIdTaken: () => false };
+  const outcome = masker.json(await sendRequest({ model, body, env, request, signal, ...unwatched }));
+  if ('fault' in outcome) {
+    await record({ type: 'model.failed', actor: 'model', data: { ...ids, ...outcome.fault, request, text: '' } });
+    throw new Error(outcome.fault.message);
+  }
+  const { reply, cost } = outcome;
+  const paid = { cost_usd: cost ?? priceOf(model, reply), runs: openRuns(state.flow).map(({ id }) => id) };
+  await record({ type: 'model.responded', actor: 'model', data: { ...reply, ...ids, ...paid, request } });
+  return reply;
 }

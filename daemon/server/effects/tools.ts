@@ -16,7 +16,7 @@ import { BYTES_PER_TOKEN, windowOf } from '../../core/context/size.ts';
 import { currentConversation } from '../../core/context/state.ts';
 import { folderOf } from '../../core/expansion/values.ts';
 import { gatedRuns } from '../../core/flow/state.ts';
-import { guardsOf, isReadDenied } from '../../core/permissions/judge.ts';
+import { guardsOf, isReadDenied, judge } from '../../core/permissions/judge.ts';
 import { type Session, setupOf, turnOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import { steppingRun } from '../../core/steps/current.ts';
@@ -34,6 +34,7 @@ import { LiveCall } from '../live.ts';
 import { secretsFor } from '../secrets.ts';
 import { type EffectContext, heldBy } from './context.ts';
 import { changedFiles } from './files.ts';
+import { askAside } from './model.ts';
 import { readSkill } from './skills.ts';
 
 const written = new Set<string>();
@@ -147,6 +148,15 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     isDenied: (path) => isGated(path) || isReadDenied(path, policy),
     isGated,
     guards: guardsOf(policy, gated),
+    mayReachPrivate({ href: url, hostname: host }) {
+      const allows = (isPrivate: boolean): boolean =>
+        judge(call.name, { kind: 'fetch', url, host, private: isPrivate }, policy).verdict === 'allow';
+      // Where no rule allows it at all, someone has said yes to this very address.
+      return allows(true) || !allows(false);
+    },
+    search: (request) => askAside({ ...request, purpose: 'search' }, context),
+    env: sender.env,
+    outputSchema: turnOf(state).prompt.options.json_schema,
     inSkill: (path) => catalog.contains(path),
     seen: (path) => state.workspace.seen.findLast((file) => file.path === path),
   };

@@ -42,6 +42,8 @@ async function status({ store, sessions }: Runtime, session: string): Promise<St
     ),
     model: setup && hasModel(setup.model) ? setup.model.name : null,
     mode: setup && state.turns.turn ? modeOf(state.turns.turn, setup) : (setup?.settings.mode ?? 'default'),
+    awaits_leaving: false,
+    todos: state.workspace.todos,
     context:
       setup && hasModel(setup.model)
         ? {

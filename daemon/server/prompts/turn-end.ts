@@ -13,9 +13,10 @@ const ENDINGS: Record<Outcome, { exit: TurnEnd['exit']; subtype: TurnResult['sub
   max_budget: { exit: 1, subtype: 'error_max_budget_usd' },
   timeout: { exit: 1, subtype: 'error_timeout' },
   cancelled: { exit: 130, subtype: 'error_during_execution' },
+  no_output: { exit: 1, subtype: 'error_max_structured_output_retries' },
 };
 
-const DROPPED_EXITS = { cancelled: 130, refused: 2, interrupted: 1, timeout: 1 } as const;
+const DROPPED_EXITS = { cancelled: 130, refused: 2, blocked: 2, interrupted: 1, timeout: 1 } as const;
 
 export async function runViews(store: EventStore, session: string, ids: readonly string[]): Promise<RunView[]> {
   const rows = ids.length > 0 ? await store.runs({ session, ids: [...ids] }) : [];
@@ -44,6 +45,7 @@ export async function endOfReport(
     permission_denials: report.denials,
     runs: await runViews(store, session, report.runs),
     question: report.outcome === 'waiting' ? asked : null,
+    ...(report.output && { structured_output: report.output }),
   };
   return { exit, reply, error, result };
 }

@@ -95,7 +95,15 @@ export class Driver {
     const abort = new AbortController();
     const held = this.#held.get(currentPrompt(state)?.seq ?? 0);
     const blobs = this.#resources.blobsFor(this.journal.id);
-    const context = { ...this.#resources, state, blobs, epoch, held, writers: this.#writers, signal: abort.signal };
+    const record = async (input: Fact): Promise<number> => {
+      if (this.#tasks.get(effect.key)?.abort !== abort) abort.signal.throwIfAborted();
+      const seq = this.journal.state.seq + 1;
+      this.record(input, held?.sender.command ?? RECOVERY);
+      await this.journal.commit();
+      return seq;
+    };
+    const { signal } = abort;
+    const context = { ...this.#resources, state, blobs, epoch, held, writers: this.#writers, signal, record };
     const task = { abort, quiet: isQuiet(effect, context) };
     if (effect.stopping) abort.abort();
     this.#tasks.set(effect.key, task);

@@ -1,4 +1,4 @@
-import type { LoggedEvent } from '../../../shared/events/index.ts';
+import { isSideRequest, type LoggedEvent } from '../../../shared/events/index.ts';
 import type { Item, Piece } from '../../../shared/protocol/methods.ts';
 import { readEvents } from '../../store/event-store.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
@@ -93,7 +93,7 @@ export class Follower {
   *#advance(events: readonly LoggedEvent[]): Generator<Followed> {
     for (const event of events) {
       if (event.seq <= this.#cursor) continue;
-      if (event.type === 'model.responded' || event.type === 'model.failed') {
+      if ((event.type === 'model.responded' || event.type === 'model.failed') && !isSideRequest(event)) {
         yield* this.#rest('thinking', event.data.thinking ?? '', 0);
         yield* this.#rest('delta', event.data.text, 0);
         this.#reply = null;
