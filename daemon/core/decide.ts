@@ -56,6 +56,8 @@ function react(draft: Draft, input: Fact, before: Session): void {
     case 'session.imported':
       closeCopiedWork(draft, input.type);
       break;
+    case 'agent.progressed':
+    case 'agent.reported':
     case 'tool.inspected':
       for (const notice of input.data.notices ?? []) draft.notify(notice);
       break;

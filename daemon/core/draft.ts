@@ -41,7 +41,16 @@ export class Draft {
 
   /** Derived from the place in the log rather than drawn at random, so that a replay arrives at the same ids. */
   newId(kind: 'run' | 'invocation' | 'question'): string {
-    return createHash('sha256').update(`${this.state.id}:${this.state.seq}:${kind}`).digest('hex').slice(0, 16);
+    return this.#digest(kind).slice(0, 16);
+  }
+
+  /** Likewise, as a UUID of version 8, which is for such uses. */
+  newSessionId(): string {
+    return this.#digest('session').replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5');
+  }
+
+  #digest(kind: string): string {
+    return createHash('sha256').update(`${this.state.id}:${this.state.seq}:${kind}`).digest('hex');
   }
 }
 

@@ -1,4 +1,6 @@
-import { callStep, joiningStep } from './calls/next.ts';
+import { awaitedAgents, followAgents, resultStep, stopAgents } from './agents/next.ts';
+import { joiningStep, openCallStep } from './calls/next.ts';
+import { relayStep } from './calls/pause.ts';
 import { runningTools } from './calls/results.ts';
 import { compactionStep } from './context/compaction.ts';
 import { currentConversation } from './context/state.ts';
@@ -11,6 +13,7 @@ import { rulesOf } from './rules.ts';
 import type { Session } from './session.ts';
 import type { Effect, Step } from './step.ts';
 import { stepsStep, unwindingStep } from './steps/next.ts';
+import { outputStep } from './tools/structured-output.ts';
 import { closingStep, finished, forcedEnding } from './turn/closing.ts';
 import { isCompaction, nextPrompt } from './turn/control.ts';
 import { deadlines } from './turn/deadlines.ts';
@@ -23,7 +26,14 @@ import type { Turn } from './turn/turn.ts';
 /** Every effect that the session wants now. */
 export function pending(state: Session): Effect[] {
   const step = nextStep(state);
-  return typeof step === 'function' ? [] : step.concat(deadlines(state.turns));
+  return typeof step === 'function' ? [] : step.concat(deadlines(state.turns), agentsAtWork(state, step));
+}
+
+/** They are followed beside whatever else the turn does, until it is to end. */
+function agentsAtWork(state: Session, step: Effect[]): Effect[] {
+  const turn = activeTurn(state.turns);
+  if (!turn || state.agents.length === 0 || step.some(({ kind }) => kind === 'stop_agent')) return [];
+  return (forcedEnding(state, turn) && stopAgents(state)) || followAgents(state);
 }
 
 export function nextStep(state: Session): Step {
@@ -59,21 +69,23 @@ function underWay(state: Session, turn: Turn): Effect[] {
 
 /** The rules of a turn, most pressing first. */
 function turnStep(state: Session, turn: Turn): Step {
+  const result = resultStep(state);
+  if (result) return result;
   const ending = forcedEnding(state, turn);
-  if (ending) return unwindingStep(state, ending.error ?? '') ?? closingStep(state, ending);
+  if (ending) return stopAgents(state) ?? unwindingStep(state, ending.error ?? '') ?? closingStep(state, ending);
   if (turn.prompt.options.shell) return ownCommandStep(state) ?? closingStep(state, finished(state));
   if (isCompaction(turn.prompt)) return compactionStep(state) ?? closingStep(state, finished(state));
 
-  const preparing = bindingStep(state) ?? lockStep(state) ?? executionStep(state) ?? stepsStep(state);
+  const preparing =
+    relayStep(state) ?? bindingStep(state) ?? lockStep(state) ?? executionStep(state) ?? stepsStep(state);
   if (preparing) return preparing;
 
-  const conversation = currentConversation(state.contexts);
-  const [call] = conversation.open;
-  if (call) return callStep(state, call);
-  const steering = steeringStep(state);
-  if (steering) return steering;
+  const calling = openCallStep(state) ?? steeringStep(state);
+  if (calling) return calling;
   if (turn.needsReply) return replyStep(state);
-  if (conversation.run !== null) return returnFromFork;
+  if (awaitedAgents(state).length > 0) return [];
+  if (currentConversation(state.contexts).run !== null) return returnFromFork;
   if (gatedRuns(state.flow).length > 0 && !openQuestion(state.turns)) return settleStep(state);
-  return closingStep(state, finished(state));
+  const done = finished(state);
+  return (done.outcome === 'done' && outputStep(turn)) || closingStep(state, done);
 }

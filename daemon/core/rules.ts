@@ -19,6 +19,7 @@ const RULES = {
     forgetsRefused: false,
     multiSelect: false,
     everyRoad: false,
+    delegates: false,
   },
   2: {
     readsAtOnce: 10,
@@ -35,6 +36,7 @@ const RULES = {
     forgetsRefused: true,
     multiSelect: true,
     everyRoad: true,
+    delegates: true,
   },
 } as const satisfies Record<number, Rules>;
 
@@ -70,6 +72,8 @@ export type Rules = {
    * `Bash(find *)` grant less, `Skill(skill:NAME)` is a rule, and a question offers rules by subcommand.
    */
   everyRoad: boolean;
+  /** `Agent`, `Task` and `TodoWrite` are tools. */
+  delegates: boolean;
 };
 
 /** The version that new turns begin under. */

@@ -1,6 +1,7 @@
 import { type Event, isSideRequest } from '../../shared/events/index.ts';
 import type { Setup } from '../../shared/events/session.ts';
-import { type Contexts, evolveContexts, NO_CONTEXTS } from './context/state.ts';
+import { evolveAgents, type Subagent } from './agents/state.ts';
+import { type Contexts, currentConversation, evolveContexts, NO_CONTEXTS } from './context/state.ts';
 import { evolveFlow, type FlowState, NO_FLOW } from './flow/state.ts';
 import { evolveJobs, type Job } from './jobs.ts';
 import { evolveTurns, NO_TURNS, type Turns, withSideSpend } from './turn/state.ts';
@@ -16,10 +17,20 @@ export type Session = {
   flow: FlowState;
   contexts: Contexts;
   jobs: Job[];
+  agents: Subagent[];
 };
 
 export function initialSession(id: string): Session {
-  return { id, seq: 0, workspace: EMPTY_WORKSPACE, turns: NO_TURNS, flow: NO_FLOW, contexts: NO_CONTEXTS, jobs: [] };
+  return {
+    id,
+    seq: 0,
+    workspace: EMPTY_WORKSPACE,
+    turns: NO_TURNS,
+    flow: NO_FLOW,
+    contexts: NO_CONTEXTS,
+    jobs: [],
+    agents: [],
+  };
 }
 
 export function evolve(state: Session, event: Event): Session {
@@ -38,6 +49,7 @@ export function evolve(state: Session, event: Event): Session {
     turns,
     flow,
     jobs: evolveJobs(state.jobs, event),
+    agents: evolveAgents(state.agents, event, turn, currentConversation(state.contexts).run),
     contexts: evolveContexts(state.contexts, event, { turn: turn?.id ?? 0, setup, mode, runs: flow.runs }),
   };
 }

@@ -1,4 +1,5 @@
 import type { Purpose } from '../../shared/events/model.ts';
+import type { Subagent } from './agents/state.ts';
 import type { CallRequest } from './calls/state.ts';
 import type { Draft } from './draft.ts';
 import type { ModelRequest } from './message.ts';
@@ -15,6 +16,10 @@ export type Effect = {
   | { kind: 'inspect_files'; paths: string[] }
   | { kind: 'inspect_call'; call: CallRequest }
   | { kind: 'inspect_skill'; call: CallRequest; name: string }
+  | { kind: 'inspect_agent'; call: CallRequest; name: string }
+  | { kind: 'inspect_output'; call: CallRequest }
+  | { kind: 'run_agent'; agent: Subagent }
+  | { kind: 'stop_agent'; agent: Subagent }
   | { kind: 'run_tool'; call: CallRequest }
   | { kind: 'write_request'; purpose: Purpose; request: ModelRequest; delayMs: number }
   | { kind: 'await_reply'; request: number; context: number; purpose: Purpose; runs: string[] }

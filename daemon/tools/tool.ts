@@ -50,8 +50,6 @@ export type ToolContext = {
   search(request: { system: string; text: string; search: SearchScope }): Promise<Reply>;
   /** The client's environment, with the settings' variables over it. */
   env: Environment;
-  /** What the turn's structured output must fit. */
-  outputSchema?: JsonObject | undefined;
   inSkill(realPath: string): boolean;
   /** The file as the session last read or wrote it. */
   seen(realPath: string): SeenFile | undefined;

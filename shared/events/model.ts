@@ -93,6 +93,7 @@ export const MessageKind = z.enum([
   'step',
   'hook',
   'reminder',
+  'agents',
 ]);
 export type MessageKind = z.infer<typeof MessageKind>;
 

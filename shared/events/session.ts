@@ -3,7 +3,18 @@ import { entry } from './entry.ts';
 import { Hook } from './hook.ts';
 import { Limit, Persona } from './persona.ts';
 import { setupFromVersion1 } from './upcasts.ts';
-import { JsonObject, Model, PermissionMode, person, Seq, SessionId, Sha256, ShortId, Strings } from './values.ts';
+import {
+  Effort,
+  JsonObject,
+  Model,
+  PermissionMode,
+  person,
+  Seq,
+  SessionId,
+  Sha256,
+  ShortId,
+  Strings,
+} from './values.ts';
 
 /** What the core must know of a tool. They are on record, so a later change to them alters no earlier turn. */
 export const Traits = z.object({
@@ -73,7 +84,8 @@ export const Setup = z.object({
   settings: Settings,
   /** Those of settings and plugins that may run. A subagent has its parent's. */
   hooks: z.optional(z.array(Hook)),
-  persona: z.optional(z.nullable(Persona)),
+  /** The agent that it runs as. With `--agent`, its model is not the session's for later turns. */
+  persona: z.optional(z.nullable(z.extend(Persona, { model: z.optional(Model), effort: z.optional(Effort) }))),
   descent: z.optional(Descent),
   /** Each is shown once, when it first appears. */
   warnings: Strings,

@@ -58,7 +58,8 @@ export const Access = z.discriminatedUnion('kind', [
     inputs: z.optional(z.array(ShellFile)),
   }),
   z.object({ kind: z.literal('skill'), name: z.string() }),
-  z.object({ kind: z.literal('agent'), name: z.string() }),
+  /** `background`: its definition has it run there. */
+  z.object({ kind: z.literal('agent'), name: z.string(), background: z.optional(z.boolean()) }),
   /** `private`: the host is known by its name alone to be this machine, or on a private network. */
   z.object({ kind: z.literal('fetch'), url: z.string(), host: z.string(), private: z.boolean() }),
   z.object({ kind: z.literal('search'), query: z.string() }),

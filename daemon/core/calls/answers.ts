@@ -1,4 +1,3 @@
-import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
 import { sendAttachments, sendPrompt } from '../draft.ts';
 import { nextInlineCall } from '../flow/execution.ts';
@@ -9,11 +8,11 @@ import type { Control } from '../turn/control.ts';
 import { openQuestion } from '../turn/state.ts';
 import type { Prompt } from '../turn/turn.ts';
 import { authorOf } from '../turn/turn.ts';
-import { finishCall, refuseCall, refuseOpenCalls, requestOf, startCall } from './results.ts';
+import { finishCall, nextCall, refuseCall, refuseOpenCalls, requestOf, startCall } from './results.ts';
 import { type CallRequest, findCall } from './state.ts';
 
 function waitingCall(state: Session): CallRequest | null {
-  const [open] = currentConversation(state.contexts).open;
+  const open = nextCall(state);
   const ofStep = nextStepCall(state);
   // A step's check comes after the model's calls, and `on_failure` before those that are left.
   const isAsking = ofStep && findCall(turnOf(state).calls, ofStep.id).status === 'asking';
@@ -23,8 +22,9 @@ function waitingCall(state: Session): CallRequest | null {
 /** Resumes the paused turn with the answer to its `permission`, `ask` or `plan` question. */
 export function answerCall(draft: Draft, prompt: Prompt, control: Control | null): void {
   const question = openQuestion(draft.state.turns)?.asked;
-  const call = waitingCall(draft.state);
-  if (!question || !call) throw new Error(`session ${draft.state.id} is paused with no call waiting`);
+  const call = question?.agent ? null : waitingCall(draft.state);
+  if (!question || !(call || question.agent))
+    throw new Error(`session ${draft.state.id} is paused with no call waiting`);
 
   const answer = control === 'yes' || control === 'no' ? control : 'text';
   const granted = answer === 'yes' && prompt.options.remember && question.kind === 'permission' ? question.rules : [];
@@ -37,6 +37,11 @@ export function answerCall(draft: Draft, prompt: Prompt, control: Control | null
     'user',
   );
 
+  if (!call) {
+    // The answer itself goes to the subagent.
+    sendAttachments(draft, prompt.attachments);
+    return;
+  }
   if (question.kind === 'ask') {
     startCall(draft, call);
     finishCall(draft, call, `The user answered: ${prompt.text}`);

@@ -4,21 +4,16 @@ import { who } from '../../../shared/wording.ts';
 import type { Draft } from '../draft.ts';
 import { filesUsedBy, judge } from '../permissions/judge.ts';
 import { rulesOf } from '../rules.ts';
-import { type Session, turnOf } from '../session.ts';
+import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Effect, Step } from '../step.ts';
 import { steppingRun } from '../steps/current.ts';
-import { stepRefusal } from '../steps/limits.ts';
-import { reportOf } from '../turn/closing.ts';
+import { limitRefusal } from './limits.ts';
+import { pauseStep } from './pause.ts';
 import { policyOf, runsExecutingNow } from './policy.ts';
-import { refuseCall, runningTools, startCall } from './results.ts';
+import { refuseCall, startCall } from './results.ts';
 import { type Approval, type CallRequest, findCall } from './state.ts';
 
 const GATED_SKILL = 'That file is part of a skill that is not confirmed yet. Its instructions follow once it is.';
-
-export function pauseFor(draft: Draft, question: Question): void {
-  draft.emit('question.asked', question);
-  draft.emit('turn.paused', reportOf(draft.state, { outcome: 'waiting' }));
-}
 
 /** `inspect` is the effect that finds what the call would touch. `started` follows a start. */
 type OwnSteps = { inspect?: Effect; started?: (draft: Draft, access: Access) => void };
@@ -32,7 +27,8 @@ export function permissionStep(state: Session, call: CallRequest, { inspect, sta
   if (access.kind === 'invalid') return (draft) => refuseCall(draft, call, 'invalid', access.reason);
 
   if (filesUsedBy(access).some(({ gated }) => gated)) return (draft) => refuseCall(draft, call, 'gate', GATED_SKILL);
-  const limit = call.inline === null && stepRefusal(state, call.name, access);
+  // A skill's own commands are its author's, but no subagent gets round its limits by loading one.
+  const limit = (call.inline === null || setupOf(state).descent) && limitRefusal(state, call.name, access);
   if (limit) return (draft) => refuseCall(draft, call, 'gate', limit);
   const judgement = judgeCall(state, call, access);
   if (judgement.verdict === 'deny') return (draft) => refuseCall(draft, call, 'rule', judgement.reason);
@@ -40,10 +36,8 @@ export function permissionStep(state: Session, call: CallRequest, { inspect, sta
   if (refusal !== undefined) return (draft) => refuseCall(draft, call, 'invalid', refusal);
   const changes = changesSinceAsked(state, inspection, approval);
   if (changes.length > 0 || (judgement.verdict === 'ask' && !approval)) {
-    // A paused turn holds nothing, so the calls that run finish first.
-    if (runningTools(state).length > 0) return [];
     const rules = judgement.verdict === 'ask' ? judgement.rules : [];
-    return (draft) => pauseFor(draft, permissionQuestion(draft, call, inspection, rules, changes));
+    return pauseStep(state, (draft) => permissionQuestion(draft, call, inspection, rules, changes));
   }
   const answerer = approval?.by.by_tool ? who(approval.by) : 'the user';
   return (draft) => {

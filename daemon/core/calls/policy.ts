@@ -1,4 +1,6 @@
+import type { Persona } from '../../../shared/events/persona.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
+import { stricter } from '../agents/persona.ts';
 import type { Run } from '../flow/run.ts';
 import type { Policy } from '../permissions/policy.ts';
 import { rulesOf } from '../rules.ts';
@@ -10,6 +12,12 @@ export function runsExecutingNow(state: Session): Run[] {
   return state.flow.runs.filter((run) => run.executedIn === turn && run.stage === 'executing');
 }
 
+const forkPersonas = ({ contexts, flow }: Session): Persona[] =>
+  contexts.forks.flatMap((fork) => flow.runs.find(({ id }) => id === fork.run)?.skill.persona ?? []);
+
+/** The agent that the session runs as, and those of the forked skills that it is in. */
+export const personasOf = (state: Session): Persona[] => [setupOf(state).persona ?? [], forkPersonas(state)].flat();
+
 export function denyRules(settings: { deny: string[] }, options: TurnOptions): string[] {
   return [...settings.deny, ...(options.disallowed_tools ?? [])];
 }
@@ -20,10 +28,10 @@ export function policyOf(state: Session): Policy {
   const { options } = turnOf(state).prompt;
   const bySkills = runsExecutingNow(state).flatMap(({ skill }) => (skill.withheld ? [] : skill.allowed_tools));
   return {
-    mode: modeOf(turnOf(state), setupOf(state)),
+    mode: forkPersonas(state).reduce((mode, one) => stricter(mode, one.mode), modeOf(turnOf(state), setupOf(state))),
     allow: [...settings.allow, ...(options.allowed_tools ?? []), ...state.workspace.granted, ...bySkills],
     ask: settings.ask,
-    deny: denyRules(settings, options),
+    deny: [...denyRules(settings, options), ...personasOf(state).flatMap((one) => one.disallowed_tools)],
     everyRoad: rulesOf(turnOf(state)).everyRoad,
     cwd,
     home: folders.home,

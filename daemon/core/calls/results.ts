@@ -1,22 +1,36 @@
 import type { Data } from '../../../shared/events/index.ts';
 import type { ToolCall } from '../../../shared/events/model.ts';
+import { toolName } from '../../../shared/rules.ts';
 import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
+import { rulesOf } from '../rules.ts';
 import type { Session } from '../session.ts';
-import { type CallRequest, traitsOf } from './state.ts';
+import { type CallRequest, findCall, traitsOf } from './state.ts';
 
 type Cause = Data<'tool.refused'>['cause'];
 
 export function requestOf(state: Session, { id, name, input }: ToolCall): CallRequest {
-  return { id, name, input, context: currentConversation(state.contexts).id, inline: null };
+  const known = rulesOf(state.turns.turn ?? {}).delegates ? toolName(name) : name;
+  return { id, name: known, input, context: currentConversation(state.contexts).id, inline: null };
 }
 
-/** The calls that run outside the core. A `Skill` call, which is open while its skill works, is none. */
-export function runningTools({ turns, workspace }: Session): CallRequest[] {
+const awaitsAgent = ({ agents }: Pick<Session, 'agents'>, id: string): boolean =>
+  agents.some(({ call }) => call === id);
+
+/** The first call of the last reply that has not begun. */
+export const nextCall = (state: Session, running: readonly CallRequest[] = []): ToolCall | undefined =>
+  currentConversation(state.contexts).open.find(
+    ({ id }) => !awaitsAgent(state, id) && running.every((call) => call.id !== id),
+  );
+
+/** The calls that run outside the core. A `Skill` or `Agent` call, which is open while another works, is none. */
+export function runningTools({ turns, workspace, agents }: Session): CallRequest[] {
   const running: CallRequest[] = [];
   // This is asked after every event, and a reply may have thousands of calls.
   for (const call of turns.turn?.calls ?? []) if (call.status === 'running') running.push(call.request);
-  return running.filter(({ name }) => traitsOf(workspace.setup, name).effect !== 'session');
+  return running.filter(
+    ({ id, name }) => traitsOf(workspace.setup, name).effect !== 'session' && !awaitsAgent({ agents }, id),
+  );
 }
 
 export function startCall(
@@ -54,6 +68,8 @@ export function refuseOpenCalls(draft: Draft, cause: Cause, reason: string): voi
     const call = requestOf(draft.state, open);
     const began = draft.state.flow.runs.some((run) => run.call === call.id);
     if (began) finishCall(draft, call, 'The skill was stopped before it finished.', true);
+    else if (findCall(draft.state.turns.turn?.calls ?? [], call.id).status === 'running' && call.name === 'Agent')
+      finishCall(draft, call, 'The subagent had not finished when this session was copied.', true);
     else refuseCall(draft, call, cause, reason);
   }
 }

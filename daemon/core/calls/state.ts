@@ -60,6 +60,9 @@ export function evolveCalls(calls: Call[], event: Event): Call[] {
       return put(calls, { id, status: 'inspected', approval, inspection: { access, diff, targets, refusal } });
     }
     case 'question.asked': {
+      // A subagent's question is about none of these, but what was found for them may not outlast the wait.
+      if (event.data.agent)
+        return calls.map((call) => (call.status === 'inspected' ? proposed(call.id, call.approval) : call));
       // The event names no call, since only the next can ask: for permission once it is inspected, or else at once.
       const { kind } = event.data;
       const due = kind === 'permission' ? 'inspected' : (kind === 'ask' || kind === 'plan') && 'proposed';

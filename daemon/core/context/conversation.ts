@@ -1,8 +1,10 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
 import type { ToolCall } from '../../../shared/events/model.ts';
 import type { Setup, ToolSpec } from '../../../shared/events/session.ts';
+import type { Skill } from '../../../shared/events/skill.ts';
 import type { Model, Part, PermissionMode } from '../../../shared/events/values.ts';
 import { totalTokens } from '../../../shared/usage.ts';
+import { toolsLeft } from '../agents/persona.ts';
 import type { Run } from '../flow/run.ts';
 import type { Message, RequestMark } from '../message.ts';
 import { type Situation, situationOf, situationText } from './situation.ts';
@@ -71,14 +73,21 @@ function append(conversation: Conversation, message: Message): Conversation {
   return { ...conversation, messages: [...conversation.messages, message] };
 }
 
+/** The agent of the forked skill whose conversation it is. */
+export const personaOf = ({ run }: Conversation, runs: readonly Run[]): Skill['persona'] =>
+  runs.find(({ id }) => id === run)?.skill.persona;
+
 function opened(
   conversation: Conversation,
   { context, model }: Data<'context.opened'>,
   setup: Setup,
-  mode: PermissionMode,
+  { mode, runs }: Scope,
 ): Conversation {
-  const { system, listing, listed, cwd, tools } = setup;
-  const whole = [system, listing, situationText(setup, mode)].filter(Boolean).join('\n\n');
+  const { system, listing, listed, cwd } = setup;
+  const persona = personaOf(conversation, runs);
+  const tools = toolsLeft(setup.tools, persona);
+  const role = persona?.system && `# Your role in this conversation\n${persona.system}`;
+  const whole = [system, listing, role, situationText(setup, mode)].filter(Boolean).join('\n\n');
   return {
     ...conversation,
     id: context,
@@ -205,7 +214,7 @@ export function evolveConversation(conversation: Conversation, event: Event, sco
   const { turn, setup } = scope;
   switch (event.type) {
     case 'context.opened':
-      return setup ? opened(conversation, event.data, setup, scope.mode) : conversation;
+      return setup ? opened(conversation, event.data, setup, scope) : conversation;
     case 'context.compacted':
       return compacted(conversation, event.data);
     case 'context.pruned':

@@ -1,5 +1,6 @@
 import type { Data } from '../../../shared/events/index.ts';
 import type { Model } from '../../../shared/events/values.ts';
+import { toolsLeft } from '../agents/persona.ts';
 import type { Draft } from '../draft.ts';
 import type { Run } from '../flow/run.ts';
 import { jobNews } from '../jobs.ts';
@@ -7,6 +8,7 @@ import type { ModelRequest } from '../message.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Act } from '../step.ts';
 import { modeOf } from '../turn/turn.ts';
+import { personaOf } from './conversation.ts';
 import { situationNews } from './situation.ts';
 import { currentConversation, lessonsOf } from './state.ts';
 
@@ -16,11 +18,12 @@ function modelFor(state: Session, runs: readonly Run[]): Model {
   const [setup, turn] = [setupOf(state), turnOf(state)];
   const { options } = turn.prompt;
   const model = (modeOf(turn, setup) === 'plan' && setup.planner) || setup.model;
-  const named = options.model === undefined ? runs.find((run) => run.skill.model)?.skill.model : null;
+  const named =
+    options.model === undefined ? (runs.find((run) => run.skill.model)?.skill.model ?? setup.persona?.model) : null;
   // The skill may have been read under another provider, which must not get the history now.
   const wanted = named?.provider === model.provider && named.host === model.host ? named : model;
   const chosen = (turn.fellBack && setup.fallback) || wanted;
-  const effort = options.effort ?? runs.find((run) => run.skill.effort)?.skill.effort;
+  const effort = options.effort ?? runs.find((run) => run.skill.effort)?.skill.effort ?? setup.persona?.effort;
   return effort && effort !== chosen.effort ? { ...chosen, effort } : chosen;
 }
 
@@ -41,10 +44,12 @@ export function modelToAsk(state: Session): Pick<ModelRequest, 'model' | 'quirks
 }
 
 export function staleReason(state: Session): Data<'context.opened'>['reason'] | null {
-  const { stale, basis, tools, model } = currentConversation(state.contexts);
+  const conversation = currentConversation(state.contexts);
+  const { stale, basis, tools, model } = conversation;
   const setup = setupOf(state);
   if (stale) return stale;
-  if (basis.system !== setup.system || basis.cwd !== setup.cwd || !same(tools, setup.tools)) return 'setup';
+  const offered = toolsLeft(setup.tools, personaOf(conversation, state.flow.runs));
+  if (basis.system !== setup.system || basis.cwd !== setup.cwd || !same(tools, offered)) return 'setup';
   return same(model, modelOf(state)) ? null : 'model';
 }
 

@@ -12,6 +12,11 @@ const MODES: Record<PermissionMode, string> = {
   bypassPermissions: 'Calls run without asking, so take care over whatever cannot be undone.',
 };
 
+const SUBAGENT_PLANS = MODES.plan.replace(/Once you.*/, 'Reply with what you found.');
+
+const modeText = ({ descent }: Setup, mode: PermissionMode): string =>
+  descent && mode === 'plan' ? SUBAGENT_PLANS : MODES[mode];
+
 const today = (day: string): string => `Today is ${day}.`;
 
 /** Null for a set-up of the first release. Beside a system prompt of the caller's own, only plan mode is spoken of. */
@@ -20,8 +25,8 @@ export const situationOf = ({ day }: Setup, mode: PermissionMode): Situation | n
 
 /** The end of a system prompt. */
 export function situationText(setup: Setup, mode: PermissionMode): string {
-  if (!setup.day) return situationOf(setup, mode)?.mode === 'plan' ? MODES.plan : '';
-  return [`# Now\n${today(setup.day)} ${MODES[mode]}`, setup.git].filter(Boolean).join('\n');
+  if (!setup.day) return situationOf(setup, mode)?.mode === 'plan' ? modeText(setup, mode) : '';
+  return [`# Now\n${today(setup.day)} ${modeText(setup, mode)}`, setup.git].filter(Boolean).join('\n');
 }
 
 export function situationNews(told: Situation | null, setup: Setup, mode: PermissionMode): string {
@@ -29,7 +34,7 @@ export function situationNews(told: Situation | null, setup: Setup, mode: Permis
   if (!now) return '';
   const news = [
     now.day && now.day !== told?.day && today(now.day),
-    now.mode !== (told?.mode ?? 'default') && `The permission mode is now ${mode}. ${MODES[mode]}`,
+    now.mode !== (told?.mode ?? 'default') && `The permission mode is now ${mode}. ${modeText(setup, mode)}`,
   ];
   return news.filter(Boolean).join(' ');
 }

@@ -1,4 +1,5 @@
 import type { ToolCall } from '../../../shared/events/model.ts';
+import { todoLines } from '../../../shared/wording.ts';
 import { traitsOf } from '../calls/state.ts';
 import { valueLines } from '../flow/brief.ts';
 import { openRuns, savedState } from '../flow/state.ts';
@@ -58,7 +59,9 @@ export function summaryMessage(
   const open = openQuestion(state.turns);
   const question = open ? [`This question to the user is open:\n${open.asked.text}`] : [];
   const past = [`Summary of the conversation so far:\n${summary}`, ...finished].join('\n\n');
-  const present = [...unfinished, ...question].join('\n\n');
+  const { todos } = state.workspace;
+  const list = todos.some(({ status }) => status !== 'completed') ? [`Your to-do list:\n${todoLines(todos)}`] : [];
+  const present = [...unfinished, ...list, ...question].join('\n\n');
   const standing = present && `\n\nAs things stood when this summary was written:\n\n${present}`;
   return { summary: past + standing, standing };
 }

@@ -133,6 +133,8 @@ function sendBodies(draft: Draft, runs: readonly Run[]): void {
       draft.emit('skill.expanded', { ...body, context: currentConversation(draft.state.contexts).id });
     }
   }
+  for (const { id, skill } of runs)
+    if (skill.lacks?.length) draft.say('notice', `Of what /${skill.name} asks for:\n${skill.lacks.join('\n')}`, id);
   for (const run of runs) if (Object.keys(run.params).length > 0) draft.say('values', confirmedValues(run), run.id);
   sendAttachments(draft, unsentAttachments(state, runs));
 }

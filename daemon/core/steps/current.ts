@@ -22,3 +22,7 @@ export const isWanted = ({ when }: FlowStep, { params }: Run): boolean =>
   Object.entries(when).every(([name, values]) =>
     [params[name]?.value].flat().some((one) => values.some((value) => value === one)),
   );
+
+/** What the model did after them would be held to none of their limits. */
+export const stepsAreOver = ({ flow, turns }: Session): boolean =>
+  flow.runs.some((run) => hasSteps(run) && run.executedIn === turns.turn?.id && run.endedIn !== null);

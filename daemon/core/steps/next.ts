@@ -1,5 +1,7 @@
 // The order of a flow's steps: what comes next, what is tried again, and what a failure leads to.
+
 import type { FlowStep, StepOf } from '../../../shared/events/skill.ts';
+import { awaitedAgents } from '../agents/next.ts';
 import { permissionStep } from '../calls/permit.ts';
 import { currentConversation } from '../context/state.ts';
 import { type Draft, sendAttachments } from '../draft.ts';
@@ -51,7 +53,8 @@ function begin(draft: Draft, run: Run, step: Exclude<FlowStep, { kind: 'approve'
 
 function isModelAtWork(state: Session): boolean {
   const { open, run } = currentConversation(state.contexts);
-  return turnOf(state).needsReply || open.length > 0 || run !== null || steeringStep(state) !== null;
+  const awaits = open.length > 0 || run !== null || awaitedAgents(state).length > 0;
+  return turnOf(state).needsReply || awaits || steeringStep(state) !== null;
 }
 
 function sendPrompt(draft: Draft, run: Run, { name, text, tools }: StepOf<'prompt'>): void {

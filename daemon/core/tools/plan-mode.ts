@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { pauseFor } from '../calls/permit.ts';
+import { pauseStep } from '../calls/pause.ts';
 import { policyOf } from '../calls/policy.ts';
 import { finishCall, refuseCall, startCall } from '../calls/results.ts';
 import type { CallRequest } from '../calls/state.ts';
@@ -25,18 +25,15 @@ export const exitPlanMode = coreTool({
   name: 'ExitPlanMode',
   description: 'In plan mode, shows the user your plan, in Markdown, and waits for their yes.',
   input: z.object({ plan: z.string().check(z.minLength(1)) }),
-  step:
-    (state, call, { plan }) =>
-    (draft) => {
-      if (policyOf(state).mode !== 'plan')
-        return refuseCall(draft, call, 'invalid', 'You are not in plan mode. Go on with the task.');
-      pauseFor(draft, {
-        id: draft.newId('question'),
-        kind: 'plan',
-        text: `${plan.trim()}\n\nGo ahead with this plan?`,
-        plan,
-      });
-    },
+  step: (state, call, { plan }) =>
+    policyOf(state).mode === 'plan'
+      ? pauseStep(state, (draft) => ({
+          id: draft.newId('question'),
+          kind: 'plan',
+          text: `${plan.trim()}\n\nGo ahead with this plan?`,
+          plan,
+        }))
+      : (draft) => refuseCall(draft, call, 'invalid', 'You are not in plan mode. Go on with the task.'),
 });
 
 export function answerPlan(draft: Draft, call: CallRequest, { text, options }: Prompt, isYes: boolean): void {

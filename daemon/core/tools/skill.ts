@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { liveAgents } from '../agents/next.ts';
 import { permissionStep } from '../calls/permit.ts';
 import { runsExecutingNow } from '../calls/policy.ts';
 import { finishCall } from '../calls/results.ts';
@@ -8,7 +9,7 @@ import { readingBrief } from '../flow/brief.ts';
 import { isGated } from '../flow/run.ts';
 import { startRuns } from '../flow/runs.ts';
 import { loadedSkill, openRuns } from '../flow/state.ts';
-import { type Session, turnOf } from '../session.ts';
+import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Act } from '../step.ts';
 import { hasSteps } from '../steps/state.ts';
 import { coreTool } from './core-tool.ts';
@@ -32,6 +33,15 @@ function start(draft: Draft, call: CallRequest, name: string, args: string): voi
       `/${name} is a flow, and none can start until the steps of /${stepped.skill.name} are over.`,
       true,
     );
+  } else if (loaded.flow && setupOf(draft.state).descent) {
+    finishCall(
+      draft,
+      call,
+      `/${name} is a flow, which a subagent cannot start. Say in your reply that it is needed.`,
+      true,
+    );
+  } else if (loaded.flow && liveAgents(draft.state).length > 0) {
+    finishCall(draft, call, `/${name} is a flow, and none can start until your subagents have ended.`, true);
   } else if (loaded.fork && forkedInto.length >= DEEPEST_FORK) {
     finishCall(draft, call, `Forked skills nest at most ${DEEPEST_FORK} deep.`, true);
   } else {

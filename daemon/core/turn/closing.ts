@@ -1,4 +1,5 @@
 import type { Outcome, StopCause, TurnReport } from '../../../shared/events/turn.ts';
+import { liveAgents, stopAgents } from '../agents/next.ts';
 import { refuseOpenCalls } from '../calls/results.ts';
 import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
@@ -14,9 +15,10 @@ import { TIMED_OUT } from './deadlines.ts';
 import { forgetRefusedTurn } from './remedies.ts';
 import { givingUp } from './retries.ts';
 import { openQuestion } from './state.ts';
-import type { Turn } from './turn.ts';
+import { lacksOutput, type Turn } from './turn.ts';
 
 const DEFAULT_MAX_STEPS = 200;
+const OUTPUT_ATTEMPTS = 5;
 
 /** `reply` stands in for the model's where the daemon itself answers. */
 type Ending = { outcome: Outcome; error?: string; reply?: string | undefined };
@@ -61,23 +63,31 @@ function limitOfTurn(state: Session, turn: Turn): Ending | null {
   }
   if (turn.stop === 'refusal')
     return { outcome: 'failed', error: 'the model refused to answer. Try other words, or another --model.' };
-  if (!turn.needsReply) return null;
+  if (lacksOutput(turn) && turn.outputMisses >= OUTPUT_ATTEMPTS)
+    return {
+      outcome: 'no_output',
+      error: `in ${OUTPUT_ATTEMPTS} attempts, the model gave no value that fits --json-schema.`,
+    };
+  if (!turn.needsReply && liveAgents(state).length === 0) return null;
 
   const overspent = budgetFault(state, turn);
   if (overspent) return { outcome: 'max_budget', error: overspent };
-  const { max_turns: maxSteps = DEFAULT_MAX_STEPS } = turn.prompt.options;
-  if (turn.steps >= maxSteps && currentConversation(state.contexts).open.length === 0) {
+  const maxSteps = turn.prompt.options.max_turns ?? state.workspace.setup?.persona?.max_turns ?? DEFAULT_MAX_STEPS;
+  if (turn.needsReply && turn.steps >= maxSteps && currentConversation(state.contexts).open.length === 0) {
     return {
       outcome: 'max_turns',
-      error: `the turn reached its limit of ${maxSteps} model steps. Raise --max-turns to go further.`,
+      error: `the turn reached its limit of ${maxSteps} model steps. Raise ${state.workspace.setup?.descent ? "the agent's maxTurns" : '--max-turns'} to go further.`,
     };
   }
   return null;
 }
 
-function budgetFault({ flow }: Session, turn: Turn): string | null {
+export const budgetOf = ({ flow }: Session, turn: Turn): number | null =>
+  turn.budget ?? (rulesOf(turn).guardsBudget ? flow.budget : null);
+
+function budgetFault(state: Session, turn: Turn): string | null {
   const { guardsBudget } = rulesOf(turn);
-  const budget = turn.budget ?? (guardsBudget ? flow.budget : null);
+  const budget = budgetOf(state, turn);
   if (budget === null) return null;
   const { cost_usd: cost } = turn.spend;
   if (cost === null && guardsBudget)
@@ -100,7 +110,8 @@ export function finished(state: Session): Ending {
   if (openQuestion(state.turns)) return { outcome: 'waiting' };
   // Where the model has said nothing, the reply is what the last command printed.
   const printed = state.flow.runs.find((run) => run.executedIn === turn.id && hasSteps(run))?.procedure.lastOutput;
-  return failureOfRun(state, turn) ?? { outcome: 'done', reply: turn.reply || printed?.trimEnd() };
+  const reply = turn.output ? JSON.stringify(turn.output) : turn.reply || printed?.trimEnd();
+  return failureOfRun(state, turn) ?? { outcome: 'done', reply };
 }
 
 function failureOfRun(state: Session, turn: Turn): Ending | null {
@@ -112,6 +123,8 @@ function failureOfRun(state: Session, turn: Turn): Ending | null {
 
 export function closingStep(state: Session, ending: Ending): Step {
   const turn = turnOf(state);
+  const stopping = stopAgents(state);
+  if (stopping) return stopping;
   const runs = [...runsOfTurn(state.flow, turn.id), ...latestRuns(state.flow)];
   if (turn.outputsStale && runs.length > 0) {
     const invocations = [...new Set(runs.map((run) => run.invocation))];
@@ -162,6 +175,7 @@ export function reportOf(state: Session, { outcome, error, reply }: Ending): Tur
     ...turn.spend,
     denials: turn.denials,
     runs: [...runs].map((run) => run.id),
+    ...(outcome === 'done' && turn.output && { output: turn.output }),
   };
 }
 

@@ -86,6 +86,8 @@ export function controlOf(state: Session, prompt: Incoming): Control | null {
       ? word
       : null;
   }
+  // A subagent is stopped through its parent.
+  if (state.workspace.setup?.descent) return null;
   if (/^\s*[/／]/.test(prompt.text)) return word;
   if (openQuestion(state.turns)?.asked.kind === 'ask') return null;
   const runs = word === 'cancel' ? openRuns(state.flow) : restartableRuns(state.flow);
@@ -115,5 +117,5 @@ export function resumesTurn(state: Session, prompt: Incoming, startsWithSkill: b
   const control = controlOf(state, prompt);
   if (control) return control === 'yes' || control === 'no';
   // A skill that was typed and waits on an inline command has no model yet to pass other words to.
-  return question.kind === 'ask' || state.turns.turn?.needsReply === true;
+  return question.kind === 'ask' || question.agent !== undefined || state.turns.turn?.needsReply === true;
 }

@@ -1,10 +1,11 @@
 // Messages that join a turn which is under way.
+
 import { currentConversation } from '../context/state.ts';
 import { type Draft, sendPrompt } from '../draft.ts';
 import { gatedRuns } from '../flow/state.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Act } from '../step.ts';
-import { hasSteps } from '../steps/state.ts';
+import { stepsAreOver } from '../steps/current.ts';
 import { isAside } from './control.ts';
 import { openQuestion, type Turns } from './state.ts';
 import type { Prompt } from './turn.ts';
@@ -36,10 +37,8 @@ export function steeringStep(state: Session): Act | null {
   const [prompt] = state.turns.steering;
   const turn = turnOf(state);
   const forkIsOver = currentConversation(state.contexts).run !== null && !turn.needsReply;
-  const stepsAreOver = state.flow.runs.some(
-    (run) => hasSteps(run) && run.executedIn === turn.id && run.endedIn !== null,
-  );
-  if (!prompt || forkIsOver || stepsAreOver || turn.begun !== '' || gatedRuns(state.flow).length > 0) return null;
+  if (!prompt || forkIsOver || stepsAreOver(state) || turn.begun !== '' || gatedRuns(state.flow).length > 0)
+    return null;
   return (draft) => {
     draft.emit('prompt.joined', { prompt: prompt.seq });
     sendPrompt(draft, prompt);

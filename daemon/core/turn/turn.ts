@@ -1,11 +1,12 @@
 import type { Data, Event } from '../../../shared/events/index.ts';
-import type { ModelFault, Purpose, Reply } from '../../../shared/events/model.ts';
+import type { MessageKind, ModelFault, Purpose, Reply } from '../../../shared/events/model.ts';
 import type { FileFact } from '../../../shared/events/run.ts';
 import type { Setup } from '../../../shared/events/session.ts';
 import type { Denial, StopCause } from '../../../shared/events/turn.ts';
-import type { PermissionMode, Person } from '../../../shared/events/values.ts';
+import type { JsonObject, PermissionMode, Person } from '../../../shared/events/values.ts';
 import { isDenial } from '../../../shared/runs.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../../shared/usage.ts';
+import { STRUCTURED_OUTPUT } from '../agents/persona.ts';
 import { type Call, evolveCalls, findCall, traitsOf } from '../calls/state.ts';
 import { rulesOf } from '../rules.ts';
 
@@ -68,6 +69,9 @@ export type Turn = {
   cutOffs: number;
   begun: string;
   steps: number;
+  /** What fits its `json_schema`, and how often the model has failed to give that. */
+  output: JsonObject | null;
+  outputMisses: number;
   spend: Spend;
   /** The lowest that its prompt or any of its answers gave. */
   budget: number | null;
@@ -104,6 +108,8 @@ export function startedTurn(id: number, prompt: Prompt, rules: number): Turn {
     cutOffs: 0,
     begun: '',
     steps: 0,
+    output: null,
+    outputMisses: 0,
     spend: prompt.spend ?? NO_SPEND,
     budget: prompt.options.max_budget_usd ?? null,
     denials: [],
@@ -165,8 +171,16 @@ function failed(turn: Turn, data: Data<'model.failed'>, setup: Setup | null): Tu
 
 function toolRefused(turn: Turn, refused: Data<'tool.refused'>): Turn {
   const denial = { tool_name: refused.name, tool_use_id: refused.call, tool_input: refused.input };
-  return isDenial(refused) ? { ...turn, denials: turn.denials.concat(denial) } : turn;
+  const missed = isOutput(turn, refused.name) ? { ...turn, outputMisses: turn.outputMisses + 1 } : turn;
+  return isDenial(refused) ? { ...missed, denials: turn.denials.concat(denial) } : missed;
 }
+
+const isOutput = ({ prompt }: Turn, tool: string): boolean =>
+  tool === STRUCTURED_OUTPUT && prompt.options.json_schema !== undefined;
+
+export const lacksOutput = ({ prompt, output }: Turn): boolean => prompt.options.json_schema !== undefined && !output;
+
+const NEEDS_REPLY: MessageKind[] = ['prompt', 'step', 'reminder', 'agents'];
 
 /** Folds an event into the turn that it happens in. */
 export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Turn {
@@ -205,7 +219,8 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
       const { kind } = event.data;
       return {
         ...turn,
-        needsReply: turn.needsReply || kind === 'prompt' || kind === 'step',
+        needsReply: turn.needsReply || NEEDS_REPLY.includes(kind),
+        outputMisses: turn.outputMisses + Number(kind === 'reminder' && lacksOutput(turn)),
         attachmentsSent: turn.attachmentsSent || kind === 'attachment',
       };
     }
@@ -225,7 +240,18 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
       return { ...turn, outputsStale: turn.outputsStale || traitsOf(setup, event.data.name).effect === 'changes' };
     case 'tool.finished': {
       const call = findCall(before.calls, event.data.call);
+      if (call.status === 'running' && isOutput(turn, event.data.name))
+        return { ...turn, output: call.request.input, needsReply: false };
       return call.status === 'running' && call.request.inline ? turn : { ...turn, needsReply: true };
+    }
+    case 'agent.prompted':
+      return { ...turn, waited: false };
+    case 'agent.progressed':
+      return { ...turn, spend: addSpend(turn.spend, event.data) };
+    case 'agent.reported': {
+      // One that waits gives them again at its end.
+      const denials = event.data.outcome === 'waiting' ? [] : event.data.denials;
+      return { ...turn, outputsStale: true, denials: turn.denials.concat(denials) };
     }
     case 'tool.refused':
       return toolRefused(turn, event.data);

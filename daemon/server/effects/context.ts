@@ -9,6 +9,7 @@ import type { Preferences } from '../../models/choose.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
 import type { FolderInstructions } from '../../project/instructions.ts';
 import type { Catalog } from '../../skills/catalog.ts';
+import type { ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
 import type { Variables } from '../secrets.ts';
 
@@ -38,6 +39,7 @@ export type Preparation = {
   model: Model | null;
   preferences: Preferences;
   catalog: Catalog;
+  scan: ProjectScan;
   mcp: McpTools | null;
   instructions?: FolderInstructions;
 };
@@ -45,8 +47,24 @@ export type Preparation = {
 /** A prompt that is queued or running here. It is prepared anew if it had to wait. */
 export type HeldPrompt = { readonly sender: Sender; preparation: Preparation };
 
+export type Recording = { input: Fact; held?: HeldPrompt };
+
+/** The resources, and the way to a turn's subagents. That stays open while the daemon stops, so that they end too. */
+export type Driving = Resources & {
+  subagents: {
+    state(id: string): Promise<Session>;
+    /** Commits what `make` returns. `onWait` is called each time that another machine has the session. */
+    record(
+      id: string,
+      command: string,
+      make: (state: Session) => Recording[],
+      onWait: () => Promise<void>,
+    ): Promise<void>;
+  };
+};
+
 /** What an effect works with. Nothing is `held` while a turn is being closed after a crash. */
-export type EffectContext = Resources & {
+export type EffectContext = Driving & {
   state: Session;
   blobs: BlobCache;
   epoch: number;

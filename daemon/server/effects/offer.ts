@@ -1,12 +1,21 @@
+import type { Persona } from '../../../shared/events/persona.ts';
 import type { ToolSpec } from '../../../shared/events/session.ts';
+import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
+import { flagLimit, toolsLeft } from '../../core/agents/persona.ts';
 import { coreAccessOf, coreToolSpecs } from '../../core/calls/next.ts';
+import { denyRules } from '../../core/calls/policy.ts';
 import { isToolDenied } from '../../core/permissions/judge.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import { accessOf, toolSpecs } from '../../tools/toolbox.ts';
+import { listAgents } from '../agents/types.ts';
+import type { ProjectScan } from '../project-scan.ts';
+import { outputTool } from './output.ts';
 
 /** The tools that the model is sent, and what their servers add to its system prompt. */
 type Offer = { tools: ToolSpec[]; instructions: string; warnings: string[] };
+
+type Wishes = { scan: ProjectScan; options: TurnOptions; persona: Persona | undefined };
 
 /** By API, where there is a limit. */
 const MOST_TOOLS: Record<string, number> = { chat: 128, responses: 128 };
@@ -20,13 +29,17 @@ export function builtInTools(): ToolSpec[] {
 }
 
 /** A tool that is left out is still known by its name, so a call to it is judged like any other. */
-export function offerTo({ api }: Model, mcp: McpTools, deny: string[]): Offer {
+export async function offerTo({ api }: Model, mcp: McpTools, { scan, options, persona }: Wishes): Promise<Offer> {
+  const deny = denyRules(scan.settings, options);
   const own = builtInTools().filter(
     ({ name }) => !isToolDenied({ tool: name, kind: accessOf(name) ?? coreAccessOf(name) }, deny),
   );
   const served = mcp.specs.filter(({ name }) => !isToolDenied({ tool: name, kind: 'mcp' }, deny));
   const most = MOST_TOOLS[api] ?? Number.POSITIVE_INFINITY;
-  const all = [...own, ...served];
+  const output = options.json_schema ? [await outputTool(options.json_schema)] : [];
+  const all = toolsLeft([...own, ...output, ...served], persona, flagLimit(options)).map((tool) =>
+    tool.name === 'Agent' ? { ...tool, description: tool.description + listAgents(scan.agents) } : tool,
+  );
   const [tools, surplus] = [all.slice(0, most), all.slice(most)];
   return {
     tools,

@@ -3,10 +3,12 @@ import type { Fact } from '../../../shared/events/index.ts';
 import { LONGEST_TIMER_MS } from '../../../shared/limits.ts';
 import type { Effect, EffectOf } from '../../core/step.ts';
 import { isQuick } from '../../tools/toolbox.ts';
+import { inspectAgent, runAgent, stopAgent } from '../agents/effects.ts';
 import type { EffectContext } from './context.ts';
 import { inspectFiles, inspectOutputs, setWorkAside } from './files.ts';
 import { takeLock } from './lock.ts';
 import { sendWritten, writeRequest } from './model.ts';
+import { inspectOutput } from './output.ts';
 import { isStillPrepared, prepareQueued } from './prepare.ts';
 import { keepGrants } from './setup.ts';
 import { inspectSkill, inspectTool, runTool } from './tools.ts';
@@ -31,6 +33,10 @@ const PERFORMERS: { [Kind in Effect['kind']]: Performer<EffectOf<Kind>> } = {
   inspect_files: { perform: inspectFiles },
   inspect_call: { perform: inspectTool, isQuiet: () => true },
   inspect_skill: { perform: inspectSkill, isQuiet: () => true },
+  inspect_output: { perform: inspectOutput },
+  inspect_agent: { perform: inspectAgent, isQuiet: () => true },
+  run_agent: { perform: runAgent },
+  stop_agent: { perform: stopAgent },
   run_tool: { perform: runTool, isQuiet: ({ call }) => isQuick(call) },
   // A request is kept as the very bytes that are sent, and all that it holds was masked on its way in.
   write_request: { perform: writeRequest, isQuiet: ({ delayMs }) => delayMs === 0, unmasked: true },

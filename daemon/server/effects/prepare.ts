@@ -102,12 +102,13 @@ async function needsOf(preparing: Preparing, typed: Typed, source: SkillSource):
   return { skills, needsModel: named.length === 0 || named.some(isForModel) };
 }
 
-export const unprepared = ({ preferences, catalog }: ProjectScan, inputs: Fact[]): Preparation => ({
+export const unprepared = (scan: ProjectScan, inputs: Fact[]): Preparation => ({
   inputs,
   after: null,
   model: null,
-  preferences,
-  catalog,
+  preferences: scan.preferences,
+  catalog: scan.catalog,
+  scan,
   mcp: null,
 });
 
@@ -137,10 +138,12 @@ export async function prepare(preparing: Preparing): Promise<Preparation> {
 
   const { changes, mcp, instructions } = await setupChange(preparing, model, paused ?? prompt);
   const inputs = [...changes, ...skills.map(loaded), prepared(prompt, { ...typed, notices })];
-  return { inputs, after: null, model, preferences, catalog, mcp, instructions };
+  return { inputs, after: null, model, preferences, catalog, scan, mcp, instructions };
 }
 
-export const isStillPrepared = ({ held, state }: EffectContext): boolean => held?.preparation.after === state.seq;
+/** A subagent has what its parent's turn read. */
+export const isStillPrepared = ({ held, state }: EffectContext): boolean =>
+  held?.preparation.after === state.seq || state.workspace.setup?.descent !== undefined;
 
 /** A prompt that had to wait is prepared again, since every turn sees the disk as it is then. */
 export async function prepareQueued({ prompt }: EffectOf<'prepare'>, context: EffectContext): Promise<Fact[]> {

@@ -4,24 +4,26 @@ import type { Fact } from '../../../shared/events/index.ts';
 import type { Setup } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
-import { denyRules } from '../../core/calls/policy.ts';
+import { stricter } from '../../core/agents/persona.ts';
 import { type Session, setupOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
 import { outputsFolder, workFolder } from '../../files/home-folders.ts';
 import { MASK } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
-import { plannerOf, siblingOf } from '../../models/choose.ts';
+import { modelForSkill, plannerOf, siblingOf } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { addGrant } from '../../project/grants.ts';
 import { type FolderInstructions, readInstructions } from '../../project/instructions.ts';
 import { callerDay, describeGit } from '../../project/situation.ts';
+import type { AgentDefinition } from '../../skills/agents.ts';
 import { listSkills } from '../../skills/listing.ts';
+import { mainAgent } from '../agents/types.ts';
 import type { ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
 import type { EffectContext, Sender } from './context.ts';
 import { offerTo } from './offer.ts';
-import { basePrompt } from './system-prompt.ts';
+import { agentPrompt, basePrompt } from './system-prompt.ts';
 
 export type Preparing = { resources: Resources; state: Session; prompt: Prompt; sender: Sender; scan: ProjectScan };
 
@@ -35,6 +37,17 @@ function standIns(
   const planner = plannerOf(model, preferences);
   for (const other of [fallback, planner]) if (other) requirePrice(other, options.max_budget_usd);
   return { fallback: fallback?.name === model.name ? null : fallback, planner };
+}
+
+function personaOf(
+  { persona, model: name, effort }: AgentDefinition,
+  base: Model,
+  options: TurnOptions,
+  { preferences }: ProjectScan,
+): NonNullable<Setup['persona']> {
+  const model = name && options.model === undefined && modelForSkill(name, base, preferences);
+  if (model) requirePrice(model, options.max_budget_usd);
+  return { ...persona, ...(model && { model }), ...(effort && { effort }) };
 }
 
 /** Git is asked once for each directory. A later answer would change the system prompt, and so void the cache. */
@@ -80,7 +93,9 @@ export async function setupChange(
     );
   const mcp = await resources.mcp.connect({ ...scan, configs, env: sender.env, conditions: sender.conditions });
   sender.masker.learn(mcp.credentials);
-  const offer = offerTo(model, mcp, denyRules(settings, options));
+  const agent = mainAgent(scan, options);
+  const persona = agent && personaOf(agent, model, options, scan);
+  const offer = await offerTo(model, mcp, { scan, options, persona });
   const listing = offer.tools.some(({ name }) => name === 'Skill') ? catalog.listing() : listSkills([]);
 
   const setup: Setup = sender.masker.json({
@@ -97,9 +112,9 @@ export async function setupChange(
     ...standIns(model, options, scan),
     ...(await situation(preparing, options)),
     system: [
-      options.system_prompt ?? basePrompt(cwd),
+      options.system_prompt ?? (agent ? await agentPrompt(agent, scan) : basePrompt(cwd)),
       offer.instructions,
-      instructions.text,
+      agent?.instructed !== false && instructions.text,
       options.append_system_prompt,
     ]
       .filter(Boolean)
@@ -107,8 +122,9 @@ export async function setupChange(
     listing: listing.text,
     listed: listing.listed,
     tools: offer.tools,
-    settings,
-    warnings: [scan, instructions, listing, mcp, offer].flatMap(({ warnings }) => warnings),
+    settings: { ...settings, mode: stricter(settings.mode, persona?.mode) },
+    ...((persona || state.workspace.setup?.persona) && { persona: persona ?? null }),
+    warnings: [scan, instructions, listing, mcp, offer, agent].flatMap((part) => part?.warnings ?? []),
   });
   const before = new Map(Object.entries(state.workspace.setup ?? {}));
   const changed = Object.entries(setup).filter(([field, value]) => !isDeepStrictEqual(value, before.get(field)));

@@ -66,22 +66,27 @@ exec ${quote(process.execPath)} "$client" "$@"
 `;
 }
 
+/** It names the output folder. */
+export const invocationOf = (state: Session): string | null =>
+  (steppingRun(state) ?? state.flow.runs.at(-1) ?? setupOf(state).descent)?.invocation ?? null;
+
 /** The client's environment, less the database's password, and with what a skill's scripts need. */
 function toolEnvironment(call: CallRequest, context: EffectContext): Record<string, string> {
   const { state, home } = context;
-  const { folders } = setupOf(state);
-  const { sender } = heldBy(context);
+  const { folders, descent } = setupOf(state);
+  const { sender, preparation } = heldBy(context);
   const env = withoutDatabasePassword(sender.env);
   const owner = state.flow.runs.find(({ id }) => id === call.inline)?.skill;
-  const output = join(folders.outputs, (steppingRun(state) ?? state.flow.runs.at(-1))?.invocation ?? 'general');
+  const output = join(folders.outputs, invocationOf(state) ?? 'general');
   for (const folder of [folders.work, output]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   return {
     ...env,
     ...call.env,
     ...(owner && secretsFor(owner, sender)),
     ...(owner && call.step !== undefined && { CLAUDE_SKILL_DIR: folderOf(owner), CLAUDE_SESSION_ID: state.id }),
-    PATH: [commandFolder(home), env.PATH ?? '/usr/local/bin:/usr/bin:/bin'].join(delimiter),
-    ANNAL_SESSION: state.id,
+    PATH: [commandFolder(home), env.PATH ?? '/usr/local/bin:/usr/bin:/bin', ...preparation.scan.bins].join(delimiter),
+    // A subagent's tool can no more answer the root's questions than the root's own can.
+    ANNAL_SESSION: descent?.root ?? state.id,
     ANNAL_TOOL_CALL: call.id,
     ANNAL_WORK_DIR: folders.work,
     ANNAL_OUTPUT_DIR: output,
@@ -156,13 +161,12 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     },
     search: (request) => askAside({ ...request, purpose: 'search' }, context),
     env: sender.env,
-    outputSchema: turnOf(state).prompt.options.json_schema,
     inSkill: (path) => catalog.contains(path),
     seen: (path) => state.workspace.seen.findLast((file) => file.path === path),
   };
 }
 
-function inspected({ id, name, context }: CallRequest, inspection: Inspection & { notices?: string[] }): Fact {
+export function inspected({ id, name, context }: CallRequest, inspection: Inspection & { notices?: string[] }): Fact {
   return { type: 'tool.inspected', actor: 'daemon', data: { context, call: id, name, ...inspection } };
 }
 

@@ -60,12 +60,12 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
 
     resume: (params, caller) => submit(params, caller, () => admitResume(runtime, params, caller)),
 
-    async attach({ session, after }, caller) {
+    async attach({ session, after, subagents }, caller) {
       const { id, imported } = await findSession(store, session);
       const { turn, queue, reported } = (await sessions.state(id)).turns;
       const running = imported ? undefined : turn && !turn.paused ? turn.latest : queue[0];
       const prompt = running?.seq ?? reported?.prompt;
-      const watching = { after, until: running ? 0 : (reported?.seq ?? 0) };
+      const watching = { after, subagents, until: running ? 0 : (reported?.seq ?? 0) };
       const end = prompt && (await streamTurn(runtime, await watchStored(runtime, id, prompt), caller, watching));
       if (!end) throw refusal(`session ${id} has had no turn. Send it a prompt with "annal -r ${id} -p".`);
       if (end.exit !== 3 || (!imported && openQuestion((await sessions.state(id)).turns))) return end;

@@ -7,6 +7,7 @@ import type { Caller } from '../../caller.ts';
 import { openQuestion } from '../../core/turn/state.ts';
 import { readEvents } from '../../store/event-store.ts';
 import { decodeEvent, type StoredEvent } from '../../store/stored-event.ts';
+import { coveredBy } from '../agents/stream.ts';
 import { builtInTools } from '../effects/offer.ts';
 import { faultPoint } from '../fault-points.ts';
 import { Follower } from '../sessions/follower.ts';
@@ -25,6 +26,7 @@ export type Watched = {
 
 type Watching = {
   detach?: boolean | undefined;
+  subagents?: boolean | undefined;
   /** Events up to here have been received already. */
   after?: number | undefined;
   /** The turn went on after its first report, up to this one. */
@@ -92,6 +94,8 @@ export async function streamTurn(
       inTurn ||= steers || ((event.type === 'turn.started' || event.type === 'turn.resumed') && isOwn(event));
       if (!inTurn || !EVENTS[event.type].streamed) continue;
 
+      if (event.seq > after && watching.subagents)
+        for await (const covered of coveredBy(runtime.store, event)) await caller.send(covered);
       if (event.seq > after) await caller.send(item);
       if (event.type === 'question.asked') question = event.data;
       if (

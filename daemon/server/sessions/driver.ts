@@ -6,9 +6,8 @@ import { currentPrompt } from '../../core/turn/control.ts';
 import { activeTurn } from '../../core/turn/state.ts';
 import { pacer } from '../../files/pace.ts';
 import { FencedError } from '../../store/event-store.ts';
-import type { EffectContext, HeldPrompt, Writers } from '../effects/context.ts';
+import type { Driving, EffectContext, HeldPrompt, Writers } from '../effects/context.ts';
 import { isQuiet, perform } from '../effects/perform.ts';
-import type { Resources } from '../resources.ts';
 import type { Journal } from './journal.ts';
 
 const LEASE_CHECK_MS = 2000;
@@ -23,7 +22,7 @@ type Task = { abort: AbortController; quiet: boolean };
 /** Joins the core to the world: starts the effects that it wants, stops the others, and records each outcome. */
 export class Driver {
   readonly journal: Journal;
-  readonly #resources: Resources;
+  readonly #resources: Driving;
   readonly #writers: Writers;
   /** The queued and running prompts, by `seq`. Their clients' credentials are held here and nowhere else. */
   readonly #held = new Map<number, HeldPrompt>();
@@ -36,7 +35,7 @@ export class Driver {
   #recorded = false;
   #fault: { error: unknown } | null = null;
 
-  constructor(resources: Resources, journal: Journal, writers: Writers) {
+  constructor(resources: Driving, journal: Journal, writers: Writers) {
     this.#resources = resources;
     this.journal = journal;
     this.#writers = writers;
@@ -115,7 +114,8 @@ export class Driver {
     const isWanted = (): boolean => this.#tasks.get(effect.key) === task;
     if (!task.quiet || this.journal.staged >= EVENTS_PER_COMMIT) await this.journal.commit();
     await this.#pause();
-    const inputs = isWanted() ? await perform(effect, context) : [];
+    const performing = isWanted() ? perform(effect, context) : Promise.resolve([]);
+    const inputs = await performing.catch((error: unknown) => (isWanted() ? Promise.reject(error) : []));
     if (!isWanted()) return;
     this.#tasks.delete(effect.key);
     await this.journal.recordInSlices(inputs, context.held?.sender.command ?? RECOVERY);

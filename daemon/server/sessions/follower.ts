@@ -4,7 +4,7 @@ import { readEvents } from '../../store/event-store.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
 import { type News, scratchKey } from '../feed.ts';
 import { readLive } from '../live.ts';
-import type { Runtime } from './sessions.ts';
+import type { Resources } from '../resources.ts';
 
 /** Past this much unread news, a follower lets go of it and reads the store instead. */
 const BACKLOG = 256;
@@ -18,6 +18,8 @@ type Followed =
   | Piece
   | { kind: 'failed'; error: unknown }
   | { kind: 'caught_up' };
+
+type Runtime = Pick<Resources, 'store' | 'feed' | 'recover'>;
 
 /** A session's events from some `seq` on, each once and in order, with each reply's text as deltas before its event. */
 export class Follower {
@@ -115,7 +117,7 @@ export class Follower {
   }
 
   async #sleep(signal: AbortSignal): Promise<void> {
-    const { store, sessions } = this.#runtime;
+    const { store, recover } = this.#runtime;
     await new Promise<void>((resolve) => {
       const wake = (): void => {
         clearTimeout(timer);
@@ -128,8 +130,8 @@ export class Follower {
       this.#wake = wake;
     });
     if (this.#inbox.length > 0 || signal.aborted) return;
-    // Reading the state also recovers the session if the machine that ran it is gone.
-    await sessions.state(this.#session);
+    // The machine that ran it may be gone.
+    await recover(this.#session);
     this.#inbox.push({ kind: 'changed' });
   }
 }

@@ -3,10 +3,9 @@ import type { Data, Fact } from '../../../shared/events/index.ts';
 import { overdueQuestion } from '../../core/steps/approval.ts';
 import { isBusy } from '../../core/turn/state.ts';
 import { FencedError } from '../../store/event-store.ts';
-import { Writers } from '../effects/context.ts';
+import { type Driving, Writers } from '../effects/context.ts';
 import { faultPoint } from '../fault-points.ts';
 import { readLive } from '../live.ts';
-import type { Resources } from '../resources.ts';
 import { Driver, RECOVERY } from './driver.ts';
 import { type Folded, foldLog, isStillStored, loadSnapshot, nothingFolded, saveSnapshot } from './folding.ts';
 import { Journal } from './journal.ts';
@@ -32,7 +31,7 @@ export type Wait = () => Promise<void>;
 /** One session in this daemon. It holds the session's lease only while it has work, and lets that in one at a time. */
 export class SessionRunner {
   readonly #id: string;
-  readonly #resources: Resources;
+  readonly #resources: Driving;
   #state: State = { status: 'unloaded' };
   #writers = new Writers();
   #snapshotSeq = 0;
@@ -40,7 +39,7 @@ export class SessionRunner {
   #callers = 0;
   lastUsed = performance.now();
 
-  constructor(resources: Resources, id: string) {
+  constructor(resources: Driving, id: string) {
     this.#resources = resources;
     this.#id = id;
   }

@@ -4,6 +4,7 @@ import { runningTools } from '../../core/calls/results.ts';
 import type { Session } from '../../core/session.ts';
 import type { Signal } from '../../store/event-store.ts';
 import type { Commands } from '../commands.ts';
+import type { Driving } from '../effects/context.ts';
 import type { Resources } from '../resources.ts';
 import type { Driver } from './driver.ts';
 import type { Folded } from './folding.ts';
@@ -16,13 +17,24 @@ const LEASE_POLL_MS = 500;
 
 /** The sessions that this daemon has in memory. */
 export class Sessions {
-  readonly #resources: Resources;
+  readonly #resources: Driving;
   readonly #runners = new Map<string, SessionRunner>();
   readonly #sweeper = setInterval(() => this.#sweep(), IDLE_MS / 5).unref();
   #closed = false;
 
   constructor(resources: Resources) {
-    this.#resources = resources;
+    const subagents: Driving['subagents'] = {
+      state: async (id) => (await this.#load(id).read()).state,
+      record: (id, command, make, onWait) =>
+        this.#load(id).write(
+          async (driver) => {
+            for (const { input, held } of make(driver.journal.state)) driver.record(input, command, held);
+            await driver.journal.commit();
+          },
+          () => onWait().then(() => resources.feed.next(id, LEASE_POLL_MS)),
+        ),
+    };
+    this.#resources = { ...resources, subagents };
     resources.store.onSignal((signal) => this.#hear(signal));
   }
 
@@ -108,6 +120,10 @@ export class Sessions {
 
   #runner(id: string): SessionRunner {
     this.#refuseIfClosed();
+    return this.#load(id);
+  }
+
+  #load(id: string): SessionRunner {
     const known = this.#runners.get(id);
     if (known) return known;
     this.#sweep();
