@@ -3,6 +3,7 @@ import { refusal } from '../../../shared/errors.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Effort, PermissionMode, Provider } from '../../../shared/events/values.ts';
 import { FORMATS, type OutputFlags } from '../print/printer.ts';
+import { flagFile, flagObject, settingsFlag } from './files.ts';
 import { duration } from './times.ts';
 import { absolutePath, dollars, folder, mcpConfig, nonEmpty, repeated, rules, wholeNumber } from './values.ts';
 
@@ -27,6 +28,14 @@ export type TurnFlags = OutputFlags & {
   maxBudgetUsd?: number;
   systemPrompt?: string;
   appendSystemPrompt?: string;
+  systemPromptFile?: string;
+  appendSystemPromptFile?: string;
+  jsonSchema?: string;
+  settings?: string;
+  tools?: string[];
+  agent?: string;
+  agents?: string;
+  pluginDir?: string[];
   mcpConfig?: string[];
   requireSkill?: true;
   timeout?: number;
@@ -50,12 +59,23 @@ export function addTurnFlags(command: Command): Command {
     .option('--fallback-model <name>', 'takes over for the turn if the model is overloaded', nonEmpty)
     .addOption(new Option('--effort <level>', 'how hard the model thinks').choices(EFFORTS))
     .option('--system-prompt <text>', 'replace the system prompt')
+    .addOption(
+      new Option('--system-prompt-file <path>', 'the same, from a file').argParser(nonEmpty).conflicts('systemPrompt'),
+    )
     .option('--append-system-prompt <text>', 'add to the system prompt')
+    .option('--append-system-prompt-file <path>', 'the same, from a file', nonEmpty)
+    .option('--json-schema <json>', 'end with a value that fits this schema: JSON, or its file', nonEmpty)
     .option('--max-turns <n>', 'the most model steps in a turn (default: 200)', wholeNumber(1))
     .option('--max-budget-usd <amount>', 'stop the turn once it has cost this much', dollars)
     .option('--timeout <duration>', 'stop the turn after this long, such as 90s or 10m', duration)
     .option('--cancel-on-exit', 'cancel the turn if this command is killed')
+    .optionsGroup('Settings, agents and plugins:')
+    .option('--settings <json>', "settings that outrank the project's: JSON, or its file", nonEmpty)
+    .option('--agent <name>', 'run as this agent', nonEmpty)
+    .option('--agents <json>', 'define more agents by name: JSON, or its file', nonEmpty)
+    .option('--plugin-dir <dir>', 'load a plugin; may be repeated', repeated(folder))
     .optionsGroup('Permissions and tools:')
+    .option('--tools <rules...>', 'offer only these: "" for none, default for all', repeated(rules))
     .addOption(new Option('--permission-mode <mode>', 'what tools may do unasked').choices(MODES))
     .option('--allowedTools <rules...>', 'allow these, such as "Bash(git *)" Edit', repeated(rules))
     .addOption(otherSpelling('--allowed-tools <rules...>'))
@@ -90,7 +110,14 @@ function permissionMode({ permissionMode: mode, dangerouslySkipPermissions }: Tu
   throw refusal(`--dangerously-skip-permissions contradicts --permission-mode ${mode}. Give one of them.`);
 }
 
-export function turnOptions(flags: TurnFlags): TurnOptions {
+async function appendedPrompt(flags: TurnFlags): Promise<string | undefined> {
+  const { appendSystemPrompt: text, appendSystemPromptFile: path } = flags;
+  if (path === undefined) return text;
+  return `${text ? `${text}\n\n` : ''}${await flagFile('--append-system-prompt-file', path)}`;
+}
+
+export async function turnOptions(flags: TurnFlags): Promise<TurnOptions> {
+  const { systemPromptFile, jsonSchema, settings, agents, tools } = flags;
   return {
     model: flags.model,
     provider: flags.provider,
@@ -104,8 +131,14 @@ export function turnOptions(flags: TurnFlags): TurnOptions {
     timeout_ms: flags.timeout,
     max_turns: flags.maxTurns,
     max_budget_usd: flags.maxBudgetUsd,
-    system_prompt: flags.systemPrompt,
-    append_system_prompt: flags.appendSystemPrompt,
+    system_prompt: systemPromptFile ? await flagFile('--system-prompt-file', systemPromptFile) : flags.systemPrompt,
+    append_system_prompt: await appendedPrompt(flags),
+    json_schema: jsonSchema ? await flagObject('--json-schema', jsonSchema) : undefined,
+    settings: settings && (await settingsFlag(settings)),
+    tools: tools?.includes('default') ? undefined : tools,
+    agent: flags.agent,
+    agents: agents ? await flagObject('--agents', agents) : undefined,
+    plugin_dirs: flags.pluginDir,
     mcp_config: flags.mcpConfig,
     require_skill: flags.requireSkill,
     wait: flags.wait,

@@ -10,7 +10,13 @@ import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../ar
 import { promptEachLine, promptOnce } from '../print/prompts.ts';
 
 type Flags = SessionFlags &
-  TurnFlags & { print?: true; steer?: true; remember?: 'session' | 'project'; inputFormat: string };
+  TurnFlags & {
+    print?: true;
+    steer?: true;
+    remember?: 'session' | 'project';
+    inputFormat: string;
+    sessionPersistence: boolean;
+  };
 
 const EXAMPLES = `
 Examples:
@@ -33,6 +39,7 @@ export function definePrompt(program: Command, client: Client): void {
     .allowExcessArguments()
     .addHelpText('after', EXAMPLES)
     .option('-p, --print', 'run one turn, print its reply and exit')
+    .option('--no-session-persistence', 'with -p, delete the session once it is over')
     .addOption(new Option('--steer', 'join the turn that is under way, at its next step').conflicts('answer'))
     .addOption(
       new Option('--remember <scope>', "with a yes: allow the question's rules from now on").choices([
@@ -58,11 +65,21 @@ function isInteractive(flags: Flags): boolean {
   return !isScripted && outputFormat === 'text' && inputFormat === 'text' && atTerminal();
 }
 
+function isEphemeral(flags: Flags): boolean {
+  if (flags.sessionPersistence) return false;
+  if (isInteractive(flags)) throw refusal('--no-session-persistence is for scripts. Add -p, or leave it out.');
+  if ((flags.continue || flags.resume || flags.answer) && !flags.forkSession) {
+    throw refusal('--no-session-persistence cannot go on in a stored session. Add --fork-session to use a copy.');
+  }
+  return true;
+}
+
 async function prompt(client: Client, [text, extra]: string[], flags: Flags): Promise<void> {
   if (extra !== undefined) {
     throw refusal(`the prompt must be one argument, but "${clip(extra)}" follows it. Put it in quotes.`);
   }
-  const options = { ...turnOptions(flags), steer: flags.steer, remember: flags.remember };
+  const ephemeral = isEphemeral(flags) || undefined;
+  const options = { ...(await turnOptions(flags)), steer: flags.steer, remember: flags.remember, ephemeral };
   const start = { target: targetOf(flags), options, files: flags.file ?? [] };
   const pick = flags.resume === true;
   if (isInteractive(flags)) return openTerminalUi(client, { ...start, prompt: text, pick });

@@ -147,7 +147,7 @@ async function turnParams(flags: RerunFlags): Promise<Omit<ParamsOf<'resume'>, '
   return {
     command: newCommandId(),
     target: targetOf(flags),
-    options: turnOptions(flags),
+    options: await turnOptions(flags),
     files: flags.file,
     stdin: flags.stdin && (await readData(true)),
     detach: flags.detach,

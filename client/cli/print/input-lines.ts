@@ -1,10 +1,9 @@
 import { refusal } from '../../../shared/errors.ts';
+import { isObject } from '../../../shared/json.ts';
 import { FRAME_BYTES } from '../../../shared/limits.ts';
 import { decodePieces } from '../../../shared/text.ts';
 
 const EXAMPLE = '{"type":"user","message":{"role":"user","content":"…"}}';
-
-const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 
 async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<string> {
   let partial = '';
