@@ -34,3 +34,5 @@ export const FRAME_BYTES = 8 * MB;
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** Between two attempts at a model request, whatever the server asks for. */
 export const LONGEST_RETRY_WAIT_MS = 60_000;
+/** Each of a hook's outputs. */
+export const HOOK_OUTPUT_BYTES = 4 * MB;

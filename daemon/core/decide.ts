@@ -1,9 +1,12 @@
 import { type Event, type Fact, isSideRequest } from '../../shared/events/index.ts';
 import { heldLock } from '../../shared/wording.ts';
+import { findCall } from './calls/state.ts';
 import { applySummary } from './context/compaction.ts';
 import { giveInstructions } from './context/instructions.ts';
 import { Draft } from './draft.ts';
 import { failRun, recordOutputs } from './flow/runs.ts';
+import { afterCall } from './hooks/calls.ts';
+import { hookEnded } from './hooks/verdicts.ts';
 import { nextStep } from './pending.ts';
 import type { Session } from './session.ts';
 import { countApproval, expire, reject } from './steps/approval.ts';
@@ -64,6 +67,10 @@ function react(draft: Draft, input: Fact, before: Session): void {
     case 'tool.finished':
       giveInstructions(draft, input.data);
       tellOfOwnCommand(draft, input.data);
+      afterCall(draft, findCall(before.turns.turn?.calls ?? [], input.data.call), input.data);
+      break;
+    case 'hook.ended':
+      hookEnded(draft, input.data);
       break;
     case 'model.responded':
       if (input.data.purpose === 'summary') applySummary(draft, input.data.text, before);

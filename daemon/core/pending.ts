@@ -9,6 +9,8 @@ import { executionStep, returnFromFork } from './flow/execution.ts';
 import { lockStep } from './flow/lock.ts';
 import { settleStep } from './flow/settle.ts';
 import { gatedRuns, openRuns } from './flow/state.ts';
+import { awaitsHooks, runningHooks } from './hooks/start.ts';
+import { beforeStop } from './hooks/turn.ts';
 import { rulesOf } from './rules.ts';
 import type { Session } from './session.ts';
 import type { Effect, Step } from './step.ts';
@@ -26,7 +28,9 @@ import type { Turn } from './turn/turn.ts';
 /** Every effect that the session wants now. */
 export function pending(state: Session): Effect[] {
   const step = nextStep(state);
-  return typeof step === 'function' ? [] : step.concat(deadlines(state.turns), agentsAtWork(state, step));
+  return typeof step === 'function'
+    ? []
+    : step.concat(deadlines(state.turns), agentsAtWork(state, step), runningHooks(state));
 }
 
 /** They are followed beside whatever else the turn does, until it is to end. */
@@ -40,6 +44,7 @@ export function nextStep(state: Session): Step {
   const holding = holdingStep(state);
   if (holding) return holding;
   const turn = activeTurn(state.turns);
+  if (awaitsHooks(state)) return turn ? underWay(state, turn) : [];
   if (!turn) {
     if (waitsForNothing(state.turns)) return (draft) => draft.emit('turn.stopping', { cause: 'abandoned' });
     const prompt = nextPrompt(state);
@@ -73,6 +78,7 @@ function turnStep(state: Session, turn: Turn): Step {
   if (result) return result;
   const ending = forcedEnding(state, turn);
   if (ending) return stopAgents(state) ?? unwindingStep(state, ending.error ?? '') ?? closingStep(state, ending);
+  if (turn.prompt.options.leaves) return closingStep(state, { outcome: 'done' });
   if (turn.prompt.options.shell) return ownCommandStep(state) ?? closingStep(state, finished(state));
   if (isCompaction(turn.prompt)) return compactionStep(state) ?? closingStep(state, finished(state));
 
@@ -84,8 +90,8 @@ function turnStep(state: Session, turn: Turn): Step {
   if (calling) return calling;
   if (turn.needsReply) return replyStep(state);
   if (awaitedAgents(state).length > 0) return [];
-  if (currentConversation(state.contexts).run !== null) return returnFromFork;
+  if (currentConversation(state.contexts).run !== null) return beforeStop(state) ?? returnFromFork;
   if (gatedRuns(state.flow).length > 0 && !openQuestion(state.turns)) return settleStep(state);
   const done = finished(state);
-  return (done.outcome === 'done' && outputStep(turn)) || closingStep(state, done);
+  return (done.outcome === 'done' && (outputStep(turn) ?? beforeStop(state))) || closingStep(state, done);
 }

@@ -3,6 +3,7 @@ import type { Setup } from '../../shared/events/session.ts';
 import { evolveAgents, type Subagent } from './agents/state.ts';
 import { type Contexts, currentConversation, evolveContexts, NO_CONTEXTS } from './context/state.ts';
 import { evolveFlow, type FlowState, NO_FLOW } from './flow/state.ts';
+import { evolveHooks, type Hooks, NO_HOOKS } from './hooks/state.ts';
 import { evolveJobs, type Job } from './jobs.ts';
 import { evolveTurns, NO_TURNS, type Turns, withSideSpend } from './turn/state.ts';
 import { modeOf, type Turn } from './turn/turn.ts';
@@ -18,6 +19,7 @@ export type Session = {
   contexts: Contexts;
   jobs: Job[];
   agents: Subagent[];
+  hooks: Hooks;
 };
 
 export function initialSession(id: string): Session {
@@ -30,6 +32,7 @@ export function initialSession(id: string): Session {
     contexts: NO_CONTEXTS,
     jobs: [],
     agents: [],
+    hooks: NO_HOOKS,
   };
 }
 
@@ -49,6 +52,7 @@ export function evolve(state: Session, event: Event): Session {
     turns,
     flow,
     jobs: evolveJobs(state.jobs, event),
+    hooks: evolveHooks(state.hooks, event, state.turns),
     agents: evolveAgents(state.agents, event, turn, currentConversation(state.contexts).run),
     contexts: evolveContexts(state.contexts, event, { turn: turn?.id ?? 0, setup, mode, runs: flow.runs }),
   };

@@ -1,7 +1,9 @@
+import type { Hook } from '../../shared/events/hook.ts';
 import type { Purpose } from '../../shared/events/model.ts';
 import type { Subagent } from './agents/state.ts';
 import type { CallRequest } from './calls/state.ts';
 import type { Draft } from './draft.ts';
+import type { Occasion } from './hooks/state.ts';
 import type { ModelRequest } from './message.ts';
 import type { Prompt } from './turn/turn.ts';
 
@@ -20,6 +22,7 @@ export type Effect = {
   | { kind: 'inspect_output'; call: CallRequest }
   | { kind: 'run_agent'; agent: Subagent }
   | { kind: 'stop_agent'; agent: Subagent }
+  | { kind: 'run_hook'; occasion: Occasion; hook: Hook; index: number }
   | { kind: 'run_tool'; call: CallRequest }
   | { kind: 'write_request'; purpose: Purpose; request: ModelRequest; delayMs: number }
   | { kind: 'await_reply'; request: number; context: number; purpose: Purpose; runs: string[] }

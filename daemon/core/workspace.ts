@@ -111,6 +111,8 @@ export function evolveWorkspace(workspace: Workspace, event: Event): Workspace {
       const seen = file ? withSeen(workspace.seen, file, shownBy(event.data)) : workspace.seen;
       return { ...workspace, shellCwd: cwd, seen, spilled: remember(workspace.spilled, [spill?.blob]) };
     }
+    case 'hook.ended':
+      return { ...workspace, spilled: remember(workspace.spilled, [event.data.spill?.blob]) };
     case 'todos.changed':
       return { ...workspace, todos: event.data.todos };
     case 'run.restarted':

@@ -112,6 +112,14 @@ export function withoutDatabasePassword(env: Readonly<Record<string, string>>): 
   return PGPASSWORD === undefined || url ? rest : { ...rest, PGPASSWORD };
 }
 
+/** An environment for a hook: without the providers' variables, or any other that holds one of their keys. */
+export function withoutModelKeys(env: Readonly<Record<string, string>>): Record<string, string> {
+  const keys = keysIn(env);
+  const isKept = ([name, value]: [string, string]): boolean =>
+    !/^(ANTHROPIC|OPENAI|OPENROUTER)_/.test(name) && keys.every((key) => !value.includes(key));
+  return Object.fromEntries(Object.entries(env).filter(isKept));
+}
+
 /** As it is, in a URL and in JSON. Bytes are masked as Latin-1 text, which spells what is beyond ASCII in its own way. */
 function spellingsOf(secret: string): string[] {
   const forms = [secret, encodeURIComponent(secret.toWellFormed()), JSON.stringify(secret).slice(1, -1)];

@@ -123,3 +123,6 @@ export const Flag = z.pipe(
 export const textOutcome = (text: string, error = false): ToolOutcome => ({ parts: [{ type: 'text', text }], error });
 
 export const CANCELLED_NOTE = 'Stopped: the turn was cancelled.';
+
+/** Set in a command's environment to what its shell runs first. */
+export const PRELUDE_VARIABLE = 'ANNAL_PRELUDE';

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { entry } from './entry.ts';
-import { Count, JsonObject, Seq, Strings } from './values.ts';
+import { Count, JsonObject, Seq, Spill, Strings } from './values.ts';
 
 export const HookEvent = z.enum([
   'SessionStart',
@@ -59,8 +59,9 @@ export const HookVerdict = z.partial(
     reason: z.string(),
     /** The turn is to end, for this reason. */
     stop: z.string(),
-    /** For the model. */
+    /** For the model. Of a long one it is an excerpt, which names the `spill`. */
     context: z.string(),
+    spill: Spill,
     /** For the user. */
     message: z.string(),
     /** In place of the call's own. */
@@ -86,5 +87,7 @@ export const hookEvents = {
     }),
   ),
   /** Of the hook at `index` in the `hooks.started` at `started`. */
-  'hook.ended': entry('input', z.extend(HookVerdict, { started: Seq, index: Count, event: HookEvent })),
+  'hook.ended': entry('input', z.extend(HookVerdict, { started: Seq, index: Count, event: HookEvent }), {
+    blobs: ({ spill }) => (spill ? [spill.blob] : []),
+  }),
 };

@@ -20,10 +20,10 @@ import { todoWrite } from '../tools/todo-write.ts';
 import { CUT_OFF_CALL } from '../turn/remedies.ts';
 import type { Turn } from '../turn/turn.ts';
 import { limitRefusal } from './limits.ts';
-import { permissionStep } from './permit.ts';
+import { hookedStep, permissionStep } from './permit.ts';
 import { policyOf } from './policy.ts';
 import { nextCall, refuseCall, requestOf, runningTools } from './results.ts';
-import { traitsOf } from './state.ts';
+import { NO_ACCESS, traitsOf } from './state.ts';
 
 /** The tools that act on the session itself, so that the core answers them. */
 const FIRST_TOOLS = [skill, askUserQuestion, setParameters, skillState, enterPlanMode, exitPlanMode];
@@ -80,7 +80,8 @@ function callStep(state: Session, toolCall: ToolCall): Step {
   if (!coreTool) return permissionStep(state, call);
   if (isToolDenied({ tool: name, kind: coreTool.access }, policyOf(state).deny))
     return (draft) => refuseCall(draft, call, 'rule', `A deny rule forbids ${name}.`);
-  return coreTool.step(state, call);
+  // One that has an access is inspected first, and meets its hooks then.
+  return (!coreTool.access && hookedStep(state, call, NO_ACCESS)) || coreTool.step(state, call);
 }
 
 function gateReason(state: Session): string {

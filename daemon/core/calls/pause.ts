@@ -1,6 +1,7 @@
 import type { Question } from '../../../shared/events/question.ts';
 import { liveAgents, mayPause, titleOf } from '../agents/next.ts';
 import type { Draft } from '../draft.ts';
+import { announce } from '../hooks/turn.ts';
 import type { Session } from '../session.ts';
 import type { Step } from '../step.ts';
 import { reportOf } from '../turn/closing.ts';
@@ -10,7 +11,9 @@ import { runningTools } from './results.ts';
 export function pauseStep(state: Session, question: (draft: Draft) => Question): Step {
   if (runningTools(state).length > 0 || !mayPause(state)) return [];
   return (draft) => {
-    draft.emit('question.asked', question(draft));
+    const asked = question(draft);
+    draft.emit('question.asked', asked);
+    announce(draft, asked);
     draft.emit('turn.paused', reportOf(draft.state, { outcome: 'waiting' }));
   };
 }

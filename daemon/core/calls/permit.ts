@@ -2,10 +2,11 @@ import type { Question } from '../../../shared/events/question.ts';
 import type { Access, Inspection, Target } from '../../../shared/events/tool.ts';
 import { who } from '../../../shared/wording.ts';
 import type { Draft } from '../draft.ts';
+import { beforeAsking, beforeCall, rulingOn } from '../hooks/calls.ts';
 import { filesUsedBy, judge } from '../permissions/judge.ts';
 import { rulesOf } from '../rules.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
-import type { Effect, Step } from '../step.ts';
+import type { Act, Effect, Step } from '../step.ts';
 import { steppingRun } from '../steps/current.ts';
 import { limitRefusal } from './limits.ts';
 import { pauseStep } from './pause.ts';
@@ -30,28 +31,58 @@ export function permissionStep(state: Session, call: CallRequest, { inspect, sta
   // A skill's own commands are its author's, but no subagent gets round its limits by loading one.
   const limit = (call.inline === null || setupOf(state).descent) && limitRefusal(state, call.name, access);
   if (limit) return (draft) => refuseCall(draft, call, 'gate', limit);
+  const hooked = hookedStep(state, call, access);
+  if (hooked) return hooked;
   const judgement = judgeCall(state, call, access);
   if (judgement.verdict === 'deny') return (draft) => refuseCall(draft, call, 'rule', judgement.reason);
   const { refusal } = inspection;
   if (refusal !== undefined) return (draft) => refuseCall(draft, call, 'invalid', refusal);
+
   const changes = changesSinceAsked(state, inspection, approval);
-  if (changes.length > 0 || (judgement.verdict === 'ask' && !approval)) {
-    const rules = judgement.verdict === 'ask' ? judgement.rules : [];
-    return pauseStep(state, (draft) => permissionQuestion(draft, call, inspection, rules, changes));
-  }
-  const answerer = approval?.by.by_tool ? who(approval.by) : 'the user';
+  const rules = judgement.verdict === 'ask' ? judgement.rules : [];
+  const ask = (): Step => pauseStep(state, (draft) => permissionQuestion(draft, call, inspection, rules, changes));
+  if (changes.length > 0) return ask();
+  const answerer = approval ? (approval.by.by_tool ? who(approval.by) : 'the user') : 'a PermissionRequest hook';
+  if (judgement.verdict === 'ask' && !approval && rulingOn(state, 'PermissionRequest', call.id).decision !== 'allow')
+    return beforeAsking(state, call, access, rules) ?? ask();
   return (draft) => {
     startCall(draft, call, judgement.verdict === 'allow' ? judgement.permit : `${answerer} said yes`);
     started?.(draft, access);
   };
 }
 
+/** Runs the call's hooks, and refuses it if one says no. Null once it may be judged. */
+export function hookedStep(state: Session, call: CallRequest, access: Access): Act | null {
+  for (const event of ['PreToolUse', 'PermissionRequest'] as const) {
+    const { decision, reason } = rulingOn(state, event, call.id);
+    if (decision === 'block')
+      return (draft) => refuseCall(draft, call, 'hook', `A ${event} hook blocked this call: ${reason}`);
+  }
+  return beforeCall(state, call, access);
+}
+
+/** A hook's yes stands in for the user's, and so lifts no rule and no plan mode. */
+function judgeHooked(state: Session, call: CallRequest, access: Access): ReturnType<typeof judge> {
+  const policy = policyOf(state);
+  const judgement = judge(call.name, access, policy);
+  const { decision, reason } = rulingOn(state, 'PreToolUse', call.id);
+  if (decision === 'ask' && judgement.verdict !== 'deny') {
+    if (policy.mode !== 'dontAsk') return { verdict: 'ask', rules: [] };
+    return {
+      verdict: 'deny',
+      reason: `Permission denied: a hook wants the user asked, and the mode is dontAsk. ${reason}`,
+    };
+  }
+  if (decision !== 'allow' || judgement.verdict === 'allow' || policy.mode === 'plan') return judgement;
+  const unasked = judge(call.name, access, { ...policy, mode: 'bypassPermissions' });
+  return unasked.verdict === 'allow' ? { verdict: 'allow', permit: 'a PreToolUse hook said yes' } : judgement;
+}
+
 /** A step's command is granted where its skill's `allowed-tools` would be, and for that call alone. */
 function judgeCall(state: Session, call: CallRequest, access: Access): ReturnType<typeof judge> {
-  const policy = policyOf(state);
   const run = call.step === undefined ? undefined : steppingRun(state);
-  if (!run || run.skill.withheld) return judge(call.name, access, policy);
-  const judgement = judge(call.name, access, { ...policy, allow: [call.name] });
+  if (!run || run.skill.withheld) return judgeHooked(state, call, access);
+  const judgement = judge(call.name, access, { ...policyOf(state), allow: [call.name] });
   const permit = `${run.procedure.failure === null ? `step ${call.step}` : 'on_failure'} of /${run.skill.name}`;
   return judgement.verdict === 'allow' ? { ...judgement, permit } : judgement;
 }
@@ -120,9 +151,14 @@ function permissionQuestion(
   changes: string[],
 ): Question {
   const again = changes.length > 0 ? [`Since you were asked: ${changes.join('; ')}.`] : [];
-  const text = [...again, `Allow ${call.name} to ${subjectOf(call, access)}`, ...withheldGrants(draft.state)].join(
-    '\n',
-  );
+  const hooks = rulingOn(draft.state, 'PreToolUse', call.id);
+  const why = hooks.decision === 'ask' ? [`A hook wants you asked: ${hooks.reason}`] : [];
+  const text = [
+    ...again,
+    ...why,
+    `Allow ${call.name} to ${subjectOf(call, access)}`,
+    ...withheldGrants(draft.state),
+  ].join('\n');
   const tool = { name: call.name, input: call.input };
   return { id: draft.newId('question'), kind: 'permission', text, tool, rules, ...(diff !== undefined && { diff }) };
 }

@@ -3,6 +3,7 @@ import type { ToolCall } from '../../../shared/events/model.ts';
 import { toolName } from '../../../shared/rules.ts';
 import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
+import { afterCall, rewrittenInput } from '../hooks/calls.ts';
 import { rulesOf } from '../rules.ts';
 import type { Session } from '../session.ts';
 import { type CallRequest, findCall, traitsOf } from './state.ts';
@@ -11,7 +12,8 @@ type Cause = Data<'tool.refused'>['cause'];
 
 export function requestOf(state: Session, { id, name, input }: ToolCall): CallRequest {
   const known = rulesOf(state.turns.turn ?? {}).delegates ? toolName(name) : name;
-  return { id, name: known, input, context: currentConversation(state.contexts).id, inline: null };
+  const context = currentConversation(state.contexts).id;
+  return { id, name: known, input: rewrittenInput(state, id) ?? input, context, inline: null };
 }
 
 const awaitsAgent = ({ agents }: Pick<Session, 'agents'>, id: string): boolean =>
@@ -50,8 +52,16 @@ export function startCall(
   });
 }
 
-export function finishCall(draft: Draft, { id, name, context }: CallRequest, text: string, error = false): void {
-  draft.emit('tool.finished', { call: id, name, context, parts: [{ type: 'text', text }], error });
+export function finishCall(draft: Draft, call: CallRequest, text: string, error = false): void {
+  const running = findCall(draft.state.turns.turn?.calls ?? [], call.id);
+  const outcome = { parts: [{ type: 'text' as const, text }], error };
+  draft.emit('tool.finished', { call: call.id, name: call.name, context: call.context, ...outcome });
+  afterCall(draft, running, outcome);
+}
+
+/** As its turn ends, so that no hook follows. */
+export function cutOffCall(draft: Draft, { id, name, context }: CallRequest, text: string): void {
+  draft.emit('tool.finished', { call: id, name, context, parts: [{ type: 'text', text }], error: true });
 }
 
 export function refuseCall(
@@ -67,9 +77,9 @@ export function refuseOpenCalls(draft: Draft, cause: Cause, reason: string): voi
   for (const open of currentConversation(draft.state.contexts).open) {
     const call = requestOf(draft.state, open);
     const began = draft.state.flow.runs.some((run) => run.call === call.id);
-    if (began) finishCall(draft, call, 'The skill was stopped before it finished.', true);
+    if (began) cutOffCall(draft, call, 'The skill was stopped before it finished.');
     else if (findCall(draft.state.turns.turn?.calls ?? [], call.id).status === 'running' && call.name === 'Agent')
-      finishCall(draft, call, 'The subagent had not finished when this session was copied.', true);
+      cutOffCall(draft, call, 'The subagent had not finished when this session was copied.');
     else refuseCall(draft, call, cause, reason);
   }
 }

@@ -1,6 +1,6 @@
 import type { Event } from '../../../shared/events/index.ts';
 import type { Setup, Traits } from '../../../shared/events/session.ts';
-import type { Inspection } from '../../../shared/events/tool.ts';
+import type { Access, Inspection } from '../../../shared/events/tool.ts';
 import type { JsonObject, Person } from '../../../shared/events/values.ts';
 
 /** What is to be run: a call from the model, or a command from the body or a `step` of the run `inline`. */
@@ -22,7 +22,7 @@ export type Call = { id: string } & (
   | { status: 'proposed'; approval: Approval | null }
   | { status: 'inspected'; approval: Approval | null; inspection: Inspection }
   | { status: 'asking'; question: string; shown: Inspection | null }
-  | { status: 'running'; request: CallRequest }
+  | { status: 'running'; request: CallRequest; access: Access; since: string }
   | { status: 'finished' }
 );
 
@@ -40,6 +40,12 @@ export function traitsOf(setup: Setup | null, name: string): Traits {
   const recorded = setup?.tools.find((tool) => tool.name === name)?.traits;
   return recorded ?? (ABOUT_SKILLS.includes(name) ? { effect: 'session', about_skills: true } : { effect: 'changes' });
 }
+
+/** Of a tool that acts on the session, and so is not inspected. */
+export const NO_ACCESS: Access = { kind: 'none' };
+
+const uninspected = (calls: Call[]): Call[] =>
+  calls.map((call) => (call.status === 'inspected' ? proposed(call.id, call.approval) : call));
 
 function put(calls: Call[], call: Call): Call[] {
   const index = calls.findIndex(({ id }) => id === call.id);
@@ -59,10 +65,12 @@ export function evolveCalls(calls: Call[], event: Event): Call[] {
       const approval = before.status === 'proposed' ? before.approval : null;
       return put(calls, { id, status: 'inspected', approval, inspection: { access, diff, targets, refusal } });
     }
+    case 'hook.ended':
+      // It may have changed the call's input, or the disk.
+      return event.data.event === 'PreToolUse' || event.data.event === 'PermissionRequest' ? uninspected(calls) : calls;
     case 'question.asked': {
       // A subagent's question is about none of these, but what was found for them may not outlast the wait.
-      if (event.data.agent)
-        return calls.map((call) => (call.status === 'inspected' ? proposed(call.id, call.approval) : call));
+      if (event.data.agent) return uninspected(calls);
       // The event names no call, since only the next can ask: for permission once it is inspected, or else at once.
       const { kind } = event.data;
       const due = kind === 'permission' ? 'inspected' : (kind === 'ask' || kind === 'plan') && 'proposed';
@@ -81,7 +89,10 @@ export function evolveCalls(calls: Call[], event: Event): Call[] {
     }
     case 'tool.started': {
       const { call: id, name, input, context, inline, step, env } = event.data;
-      return put(calls, { id, status: 'running', request: { id, name, input, context, inline, step, env } });
+      const before = findCall(calls, id);
+      const access = before.status === 'inspected' ? before.inspection.access : NO_ACCESS;
+      const request = { id, name, input, context, inline, step, env };
+      return put(calls, { id, status: 'running', request, access, since: event.time });
     }
     case 'tool.finished':
     case 'tool.refused':

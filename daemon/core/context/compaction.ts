@@ -1,5 +1,6 @@
 import type { Draft } from '../draft.ts';
 import { openRuns } from '../flow/state.ts';
+import { afterCompaction, beforeCompaction, rulingOnCompaction } from '../hooks/turn.ts';
 import type { Message } from '../message.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
@@ -104,9 +105,12 @@ function oldestThatFit(
 /** The request for a summary, where one is due. */
 export function compactionStep(state: Session): Step | null {
   const plan = planOf(state);
-  if (!plan) return null;
+  const { decision, context: wishes } = rulingOnCompaction(state);
+  if (!plan || decision === 'block') return null;
+  const hooks = beforeCompaction(state);
+  if (hooks) return hooks;
   const turn = turnOf(state);
-  const text = summaryPrompt(plan.transcript, compactionFocus(turn.prompt));
+  const text = summaryPrompt(plan.transcript, [compactionFocus(turn.prompt), ...wishes].filter(Boolean).join('\n'));
   const messages: Message[] = [
     { role: 'user', kind: 'prompt', parts: [{ type: 'text', text }], run: null, turn: turn.id },
   ];
@@ -134,4 +138,5 @@ export function applySummary(draft: Draft, text: string, asked: Session): void {
   // A summary that is as long as its subject would make no room.
   const summary = summaryMessage(asked, clip(text.trim(), budget / 3), gone);
   draft.emit('context.compacted', { context, replaced, kept, ...summary });
+  afterCompaction(draft);
 }

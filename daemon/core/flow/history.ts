@@ -77,7 +77,7 @@ export function evolveHistory(history: History, event: Event, turn: Turn | null,
   switch (event.type) {
     case 'turn.started':
     case 'turn.resumed':
-      return turn.latest.options.shell ? history : heard(history, turn.latest);
+      return turn.latest.options.shell || turn.latest.options.leaves ? history : heard(history, turn.latest);
     case 'message.added':
       return event.data.kind === 'prompt' ? { ...history, unread: event.data.run ? null : turn.latest.seq } : history;
     case 'run.started':

@@ -11,6 +11,7 @@ import { coreTool } from './core-tool.ts';
 export const structuredOutput = coreTool({
   name: STRUCTURED_OUTPUT,
   description: 'Gives your final answer, and ends the turn. You must call it once your work is done.',
+  access: 'none',
   input: z.unknown(),
   step: (state, call) =>
     permissionStep(state, call, {

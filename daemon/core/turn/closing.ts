@@ -6,6 +6,7 @@ import type { Draft } from '../draft.ts';
 import type { Run } from '../flow/run.ts';
 import { endRuns } from '../flow/runs.ts';
 import { gatedRuns, latestRuns, runsOfTurn, waitingFlows } from '../flow/state.ts';
+import { announce, beforeLeaving, rulingOnCompaction } from '../hooks/turn.ts';
 import { rulesOf } from '../rules.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Step } from '../step.ts';
@@ -19,6 +20,7 @@ import { lacksOutput, type Turn } from './turn.ts';
 
 const DEFAULT_MAX_STEPS = 200;
 const OUTPUT_ATTEMPTS = 5;
+const MOST_SENT_BACK = 8;
 
 /** `reply` stands in for the model's where the daemon itself answers. */
 type Ending = { outcome: Outcome; error?: string; reply?: string | undefined };
@@ -53,7 +55,12 @@ function limitOfTurn(state: Session, turn: Turn): Ending | null {
   const rules = rulesOf(turn);
   if (turn.stopping === 'abandoned' && rules.failureIsFinal) return failureOfRun(state, turn) ?? STOPPED.abandoned;
   if (turn.stopping) return STOPPED[turn.stopping];
-  const fault = givingUp(turn);
+  if (turn.sentBack > MOST_SENT_BACK)
+    return {
+      outcome: 'failed',
+      error: `a Stop hook has sent the model back ${MOST_SENT_BACK} times, and is still not content.`,
+    };
+  const fault = turn.halted ?? givingUp(turn);
   if (fault) return { outcome: 'failed', error: fault };
   if (turn.cutOffs > rules.continuations) {
     return {
@@ -104,7 +111,12 @@ export function finished(state: Session): Ending {
   if (isCompaction(turn.prompt)) {
     return {
       outcome: 'done',
-      reply: turn.compactions > 0 ? 'Compacted the conversation.' : 'There is nothing to compact.',
+      reply:
+        turn.compactions > 0
+          ? 'Compacted the conversation.'
+          : rulingOnCompaction(state).decision === 'block'
+            ? 'Nothing was compacted.'
+            : 'There is nothing to compact.',
     };
   }
   if (openQuestion(state.turns)) return { outcome: 'waiting' };
@@ -123,8 +135,8 @@ function failureOfRun(state: Session, turn: Turn): Ending | null {
 
 export function closingStep(state: Session, ending: Ending): Step {
   const turn = turnOf(state);
-  const stopping = stopAgents(state);
-  if (stopping) return stopping;
+  const first = stopAgents(state) ?? beforeLeaving(state, ending.outcome);
+  if (first) return first;
   const runs = [...runsOfTurn(state.flow, turn.id), ...latestRuns(state.flow)];
   if (turn.outputsStale && runs.length > 0) {
     const invocations = [...new Set(runs.map((run) => run.invocation))];
@@ -180,5 +192,7 @@ export function reportOf(state: Session, { outcome, error, reply }: Ending): Tur
 }
 
 export function endTurn(draft: Draft, ending: Ending): void {
+  const question = openQuestion(draft.state.turns);
+  if (question && question.seq > turnOf(draft.state).id) announce(draft, question.asked);
   draft.emit('turn.ended', reportOf(draft.state, ending));
 }

@@ -7,7 +7,7 @@ import { activeTurn, openQuestion } from './state.ts';
 import type { Prompt } from './turn.ts';
 
 /** A message that the daemon acts on itself. */
-export type Control = 'yes' | 'no' | 'cancel' | 'start_over' | 'compact' | 'shell';
+export type Control = 'yes' | 'no' | 'cancel' | 'start_over' | 'compact' | 'shell' | 'leave';
 
 /** A prompt, whether or not it has been stored yet. */
 type Incoming = Pick<Prompt, 'text' | 'seen' | 'rules' | 'attachments' | 'options' | 'resume'>;
@@ -65,7 +65,8 @@ export const isCompaction = (prompt: Pick<Prompt, 'text' | 'options'>): boolean 
   !prompt.options.shell && compactionFocus(prompt) !== null;
 
 /** Its turn asks for no reply, and leaves a paused one as it is. */
-export const isAside = (prompt: Prompt): boolean => prompt.options.shell === true || isCompaction(prompt);
+export const isAside = (prompt: Prompt): boolean =>
+  Boolean(prompt.options.shell || prompt.options.leaves) || isCompaction(prompt);
 
 /** The open question, if it was already open when the prompt arrived. */
 export function questionSeenBy({ turns }: Session, prompt: Incoming): Question | null {
@@ -74,6 +75,7 @@ export function questionSeenBy({ turns }: Session, prompt: Incoming): Question |
 }
 
 export function controlOf(state: Session, prompt: Incoming): Control | null {
+  if (prompt.options.leaves) return 'leave';
   if (prompt.options.shell) return 'shell';
   if (isCompaction(prompt)) return 'compact';
   const word = wordOf(prompt);

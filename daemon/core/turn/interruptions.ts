@@ -1,9 +1,10 @@
 import type { Data } from '../../../shared/events/index.ts';
 import type { Cancellation } from '../../../shared/events/turn.ts';
-import { finishCall, refuseOpenCalls, runningTools } from '../calls/results.ts';
+import { cutOffCall, refuseOpenCalls, runningTools } from '../calls/results.ts';
 import type { Draft } from '../draft.ts';
 import { endRuns } from '../flow/runs.ts';
 import { gatedRuns, openRuns, restingRuns } from '../flow/state.ts';
+import { hookedPrompt } from '../hooks/turn.ts';
 import { isResting } from '../steps/state.ts';
 import { interruption } from './control.ts';
 import { dropSteering } from './steering.ts';
@@ -29,7 +30,8 @@ export function interruptFor(draft: Draft): void {
 }
 
 /** Cancels the one prompt given, or else whatever runs or waits. */
-export function cancel(draft: Draft, { prompt, cause }: Cancellation): void {
+export function cancel(draft: Draft, { prompt: named, cause }: Cancellation): void {
+  const prompt = named ?? hookedPrompt(draft.state)?.seq ?? null;
   const { turn, queue, steering, parked } = draft.state.turns;
   dropSteering(
     draft,
@@ -69,7 +71,7 @@ function dropQueue(draft: Draft, reason: string): void {
 function closeRunningCalls(draft: Draft, { shown }: Data<'session.recovered'> = {}): void {
   for (const call of runningTools(draft.state)) {
     const output = shown?.call === call.id ? `Its last output:\n${shown.output}\n` : '';
-    finishCall(draft, call, output + UNKNOWN_OUTCOME, true);
+    cutOffCall(draft, call, output + UNKNOWN_OUTCOME);
   }
 }
 

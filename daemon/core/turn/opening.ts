@@ -6,16 +6,27 @@ import { sendPrompt } from '../draft.ts';
 import { startOver } from '../flow/restart.ts';
 import { endRuns, namesOf, renewInherited, startRuns } from '../flow/runs.ts';
 import { gatedRuns, loadedSkill, openRuns } from '../flow/state.ts';
+import { beforePrompt, givePromptContext } from '../hooks/turn.ts';
 import { followIntent, goesOn, type Intent, intentOf } from '../steps/prompts.ts';
 import { endTurn } from './closing.ts';
 import { type Control, controlOf, interruption, isAside, questionSeenBy, resumesTurn } from './control.ts';
 import { closeQuestions, endStoppedRuns } from './interruptions.ts';
+import { activeTurn } from './state.ts';
 import type { Prompt } from './turn.ts';
 import { authorOf } from './turn.ts';
 
 export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void {
   const prompt = draft.state.turns.queue.find(({ seq }) => seq === prepared.prompt);
   if (!prompt) return;
+  const before = draft.state;
+  // It is prepared again once its hooks have run, since they may change what it reads.
+  const hooks = beforePrompt(before, prompt);
+  if (hooks) hooks(draft);
+  else takeUp(draft, prompt, prepared);
+  if (activeTurn(draft.state.turns)?.latest.seq === prompt.seq) givePromptContext(draft, before, prompt);
+}
+
+function takeUp(draft: Draft, prompt: Prompt, prepared: Data<'prompt.prepared'>): void {
   const control = controlOf(draft.state, prompt);
 
   if (resumesTurn(draft.state, prompt, prepared.skills.length > 0)) {

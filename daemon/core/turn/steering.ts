@@ -3,6 +3,7 @@
 import { currentConversation } from '../context/state.ts';
 import { type Draft, sendPrompt } from '../draft.ts';
 import { gatedRuns } from '../flow/state.ts';
+import { beforePrompt, givePromptContext } from '../hooks/turn.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Act } from '../step.ts';
 import { stepsAreOver } from '../steps/current.ts';
@@ -39,8 +40,10 @@ export function steeringStep(state: Session): Act | null {
   const forkIsOver = currentConversation(state.contexts).run !== null && !turn.needsReply;
   if (!prompt || forkIsOver || stepsAreOver(state) || turn.begun !== '' || gatedRuns(state.flow).length > 0)
     return null;
-  return (draft) => {
+  const join: Act = (draft) => {
     draft.emit('prompt.joined', { prompt: prompt.seq });
     sendPrompt(draft, prompt);
+    givePromptContext(draft, state, prompt);
   };
+  return beforePrompt(state, prompt) ?? join;
 }

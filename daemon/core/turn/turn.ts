@@ -16,8 +16,7 @@ export type Prompt = Data<'prompt.received'> & {
   arguments: string | null;
   /** When it was stored. */
   time?: string;
-  /** It has been prepared, and has not begun since. */
-  wasPrepared?: true;
+  /** What its hooks have cost. */
   spend?: Spend;
 };
 
@@ -31,6 +30,10 @@ export type Turn = {
   latest: Prompt;
   paused: boolean;
   stopping: StopCause | null;
+  /** False where it is closed with no client behind it: while paused, or after a crash. */
+  attended: boolean;
+  /** Why a hook has ended it. */
+  halted: string | null;
   /** Only where it has changed since the turn began. */
   mode: PermissionMode | null;
   /** Rules that were allowed for the project, and are not in the set-up yet. */
@@ -72,6 +75,8 @@ export type Turn = {
   /** What fits its `json_schema`, and how often the model has failed to give that. */
   output: JsonObject | null;
   outputMisses: number;
+  /** How often a hook has sent the model back to work. */
+  sentBack: number;
   spend: Spend;
   /** The lowest that its prompt or any of its answers gave. */
   budget: number | null;
@@ -86,6 +91,8 @@ export function startedTurn(id: number, prompt: Prompt, rules: number): Turn {
     latest: prompt,
     paused: false,
     stopping: null,
+    attended: true,
+    halted: null,
     mode: null,
     toKeep: [],
     restarted: false,
@@ -110,6 +117,7 @@ export function startedTurn(id: number, prompt: Prompt, rules: number): Turn {
     steps: 0,
     output: null,
     outputMisses: 0,
+    sentBack: 0,
     spend: prompt.spend ?? NO_SPEND,
     budget: prompt.options.max_budget_usd ?? null,
     denials: [],
@@ -206,7 +214,17 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
     case 'mode.changed':
       return { ...turn, mode: event.data.mode };
     case 'turn.stopping':
-      return { ...turn, paused: false, stopping: event.data.cause };
+      return {
+        ...turn,
+        paused: false,
+        stopping: event.data.cause,
+        attended: !turn.paused && event.data.cause !== 'crash',
+      };
+    case 'hook.ended': {
+      const { stop, event: hook } = event.data;
+      const isAtWork = !turn.paused && hook !== 'Stop' && hook !== 'SubagentStop';
+      return stop !== undefined && isAtWork ? { ...turn, halted: `a ${hook} hook stopped the turn: ${stop}` } : turn;
+    }
     case 'run.restarted':
       return { ...turn, restarted: true, workToSetAside: true };
     case 'work.set_aside':
@@ -221,6 +239,7 @@ export function evolveTurn(before: Turn, event: Event, setup: Setup | null): Tur
         ...turn,
         needsReply: turn.needsReply || NEEDS_REPLY.includes(kind),
         outputMisses: turn.outputMisses + Number(kind === 'reminder' && lacksOutput(turn)),
+        sentBack: turn.sentBack + Number(kind === 'reminder' && !lacksOutput(turn)),
         attachmentsSent: turn.attachmentsSent || kind === 'attachment',
       };
     }

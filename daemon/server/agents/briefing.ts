@@ -1,4 +1,5 @@
 // What a subagent's session is given: its set-up, which is its parent's less what its definition takes away, and its prompts.
+
 import { isDeepStrictEqual } from 'node:util';
 import { refusal } from '../../../shared/errors.ts';
 import type { Data, Fact } from '../../../shared/events/index.ts';
@@ -11,6 +12,7 @@ import type { Subagent } from '../../core/agents/state.ts';
 import { limitsOf } from '../../core/calls/limits.ts';
 import { policyOf } from '../../core/calls/policy.ts';
 import { modelOf } from '../../core/context/opening.ts';
+import { activeHooks } from '../../core/hooks/start.ts';
 import { isToolDenied } from '../../core/permissions/judge.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
 import { type Session, setupOf, turnOf } from '../../core/session.ts';
@@ -73,6 +75,7 @@ async function setupFor(
     system: system.filter(Boolean).join('\n\n'),
     tools,
     settings,
+    hooks: activeHooks(state),
     persona,
     descent: { root: parent.descent?.root ?? state.id, depth, limits, invocation: invocationOf(state) },
     warnings: [],
@@ -125,9 +128,11 @@ async function task(agent: Subagent, context: EffectContext): Promise<(child: Se
 function answer(child: Session, context: EffectContext): Recording[] {
   const { state } = context;
   const { latest } = turnOf(state);
-  const settings = rightsUnder(state, setupOf(child));
-  const isSame = isDeepStrictEqual(settings, setupOf(child).settings);
-  const opening: Fact[] = isSame ? [] : [{ type: 'setup.changed', actor: 'daemon', data: { settings } }];
+  const { settings, hooks } = setupOf(child);
+  const data = { settings: rightsUnder(state, setupOf(child)), hooks: activeHooks(state) };
+  const opening: Fact[] = isDeepStrictEqual(data, { settings, hooks })
+    ? []
+    : [{ type: 'setup.changed', actor: 'daemon', data }];
   return prompting(child, opening, { ...authorOf(latest), text: latest.text, options: {} }, context);
 }
 

@@ -37,6 +37,7 @@ const PERFORMERS: { [Kind in Effect['kind']]: Performer<EffectOf<Kind>> } = {
   inspect_agent: { perform: inspectAgent, isQuiet: () => true },
   run_agent: { perform: runAgent },
   stop_agent: { perform: stopAgent },
+  run_hook: { perform: async (effect, context) => (await import('../hooks/run.ts')).runHook(effect, context) },
   run_tool: { perform: runTool, isQuiet: ({ call }) => isQuick(call) },
   // A request is kept as the very bytes that are sent, and all that it holds was masked on its way in.
   write_request: { perform: writeRequest, isQuiet: ({ delayMs }) => delayMs === 0, unmasked: true },

@@ -55,7 +55,8 @@ function requireSkill({ state, prompt }: Preparing, typed: Typed): void {
 
 /** The earlier runs whose bodies a prompt may send, and whose skills are so read again. */
 function aboutToExecute({ flow }: Session, control: Control | null): Run[] {
-  if (control !== 'start_over') return control === 'compact' || control === 'shell' ? [] : gatedRuns(flow);
+  if (control !== 'start_over')
+    return control === 'compact' || control === 'shell' || control === 'leave' ? [] : gatedRuns(flow);
   const runs = restartableRuns(flow);
   return runs.some(({ skill }) => skill.flow) ? [] : runs;
 }

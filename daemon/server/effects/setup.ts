@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf, refusal } from '../../../shared/errors.ts';
+import type { Hook } from '../../../shared/events/hook.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Setup } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
@@ -8,6 +9,7 @@ import { stricter } from '../../core/agents/persona.ts';
 import { type Session, setupOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
+import { credentialsInHeader, credentialsInValue } from '../../files/credentials.ts';
 import { outputsFolder, workFolder } from '../../files/home-folders.ts';
 import { MASK } from '../../files/mask.ts';
 import type { McpTools } from '../../mcp/servers.ts';
@@ -48,6 +50,15 @@ function personaOf(
   const model = name && options.model === undefined && modelForSkill(name, base, preferences);
   if (model) requirePrice(model, options.max_budget_usd);
   return { ...persona, ...(model && { model }), ...(effort && { effort }) };
+}
+
+function credentialsOf(hook: Hook): string[] {
+  if (hook.type !== 'http') return [];
+  const written = Object.entries(hook.headers).filter(([, value]) => !value.includes('$'));
+  return [
+    ...credentialsInValue('url', hook.url),
+    ...written.flatMap(([name, value]) => credentialsInHeader(name, value)),
+  ];
 }
 
 /** Git is asked once for each directory. A later answer would change the system prompt, and so void the cache. */
@@ -92,7 +103,7 @@ export async function setupChange(
         'Answer again with the same --mcp-config, or end that turn with /cancel.',
     );
   const mcp = await resources.mcp.connect({ ...scan, configs, env: sender.env, conditions: sender.conditions });
-  sender.masker.learn(mcp.credentials);
+  sender.masker.learn([...mcp.credentials, ...scan.hooks.flatMap(credentialsOf)]);
   const agent = mainAgent(scan, options);
   const persona = agent && personaOf(agent, model, options, scan);
   const offer = await offerTo(model, mcp, { scan, options, persona });
@@ -124,6 +135,7 @@ export async function setupChange(
     tools: offer.tools,
     settings: { ...settings, mode: stricter(settings.mode, persona?.mode) },
     ...((persona || state.workspace.setup?.persona) && { persona: persona ?? null }),
+    ...((scan.hooks.length > 0 || state.workspace.setup?.hooks) && { hooks: scan.hooks }),
     warnings: [scan, instructions, listing, mcp, offer, agent].flatMap((part) => part?.warnings ?? []),
   });
   const before = new Map(Object.entries(state.workspace.setup ?? {}));

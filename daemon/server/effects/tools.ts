@@ -27,9 +27,10 @@ import { realPath } from '../../files/real-path.ts';
 import { isSkillFile } from '../../skills/walk.ts';
 import { FencedError } from '../../store/event-store.ts';
 import { isInside } from '../../tools/locate.ts';
-import type { ToolContext } from '../../tools/tool.ts';
+import { PRELUDE_VARIABLE, type ToolContext } from '../../tools/tool.ts';
 import { inspectCall, runCall } from '../../tools/toolbox.ts';
 import { faultPoint } from '../fault-points.ts';
+import { envFilesOf } from '../hooks/env-files.ts';
 import { LiveCall } from '../live.ts';
 import { secretsFor } from '../secrets.ts';
 import { type EffectContext, heldBy } from './context.ts';
@@ -66,15 +67,22 @@ exec ${quote(process.execPath)} "$client" "$@"
 `;
 }
 
+/** A plugin's programs come last, so that none stands in for one that a rule allows. */
+export function toolPath(context: EffectContext): string {
+  const { sender, preparation } = heldBy(context);
+  const given = sender.env.PATH ?? '/usr/local/bin:/usr/bin:/bin';
+  return [commandFolder(context.home), given, ...preparation.scan.bins].join(delimiter);
+}
+
 /** It names the output folder. */
 export const invocationOf = (state: Session): string | null =>
   (steppingRun(state) ?? state.flow.runs.at(-1) ?? setupOf(state).descent)?.invocation ?? null;
 
 /** The client's environment, less the database's password, and with what a skill's scripts need. */
 function toolEnvironment(call: CallRequest, context: EffectContext): Record<string, string> {
-  const { state, home } = context;
+  const { state } = context;
   const { folders, descent } = setupOf(state);
-  const { sender, preparation } = heldBy(context);
+  const { sender } = heldBy(context);
   const env = withoutDatabasePassword(sender.env);
   const owner = state.flow.runs.find(({ id }) => id === call.inline)?.skill;
   const output = join(folders.outputs, invocationOf(state) ?? 'general');
@@ -84,7 +92,11 @@ function toolEnvironment(call: CallRequest, context: EffectContext): Record<stri
     ...call.env,
     ...(owner && secretsFor(owner, sender)),
     ...(owner && call.step !== undefined && { CLAUDE_SKILL_DIR: folderOf(owner), CLAUDE_SESSION_ID: state.id }),
-    PATH: [commandFolder(home), env.PATH ?? '/usr/local/bin:/usr/bin:/bin', ...preparation.scan.bins].join(delimiter),
+    PATH: toolPath(context),
+    [PRELUDE_VARIABLE]: envFilesOf(setupOf(state))
+      .filter(existsSync)
+      .map((file) => `. ${quote(file)}`)
+      .join('\n'),
     // A subagent's tool can no more answer the root's questions than the root's own can.
     ANNAL_SESSION: descent?.root ?? state.id,
     ANNAL_TOOL_CALL: call.id,

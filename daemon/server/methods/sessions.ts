@@ -6,6 +6,7 @@ import type { Caller } from '../../caller.ts';
 import { personOf } from '../../caller.ts';
 import { conversationTokens, windowOf } from '../../core/context/size.ts';
 import { gatedRuns, latestRuns, openRuns, restingRuns } from '../../core/flow/state.ts';
+import { awaitsLeaving, hookedPrompt } from '../../core/hooks/turn.ts';
 import { hasModel } from '../../core/no-model.ts';
 import type { Session } from '../../core/session.ts';
 import { hasSteps } from '../../core/steps/state.ts';
@@ -42,7 +43,7 @@ async function status({ store, sessions }: Runtime, session: string): Promise<St
     ),
     model: setup && hasModel(setup.model) ? setup.model.name : null,
     mode: setup && state.turns.turn ? modeOf(state.turns.turn, setup) : (setup?.settings.mode ?? 'default'),
-    awaits_leaving: false,
+    awaits_leaving: !imported && awaitsLeaving(state),
     todos: state.workspace.todos,
     context:
       setup && hasModel(setup.model)
@@ -86,11 +87,14 @@ async function log(runtime: Runtime, { session, after = 0, follow }: ParamsOf<'l
   }
 }
 
-function hasSomethingToCancel({ turns, flow }: Session, prompt: number | null): boolean {
+function hasSomethingToCancel(state: Session, prompt: number | null): boolean {
+  const { turns, flow } = state;
   if (prompt !== null)
     return turns.turn?.latest.seq === prompt || [...turns.queue, ...turns.steering].some(({ seq }) => seq === prompt);
   return (
-    turns.turn !== null || openQuestion(turns) !== undefined || [...gatedRuns(flow), ...restingRuns(flow)].length > 0
+    turns.turn !== null ||
+    (openQuestion(turns) ?? hookedPrompt(state)) !== undefined ||
+    [...gatedRuns(flow), ...restingRuns(flow)].length > 0
   );
 }
 

@@ -1,5 +1,5 @@
 import { failure } from '../../../shared/errors.ts';
-import { EVENTS, type LoggedEvent } from '../../../shared/events/index.ts';
+import { EVENTS, type EventType, type LoggedEvent } from '../../../shared/events/index.ts';
 import type { Question } from '../../../shared/events/question.ts';
 import type { ToolSpec } from '../../../shared/events/session.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
@@ -23,6 +23,9 @@ export type Watched = {
   model: string;
   tools: readonly ToolSpec[];
 };
+
+/** What a client is sent of its prompt's own hooks. */
+const BEFORE_TURN: EventType[] = ['hooks.started', 'hook.ended', 'notice.given'];
 
 type Watching = {
   detach?: boolean | undefined;
@@ -66,7 +69,7 @@ export async function streamTurn(
   const { detach, after = 0, until = 0 } = watching;
   const isOwn = (event: LoggedEvent): boolean => 'prompt' in event.data && event.data.prompt === prompt;
   /** `steers`: the prompt has no turn of its own, and ends as the one that it joins. */
-  let [began, inTurn, steers] = ['', false, false];
+  let [began, inHooks, inTurn, steers] = ['', false, false, false];
   let question: Question | null = null;
   try {
     for await (const item of follower.items(caller.signal)) {
@@ -92,7 +95,8 @@ export async function streamTurn(
         steers = true;
       }
       inTurn ||= steers || ((event.type === 'turn.started' || event.type === 'turn.resumed') && isOwn(event));
-      if (!inTurn || !EVENTS[event.type].streamed) continue;
+      inHooks ||= event.type === 'hooks.started' && isOwn(event);
+      if (inTurn ? !EVENTS[event.type].streamed : !(inHooks && BEFORE_TURN.includes(event.type))) continue;
 
       if (event.seq > after && watching.subagents)
         for await (const covered of coveredBy(runtime.store, event)) await caller.send(covered);

@@ -92,7 +92,8 @@ export class Driver {
   #start(effect: Effect): void {
     const { state, epoch } = this.journal;
     const abort = new AbortController();
-    const held = this.#held.get(currentPrompt(state)?.seq ?? 0);
+    // A hook that a dead daemon began finds no client here, and so is never run twice.
+    const held = this.#held.get(effect.kind === 'run_hook' ? effect.occasion.prompt : (currentPrompt(state)?.seq ?? 0));
     const blobs = this.#resources.blobsFor(this.journal.id);
     const record = async (input: Fact): Promise<number> => {
       if (this.#tasks.get(effect.key)?.abort !== abort) abort.signal.throwIfAborted();

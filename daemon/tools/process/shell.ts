@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pacer } from '../../files/pace.ts';
+import { PRELUDE_VARIABLE } from '../tool.ts';
 import { CALL_VARIABLE } from './lifeline.ts';
 import type { Supervision } from './supervise.ts';
 
@@ -11,6 +12,7 @@ const COMMAND_SHELL = [
   'shift',
   'annal_note() { builtin pwd -P >|"$annal_folder/cwd" || :; }',
   `trap '{ annal_note; } 2>/dev/null' EXIT`,
+  `eval "$${PRELUDE_VARIABLE}"; unset ${PRELUDE_VARIABLE}`,
   'eval "$(<"$annal_folder/command")"',
   '{ annal_status=$?; set +x; annal_note; } 2>/dev/null',
   'exit $annal_status',
