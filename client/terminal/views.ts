@@ -56,6 +56,7 @@ export function statusLines(status: StatusView): string[] {
     ...fields([
       ['Session', status.id],
       ['Name', status.name],
+      ['Subagent of', status.root],
       ['Directory', status.cwd],
       ['State', status.state],
       ['Events', String(status.last_seq)],

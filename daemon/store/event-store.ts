@@ -11,6 +11,10 @@ export type SessionRow = SessionView & {
   askedSeq: number;
   /** The session that it was forked from, which may be gone. */
   parent: string | null;
+  /** For a subagent: the session that began it, which may be gone. */
+  owner: string | null;
+  /** It, or the session whose subagent it is, is deleted once its turn is over. */
+  ephemeral: boolean;
   /** It came from an export, and has not been resumed since. It is then `idle`, with no question. */
   imported: boolean;
 };
@@ -25,6 +29,13 @@ export type SessionFilter = {
   /** Its question had expired by this time. */
   expiredBy?: string;
   parent?: string;
+  /** One that a person can go on with: no subagent, and not ephemeral. */
+  listed?: true;
+  ephemeral?: true;
+  /** The subagents that this session's log names. A fork's names those of the turns that it copied. */
+  namedBy?: string;
+  /** The sessions whose logs name this subagent. */
+  naming?: string;
   limit?: number;
 };
 
@@ -41,6 +52,8 @@ export type RunRow = {
 
 export type RunFilter = {
   session?: string;
+  /** With `session`: more sessions, whose runs are listed among its own. */
+  subagents?: string[];
   idPrefix?: string;
   ids?: string[];
   skill?: string;

@@ -1,5 +1,5 @@
 -- Tables derived from the log. This file runs again, and they are refilled, when one is missing or out of date.
-DROP TABLE IF EXISTS sessions, runs, blob_uses, snapshots, texts, projections;
+DROP TABLE IF EXISTS sessions, subagents, runs, blob_uses, snapshots, texts, projections;
 
 CREATE TABLE projections (version integer NOT NULL);
 
@@ -14,6 +14,8 @@ CREATE TABLE sessions (
   last_seq integer NOT NULL,
   head text NOT NULL,
   parent text,
+  owner text COLLATE "C",
+  ephemeral integer NOT NULL,
   question text,
   asked_seq integer NOT NULL,
   expires text COLLATE "C",
@@ -23,6 +25,9 @@ CREATE TABLE sessions (
   imported_seq integer NOT NULL,
   redacted_seq integer NOT NULL
 );
+
+CREATE TABLE subagents (session text COLLATE "C", agent text COLLATE "C", owner text COLLATE "C" NOT NULL, PRIMARY KEY (session, agent));
+CREATE INDEX subagents_by_agent ON subagents (agent);
 
 CREATE TABLE runs (
   session text COLLATE "C",

@@ -3,6 +3,7 @@ DROP TABLE IF EXISTS text_index;
 DROP TABLE IF EXISTS texts;
 DROP TABLE IF EXISTS sessions;
 DROP TABLE IF EXISTS runs;
+DROP TABLE IF EXISTS subagents;
 DROP TABLE IF EXISTS blob_uses;
 DROP TABLE IF EXISTS snapshots;
 DROP TABLE IF EXISTS projections;
@@ -20,6 +21,8 @@ CREATE TABLE sessions (
   last_seq INTEGER NOT NULL,
   head TEXT NOT NULL,
   parent TEXT,
+  owner TEXT,
+  ephemeral INTEGER NOT NULL,
   question TEXT,
   asked_seq INTEGER NOT NULL,
   expires TEXT,
@@ -30,6 +33,10 @@ CREATE TABLE sessions (
   redacted_seq INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE UNIQUE INDEX sessions_by_name ON sessions (name) WHERE name IS NOT NULL;
+
+-- Each agent.started in a session's log. `owner` recorded it, and is another session only where a fork has copied it.
+CREATE TABLE subagents (session TEXT, agent TEXT, owner TEXT NOT NULL, PRIMARY KEY (session, agent)) WITHOUT ROWID;
+CREATE INDEX subagents_by_agent ON subagents (agent);
 
 CREATE TABLE runs (
   session TEXT NOT NULL,

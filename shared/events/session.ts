@@ -107,7 +107,13 @@ export const sessionEvents = {
   /** `at` is the last event copied from the parent. */
   'session.forked': entry(
     'input',
-    z.object({ id: SessionId, parent: SessionId, at: Seq, name: z.nullable(z.string()) }),
+    z.object({
+      id: SessionId,
+      parent: SessionId,
+      at: Seq,
+      name: z.nullable(z.string()),
+      ephemeral: z.optional(z.boolean()),
+    }),
   ),
   /** Written when an imported session is first resumed, so that until then its head is the export's. */
   'session.imported': entry('input', z.object({ cwd: z.string() })),

@@ -66,6 +66,8 @@ export type SessionView = {
 export type StatusView = {
   id: string;
   name: string | null;
+  /** For a subagent: the session at the top of its tree. */
+  root?: string;
   cwd: string;
   state: SessionState;
   last_seq: number;
@@ -149,7 +151,8 @@ export type ReplayReport = {
   difference: { seq: number; diff: string } | null;
 };
 
-export type SearchHit = { session_id: string; seq: number; snippet: string };
+/** `root` is given where the session is a subagent. */
+export type SearchHit = { session_id: string; seq: number; snippet: string; root?: string };
 
 export type Diagnosis = { name: string; level: 'ok' | 'warning' | 'error'; detail: string };
 

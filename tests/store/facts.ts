@@ -22,6 +22,9 @@ const byDaemon = <T extends Fact['type']>(type: T, data: Data<T>) => ({ type, ac
 
 export const created = (cwd = '/project', name: string | null = null): Fact =>
   byDaemon('session.created', { cwd, name });
+export const createdBy = (owner: string): Fact => byDaemon('session.created', { cwd: '/project', name: null, owner });
+export const agentStarted = (agent: string): Fact =>
+  byDaemon('agent.started', { agent, call: 'call', type: 'Explore', description: '', background: false });
 export const resumedImport = (cwd: string): Fact => byDaemon('session.imported', { cwd });
 export const moved = (cwd: string): Fact => byDaemon('setup.changed', { cwd });
 export const notice = (text: string): Fact => byDaemon('notice.given', { text });

@@ -57,6 +57,10 @@ export function defineSearch(command: Command, client: Client): void {
 
 function hitLines(hits: SearchHit[]): string[] {
   if (hits.length === 0) return ['No match.'];
-  const rows = hits.map(({ session_id, seq, snippet }) => [listedId(session_id), String(seq), snippet]);
+  const rows = hits.map(({ session_id, seq, snippet, root }) => [
+    listedId(session_id),
+    String(seq),
+    root ? `(subagent of ${listedId(root)}) ${snippet}` : snippet,
+  ]);
   return table([['SESSION', 'SEQ', 'TEXT'], ...rows]);
 }

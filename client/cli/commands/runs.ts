@@ -27,7 +27,7 @@ export function defineRuns(command: Command, client: Client): void {
   command
     .description('list skill runs, newest first')
     .option('--skill <skill>', 'only the runs of this skill', (name) => nonEmpty(name.replace(/^\//, '')))
-    .option('--session <session>', 'only the runs in this session', nonEmpty)
+    .option('--session <session>', 'only the runs in this session and its subagents', nonEmpty)
     .option('--since <when>', 'a date, or a span such as 2h or 7d', (when) => parseSince(when, new Date()))
     .addOption(jsonOption())
     .addHelpText('after', examples('annal runs --skill analyze --since 7d', 'annal runs --since 2026-03-01 --json'))

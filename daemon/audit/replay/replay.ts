@@ -3,7 +3,7 @@ import type { ReplayReport } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
 import { type Log, readEvents, type SessionRow } from '../../store/event-store.ts';
-import { rootOf } from '../../store/lookup.ts';
+import { originOf } from '../../store/lookup.ts';
 import { decodeEvent, type StoredEvent } from '../../store/stored-event.ts';
 import type { Host } from '../host.ts';
 import { Progress, sendText } from '../sending.ts';
@@ -117,7 +117,7 @@ export async function replay(
   currentSkills: boolean,
   caller: Caller,
 ): Promise<ReplayReport> {
-  const origin = await rootOf(store, session);
+  const origin = await originOf(store, session);
   const skills = currentSkills ? new CurrentSkills(home, session, caller) : null;
   const run = new Replay(origin, await redactionsOf(store, session.id), skills, new SignatureCheck(caller.env));
   for await (const batches of batchesOf(new Progress(caller, session.lastSeq).read(store, session.id))) {

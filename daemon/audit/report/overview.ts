@@ -1,7 +1,7 @@
 import type { Event } from '../../../shared/events/index.ts';
 import type { RunView } from '../../../shared/protocol/views.ts';
 import { evolveRun, runsChangedBy, startedRun } from '../../../shared/runs.ts';
-import { addSpend, NO_SPEND, type Spend } from '../../../shared/usage.ts';
+import { addSpend, isSpending, NO_SPEND, type Spend } from '../../../shared/usage.ts';
 import { who } from '../../../shared/wording.ts';
 
 /** A phase that a run entered. `reported`: the model said so, and nothing enforced it. */
@@ -46,7 +46,7 @@ export class Overview {
     if (event.type === 'turn.started') this.turns++;
     if (event.type === 'tool.started') this.toolCalls++;
     if (event.type === 'model.requested') this.models.add(event.data.model);
-    if (event.type === 'model.responded') this.spend = addSpend(this.spend, event.data);
+    if (isSpending(event)) this.spend = addSpend(this.spend, event.data);
     if (event.type === 'run.started') {
       const { seq, data } = event;
       this.runs.set(data.run, { view: startedRun(event, origin), seq, blob: data.blob, phases: [] });

@@ -1,10 +1,10 @@
 import { buffer } from 'node:stream/consumers';
 import { failure, refusal } from '../../../shared/errors.ts';
-import type { RunView } from '../../../shared/protocol/views.ts';
+import type { RunView, SearchHit } from '../../../shared/protocol/views.ts';
 import { refuseFromTool } from '../../caller.ts';
 import { sha256 } from '../../files/hash.ts';
-import type { RunRow } from '../../store/event-store.ts';
-import { findRun, findSession } from '../../store/lookup.ts';
+import type { EventStore, RunRow } from '../../store/event-store.ts';
+import { findRun, findSession, rootOf, subagentsOf } from '../../store/lookup.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
@@ -13,6 +13,14 @@ type Queries = 'runs' | 'run' | 'run.source' | 'request' | 'search' | 'verify' |
 /** Where the session that began a run is deleted or on another machine, the run is found in a fork. */
 const inItsHolder = ({ view, session }: RunRow): RunView => ({ ...view, session_id: session });
 
+async function withRoots(store: EventStore, hits: SearchHit[]): Promise<SearchHit[]> {
+  const roots = new Map<string, string>();
+  for (const id of new Set(hits.map(({ session_id }) => session_id)))
+    for (const row of await store.sessions({ id }))
+      if (row.owner !== null) roots.set(id, (await rootOf(store, row)).id);
+  return hits.map((hit) => (roots.has(hit.session_id) ? { ...hit, root: roots.get(hit.session_id) } : hit));
+}
+
 /** The listings answer from projections. All that reads a whole log is loaded at first use. */
 export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import' | 'redact' | 'delete'> {
   const { store } = runtime;
@@ -20,10 +28,11 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
     async runs({ skill, session, since, stream }, caller) {
       const time = since === undefined ? undefined : new Date(since);
       if (time && Number.isNaN(time.getTime())) throw refusal(`"${since}" is not an ISO 8601 time.`);
-      const id = session === undefined ? undefined : (await findSession(store, session)).id;
+      const named = session === undefined ? [] : [await findSession(store, session)];
       await runtime.sessions.recoverAll();
+      const [id, ...subagents] = [...named, ...(await subagentsOf(store, named))].map((row) => row.id);
       const all: RunView[] = [];
-      for await (const rows of store.runPages({ skill, session: id, since: time?.toISOString() })) {
+      for await (const rows of store.runPages({ skill, session: id, subagents, since: time?.toISOString() })) {
         caller.signal.throwIfAborted();
         const runs = rows.map((row) => (id === undefined ? inItsHolder(row) : row.view));
         if (stream) await caller.send({ kind: 'runs', runs });
@@ -43,7 +52,7 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
     },
     async search({ text }) {
       if (text === '') throw refusal('There is no text to search for.');
-      return store.search(text);
+      return withRoots(store, await store.search(text));
     },
     async request({ session, number }, caller) {
       const { sendRequestBody } = await import('../../audit/request.ts');

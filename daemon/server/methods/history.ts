@@ -25,7 +25,9 @@ async function promptsOf(store: EventStore, { id, lastSeq }: SessionRow): Promis
 /** The recent prompts of the project around `cwd`, by session, latest first. No copy is kept outside the log. */
 export async function promptHistory(store: EventStore, cwd: string): Promise<PastPrompt[]> {
   const project = projectRoot(cwd);
-  const below = (await store.sessions()).filter((row) => !row.imported && pathWithin(project, row.cwd) !== null);
+  const below = (await store.sessions({ listed: true })).filter(
+    (row) => !row.imported && pathWithin(project, row.cwd) !== null,
+  );
   const history: PastPrompt[] = [];
   let room = MOST.characters;
   for (const row of below.slice(0, MOST.sessions)) {

@@ -13,7 +13,7 @@ import { hasSteps } from '../../core/steps/state.ts';
 import { isBusy, openQuestion } from '../../core/turn/state.ts';
 import { modeOf } from '../../core/turn/turn.ts';
 import { readEvents } from '../../store/event-store.ts';
-import { findSession } from '../../store/lookup.ts';
+import { findSession, refuseSubagent, rootOf } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
 import { runViews } from '../prompts/turn-end.ts';
 import { Follower } from '../sessions/follower.ts';
@@ -26,12 +26,14 @@ function stateOf({ turns }: Session): SessionState {
 }
 
 async function status({ store, sessions }: Runtime, session: string): Promise<StatusView> {
-  const { id, name, imported } = await findSession(store, session);
+  const row = await findSession(store, session);
+  const { id, name, imported } = row;
   const state = await sessions.state(id);
   const { cwd, setup, spend } = state.workspace;
   return {
     id,
     name,
+    ...(row.owner !== null && { root: (await rootOf(store, row)).id }),
     cwd,
     state: imported ? 'idle' : stateOf(state),
     last_seq: state.seq,
@@ -126,13 +128,15 @@ export function sessionMethods(runtime: Runtime): Pick<Handlers, 'sessions' | 's
   return {
     async sessions() {
       await runtime.sessions.recoverAll();
-      const rows = await runtime.store.sessions();
+      const rows = await runtime.store.sessions({ listed: true });
       return rows.map(({ id, name, cwd, state, title, updated }) => ({ id, name, cwd, state, title, updated }));
     },
     status: ({ session }) => status(runtime, session),
     log: (params, caller) => log(runtime, params, caller),
     async cancel(params, caller) {
-      const { id, imported } = await findSession(runtime.store, params.session);
+      const row = await findSession(runtime.store, params.session);
+      await refuseSubagent(runtime.store, row, 'be cancelled');
+      const { id, imported } = row;
       const cancelled = await runtime.commands.once(params.command, {
         first: async () => !imported && cancel(runtime, id, params, caller),
         isSame: ({ session, event }) =>

@@ -4,7 +4,7 @@ import type { JobView } from '../../../shared/protocol/views.ts';
 import { personOf, refuseFromTool } from '../../caller.ts';
 import type { Job } from '../../core/jobs.ts';
 import type { Session } from '../../core/session.ts';
-import { findSession } from '../../store/lookup.ts';
+import { findSession, refuseSubagent } from '../../store/lookup.ts';
 import { RECOVERY } from '../sessions/driver.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
@@ -29,7 +29,9 @@ export function turnMethods({
   return {
     async mode({ command, session, mode }, caller) {
       refuseFromTool(caller, 'change a permission mode');
-      const { id, imported } = await findSession(store, session);
+      const row = await findSession(store, session);
+      await refuseSubagent(store, row, 'change its mode');
+      const { id, imported } = row;
       const input = ({ turns }: Session): Fact | null =>
         turns.turn && { type: 'mode.changed', actor: 'user', data: { mode, by: personOf(caller) } };
       const changed = await commands.once(command, {

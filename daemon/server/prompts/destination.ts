@@ -7,7 +7,7 @@ import type { Caller } from '../../caller.ts';
 import { saysYes } from '../../core/turn/control.ts';
 import { realPath } from '../../files/real-path.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
-import { findAsker, findSession } from '../../store/lookup.ts';
+import { findAsker, findSession, refuseSubagent } from '../../store/lookup.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import { type Fork, forkOf } from './fork.ts';
 import { pathFrom } from './submission.ts';
@@ -50,7 +50,7 @@ async function newIdentity(store: EventStore, target: Target): Promise<Identity>
 
 async function latestHere(store: EventStore, text: string, caller: Caller): Promise<SessionRow | undefined> {
   const cwd = realPath(caller.cwd);
-  const waiting = saysYes(text) ? await store.sessions({ cwd, state: 'waiting' }) : [];
+  const waiting = saysYes(text) ? await store.sessions({ cwd, listed: true, state: 'waiting' }) : [];
   if (waiting.length > 1) {
     const questions = waiting
       .slice(0, 5)
@@ -60,7 +60,7 @@ async function latestHere(store: EventStore, text: string, caller: Caller): Prom
       `${waiting.length} sessions here wait for an answer, so -c is not enough for a yes. Give --answer with one of: ${questions}`,
     );
   }
-  const [latest] = await store.sessions({ cwd, limit: 1 });
+  const [latest] = await store.sessions({ cwd, listed: true, limit: 1 });
   if (!latest) await caller.send({ kind: 'notice', text: 'This directory has no session yet, so a new one begins.' });
   return latest;
 }
@@ -72,6 +72,7 @@ async function namedSession(
   caller: Caller,
 ): Promise<SessionRow | undefined> {
   const resumed = target.resume === undefined ? undefined : await findSession(store, target.resume);
+  if (resumed && !target.fork) await refuseSubagent(store, resumed, 'take a prompt');
   if (target.answer === undefined) return resumed ?? (target.continue ? latestHere(store, text, caller) : undefined);
   const asker = await findAsker(store, target.answer);
   if (resumed && resumed.id !== asker.id)
@@ -86,6 +87,7 @@ export async function toCopyOf(
   target: Target,
   caller: Caller,
 ): Promise<Destination> {
+  await refuseSubagent(runtime.store, parent, 'be forked');
   const identity = await newIdentity(runtime.store, target);
   const place = { at: target.at, moveTo: movedTo(target, caller), clientCwd: realPath(caller.cwd) };
   const fork = await forkOf(runtime, parent, { ...identity, ...place });

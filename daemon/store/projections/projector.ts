@@ -6,13 +6,15 @@ import { insertRows } from '../sql/statements.ts';
 import type { Projected } from './entry.ts';
 import { beginRun, foldRun, loadRun, openRunIds, type RunRecord, saveRuns } from './runs.ts';
 import { foldSession, type SessionRecord } from './session-fold.ts';
-import { isNameTaken, saveSession } from './sessions.ts';
+import { isNameTaken, loadSession, saveSession } from './sessions.ts';
 
 /** Folds a session's next events in memory, so that its rows can then change in one transaction. */
 export class Projector {
   session: SessionRecord;
   readonly #runs = new Map<string, RunRecord>();
   readonly #blobs = new Set<string>();
+  /** Each with its owner. */
+  readonly #subagents = new Map<string, string>();
 
   constructor(session: SessionRecord) {
     this.session = session;
@@ -24,6 +26,9 @@ export class Projector {
       this.session = foldSession(this.session, entry);
       const { event, stored } = entry;
       if (event === null) continue;
+      if (event.type === 'session.created' && event.data.owner)
+        this.session.ephemeral = (await loadSession(sql, event.data.owner))?.ephemeral ?? 0;
+      if (event.type === 'agent.started') this.#subagents.set(event.data.agent, stored.origin);
       if (event.type === 'run.started') this.#runs.set(event.data.run, beginRun(event, this.session.id, stored.origin));
       else await this.#foldRuns(sql, event);
     }
@@ -40,7 +45,9 @@ export class Projector {
 
   async save(sql: Sql): Promise<void> {
     const uses = [...this.#blobs].map((sha256) => ({ session: this.session.id, sha256 }));
+    const named = [...this.#subagents].map(([agent, owner]) => ({ session: this.session.id, agent, owner }));
     await saveSession(sql, this.session);
+    await insertRows(sql, 'subagents', named, ['session', 'agent']);
     await saveRuns(sql, [...this.#runs.values()]);
     await insertRows(sql, 'blob_uses', uses, ['session', 'sha256']);
   }
@@ -59,7 +66,7 @@ export class Projector {
 export async function forgetSession(sql: Sql, session: string): Promise<void> {
   // First, so that a snapshot being saved now waits for this row's lock and is then ignored.
   await sql.run('DELETE FROM sessions WHERE id = ?', session);
-  for (const table of ['runs', 'blob_uses', 'snapshots', 'scratch']) {
+  for (const table of ['subagents', 'runs', 'blob_uses', 'snapshots', 'scratch']) {
     await sql.run(`DELETE FROM ${table} WHERE session = ?`, session);
   }
 }

@@ -10,7 +10,7 @@ import { emptySession } from './session-fold.ts';
 /** Raise it, and add a migration to keep older programs out, when a fold or `projections.sql` changes. */
 const PROJECTIONS_VERSION = 2;
 
-export const PROJECTION_TABLES = ['projections', 'sessions', 'runs', 'blob_uses', 'snapshots', 'texts'];
+export const PROJECTION_TABLES = ['projections', 'sessions', 'subagents', 'runs', 'blob_uses', 'snapshots', 'texts'];
 
 /** Whether the tables, which must all exist, were filled by these folds and have not been emptied since. */
 export async function areProjectionsCurrent(sql: Sql): Promise<boolean> {

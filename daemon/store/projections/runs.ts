@@ -81,10 +81,12 @@ export function saveRuns(sql: Sql, runs: RunRecord[]): Promise<void> {
 function select<Row>(
   sql: Sql,
   columns: string,
-  { session, idPrefix, ids, skill, since, open }: RunFilter,
+  { session, subagents = [], idPrefix, ids, skill, since, open }: RunFilter,
 ): Promise<Row[]> {
   const [where, ...values] = allOf(
-    session === undefined ? [LISTED_COPY] : ['session = ?', session],
+    session === undefined
+      ? [LISTED_COPY]
+      : [`session IN (${placeholders([session, ...subagents])})`, session, ...subagents],
     idPrefix !== undefined && startsWith('id', idPrefix),
     ids !== undefined && (ids.length > 0 ? [`id IN (${placeholders(ids)})`, ...ids] : ['FALSE']),
     skill !== undefined && ['skill = ?', skill],

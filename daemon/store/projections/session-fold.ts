@@ -17,6 +17,8 @@ export type SessionRecord = {
   last_seq: number;
   head: string;
   parent: string | null;
+  owner: string | null;
+  ephemeral: 0 | 1;
   question: string | null;
   /** Where that was asked, and when it expires. */
   asked_seq: number;
@@ -42,6 +44,8 @@ export function emptySession(id: string, importedSeq = 0): SessionRecord {
     last_seq: 0,
     head: NO_PREVIOUS,
     parent: null,
+    owner: null,
+    ephemeral: 0,
     question: null,
     asked_seq: 0,
     expires: null,
@@ -103,14 +107,19 @@ function changesByType(session: SessionRecord, { type, seq }: StoredEvent): Part
 function changesByPayload(session: SessionRecord, event: Event): Partial<SessionRecord> {
   switch (event.type) {
     case 'session.created':
-      return { cwd: event.data.cwd, name: event.data.name };
+      return {
+        cwd: event.data.cwd,
+        name: event.data.name,
+        owner: event.data.owner ?? null,
+        ephemeral: event.data.ephemeral ? 1 : 0,
+      };
     case 'session.forked':
-      return { parent: event.data.parent, name: event.data.name };
+      return { parent: event.data.parent, name: event.data.name, ephemeral: event.data.ephemeral ? 1 : 0 };
     case 'session.imported':
     case 'setup.changed':
       return { cwd: event.data.cwd ?? session.cwd };
     case 'prompt.received':
-      return { title: session.title ?? titleOf(event.data.text) };
+      return session.ephemeral ? {} : { title: session.title ?? titleOf(event.data.text) };
     case 'prompt.dropped':
       return event.data.held ? { queued_prompts: session.queued_prompts } : {};
     case 'context.opened':

@@ -25,8 +25,11 @@ export async function refuseTakenName(sql: Sql, session: SessionRecord): Promise
   }
 }
 
+/** Naming a session does not make it a subagent: it must name that owner too. */
+const LINKS = 'subagents JOIN sessions AS child ON child.id = agent AND child.owner = subagents.owner';
+
 export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promise<SessionRow[]> {
-  const { id, idPrefix, name, cwd, state, questionPrefix, expiredBy, parent, limit = Number.MAX_SAFE_INTEGER } = filter;
+  const { id, idPrefix, name, cwd, state, questionPrefix, expiredBy, parent, namedBy, naming } = filter;
   const [where, ...values] = allOf(
     id !== undefined && ['id = ?', id],
     idPrefix !== undefined && startsWith('id', idPrefix),
@@ -34,9 +37,15 @@ export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promis
     // An export may claim any directory, and has none here until it is resumed.
     cwd !== undefined && ['cwd = ? AND imported_seq = 0', cwd],
     state !== undefined && ['state = ?', state],
-    questionPrefix !== undefined && allOf(startsWith('question', questionPrefix), ['imported_seq = 0']),
+    // A subagent's question is asked again by its root, under the same id.
+    questionPrefix !== undefined &&
+      allOf(startsWith('question', questionPrefix), ['imported_seq = 0 AND owner IS NULL']),
     expiredBy !== undefined && ['expires <= ? AND imported_seq = 0', expiredBy],
     parent !== undefined && ['parent = ?', parent],
+    filter.listed !== undefined && ['owner IS NULL AND ephemeral = 0'],
+    filter.ephemeral !== undefined && ['owner IS NULL AND ephemeral = 1'],
+    namedBy !== undefined && [`id IN (SELECT agent FROM ${LINKS} WHERE session = ?)`, namedBy],
+    naming !== undefined && [`id IN (SELECT session FROM ${LINKS} WHERE agent = ?)`, naming],
   );
   // A directory's latest session is the one last written to, whatever the clock has done.
   const byTime = cwd === undefined ? 'updated DESC,' : '';
@@ -44,13 +53,13 @@ export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promis
     `SELECT * FROM sessions WHERE ${where}
      ORDER BY ${byTime} (SELECT position FROM events WHERE session = sessions.id AND seq = updated_seq) DESC LIMIT ?`,
     ...values,
-    limit,
+    filter.limit ?? Number.MAX_SAFE_INTEGER,
   );
   return sessions.map(rowOf);
 }
 
 function rowOf(session: SessionRecord): SessionRow {
-  const { id, name, cwd, updated, head, parent } = session;
+  const { id, name, cwd, updated, head, parent, owner } = session;
   const imported = session.imported_seq > 0;
   return {
     id,
@@ -64,6 +73,8 @@ function rowOf(session: SessionRecord): SessionRow {
     question: imported ? null : session.question,
     askedSeq: session.asked_seq,
     parent,
+    owner,
+    ephemeral: session.ephemeral === 1,
     imported,
   };
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import type { SessionFilter } from '../../../daemon/store/event-store.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import { NO_USAGE } from '../../../shared/usage.ts';
 import * as fact from '../facts.ts';
@@ -28,6 +29,23 @@ export function projectionContract(newPlace: NewPlace): void {
     }
   });
 
+  test('a subagent is not listed, asks nothing itself, and belongs to its owner and the forks of that', async () => {
+    const store = await open();
+    const ids = async (filter: SessionFilter) => (await store.sessions(filter)).map(({ id }) => id).sort();
+    const [root, stranger] = [await Writer.begin(store), await Writer.begin(store)];
+    const child = await Writer.begin(store, fact.createdBy(root.id), prompt('task'), fact.asked(), runStarted());
+    await root.append(fact.agentStarted(child.id), fact.agentStarted(stranger.id), fact.asked());
+    await stranger.append(fact.agentStarted(child.id));
+    const fork = await root.fork(3);
+    expect(await ids({ listed: true })).toEqual([root.id, stranger.id, fork.id].sort());
+    expect(await ids({ questionPrefix: fact.QUESTION })).toEqual([root.id]);
+    expect(await ids({ state: 'running' })).toEqual([child.id]);
+    expect(await ids({ naming: child.id })).toEqual([root.id, fork.id].sort());
+    for (const { id } of [root, fork]) expect(await ids({ namedBy: id })).toEqual([child.id]);
+    expect(await ids({ namedBy: stranger.id })).toEqual([]);
+    expect(await store.runs({ session: root.id, subagents: [child.id] })).toMatchObject([{ session: child.id }]);
+  });
+
   test('a row has the latest directory, head and question, and the start of the first prompt', async () => {
     const store = await open();
     const writer = await Writer.begin(store, created('/a', 'work'), prompt(` first\n\n${'😀'.repeat(200)}`));
@@ -46,6 +64,8 @@ export function projectionContract(newPlace: NewPlace): void {
         question: fact.QUESTION,
         askedSeq: 5,
         parent: null,
+        owner: null,
+        ephemeral: false,
         imported: false,
       },
     ]);
