@@ -18,6 +18,7 @@ const DAEMON_LAYERS = [
   'tools/process/lifeline.ts',
   'mcp/',
   'tools/',
+  'install/',
   'audit/',
   'server/',
   'main.ts',

@@ -27,6 +27,11 @@ export const INLINE_COMMAND_CHARACTERS = 128 * 1024;
 export const INLINE_COMMAND_PLACEHOLDERS = 1000;
 export const STEPS_PER_FLOW = 200;
 export const SIGNERS_BYTES = 256 * 1024;
+/** What one `skills add` takes from a source, what that source may hold, and one commit of it as git sends it. */
+export const INSTALL_BYTES = 100 * MB;
+export const INSTALL_FILES = 10_000;
+export const SOURCE_FILES = 200_000;
+export const DOWNLOAD_BYTES = 500 * MB;
 export const SKILLS_PER_PROMPT = 64;
 /** A frame from a client. A prompt at its limit fits even if every character is escaped. */
 export const FRAME_BYTES = 8 * MB;

@@ -13,7 +13,7 @@ import { SilentDaemon } from './silent-daemon.ts';
 const LAUNCHES = 5;
 const RETRY_MS = 500;
 /** These change something and carry no command id, so they are never sent again. */
-const UNREPEATABLE: Method[] = ['import', 'redact', 'delete', 'backup', 'skills.new'];
+const UNREPEATABLE: Method[] = ['import', 'redact', 'delete', 'backup', 'skills.new', 'skills.apply'];
 
 type Open = { hello: Daemon['hello']; connection: Connection };
 

@@ -9,6 +9,7 @@ import { Feed } from './feed.ts';
 import { Jobs } from './jobs.ts';
 import { auditMethods } from './methods/audit.ts';
 import { inboxMethods } from './methods/inbox.ts';
+import { installMethods } from './methods/install.ts';
 import { projectMethods } from './methods/project.ts';
 import { promptMethods } from './methods/prompts.ts';
 import { sessionMethods } from './methods/sessions.ts';
@@ -55,6 +56,7 @@ export async function createService(options: { home: string; databaseUrl: string
       ...turnMethods(runtime),
       ...stateMethods(runtime),
       ...projectMethods(runtime),
+      ...installMethods(runtime),
       ...auditMethods(runtime),
     },
     isLost: store.isLost,

@@ -14,6 +14,7 @@ import type {
   RunView,
   SearchHit,
   SessionView,
+  SkillPlan,
   SkillView,
   StatusView,
   TurnEnd,
@@ -109,6 +110,16 @@ export const PARAMS = {
   skills: z.strictObject({ session: text }),
   'skills.check': z.strictObject({ path: text }),
   'skills.new': z.strictObject({ name: z.string() }),
+  /** These three change nothing. Each gives a plan, which `skills.apply` carries out while the connection lasts. */
+  'skills.add': z.strictObject({
+    source: z.string(),
+    skills: z.optional(Strings),
+    plugins: z.optional(Strings),
+    user: flag,
+  }),
+  'skills.update': z.strictObject({ names: z.optional(Strings), user: flag }),
+  'skills.remove': z.strictObject({ names: Strings, user: flag }),
+  'skills.apply': z.strictObject({ plan: z.string() }),
   trust: z.strictObject({ revoke: flag }),
   doctor: z.strictObject({}),
   backup: z.strictObject({ file: z.string() }),
@@ -178,6 +189,11 @@ export type Results = {
   skills: SkillView[];
   'skills.check': { checked: number; findings: Finding[] };
   'skills.new': { path: string };
+  'skills.add': SkillPlan;
+  'skills.update': SkillPlan;
+  'skills.remove': SkillPlan;
+  /** Copies of the edited folders that were replaced or removed. */
+  'skills.apply': { kept: string[] };
   trust: { project: string; trusted: boolean };
   doctor: Diagnosis[];
   backup: { file: string };

@@ -134,6 +134,40 @@ export type PastPrompt = { session_id: string; time: string; text: string };
 
 export type Finding = { path: string; line: number; level: 'error' | 'warning'; message: string; fix: string };
 
+/** Something that a skill or plugin would be granted or would run. `file` is from its folder. */
+export type SkillGrant = {
+  kind: 'tool' | 'command' | 'step' | 'secret' | 'hook' | 'agent' | 'server' | 'bin';
+  text: string;
+  file: string;
+  /** False where the installed one has it too. */
+  is_new: boolean;
+};
+
+export type SkillChange = {
+  action: 'add' | 'update' | 'remove';
+  kind: 'skill' | 'plugin';
+  name: string;
+  path: string;
+  source: string;
+  commit: string | null;
+  files: number;
+  grants: SkillGrant[];
+  notes: string[];
+  /** From what is installed now; empty if nothing is. */
+  diff: string;
+};
+
+/** What `skills.apply` would do. `trusted` is false where the grants would wait for `annal trust`. */
+export type SkillPlan = {
+  id: string;
+  lock: string;
+  trusted: boolean;
+  changes: SkillChange[];
+  notes: string[];
+  /** What could not be updated, and why. */
+  problems: string[];
+};
+
 export type Verification = {
   session_id: string;
   ok: boolean;

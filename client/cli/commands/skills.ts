@@ -10,10 +10,11 @@ import { listing, section } from '../../terminal/table.ts';
 import { nonEmpty } from '../arguments/values.ts';
 import { ask } from './ask.ts';
 import { examples, type JsonFlag, jsonOption, show } from './parts.ts';
+import { defineInstalling } from './skills-install.ts';
 
 export function defineSkills(command: Command, client: Client): void {
   command
-    .description('list the skills seen from here; check them, or start a new one')
+    .description('list the skills seen from here; check, install or start one')
     .addOption(jsonOption())
     .addHelpText(
       'after',
@@ -21,7 +22,7 @@ export function defineSkills(command: Command, client: Client): void {
     );
   command
     .command('check')
-    .description('lint skills; exit 1 on an error')
+    .description('lint skills, and compare installed ones with their lock; exit 1 on an error')
     .argument('[path]', "a skill's name, a SKILL.md, or a folder of skills (default: those seen from here)", nonEmpty)
     .action(async (path: string | undefined) => {
       const report = await ask(client, 'skills.check', { path });
@@ -36,10 +37,12 @@ export function defineSkills(command: Command, client: Client): void {
       const { path } = await ask(client, 'skills.new', { name });
       printLines([`Wrote ${path}`, `Try it: annal --model echo -p /${name}`]);
     });
+  defineInstalling(command, client);
   // Set last, since subcommands inherit it.
   command.allowExcessArguments().action(async (flags: JsonFlag) => {
     const [word] = command.args;
-    if (word !== undefined) throw refusal(`unknown command "skills ${word}". Use skills, skills check or skills new.`);
+    if (word !== undefined)
+      throw refusal(`unknown command "skills ${word}". Use skills, or skills check, new, add, update or remove.`);
     show(await ask(client, 'skills', {}), flags, renderSkills);
   });
 }

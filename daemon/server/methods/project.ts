@@ -32,9 +32,12 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
       return (await skillsFrom(home, await directoryOf(session, caller), caller.env)).views();
     },
 
-    async 'skills.check'({ path }, { cwd, env }) {
+    async 'skills.check'({ path }, caller) {
+      const { cwd, env } = caller;
       const { checkSkills } = await import('../../skills/check.ts');
-      return checkSkills({ cwd, path, catalog: await skillsFrom(home, cwd, env) });
+      const { checkLocks } = await import('../../install/check.ts');
+      const { checked, findings } = await checkSkills({ cwd, path, catalog: await skillsFrom(home, cwd, env) });
+      return { checked, findings: [...findings, ...(await checkLocks(path, caller))] };
     },
 
     async 'skills.new'({ name }, { cwd, conditions }) {

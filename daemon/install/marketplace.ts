@@ -1,0 +1,126 @@
+// Finds a plugin in a source, through its marketplace if it has one.
+import { join, relative } from 'node:path/posix';
+import { type ParseError, parse } from 'jsonc-parser';
+import * as z from 'zod/mini';
+import { refusal } from '../../shared/errors.ts';
+import { MB } from '../../shared/limits.ts';
+import { decodeText } from '../../shared/text.ts';
+import { folderName, keyOf } from './lock.ts';
+import { type Installer, nameOf, noSuch, type Offer, take, withTree } from './offers.ts';
+import { checkedFolder, parseRepository, type Source } from './source.ts';
+import { isUnder, readFiles, type Tree } from './tree.ts';
+
+const MANIFEST = '.claude-plugin/plugin.json';
+const MARKETPLACE = '.claude-plugin/marketplace.json';
+
+const plain = (path: string): string => relative('/', join('/', path));
+
+const text = z.optional(z.string());
+const Elsewhere = z.object({ source: z.string(), repo: text, url: text, path: text, ref: text, sha: text });
+const Listed = z.looseObject({ name: z.string(), source: z.optional(z.union([z.string(), Elsewhere])) });
+type Listed = z.infer<typeof Listed>;
+const Marketplace = z.object({ metadata: z.optional(z.object({ pluginRoot: text })), plugins: z.array(Listed) });
+
+async function readManifest<T>(tree: Tree, path: string, schema: z.ZodMiniType<T>): Promise<T | undefined> {
+  const [file] = await readFiles(
+    tree,
+    tree.entries.filter((entry) => entry.path === path),
+  );
+  if (!file) return undefined;
+  if (file.bytes.length > 4 * MB) throw refusal(`the source's ${path} is over the limit of 4 MB.`);
+  const faults: ParseError[] = [];
+  const { data, error } = schema.safeParse(parse(decodeText(file.bytes), faults, { allowTrailingComma: true }));
+  if (faults.length > 0) throw refusal(`the source's ${path} is not valid JSON.`);
+  if (error)
+    throw refusal(
+      `in the source's ${path}, ${error.issues[0]?.path.join('.') || 'the content'} is missing or of the wrong type.`,
+    );
+  return data;
+}
+
+/** Those of its marketplace, and the source itself if it has a manifest. A `source` that is text is from `within`. */
+export async function pluginsIn(tree: Tree, source: Source): Promise<Listed[]> {
+  const market = await readManifest(tree, join(source.within, MARKETPLACE), Marketplace);
+  const own = await readManifest(tree, join(source.within, MANIFEST), z.object({ name: text }));
+  const root = market?.metadata?.pluginRoot ?? '.';
+  const listed = (market?.plugins ?? []).map(({ source = './', ...plugin }) => {
+    // Some marketplaces repeat their `pluginRoot` in each source.
+    const isWhole = typeof source !== 'string' || isUnder(plain(source), plain(root));
+    return { ...plugin, source: isWhole ? source : `${root}/${source}` };
+  });
+  const name = own && (own.name ?? nameOf(source.within, source));
+  return name && !listed.some((plugin) => plugin.name === name) ? [...listed, { name, source: './' }] : listed;
+}
+
+/** A marketplace may only point to another repository. One that is not on this machine may not point to one that is. */
+function repositoryOf(
+  name: string,
+  { source: type, repo, url, path = '', ref, sha }: z.infer<typeof Elsewhere>,
+  from: Source,
+): Source {
+  const address = repo ?? url;
+  if (!address || !['github', 'url', 'git-subdir'].includes(type))
+    throw refusal(
+      `the plugin ${name} comes from ${type}, which Annal does not fetch from. Get it, and name its folder.`,
+    );
+  const found = parseRepository(`${address}#${sha ?? ref ?? ''}`);
+  if (found.shown.startsWith('file:') && from.type !== 'local' && !from.shown.startsWith('file:'))
+    throw refusal(
+      `${from.shown} says that the plugin ${name} is on this machine, at ${found.shown}. If it is, name that.`,
+    );
+  return { ...found, within: checkedFolder(path) };
+}
+
+/** What a marketplace may say in place of the plugin's own manifest. */
+const MANIFEST_KEYS = ['name', 'version', 'description', 'skills', 'commands', 'agents', 'hooks', 'mcpServers'];
+const PLUGIN_PART =
+  /^(\.claude-plugin\/plugin\.json|\.mcp\.json|hooks\/hooks\.json|(skills|commands|agents|bin)\/.*)$/s;
+
+async function takeListed(tree: Tree, folder: string, listed: Listed): ReturnType<typeof take> {
+  const hasManifest = tree.entries.some(({ path, unfit }) => !unfit && path === join(folder, MANIFEST));
+  // Several plugins may share one folder, each with a list of its own skills.
+  const own = hasManifest ? undefined : z.array(z.string()).safeParse(listed.skills).data;
+  const skills = own?.map((path) => checkedFolder(`${folder}/${path}`));
+  const isOthers = (path: string): boolean =>
+    skills !== undefined && isUnder(path, join(folder, 'skills')) && !skills.some((skill) => isUnder(path, skill));
+  const taken = await take(
+    tree,
+    folder,
+    tree.entries.filter(({ path }) => isUnder(path, folder) && !isOthers(path)),
+  );
+  const said = Object.entries(listed).filter(([key]) => MANIFEST_KEYS.includes(key));
+  const namesParts = MANIFEST_KEYS.slice(3).some((key) => key in listed);
+  if (!namesParts && !taken.files.some(({ path }) => PLUGIN_PART.test(path)))
+    throw refusal(`there is no plugin in the folder ./${folder} of the source, where ${listed.name} should be.`);
+  if (hasManifest || said.length === 1) return taken;
+  const bytes = Buffer.from(`${JSON.stringify(Object.fromEntries(said), null, 2)}\n`);
+  return { ...taken, files: [...taken.files, { path: MANIFEST, bytes, executable: false }] };
+}
+
+export async function takePlugin(tree: Tree, source: Source, asked: string, installer: Installer): Promise<Offer> {
+  const plugins = await pluginsIn(tree, source);
+  // A plugin needs no manifest, and then the user names it.
+  const listed =
+    plugins.length === 0
+      ? { name: folderName(asked) }
+      : plugins.find(({ name }) => folderName(name) === folderName(asked));
+  if (!listed)
+    throw noSuch(
+      'plugin',
+      asked,
+      source.shown,
+      plugins.map(({ name }) => name),
+    );
+  const { name, source: place = '' }: Listed = listed;
+  const offer = {
+    kind: 'plugin',
+    name: folderName(name),
+    key: keyOf('plugin', name),
+    pluginPath: source.within || '.',
+  } as const;
+  if (typeof place === 'string')
+    return { ...offer, ...(await takeListed(tree, checkedFolder(`${source.within}/${place}`), listed)) };
+  const other = repositoryOf(name, place, source);
+  const taken = await withTree(other, installer, (tree) => takeListed(tree, other.within, listed));
+  return { ...offer, ...taken, notes: [`The marketplace has it fetched from ${other.shown}.`, ...taken.notes] };
+}
