@@ -6,12 +6,14 @@ import { JsonObject } from '../../shared/events/values.ts';
 import { nestsDeeper, parseJson } from '../../shared/json.ts';
 import { NESTING } from '../../shared/limits.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
+import { pluginVariables } from '../core/expansion/values.ts';
 import { credentialsInJson, credentialsInValue } from '../files/credentials.ts';
 import { MASK, withoutDatabasePassword } from '../files/mask.ts';
 import { type Route, routeTo } from '../models/http/route.ts';
 import { httpUrl } from '../models/variables.ts';
-import { readJsonFile } from '../project/read-file.ts';
+import { isInline, readJsonFile } from '../project/read-file.ts';
 import type { UserFolders } from '../project/root.ts';
+import { makeDataFolder, type Plugin } from '../skills/plugins/plugin.ts';
 import { readUserFile, userFile } from './user-file.ts';
 
 /** All that a server is started with, and so all that decides whether two clients may share it. */
@@ -27,13 +29,12 @@ export type McpSources = UserFolders & {
   /** Those of `.mcp.json` that a settings file turns off. */
   disabledServers: string[];
   configs: string[];
+  plugins?: readonly Plugin[];
   env: Environment;
   conditions: Conditions;
 };
 
 export const projectFile = (project: string): string => join(project, '.mcp.json');
-
-const isInline = (config: string): boolean => config.trimStart().startsWith('{');
 
 /** `${NAME}` and `${NAME:-fallback}`. */
 const VARIABLE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
@@ -74,28 +75,32 @@ const ServerEntry = z.object({
   headers: z.optional(Scalars),
 });
 
+type Declared = { entry: unknown; cwd: string; plugin: Plugin | undefined };
+
 type Servers = { launches: [string, Launch][]; credentials: string[]; warnings: string[] };
 
 /** The servers by name, in order of name. A faulty `--mcp-config` is refused; any other fault is a warning. */
 export async function readServers(sources: McpSources): Promise<Servers> {
   const warnings: string[] = [];
-  const entries = new Map<string, { entry: unknown; cwd: string }>();
+  const entries = new Map<string, Declared>();
   const found: string[][] = [];
-  const add = (servers: JsonObject, cwd: string): void => {
+  const add = (servers: JsonObject, cwd: string, plugin?: Plugin): void => {
     found.push(credentialsOf(servers, sources.env));
-    for (const [name, entry] of Object.entries(servers)) entries.set(name, { entry, cwd });
+    for (const [name, entry] of Object.entries(servers)) entries.set(name, { entry, cwd, plugin });
   };
   const own = await ownServers(sources, warnings);
   // A launcher such as npx runs what it finds in its directory, which an untrusted project must not choose.
-  add(own.everywhere, sources.trusted ? sources.project : sources.userHome);
+  const safe = sources.trusted ? sources.project : sources.userHome;
+  for (const plugin of sources.plugins ?? []) add(except(plugin.servers, own.disabled), safe, plugin);
+  add(own.everywhere, safe);
   add(await projectServers(sources, [...sources.disabledServers, ...own.disabledOfProject], warnings), sources.project);
   add(own.here, sources.project);
   for (const config of sources.configs) add(await flagServers(config, warnings), sources.cwd);
 
   const launches: [string, Launch][] = [];
-  for (const [name, { entry, cwd }] of [...entries].sort(([a], [b]) => (a < b ? -1 : 1))) {
+  for (const [name, declared] of [...entries].sort(([a], [b]) => (a < b ? -1 : 1))) {
     try {
-      const launch = launchOf(entry, cwd, sources);
+      const launch = launchOf(declared, sources);
       if (launch) launches.push([name, launch]);
     } catch (error) {
       warnings.push(`MCP server "${name}" was not started: ${messageOf(error)}`);
@@ -110,7 +115,7 @@ export async function readServers(sources: McpSources): Promise<Servers> {
 const except = (servers: JsonObject, names: string[]): JsonObject =>
   Object.fromEntries(Object.entries(servers).filter(([name]) => !names.includes(name)));
 
-type OwnServers = { everywhere: JsonObject; here: JsonObject; disabledOfProject: string[] };
+type OwnServers = { everywhere: JsonObject; here: JsonObject; disabled: string[]; disabledOfProject: string[] };
 
 async function ownServers(sources: McpSources, warnings: string[]): Promise<OwnServers> {
   const file = await readUserFile(userFile(sources)).catch((error: unknown) => {
@@ -122,6 +127,7 @@ async function ownServers(sources: McpSources, warnings: string[]): Promise<OwnS
   return {
     everywhere: except(file?.mcpServers ?? {}, disabled),
     here: except(Object.fromEntries(scopes.flatMap((scope) => Object.entries(scope.mcpServers ?? {}))), disabled),
+    disabled,
     disabledOfProject: [...disabled, ...scopes.flatMap((scope) => scope.disabledMcpjsonServers ?? [])],
   };
 }
@@ -159,12 +165,17 @@ function serversIn(json: unknown, source: string): JsonObject {
   return servers;
 }
 
-function launchOf(json: unknown, cwd: string, sources: McpSources): Launch | undefined {
+function launchOf({ entry: json, cwd, plugin }: Declared, sources: McpSources): Launch | undefined {
   const { data: entry, error } = ServerEntry.safeParse(json);
   if (!entry) throw refusal(`its ${error.issues[0]?.path.join('.') || 'entry'} has the wrong type.`);
   if (entry.disabled) return undefined;
   const inherited = Object.entries(withoutDatabasePassword(sources.env)).filter(([name]) => !WITHHELD.includes(name));
-  const env = { ...Object.fromEntries(inherited.sort()), CLAUDE_PROJECT_DIR: sources.project };
+  const env = {
+    ...Object.fromEntries(inherited.sort()),
+    CLAUDE_PROJECT_DIR: sources.project,
+    ...pluginVariables(plugin),
+  };
+  makeDataFolder(plugin, JSON.stringify(entry));
   const variables = new Map(Object.entries({ ...env, PWD: sources.cwd }));
   const expand = (value: z.infer<typeof Scalar>): string => expandVariables(String(value), variables);
   const expandAll = (values: z.infer<typeof Scalars> = {}): Record<string, string> =>

@@ -40,7 +40,10 @@ const MAX_SPARE = 32;
 const MAX_SPARE_ALIKE = 4;
 
 const hasServers = (sources: McpSources): boolean =>
-  sources.configs.length > 0 || existsSync(projectFile(sources.project)) || existsSync(userFile(sources));
+  sources.configs.length > 0 ||
+  sources.plugins?.some(({ servers }) => Object.keys(servers).length > 0) ||
+  existsSync(projectFile(sources.project)) ||
+  existsSync(userFile(sources));
 
 /** What these servers would be handed. It starts none, and leaves a faulty configuration for `connect` to refuse. */
 export async function credentialsFor(sources: McpSources): Promise<string[]> {

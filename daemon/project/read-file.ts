@@ -34,6 +34,7 @@ const loadParser = (): Promise<typeof import('jsonc-parser')> => import('jsonc-p
 export type JsonDocument = {
   root: Node;
   cautions: string[];
+  read(node: Node): unknown;
   refuse(at: { offset: number }, problem: string): AnnalError;
 };
 
@@ -43,22 +44,38 @@ export async function readJsonDocument(path: string): Promise<JsonDocument | und
   const file = readTextFile(path, MAX_BYTES, 'utf-8');
   if (file === null) return undefined;
   if ('problem' in file) throw refusal(`${path}: ${file.problem}. Fix or remove it.`);
+  return parseJsonDocument(path, file);
+}
+
+/** `path` names it in errors. */
+export async function parseJsonDocument(
+  path: string,
+  file: { text: string; cautions: string[] },
+): Promise<JsonDocument> {
   const refuse: JsonDocument['refuse'] = ({ offset }, problem) =>
     refusal(`${path}:${file.text.slice(0, offset).split('\n').length}: ${problem}`);
 
-  const { parseTree, printParseErrorCode } = await loadParser();
+  const { getNodeValue, parseTree, printParseErrorCode } = await loadParser();
   const errors: ParseError[] = [];
   const root = parseTree(file.text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
   if (error)
     throw refuse(error, `not valid JSON (${inWords(printParseErrorCode(error.error))}). Fix or remove the file.`);
-  return { root: root ?? { type: 'object', offset: 0, length: 0, children: [] }, cautions: file.cautions, refuse };
+  return {
+    root: root ?? { type: 'object', offset: 0, length: 0, children: [] },
+    cautions: file.cautions,
+    read: getNodeValue,
+    refuse,
+  };
 }
 
 export async function readJsonFile(path: string, warnings: string[]): Promise<unknown> {
   const document = await readJsonDocument(path);
   warnings.push(...(document?.cautions ?? []));
-  return document && (await loadParser()).getNodeValue(document.root);
+  return document?.read(document.root);
 }
+
+/** For a flag that takes a file or its JSON. */
+export const isInline = (given: string): boolean => given.trimStart().startsWith('{');
 
 const inWords = (code: string): string => code.replace(/\B[A-Z]/g, ' $&').toLowerCase();

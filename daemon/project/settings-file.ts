@@ -1,8 +1,11 @@
 import type { Node } from 'jsonc-parser';
+import * as z from 'zod/mini';
+import type { Hook } from '../../shared/events/hook.ts';
 import { PermissionMode } from '../../shared/events/values.ts';
 import { ruleProblem } from '../../shared/rules.ts';
+import { readHooks } from './hooks.ts';
 import { type ModelSettings, noModelSettings, readFacts, readModel, readVariable } from './model-settings.ts';
-import { type JsonDocument, readJsonDocument } from './read-file.ts';
+import type { JsonDocument } from './read-file.ts';
 
 /** `ignored` names what the file asks for and Annal does not do. */
 export type SettingsFile = ModelSettings & {
@@ -11,6 +14,12 @@ export type SettingsFile = ModelSettings & {
   ask: string[];
   deny: string[];
   disabledServers?: string[];
+  hooks: Hook[];
+  disablesHooks?: boolean;
+  /** Whether each is enabled, by `name@marketplace`. */
+  plugins: Map<string, boolean>;
+  /** The folders of those that are directories, as written. */
+  marketplaces: Map<string, string>;
   ignored: string[];
   cautions: string[];
 };
@@ -26,25 +35,40 @@ const FOREIGN_MODES = ['auto', 'delegate', 'manual'];
 /** A search holds every file that it finds against each of them, and even an untrusted project's count. */
 const GUARD_CHARACTERS = 16_000;
 
+const READERS = new Map(
+  Object.entries({
+    models: readModels,
+    env: readVariables,
+    disabledMcpjsonServers: readDisabledServers,
+    disableAllHooks: readHookSwitch,
+    enabledPlugins: readEnabledPlugins,
+    extraKnownMarketplaces: readMarketplaces,
+  }),
+);
+
+export const DirectoryMarketplace = z.object({
+  source: z.object({ source: z.literal('directory'), path: z.string() }),
+});
+
 /** Works on the syntax tree, which knows lines, and keeps both lists where a key such as `deny` is written twice. */
-export async function readSettingsFile(path: string): Promise<SettingsFile | undefined> {
-  const document = await readJsonDocument(path);
-  if (document === undefined) return undefined;
+export function readSettingsFile(document: JsonDocument, source: string): SettingsFile {
   const file: SettingsFile = {
     ...noModelSettings(),
     allow: [],
     ask: [],
     deny: [],
+    hooks: [],
+    plugins: new Map(),
+    marketplaces: new Map(),
     ignored: [],
     cautions: document.cautions,
   };
   for (const [key, value] of entriesOf(document.root, 'the settings', document)) {
     if (key === 'permissions') readPermissions(value, document, file);
     else if (key === 'model') file.model = readModel(value, document);
-    else if (key === 'models' && !isEmpty(value)) readModels(value, document, file);
-    else if (key === 'env' && !isEmpty(value)) readVariables(value, document, file);
-    else if (key === 'disabledMcpjsonServers') readDisabledServers(value, document, file);
-    else if (!COSMETIC.has(key) && !isEmpty(value)) file.ignored.push(key);
+    else if (isEmpty(value) || COSMETIC.has(key)) continue;
+    else if (key === 'hooks') addHooks(value, document, file, source);
+    else (READERS.get(key) ?? (() => file.ignored.push(key)))(value, document, file);
   }
   const guards = [...file.deny, ...file.ask].filter((rule) => !rule.startsWith('Bash('));
   if (guards.join('').length > GUARD_CHARACTERS || guards.some((rule) => rule.length > GUARD_CHARACTERS / 4)) {
@@ -54,6 +78,40 @@ export async function readSettingsFile(path: string): Promise<SettingsFile | und
     );
   }
   return file;
+}
+
+function addHooks(node: Node, document: JsonDocument, file: SettingsFile, source: string): void {
+  // One event at a time, since one that is pasted in a second time must not displace the first.
+  const events = node.type === 'object' && entriesOf(node, '"hooks"', document);
+  for (const json of events
+    ? events.map(([event, list]) => ({ [event]: document.read(list) }))
+    : [document.read(node)]) {
+    const { hooks, problems } = readHooks(json, { source });
+    file.hooks = file.hooks.concat(hooks);
+    file.cautions.push(...problems.map((problem) => `${source}: ${problem}.`));
+  }
+}
+
+function readHookSwitch(node: Node, _document: JsonDocument, file: SettingsFile): void {
+  if (node.type === 'boolean') file.disablesHooks = node.value;
+  else file.ignored.push('a disableAllHooks that is neither true nor false');
+}
+
+function readEnabledPlugins(plugins: Node, document: JsonDocument, file: SettingsFile): void {
+  if (plugins.type !== 'object') return void file.ignored.push('an enabledPlugins that is not like {"kit@shop": true}');
+  for (const [id, node] of entriesOf(plugins, '"enabledPlugins"', document)) {
+    if (node.type === 'boolean') file.plugins.set(id, node.value);
+    else file.ignored.push(`enabledPlugins.${id}, which is neither true nor false`);
+  }
+}
+
+/** The others are Claude Code's to fetch. */
+function readMarketplaces(marketplaces: Node, document: JsonDocument, file: SettingsFile): void {
+  if (marketplaces.type !== 'object') return void file.ignored.push('an extraKnownMarketplaces that is no object');
+  for (const [name, node] of entriesOf(marketplaces, '"extraKnownMarketplaces"', document)) {
+    const path = DirectoryMarketplace.safeParse(document.read(node)).data?.source.path;
+    if (path !== undefined) file.marketplaces.set(name, path);
+  }
 }
 
 function readModels(models: Node, document: JsonDocument, file: SettingsFile): void {
@@ -92,7 +150,6 @@ function readRules(key: 'allow' | 'ask' | 'deny', list: Node, document: JsonDocu
 }
 
 function readDisabledServers(list: Node, document: JsonDocument, file: SettingsFile): void {
-  if (isEmpty(list)) return;
   const names: unknown[] = list.children?.map(({ value }) => value) ?? [];
   if (list.type !== 'array' || !names.every((name) => typeof name === 'string'))
     throw document.refuse(list, 'disabledMcpjsonServers must be a list of names, such as ["notes"].');

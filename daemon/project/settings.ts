@@ -1,11 +1,15 @@
-import { join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
+import { refusal } from '../../shared/errors.ts';
+import type { Hook } from '../../shared/events/hook.ts';
 import type { Settings } from '../../shared/events/session.ts';
 import type { PermissionMode } from '../../shared/events/values.ts';
 import type { RuleView } from '../../shared/protocol/views.ts';
 import { parseRule, patternForPath, type Rule } from '../../shared/rules.ts';
-import { realPath } from '../files/real-path.ts';
+import { expandHome, realPath } from '../files/real-path.ts';
 import { grantsOf, REMEMBERED } from './grants.ts';
+import { untrustedHooks } from './hooks.ts';
 import { type ModelSettings, noModelSettings } from './model-settings.ts';
+import { isInline, parseJsonDocument, readJsonDocument } from './read-file.ts';
 import { claudeFolder, foldersDownFrom, type UserFolders } from './root.ts';
 import { readSettingsFile, type SettingsFile } from './settings-file.ts';
 
@@ -16,17 +20,26 @@ type Where = UserFolders & { home: string; project: string; cwd: string; trusted
 /** `base` is what a leading `/` means in the file's rules. */
 type Source = { path: string; base: string; isProject: boolean; mayGrant: boolean };
 
+/** What settings say of plugins. Those of `enabled` that are not `trusted` are an untrusted project's wish alone. */
+export type PluginSettings = { enabled: { id: string; trusted: boolean }[]; marketplaces: [string, string][] };
+
+type Read = { source: Source; file: SettingsFile };
+
 const STRICTEST_FIRST: PermissionMode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'bypassPermissions'];
 
-/** Rules add up, and the last file to name a mode sets it. An untrusted project can only tighten. */
+/** Rules add up, and the last file to name a mode sets it. An untrusted project can only tighten. `flag` is `--settings`. */
 export async function readSettings(
   where: Where,
   takesPath: TakesPath,
+  flag?: string,
 ): Promise<{
   settings: Settings;
   rules: RuleView[];
   preferred: ModelSettings;
   disabledServers: string[];
+  hooks: Hook[];
+  disablesHooks: boolean;
+  pluginSettings: PluginSettings;
   warnings: string[];
 }> {
   const preferred = noModelSettings();
@@ -36,9 +49,8 @@ export async function readSettings(
   const disabledServers: string[] = [];
   const withheld: string[] = [];
   const ignored: string[] = [];
-  for (const source of sourcesOf(where)) {
-    const file = await readSettingsFile(source.path);
-    if (file === undefined) continue;
+  const files = await readFiles(where, flag);
+  for (const { source, file } of files) {
     warnings.push(...file.cautions);
     disabledServers.push(...(file.disabledServers ?? []));
     const sets = Boolean(file.model) || file.models.size + Object.keys(file.env).length > 0;
@@ -59,8 +71,56 @@ export async function readSettings(
     );
   }
   if (ignored.length > 0) warnings.push(`Annal does not act on these settings: ${ignored.join('; ')}.`);
-  return { settings, rules, preferred, disabledServers, warnings };
+  const [hooks, pluginSettings] = [hooksIn(files, warnings), pluginsIn(files, where.userHome, warnings)];
+  return { settings, rules, preferred, disabledServers, ...hooks, pluginSettings, warnings };
 }
+
+async function readFiles(where: Where, flag: string | undefined): Promise<Read[]> {
+  const files: Read[] = [];
+  for (const source of sourcesOf(where)) {
+    const document = await readJsonDocument(source.path);
+    if (document) files.push({ source, file: readSettingsFile(document, source.path) });
+  }
+  if (flag === undefined) return files;
+  const [path, base] = isInline(flag) ? ['--settings', where.project] : [flag, dirname(flag)];
+  const document = await (isInline(flag)
+    ? parseJsonDocument(path, { text: flag, cautions: [] })
+    : readJsonDocument(path));
+  if (!document) throw refusal(`--settings: there is no file ${path}. Give a file's path, or its JSON.`);
+  const source = { path, base, isProject: false, mayGrant: true };
+  return [...files.filter((read) => read.source.path !== path), { source, file: readSettingsFile(document, path) }];
+}
+
+/** An untrusted project can neither run a hook nor switch off one of the user's. */
+function hooksIn(files: Read[], warnings: string[]): { hooks: Hook[]; disablesHooks: boolean } {
+  const own = files.filter(({ source }) => source.mayGrant).map(({ file }) => file);
+  for (const { source, file } of files.filter(({ source }) => !source.mayGrant)) {
+    if (file.hooks.length > 0) warnings.push(untrustedHooks(source.path));
+    if (file.disablesHooks) warnings.push(untilTrusted('disableAllHooks', source));
+  }
+  const disablesHooks = own.findLast((file) => file.disablesHooks !== undefined)?.disablesHooks ?? false;
+  return { hooks: own.flatMap((file) => file.hooks), disablesHooks };
+}
+
+function pluginsIn(files: Read[], userHome: string, warnings: string[]): PluginSettings {
+  const [chosen, wished] = [new Map<string, boolean>(), new Map<string, boolean>()];
+  const marketplaces = new Map<string, string>();
+  for (const { source, file } of files) {
+    for (const [id, isOn] of file.plugins) {
+      (source.mayGrant ? chosen : wished).set(id, isOn);
+      if (!source.mayGrant && !isOn && chosen.get(id)) warnings.push(untilTrusted(`Switching off ${id}`, source));
+    }
+    for (const [name, path] of file.marketplaces) {
+      if (source.mayGrant) marketplaces.set(name, resolve(source.base, expandHome(path, userHome)));
+      else warnings.push(untilTrusted(`The marketplace ${name}`, source));
+    }
+  }
+  const enabled = [...new Map([...wished, ...chosen])].filter(([, isOn]) => isOn);
+  return { enabled: enabled.map(([id]) => ({ id, trusted: chosen.has(id) })), marketplaces: [...marketplaces] };
+}
+
+const untilTrusted = (what: string, { path }: Source): string =>
+  `${what} in ${path} counts only once this project is trusted. Run \`annal trust\`.`;
 
 function prefer(preferred: ModelSettings, { model, models, env }: ModelSettings): void {
   preferred.model = model ?? preferred.model;

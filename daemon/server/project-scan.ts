@@ -6,11 +6,17 @@ import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import type { RuleView } from '../../shared/protocol/views.ts';
 import { userFolders } from '../caller.ts';
+import { denyRules } from '../core/calls/policy.ts';
+import { disabledHooks } from '../project/hooks.ts';
 import type { ModelSettings } from '../project/model-settings.ts';
 import { isTrusted, projectRoot, type UserFolders } from '../project/root.ts';
 import { readSettings } from '../project/settings.ts';
-import { type AgentDefinition, BUILT_IN_AGENTS } from '../skills/agents.ts';
+import { agentText } from '../skills/agent-text.ts';
+import { type AgentDefinition, withoutHooks } from '../skills/agents.ts';
 import { type Catalog, scanSkills } from '../skills/catalog.ts';
+import { scanAgents } from '../skills/find-agents.ts';
+import { scanPlugins } from '../skills/plugins/find.ts';
+import type { Plugin } from '../skills/plugins/plugin.ts';
 import { takesPath } from '../tools/toolbox.ts';
 
 /** A session's directory as it is on disk at one moment. */
@@ -18,6 +24,8 @@ export type ProjectScan = UserFolders & {
   cwd: string;
   project: string;
   trusted: boolean;
+  /** As they were given, with any credential. */
+  flags: ScanFlags;
   settings: Settings;
   /** Its rules as they were written, and where. */
   rules: RuleView[];
@@ -28,8 +36,11 @@ export type ProjectScan = UserFolders & {
   catalog: Catalog;
   /** Those of settings and plugins that may run. */
   hooks: Hook[];
+  /** `disableAllHooks`, which covers those of skills too. */
+  disablesHooks: boolean;
   /** One for each name. */
   agents: readonly AgentDefinition[];
+  plugins: readonly Plugin[];
   /** The plugins' `bin` folders. */
   bins: string[];
 };
@@ -41,22 +52,40 @@ export async function scanProject(
   home: string,
   cwd: string,
   env: Environment,
-  _flags: ScanFlags = {},
+  flags: ScanFlags = {},
 ): Promise<ProjectScan> {
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw refusal(`the session's directory ${cwd} does not exist. Name one to go on in with --cwd DIR.`);
   }
   const project = projectRoot(cwd);
   const where = { cwd, project, home, ...userFolders(env, cwd), trusted: isTrusted(home, project) };
-  const { preferred, ...read } = await readSettings(where, takesPath);
-  const preferences = { ...preferred, env: { ...env, ...preferred.env } };
+  const { preferred, pluginSettings, ...read } = await readSettings(where, takesPath, flags.settings);
+  const { plugins, warnings } = await scanPlugins(where, pluginSettings, flags.plugin_dirs);
+  const found = await scanAgents(where, plugins, flags.agents);
+  const catalog = await scanSkills(where, plugins);
+  const agents = read.disablesHooks
+    ? found.agents.map((agent) => withoutHooks(agent, disabledHooks(`the agent ${agent.persona.name}`)))
+    : found.agents;
   return {
     ...where,
     ...read,
-    preferences,
-    catalog: await scanSkills(where),
-    hooks: [],
-    agents: BUILT_IN_AGENTS,
-    bins: [],
+    flags,
+    preferences: { ...preferred, env: { ...env, ...preferred.env } },
+    warnings: [...read.warnings, ...warnings, ...found.warnings],
+    catalog,
+    hooks: read.disablesHooks ? [] : [...read.hooks, ...plugins.flatMap(({ hooks }) => hooks)],
+    agents,
+    plugins,
+    bins: plugins.flatMap(({ bins }) => bins),
   };
+}
+
+/** An agent's prompt and preloaded skills, under this scan's rules and the turn's. */
+export function agentTextIn(
+  scan: ProjectScan,
+  agent: AgentDefinition,
+  options: TurnOptions,
+): ReturnType<typeof agentText> {
+  const { settings, catalog, project } = scan;
+  return agentText(agent, { catalog, project, guards: [...denyRules(settings, options), ...settings.ask] });
 }

@@ -46,3 +46,9 @@ export const BUILT_IN_AGENTS: readonly AgentDefinition[] = [
     'You plan a change to a project. Study the code that it touches, and give the steps in order, with their files and risks.',
   ),
 ];
+
+/** `why` is for the user, if it had any. */
+export function withoutHooks(agent: AgentDefinition, why: string): AgentDefinition {
+  if (agent.persona.hooks.length === 0) return agent;
+  return { ...agent, persona: { ...agent.persona, hooks: [] }, warnings: [...agent.warnings, why] };
+}

@@ -1,12 +1,16 @@
+import { messageOf } from '../../shared/errors.ts';
 import { nearest } from '../../shared/nearest.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
 import { userFolders } from '../caller.ts';
 import { inSlices } from '../files/pace.ts';
 import { isTrusted, projectRoot } from '../project/root.ts';
-import { bundledSkills, entriesIn, rootsOf, type SkillEntry, type Whereabouts } from './discover.ts';
+import { readSettings } from '../project/settings.ts';
+import { bundledSkills, entriesIn, pluginRoots, rootsOf, type SkillEntry, type Whereabouts } from './discover.ts';
 import { type Listing, listSkills } from './listing.ts';
-import { Survey } from './survey.ts';
+import { scanPlugins } from './plugins/find.ts';
+import type { Plugin } from './plugins/plugin.ts';
+import { Findings } from './survey.ts';
 
 export type { SkillEntry };
 
@@ -18,6 +22,12 @@ const SCOPE_ORDER = { project: 0, user: 1, plugin: 2, bundled: 3 };
 const byScopeThenName = (a: SkillEntry, b: SkillEntry): number =>
   SCOPE_ORDER[a.scope] - SCOPE_ORDER[b.scope] || (a.name < b.name ? -1 : 1);
 
+/** A plugin's names stay under its own. */
+const aliasOf = ({ summary: { alias }, plugin }: SkillEntry): string | null =>
+  alias === null || !plugin || alias.startsWith(`${plugin.name}:`) ? alias : `${plugin.name}:${alias}`;
+
+const withoutPlugin = (name: string): string => name.slice(name.indexOf(':') + 1);
+
 /** Folder names come before aliases, but nothing untrusted comes before anything trusted. */
 function indexByName(entries: readonly SkillEntry[]): Map<string, SkillEntry> {
   const index = new Map<string, SkillEntry>();
@@ -25,7 +35,7 @@ function indexByName(entries: readonly SkillEntry[]): Map<string, SkillEntry> {
     const tier = entries.filter((entry) => entry.trusted === trusted);
     for (const entry of tier) if (!index.has(entry.name)) index.set(entry.name, entry);
     for (const entry of tier) {
-      const { alias } = entry.summary;
+      const alias = aliasOf(entry);
       if (alias !== null && !index.has(alias)) index.set(alias, entry);
     }
   }
@@ -36,11 +46,13 @@ const MOST_CAUTIONS = 20;
 
 /** The skills seen from one directory at one moment. */
 export class Catalog {
-  /** The project's and the user's, hidden ones included. */
+  /** The project's, the user's and the plugins', hidden ones included. */
   readonly installed: readonly SkillEntry[];
   /** The variables that hold some flow's secrets. */
   readonly secrets: readonly string[];
   readonly #byName: Map<string, SkillEntry>;
+  /** The plugins' skills, by their names less the plugin's. */
+  readonly #byBareName = new Map<string, Set<SkillEntry>>();
   #bundled: SkillEntry[] | undefined;
   #listing: Listing | undefined;
 
@@ -48,22 +60,38 @@ export class Catalog {
     this.installed = installed;
     this.secrets = installed.flatMap(({ summary }) => summary.secrets);
     this.#byName = indexByName(installed);
+    for (const [name, entry] of this.#byName) {
+      const bare = withoutPlugin(name);
+      if (entry.plugin) this.#byBareName.set(bare, (this.#byBareName.get(bare) ?? new Set<SkillEntry>()).add(entry));
+    }
   }
 
   find(typed: string): SkillEntry | undefined {
     const name = typed.normalize();
-    return this.#byName.get(name) ?? this.#bundledSkills().find((entry) => entry.name === name);
+    const [only, another] = this.#byBareName.get(name) ?? [];
+    return (
+      this.#byName.get(name) ??
+      this.#bundledSkills().find((entry) => entry.name === name) ??
+      (another ? undefined : only)
+    );
+  }
+
+  /** The full names of the plugins' skills that have this one. */
+  inPlugins(bare: string): string[] {
+    return [...(this.#byBareName.get(bare.normalize()) ?? [])].map(({ name }) => name);
   }
 
   /** Every name and alias. */
   names(): string[] {
-    return [...this.#byName.keys(), ...this.#bundledSkills().map(({ name }) => name)];
+    return [...this.#byName.keys(), ...this.#byBareName.keys(), ...this.#bundledSkills().map(({ name }) => name)];
   }
 
   /** The skill that a `Skill` call names, or what to tell the model instead. */
   forModel(asked: string): SkillEntry | { problem: string } {
     const name = asked.trim().replace(/^\//, '');
-    const entry = this.find(name) ?? this.find(name.slice(name.indexOf(':') + 1));
+    const entry = this.find(name) ?? this.find(withoutPlugin(name));
+    const several = entry ? [] : this.inPlugins(name);
+    if (several.length > 0) return { problem: `Several plugins have "${name}". Name one of: ${several.join(', ')}.` };
     if (!entry) return { problem: this.#unknown(name) };
     if (entry.summary.broken) return { problem: `The skill "${name}" is broken: ${entry.summary.broken}` };
     if (entry.summary.modelInvocable) return entry;
@@ -98,15 +126,16 @@ export class Catalog {
         ...(RESERVED_NAMES.includes(name) ? [`cannot be typed, as /${name} is Annal's own command`] : []),
         ...(hiddenBy.get(entry) ?? []),
       ];
-      const { alias, description } = summary;
-      const hasAlias = alias !== null && alias !== name && this.find(alias) === entry;
-      return { name, ...(hasAlias && { alias }), description, path, scope, problems };
+      const others = [entry.plugin ? withoutPlugin(name) : null, aliasOf(entry)];
+      const alias = others.find((other) => other !== null && other !== name && this.find(other) === entry);
+      return { name, ...(alias && { alias }), description: summary.description, path, scope, problems };
     });
   }
 
-  /** Whether a path is in some skill's folder. */
+  /** Whether a path is in some skill's folder, or in that of its plugin. */
   contains(realPath: string): boolean {
-    const holds = ({ folder }: SkillEntry): boolean => folder !== null && `${realPath}/`.startsWith(`${folder}/`);
+    const holds = ({ folder, plugin }: SkillEntry): boolean =>
+      [folder, plugin?.root].some((place) => place && `${realPath}/`.startsWith(`${place}/`));
     return this.installed.some(holds) || this.#bundledSkills().some(holds);
   }
 
@@ -131,28 +160,30 @@ export class Catalog {
   }
 }
 
-const MOST_SCANS = 8;
-
-/** By the folders that were searched, the latest last. */
-const scans = new Map<string, { disk: Survey; catalog: Catalog }>();
+const catalogs = new Findings<Catalog>();
 
 /** The skills as they are on disk now. Where nothing has changed, that is the catalog of an earlier scan. */
-export async function scanSkills(where: Whereabouts): Promise<Catalog> {
-  const roots = rootsOf(where);
-  const key = JSON.stringify([roots, where.trusted]);
-  let scan = scans.get(key);
-  if (!scan || !(await inSlices(scan.disk.stillHolds()))) {
-    const disk = new Survey();
-    scan = { disk, catalog: new Catalog(await inSlices(entriesIn(disk, roots, where.trusted))) };
-  }
-  scans.delete(key);
-  scans.set(key, scan);
-  for (const old of [...scans.keys()].slice(0, -MOST_SCANS)) scans.delete(old);
-  return scan.catalog;
+export function scanSkills(where: Whereabouts, plugins: readonly Plugin[] = []): Promise<Catalog> {
+  const roots = [...rootsOf(where), ...pluginRoots(plugins)];
+  return catalogs.of(
+    [roots, where.trusted],
+    async (disk) => new Catalog(await inSlices(entriesIn(disk, roots, where.trusted))),
+  );
 }
 
-export function skillsFrom(home: string, cwd: string, env: Environment): Promise<Catalog> {
-  return scanSkills({ cwd, home, ...userFolders(env, cwd), trusted: isTrusted(home, projectRoot(cwd)) });
+/** For what is no turn. Broken settings hide only the plugins that they enable. `warnings` gains what is said of plugins. */
+export async function skillsFrom(
+  home: string,
+  cwd: string,
+  env: Environment,
+  { pluginDirs = [], warnings = [] }: { pluginDirs?: string[] | undefined; warnings?: string[] } = {},
+): Promise<Catalog> {
+  const project = projectRoot(cwd);
+  const where = { cwd, home, project, ...userFolders(env, cwd), trusted: isTrusted(home, project) };
+  const read = await readSettings(where, () => false).catch((error: unknown) => void warnings.push(messageOf(error)));
+  const found = await scanPlugins(where, read?.pluginSettings ?? { enabled: [], marketplaces: [] }, pluginDirs);
+  warnings.push(...found.warnings);
+  return scanSkills(where, found.plugins);
 }
 
 const SHOWN = 5;

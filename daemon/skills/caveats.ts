@@ -1,46 +1,59 @@
+import { clip } from '../../shared/escape.ts';
 import { Effort } from '../../shared/events/values.ts';
 import { ruleProblem } from '../../shared/rules.ts';
+import { readHooks } from '../project/hooks.ts';
 import type { Definition } from './parse/definition.ts';
+import { lineAt, lineOfKey } from './parse/fault.ts';
+import { lackingIn, lackingTool, whichAnnalLacks } from './tool-names.ts';
 
-/** Something that a working skill asks for and does not get. `key` is where its frontmatter asks. */
-type Caveat = { key: string; message: string; fix: string };
+/** Something that a working skill asks for and does not get. A lack is told at each run, and the rest only by the linter. */
+type Caveat = { line: number; message: string; fix: string; isLack: boolean };
 
-const LACKING_TOOLS = ['Agent', 'Task', 'WebFetch', 'WebSearch'];
-const IGNORED_GUARDS = {
-  hooks: 'Annal does not run "hooks", so the skill\'s allowed-tools grant nothing',
-  sandbox: 'Annal does not act on "sandbox"',
-  'disallowed-tools': 'Annal does not act on "disallowed-tools"',
-};
+/** `key` is where the frontmatter asks. */
+type Asked = Omit<Caveat, 'line'> & { key: string };
+
+const IGNORED_GUARDS = ['sandbox', 'disallowed-tools'];
+const OTHER_TOOL = 'Use another tool, or an MCP server.';
+const MOST_CAVEATS = 20;
 
 export const declares = ({ fields }: Definition, key: string): boolean => (fields[key] ?? null) !== null;
 
-export const ignoredGuards = (definition: Definition): Caveat[] =>
-  Object.entries(IGNORED_GUARDS)
-    .filter(([key]) => declares(definition, key))
-    .map(([key, message]) => ({ key, message, fix: 'Use deny rules in your settings instead.' }));
+const lack = (key: string, message: string, fix: string): Asked => ({ key, message, fix, isLack: true });
 
-function ruleCaveat(rule: string): Caveat[] {
+function* askedIn(definition: Definition): Generator<Asked> {
+  for (const key of IGNORED_GUARDS.filter((key) => declares(definition, key)))
+    yield lack(key, `Annal does not act on "${key}"`, 'Use deny rules in your settings instead.');
+  for (const problem of readHooks(definition.fields.hooks, { source: '' }).problems)
+    yield lack('hooks', problem, 'Correct or remove it.');
+  if (declares(definition, 'agent') && !definition.agent)
+    yield lack('agent', '"agent" is ignored', 'Give it a name, and add context: fork.');
+  if (declares(definition, 'effort') && !definition.effort) {
+    const fix = `Write one of ${Effort.options.join(', ')}.`;
+    yield { key: 'effort', message: '"effort" names no level, and is ignored', fix, isLack: false };
+  }
   const key = 'allowed-tools';
-  const tool = LACKING_TOOLS.find((name) => rule === name || rule.startsWith(`${name}(`));
-  if (tool) return [{ key, message: `${key} names ${tool}, which Annal lacks`, fix: 'Use Bash or an MCP tool.' }];
-  const problem = ruleProblem(rule);
-  if (problem === null) return [];
-  return [{ key, message: `a rule in ${key} grants nothing: ${problem}`, fix: 'Write it like Bash(git *).' }];
+  for (const tool of new Set(definition.allowed_tools.map(lackingTool)))
+    if (tool) yield lack(key, `${key} names ${whichAnnalLacks(clip(tool))}`, OTHER_TOOL);
+  for (const problem of definition.allowed_tools.flatMap((rule) => ruleProblem(rule) ?? []))
+    yield {
+      key,
+      message: `a rule in ${key} grants nothing: ${problem}`,
+      fix: 'Write it like Bash(git *).',
+      isLack: false,
+    };
 }
 
-function effortCaveat(definition: Definition): Caveat[] {
-  if (definition.effort || !declares(definition, 'effort')) return [];
+export function caveatsOf(definition: Definition): Caveat[] {
+  const { header, body, allowed_tools } = definition;
+  const asked = [...askedIn(definition)].slice(0, MOST_CAVEATS);
+  const named = [...lackingIn(body.text)].filter(([tool]) => !allowed_tools.includes(tool));
   return [
-    {
-      key: 'effort',
-      message: '"effort" names no level, and is ignored',
-      fix: `Write one of ${Effort.options.join(', ')}.`,
-    },
+    ...asked.map(({ key, ...caveat }) => ({ ...caveat, line: lineOfKey(header, key) })),
+    ...named.map(([tool, at]) => ({
+      line: lineAt(body, at),
+      message: `the body names ${whichAnnalLacks(tool)}`,
+      fix: OTHER_TOOL,
+      isLack: true,
+    })),
   ];
 }
-
-export const caveatsOf = (definition: Definition): Caveat[] => [
-  ...ignoredGuards(definition),
-  ...effortCaveat(definition),
-  ...definition.allowed_tools.flatMap(ruleCaveat),
-];

@@ -3,9 +3,10 @@ import type { Scope } from '../../shared/events/skill.ts';
 import { PACKAGE_ROOT } from '../../shared/installation.ts';
 import { atOnce, type Work } from '../files/pace.ts';
 import { claudeFolder, foldersUpToRoot, type UserFolders } from '../project/root.ts';
+import type { Plugin, PluginPlace } from './plugins/plugin.ts';
 import { type Summary, summaryOf } from './summary.ts';
 import { placeOf, type SkillPath, Survey } from './survey.ts';
-import { findCommands, findSkills } from './walk.ts';
+import { findCommands, findSkills, findSkillsFrom } from './walk.ts';
 
 /** `home` is ANNAL_HOME. */
 export type Whereabouts = UserFolders & { cwd: string; home: string; trusted: boolean };
@@ -18,12 +19,14 @@ export type SkillEntry = {
   folder: string | null;
   /** False for a project's skill until the project is trusted. */
   trusted: boolean;
+  /** Its `name` starts with this one's, and a colon. */
+  plugin?: PluginPlace;
   summary: Summary;
 };
 
-const FINDERS = { skills: findSkills, commands: findCommands };
+const FINDERS = { skills: findSkills, commands: findCommands, pluginSkills: findSkillsFrom };
 
-type Root = { place: SkillPath; scope: Scope; holds: keyof typeof FINDERS };
+type Root = { place: SkillPath; scope: Scope; holds: keyof typeof FINDERS; plugin?: PluginPlace };
 
 const COMMAND_FOLDER = '.claude/commands';
 const BUNDLED = join(PACKAGE_ROOT, 'skills');
@@ -56,18 +59,37 @@ export function rootsOf(where: Whereabouts): Root[] {
     : [...userSkills, ...userCommands, ...skills, ...commands];
 }
 
+export const pluginRoots = (plugins: readonly Plugin[]): Root[] =>
+  plugins.flatMap(({ name, root, data, trusted, skills, commands }) => {
+    const of = { scope: 'plugin', plugin: { name, root, data, trusted } } as const;
+    return [
+      ...skills.map((place): Root => ({ ...of, place, holds: 'pluginSkills' })),
+      ...commands.map((place): Root => ({ ...of, place, holds: 'commands' })),
+    ];
+  });
+
 /** In order of precedence, hidden ones included. A file that is reached twice is one skill. */
 export function* entriesIn(disk: Survey, roots: readonly Root[], projectTrusted: boolean): Work<SkillEntry[]> {
   const seen = new Set<string>();
   const entries: SkillEntry[] = [];
-  for (const { place: root, scope, holds } of roots) {
-    const trusted = projectTrusted || scope !== 'project';
+  for (const { place: root, scope, holds, plugin } of roots) {
+    const trusted = plugin?.trusted ?? (projectTrusted || scope !== 'project');
+    const prefix = plugin ? `${plugin.name}:` : '';
     for (const { name, place, stats, folder } of yield* FINDERS[holds](disk, root)) {
       yield;
-      if (seen.has(place.real)) continue;
-      seen.add(place.real);
+      if (seen.has(prefix + place.real)) continue;
+      seen.add(prefix + place.real);
       const { path } = place;
-      entries.push({ name: name.normalize(), path, scope, folder, trusted, summary: summaryOf(path, stats) });
+      const summary = summaryOf(path, stats);
+      entries.push({
+        name: (prefix + name).normalize(),
+        path,
+        scope,
+        folder,
+        trusted,
+        ...(plugin && { plugin }),
+        summary,
+      });
     }
   }
   return entries;

@@ -6,6 +6,19 @@ import { type Catalog, RESERVED_NAMES, type SkillEntry } from './catalog.ts';
 /** With no `skills`, the prompt is sent as typed. `meant` is the name that a mistyped one was near to. */
 export type Invocation = { skills: SkillEntry[]; arguments: string; notices: string[]; meant?: string };
 
+/** As against a path, or `/main.ts:12`. */
+const QUALIFIED = /^[\p{L}\p{N}_.-]+(?::(?!\d+(?::|$))[\p{L}\p{N}_.-]+)+$/u;
+
+/** What can only have been meant as a skill must not reach the model as text. */
+function refuseUnfound(name: string, catalog: Catalog): void {
+  const several = catalog.inPlugins(name);
+  if (several.length > 0) throw refusal(`several plugins have /${name}. Type one of: /${several.join(', /')}.`);
+  if (!QUALIFIED.test(name)) return;
+  const meant = nearest(name, catalog.names());
+  const hint = meant ? `Did you mean /${meant}?` : "If it is a plugin's, enable that or give --plugin-dir.";
+  throw refusal(`there is no skill /${name}. ${hint} "annal skills" lists them.`);
+}
+
 function nearMiss(name: string, catalog: Catalog): Pick<Invocation, 'notices' | 'meant'> {
   const meant = name.includes('/') ? undefined : nearest(name, [...catalog.names(), ...RESERVED_NAMES]);
   if (meant === undefined) return { notices: [] };
@@ -35,7 +48,10 @@ export function parseInvocation(text: string, catalog: Catalog): Invocation {
     const [token = '', name] = /^\/(\S+)\s*/.exec(rest) ?? [];
     if (name === undefined || RESERVED_NAMES.includes(name)) return end([]);
     const skill = catalog.find(name);
-    if (!skill) return { ...end([]), ...nearMiss(name, catalog) };
+    if (!skill) {
+      refuseUnfound(name, catalog);
+      return { ...end([]), ...nearMiss(name, catalog) };
+    }
     const reason = skills[0] && obstacle(skill, skills[0]);
     if (reason) return end([`${reason}, so /${name} and all after it are passed on as arguments.`]);
     refuseUntypable(skill);

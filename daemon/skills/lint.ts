@@ -23,7 +23,7 @@ type Rule = (subject: Subject) => Iterable<Remark | null>;
 const LENGTHS = { description: 1024, compatibility: 500 };
 const KEYS = [
   ...['name', 'description', 'license', 'compatibility', 'metadata', 'allowed-tools', 'arguments', 'argument-hint'],
-  ...['disable-model-invocation', 'user-invocable', 'model', 'effort', 'context', 'hooks', 'disallowed-tools'],
+  ...['disable-model-invocation', 'user-invocable', 'model', 'effort', 'context', 'hooks', 'disallowed-tools', 'agent'],
 ];
 
 export const NAME_RULE = 'Use up to 64 lower-case letters and digits, with single hyphens between them.';
@@ -123,7 +123,7 @@ function* unboundArguments({ definition }: Subject): ReturnType<Rule> {
 }
 
 function* caveats({ definition }: Subject): ReturnType<Rule> {
-  for (const { key, message, fix } of caveatsOf(definition)) yield warning(definition, key, message, fix);
+  for (const { line, message, fix } of caveatsOf(definition)) yield { line, level: 'warning', message, fix };
 }
 
 // The rules from here on are about the body.

@@ -3,18 +3,19 @@ import { refusal } from '../../shared/errors.ts';
 import type { Skill } from '../../shared/events/skill.ts';
 import type { HashedFile } from '../../shared/events/values.ts';
 import { ruleProblem } from '../../shared/rules.ts';
+import { pluginVariables, withFolders } from '../core/expansion/values.ts';
 import { hashFile, sha256 } from '../files/hash.ts';
 import { inSlices, type Work } from '../files/pace.ts';
-import { declares, ignoredGuards } from './caveats.ts';
+import { readHooks, untrustedHooks } from '../project/hooks.ts';
+import { caveatsOf } from './caveats.ts';
 import type { SkillEntry } from './discover.ts';
-import type { Definition } from './parse/definition.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
 import { withSigners } from './signers.ts';
-import { placeOf, type SkillPath, Survey } from './survey.ts';
-import { inside, isSkillFile, type Reached, regularFile, walkFolders } from './walk.ts';
+import { inside, placeOf, type SkillPath, Survey } from './survey.ts';
+import { isSkillFile, type Reached, regularFile, walkFolders } from './walk.ts';
 
-type Loaded = { skill: Skill; bytes: Buffer; modelName: string | null; warnings: string[] };
+type Loaded = { skill: Skill; bytes: Buffer; modelName: string | null; agentName: string | null; warnings: string[] };
 
 const FILES = 500;
 
@@ -48,19 +49,24 @@ export async function listSkillFiles(skillPath: string): Promise<HashedFile[]> {
   return files;
 }
 
-function withheldFor(entry: SkillEntry, definition: Definition): Skill['withheld'] {
-  if (definition.allowed_tools.length === 0 && !definition.flow?.steps) return null;
-  if (declares(definition, 'hooks')) return 'hooks';
-  return entry.trusted ? null : 'untrusted';
+/** What an untrusted project's skill goes without, in words. */
+function untrustedWarnings({ name, allowed_tools, flow, hooks }: Skill): string[] {
+  const grants = `The ${flow?.steps ? 'steps and ' : ''}allowed-tools of /${name} grant nothing until this project is trusted: annal trust`;
+  return [...(allowed_tools.length > 0 || flow?.steps ? [grants] : []), ...(hooks ? [untrustedHooks(`/${name}`)] : [])];
 }
 
-/** Reads a skill for a run. `modelName` is the model that it asks for, which the caller resolves. */
+/** Reads a skill for a run. `modelName` and `agentName` are what it asks for, which the caller resolves. */
 export async function loadSkill(entry: SkillEntry): Promise<Loaded> {
   const { name, scope, path } = entry;
   const read = readSkill(path, withSigners);
   if (read instanceof SkillFault) throw refusal(read.describe(path));
   const { bytes, definition, cautions } = read;
   const hash = sha256(bytes);
+  const plugin = entry.plugin && { root: entry.plugin.root, data: entry.plugin.data };
+  const { hooks } = readHooks(definition.fields.hooks, { source: path, root: dirname(path), ...plugin });
+  const lacks = caveatsOf(definition)
+    .filter(({ isLack }) => isLack)
+    .map(({ message }) => `${message}.`);
   const skill: Skill = {
     name,
     description: definition.description,
@@ -74,19 +80,23 @@ export async function loadSkill(entry: SkillEntry): Promise<Loaded> {
     argument_hint: definition.argument_hint,
     allowed_tools: definition.allowed_tools
       .filter((rule) => ruleProblem(rule) === null)
-      .map((rule) => rule.replaceAll('${CLAUDE_SKILL_DIR}', () => dirname(path))),
-    withheld: withheldFor(entry, definition),
+      .map((rule) => withFolders(rule, { CLAUDE_SKILL_DIR: dirname(path), ...pluginVariables(plugin) })),
+    withheld: null,
     model: null,
     ...(definition.effort && { effort: definition.effort }),
     fork: definition.fork,
+    ...(hooks.length > 0 && { hooks }),
+    ...(plugin && { plugin }),
+    ...(lacks.length > 0 && { lacks }),
     flow: definition.flow,
     pinned: false,
   };
-  const warnings = [...cautions, ...ignoredGuards(definition).map(({ message }) => `${path}: ${message}.`)];
-  if (skill.withheld === 'untrusted') {
-    warnings.push(
-      `The ${skill.flow?.steps ? 'steps and ' : ''}allowed-tools of /${name} grant nothing until this project is trusted: annal trust`,
-    );
-  }
-  return { skill, bytes, modelName: definition.model, warnings };
+  const untrusted = entry.trusted ? [] : untrustedWarnings(skill);
+  return {
+    skill: { ...skill, withheld: untrusted.length > 0 ? 'untrusted' : null },
+    bytes,
+    modelName: definition.model,
+    agentName: definition.agent,
+    warnings: [...cautions, ...lacks.map((lack) => `${path}: ${lack}`), ...untrusted],
+  };
 }

@@ -25,7 +25,6 @@ type Cached = { stamp: Stamp; summary: Summary };
 
 const CACHE_CHARACTERS = 16_000_000;
 const ENTRY_OVERHEAD = 400;
-const MOST_CAVEATS = 20;
 
 const cache = new Map<string, Cached>();
 let cachedCharacters = 0;
@@ -37,9 +36,7 @@ function readSummary(path: string): Summary {
     return { description: '', alias: null, ...closed, broken: read.describe(path), caveats: [], cautions: [] };
   }
   const { description, name, modelInvocable, userInvocable, fork, flow } = read.definition;
-  const caveats = caveatsOf(read.definition)
-    .slice(0, MOST_CAVEATS)
-    .map(({ message }) => message);
+  const caveats = caveatsOf(read.definition).map(({ message }) => message);
   return {
     description,
     alias: name?.normalize() ?? null,

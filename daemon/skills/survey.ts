@@ -1,5 +1,5 @@
 import { type Dirent, existsSync, lstatSync, readdirSync, realpathSync, type Stats } from 'node:fs';
-import type { Work } from '../files/pace.ts';
+import { inSlices, type Work } from '../files/pace.ts';
 
 /** A path as it was reached, and with its links resolved. */
 export type SkillPath = { path: string; real: string };
@@ -20,6 +20,11 @@ function orAbsent<T>(look: () => T): T | undefined {
 }
 
 const statsOf = (path: string): Stats | undefined => orAbsent(() => lstatSync(path, QUIETLY));
+
+export const inside = (folder: SkillPath, name: string): SkillPath => ({
+  path: `${folder.path}/${name}`,
+  real: `${folder.real}/${name}`,
+});
 
 export function placeOf(path: string): SkillPath | undefined {
   // Most of the folders that are searched do not exist, and an exception costs more than a second call.
@@ -63,6 +68,19 @@ export class Survey {
     return target;
   }
 
+  /** What is at a path below `folder`, with its links followed. */
+  reach(folder: SkillPath, relative: string): { place: SkillPath; stats: Stats } | undefined {
+    const [name = '', ...rest] = relative.split('/');
+    let place: SkillPath | undefined = name ? inside(folder, name) : folder;
+    let stats = this.stats(place);
+    if (stats?.isSymbolicLink()) {
+      place = this.follow(place.path);
+      stats = place && this.stats(place);
+    }
+    if (!place || !stats) return undefined;
+    return rest.length > 0 ? this.reach(place, rest.join('/')) : { place, stats };
+  }
+
   /** Whether the same looks would find the same again. */
   *stillHolds(): Work<boolean> {
     if (!this.#isCertain) return false;
@@ -75,5 +93,27 @@ export class Survey {
       yield;
     }
     return true;
+  }
+}
+
+const MOST_SURVEYS = 8;
+
+/** What the latest surveys of one kind found. */
+export class Findings<T> {
+  /** The latest last. */
+  readonly #known = new Map<string, { disk: Survey; found: T }>();
+
+  /** It calls `look` only if the disk has changed. `inputs` is all else that the result depends on, as JSON. */
+  async of(inputs: unknown, look: (disk: Survey) => Promise<T>): Promise<T> {
+    const key = JSON.stringify(inputs);
+    let known = this.#known.get(key);
+    if (!known || !(await inSlices(known.disk.stillHolds()))) {
+      const disk = new Survey();
+      known = { disk, found: await look(disk) };
+    }
+    this.#known.delete(key);
+    this.#known.set(key, known);
+    for (const old of [...this.#known.keys()].slice(0, -MOST_SURVEYS)) this.#known.delete(old);
+    return known.found;
   }
 }

@@ -1,13 +1,9 @@
 import type { Dirent, Stats } from 'node:fs';
+import { basename } from 'node:path';
 import type { Work } from '../files/pace.ts';
-import type { SkillPath, Survey } from './survey.ts';
+import { inside, type SkillPath, type Survey } from './survey.ts';
 
 const isMarkdown = (path: string): boolean => /\.(?:md|markdown)$/i.test(path);
-
-export const inside = (folder: SkillPath, name: string): SkillPath => ({
-  path: `${folder.path}/${name}`,
-  real: `${folder.real}/${name}`,
-});
 
 /** The folder that `child` is, or links to. */
 function subfolder(disk: Survey, folder: SkillPath, child: Dirent): SkillPath | undefined {
@@ -81,7 +77,16 @@ export function* findSkills(disk: Survey, root: SkillPath): Work<Found[]> {
   return found;
 }
 
+/** A plugin may name a skill's own folder, in place of a folder of skills. */
+export function* findSkillsFrom(disk: Survey, root: SkillPath): Work<Found[]> {
+  const skill = skillIn(disk, root, basename(root.path));
+  return skill ? [skill] : yield* findSkills(disk, root);
+}
+
+/** The Markdown files under `root`, or that file itself. Agents are found so too. */
 export function* findCommands(disk: Survey, root: SkillPath): Work<Found[]> {
+  const single = isMarkdown(root.real) && regularFile(disk, root);
+  if (single) return [{ name: basename(root.path).replace(/\.\w+$/, ''), ...single, folder: null }];
   const found: Found[] = [];
   function* collect({ folder, names }: Reached): Work<boolean> {
     for (const { name } of disk.children(folder)) {

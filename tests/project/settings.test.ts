@@ -103,7 +103,7 @@ test('all that is not acted on shares one notice', async () => {
     [USER]: JSON.stringify({ $schema: 'x', hooks: { Stop: [] }, env: {}, permissions: { denny: ['Bash'] } }),
     [PROJECT]: JSON.stringify({ sandbox: { enabled: true }, permissions: { defaultMode: 'auto', allow: ['Bash('] } }),
   });
-  expect(warnings).toEqual([expect.stringMatching(/: hooks, permissions.denny in .*; sandbox, .*"auto", .*"Bash\("/)]);
+  expect(warnings).toEqual([expect.stringMatching(/: permissions.denny in .*; sandbox, .*"auto", .*"Bash\("/)]);
 });
 
 test('any JSON file is read in the same forgiving way', async () => {

@@ -103,22 +103,25 @@ test("a skill's folder is contained, and its neighbour is not", async () => {
 
 test('a skill loads with its files and rules, and lacking tools are pointed out', async () => {
   const shelf = new Shelf();
-  const path = shelf.add('x', 'allowed-tools: Bash(${CLAUDE_SKILL_DIR}/a.sh *), WebFetch\nmodel: haiku');
+  const path = shelf.add('x', 'allowed-tools: Bash(${CLAUDE_SKILL_DIR}/a.sh *), WebFetch, LS\nmodel: haiku');
   for (const file of ['scripts/a.sh', 'node_modules/b.js', 'z.md']) shelf.write(`.claude/skills/x/${file}`, '');
   const { skill, modelName } = await loadSkill(await shelf.entry('x'));
   expect(skill.files.map((file) => file.path)).toEqual(['scripts/a.sh', 'z.md']);
   expect([skill.allowed_tools[0], skill.withheld, modelName]).toEqual([`Bash(${dirname(path)}/a.sh *)`, null, 'haiku']);
-  expect((await shelf.scan()).views()[0]?.problems).toEqual(['allowed-tools names WebFetch, which Annal lacks']);
+  expect((await shelf.scan()).views()[0]?.problems).toEqual([
+    'allowed-tools names LS, which Annal lacks (the nearest is Glob)',
+  ]);
 });
 
 test.each([
-  ['untrusted', '', false, 'annal trust'],
-  ['hooks', 'hooks:\n  PreToolUse: []', true, '"hooks"'],
-])('a grant is withheld, with a warning: %s', async (withheld, extra, trusted, warning) => {
+  ['allowed-tools: [Bash]', 'grant nothing until'],
+  ['hooks: {Stop: [{hooks: [{type: command, command: ls}]}]}', 'hooks of /x do not run'],
+])('%s is withheld until the project is trusted, with a warning', async (header, warning) => {
   const shelf = new Shelf();
-  shelf.add('x', `allowed-tools: [Bash]\n${extra}`);
-  const loaded = await loadSkill(await shelf.entry('x', trusted));
-  expect(loaded).toMatchObject({ skill: { withheld }, warnings: [expect.stringContaining(warning)] });
+  shelf.add('x', header);
+  const loaded = await loadSkill(await shelf.entry('x', false));
+  expect(loaded).toMatchObject({ skill: { withheld: 'untrusted' }, warnings: [expect.stringContaining(warning)] });
+  expect(await loadSkill(await shelf.entry('x'))).toMatchObject({ skill: { withheld: null }, warnings: [] });
 });
 
 test('a file past the limit is broken, and refused by name', async () => {

@@ -23,6 +23,17 @@ function reference(name: string, value: string, quoting: Quoting): string {
   return quoting === 'double' ? `\${${name}}` : outsideQuotes(`"\${${name}}"`, quoting);
 }
 
+/** In an assignment, a redirection, a `case` or a `[[`, the shell takes one word, and might run a second as a command. */
+const TAKES_ONE_WORD = /(?:[^\s;&|(`]|\\\s|(?:[<>][&|]?|\bcase\s)\s*|\[\[\s(?:(?!\]\]).)*)$/s;
+const LOOK_BACK = 200;
+
+/** The words for an unquoted placeholder that stands for several. */
+function wordsFor({ meaning, at }: Placeholder, text: string, values: Values): string | string[] | undefined {
+  if (meaning.kind === 'named') return values.named.get(meaning.name);
+  const splits = meaning.kind === 'arguments' && !TAKES_ONE_WORD.test(text.slice(Math.max(at - LOOK_BACK, 0), at));
+  return splits ? values.split : undefined;
+}
+
 /** The command with each argument replaced by a reference to an environment variable that holds it. */
 export function bindCommand(text: string, placeholders: readonly Placeholder[], values: Values): InlineCommand {
   const places = placeholders.length > 0 ? quotingOf(text) : [];
@@ -40,7 +51,7 @@ export function bindCommand(text: string, placeholders: readonly Placeholder[], 
     if (quoting === 'verbatim') return written;
     // `git diff $ARGUMENTS` with none must not pass an empty word.
     if (kind === 'arguments' && value === '' && quoting === 'bare') return '';
-    const list = kind === 'named' && quoting === 'bare' && values.named.get(meaning.name);
+    const list = quoting === 'bare' && wordsFor(placeholder, text, values);
     const words = (Array.isArray(list) ? list : [value]).map((word) => {
       const name = `ANNAL_ARG_${bound++}`;
       env[name] = word;

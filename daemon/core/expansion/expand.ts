@@ -9,7 +9,7 @@ import type { Rules } from '../rules.ts';
 import { bindCommand, type InlineCommand } from './command.ts';
 import { fill, type Placeholder, placeholderFinder } from './placeholders.ts';
 import { type Segment, segmentsOf } from './segments.ts';
-import { type Bindings, folderOf, textFor, type Values, valuesFor } from './values.ts';
+import { type Bindings, folderOf, pluginVariables, textFor, type Values, valuesFor } from './values.ts';
 
 export type { Bindings };
 
@@ -21,6 +21,10 @@ const LONG_COMMAND: Oversize = {
 };
 const LONG_VALUES: Oversize = {
   problem: `its placeholders would add over ${SUBSTITUTED_CHARACTERS / MB} MB. Put long arguments in a file, and give its path`,
+};
+
+const MANY_WORDS: Oversize = {
+  problem: `an inline command would be given over ${INLINE_COMMAND_PLACEHOLDERS} words. Put them in a file, and give its path`,
 };
 
 const isArgument = ({ meaning }: Placeholder): boolean => meaning.kind !== 'escape' && meaning.kind !== 'variable';
@@ -56,7 +60,9 @@ export function inlineCommand(
   const values = valuesFor(skill, bindings);
   if (rules.boundsExpansion && placeholders.length > INLINE_COMMAND_PLACEHOLDERS) return LONG_COMMAND;
   if (rules.boundsExpansion && sizeOf(placeholders, values) > SUBSTITUTED_CHARACTERS) return LONG_VALUES;
-  return bindCommand(segment.text, placeholders, values);
+  const { command, env } = bindCommand(segment.text, placeholders, values);
+  if (skill.plugin && Object.keys(env).length > INLINE_COMMAND_PLACEHOLDERS) return MANY_WORDS;
+  return { command, env: { ...env, ...pluginVariables(skill.plugin) } };
 }
 
 /** A command of a step. What the shell itself works on, as in `${version#v}`, it gets as a variable of that name. */
@@ -66,7 +72,7 @@ export function stepCommand(skill: Skill, bindings: Bindings, text: string): Inl
   const { command, env } = bindCommand(text, placeholders, values);
   for (const [, name = ''] of command.matchAll(/\$\{#?(\w+)/g))
     if (values.named.has(name)) env[name] = String(values.named.get(name));
-  return { command, env };
+  return { command, env: { ...env, ...pluginVariables(skill.plugin) } };
 }
 
 /** Why these commands and prompts of steps cannot be filled in, if one of them cannot. */

@@ -8,18 +8,19 @@ export const VARIABLES = [
   'ANNAL_WORK_DIR',
   'ANNAL_OUTPUT_DIR',
 ] as const;
-export type Variable = (typeof VARIABLES)[number];
+/** In any other skill these are plain text. */
+const PLUGIN_VARIABLES = ['CLAUDE_PLUGIN_ROOT', 'CLAUDE_PLUGIN_DATA'];
 
 type Meaning =
   | { kind: 'escape' }
-  | { kind: 'variable'; name: Variable }
+  | { kind: 'variable'; name: string }
   | { kind: 'arguments' }
   | { kind: 'word'; index: number }
   | { kind: 'named'; name: string };
 
 export type Placeholder = { meaning: Meaning; written: string; at: number };
 
-type Declared = Pick<Skill, 'arguments' | 'argument_hint' | 'flow'>;
+type Declared = Pick<Skill, 'arguments' | 'argument_hint' | 'flow' | 'plugin'>;
 
 /** Names by their characters, so that finding one takes no longer when there are many. */
 type NameTree = { isName: boolean; next: Map<string, NameTree> };
@@ -60,10 +61,10 @@ function endOfPlaceholder(text: string, at: number, names: NameTree): number {
   return longest;
 }
 
-function meaningOf(written: string): Meaning {
+function meaningOf(written: string, more: readonly string[]): Meaning {
   if (written.startsWith('\\')) return { kind: 'escape' };
   const name = written.slice(1);
-  const variable = VARIABLES.find((known) => name === `{${known}}`);
+  const variable = [...VARIABLES, ...more].find((known) => name === `{${known}}`);
   if (variable) return { kind: 'variable', name: variable };
   if (name === 'ARGUMENTS') return { kind: 'arguments' };
   const index = /^\d$|(?<=^ARGUMENTS\[)\d+(?=\]$)/.exec(name);
@@ -76,11 +77,12 @@ function meaningOf(written: string): Meaning {
  */
 export function placeholderFinder(skill: Declared, inStep = false): (segment: Segment) => Generator<Placeholder> {
   const params = skill.flow?.params.flatMap(({ name }) => (inStep ? [name, `{${name}}`] : name)) ?? [];
-  const names = treeOf(['ARGUMENTS', ...skill.arguments, ...params]);
+  const more = skill.plugin ? PLUGIN_VARIABLES : [];
+  const names = treeOf(['ARGUMENTS', ...more.map((name) => `{${name}}`), ...skill.arguments, ...params]);
   const takesArguments = skill.arguments.length > 0 || skill.argument_hint !== null;
   const meanings = new Map<string, Meaning>();
   const learn = (written: string): Meaning => {
-    const meaning = meaningOf(written);
+    const meaning = meaningOf(written, more);
     meanings.set(written, meaning);
     return meaning;
   };

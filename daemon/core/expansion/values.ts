@@ -1,5 +1,5 @@
 import type { Skill } from '../../../shared/events/skill.ts';
-import type { Placeholder, Variable } from './placeholders.ts';
+import type { Placeholder } from './placeholders.ts';
 import { splitWords } from './words.ts';
 
 export type Bindings = {
@@ -17,13 +17,22 @@ export type Bindings = {
 
 /** What a skill's placeholders stand for in one run. */
 export type Values = {
-  variables: Record<Variable, string>;
+  variables: Record<string, string>;
   all: string;
+  /** For a plugin's skill: the words that an unquoted `$ARGUMENTS` gives in a command. */
+  split?: string[];
   words: string[];
   named: Map<string, string | string[]>;
 };
 
 export const folderOf = (skill: Pick<Skill, 'path'>): string => skill.path.slice(0, skill.path.lastIndexOf('/'));
+
+export const pluginVariables = (plugin: Skill['plugin']): Record<string, string> =>
+  plugin ? { CLAUDE_PLUGIN_ROOT: plugin.root, CLAUDE_PLUGIN_DATA: plugin.data } : {};
+
+/** For text that takes no arguments: replaces `${NAME}` for each of these names. */
+export const withFolders = (text: string, folders: Record<string, string>): string =>
+  text.replace(/\$\{(CLAUDE_\w+)\}/g, (written, name: string) => folders[name] ?? written);
 
 function assignment([name, given]: [string, string | string[]]): string {
   const value = String(given);
@@ -51,9 +60,11 @@ export function valuesFor(skill: Skill, bindings: Bindings): Values {
     CLAUDE_PROJECT_DIR: bindings.projectDir,
     ANNAL_WORK_DIR: bindings.workDir,
     ANNAL_OUTPUT_DIR: bindings.outputDir,
+    ...pluginVariables(skill.plugin),
   };
   const { params } = bindings;
-  return { variables, ...(params ? confirmedValues(skill, params) : typedValues(skill, bindings.arguments)) };
+  const values = params ? confirmedValues(skill, params) : typedValues(skill, bindings.arguments);
+  return { variables, ...values, ...(skill.plugin && { split: splitWords(values.all) }) };
 }
 
 /** Undefined where the placeholder is left as written. */

@@ -21,7 +21,7 @@ export type Run = {
   arguments: string;
   call: string | null;
   /** The prompt that led to it. */
-  firstPrompt: { seq: number; user: string };
+  firstPrompt: Pick<Turn['prompt'], 'seq' | 'user' | 'options'>;
   /** It began in the session that this one was forked or imported from. */
   inherited: boolean;
   isRerun: boolean;
@@ -74,7 +74,7 @@ export function startedRun(event: Event<'run.started'>, skill: Skill, turn: Turn
     invokedBy: data.invoked_by,
     arguments: data.arguments,
     call: data.call,
-    firstPrompt: { seq: turn.prompt.seq, user: turn.prompt.user },
+    firstPrompt: { seq: turn.prompt.seq, user: turn.prompt.user, options: turn.prompt.options },
     inherited: false,
     isRerun: turn.prompt.rerun !== undefined && data.invoked_by === 'user',
     stage: data.phase,

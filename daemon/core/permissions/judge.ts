@@ -97,6 +97,12 @@ export function filesUsedBy(access: Access): ShellFile[] {
 export const isToolDenied = (subject: Subject, rules: string[]): boolean =>
   wholeToolRule(guardsFor(subject, rules)) !== undefined;
 
+/** The deny or ask rule that catches the model's use of a skill. */
+export const skillGuard = (name: string, rules: string[], everyRoad = true): string | undefined =>
+  firstMatch(guardsFor({ tool: 'Skill', kind: 'skill' }, rules), (pattern) =>
+    matchesCommand(pattern.replace(everyRoad ? /^(skill:\s*)?\/?/ : /^\//, ''), name),
+  );
+
 type Places = Pick<Policy, 'cwd' | 'home' | 'everyRoad'>;
 type File = { path: string | null; given: string };
 
@@ -118,9 +124,7 @@ function findGuard(tool: string, access: Access, list: 'deny' | 'ask', policy: P
       );
     }
     case 'skill':
-      return firstMatch(guardsFor(subject, rules), (pattern) =>
-        matchesCommand(pattern.replace(policy.everyRoad ? /^(skill:\s*)?\/?/ : /^\//, ''), access.name),
-      );
+      return skillGuard(access.name, rules, policy.everyRoad);
     case 'agent':
       return firstMatch(guardsFor(subject, rules), (pattern) => matchesCommand(pattern, access.name));
     case 'fetch':

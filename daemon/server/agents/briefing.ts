@@ -61,7 +61,7 @@ async function setupFor(
     ({ name }) => !isToolDenied({ tool: name, kind: undefined }, withheld),
   );
   const system = [
-    await agentPrompt(definition, scan),
+    agentPrompt(definition, scan, { disallowed_tools: settings.deny }),
     SUBAGENT_PROMPT,
     mcp?.instructionsFor(tools),
     definition.instructed && readInstructions(scan).text,

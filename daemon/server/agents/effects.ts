@@ -5,6 +5,7 @@ import type { Cancellation } from '../../../shared/events/turn.ts';
 import { isSpending } from '../../../shared/usage.ts';
 import { describeCall } from '../../../shared/wording.ts';
 import type { Subagent } from '../../core/agents/state.ts';
+import { policyOf } from '../../core/calls/policy.ts';
 import { openRuns } from '../../core/flow/state.ts';
 import { type Session, turnOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
@@ -14,6 +15,7 @@ import { NO_PREVIOUS } from '../../store/stored-event.ts';
 import { type EffectContext, heldBy, type Recording } from '../effects/context.ts';
 import { changedFiles } from '../effects/files.ts';
 import { inspected } from '../effects/tools.ts';
+import { agentTextIn } from '../project-scan.ts';
 import { Follower } from '../sessions/follower.ts';
 import { briefing, modeChange } from './briefing.ts';
 import { findAgent } from './types.ts';
@@ -37,9 +39,14 @@ const nothingOf = ({ agent, call }: Subagent): Stretch => ({
 });
 
 export async function inspectAgent({ call, name }: EffectOf<'inspect_agent'>, context: EffectContext): Promise<Fact[]> {
-  const found = findAgent(heldBy(context).preparation.scan, name);
+  const { scan } = heldBy(context).preparation;
+  const found = findAgent(scan, name);
   if ('problem' in found) return [inspected(call, { access: { kind: 'invalid', reason: found.problem } })];
-  const { persona, background, warnings: notices } = found;
+  const { persona, background, warnings } = found;
+  const notices = [
+    ...warnings,
+    ...agentTextIn(scan, found, { disallowed_tools: policyOf(context.state).deny }).warnings,
+  ];
   return [
     inspected(call, { access: { kind: 'agent', name: persona.name, ...(background && { background }) }, notices }),
   ];

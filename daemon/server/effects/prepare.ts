@@ -126,7 +126,7 @@ export async function prepare(preparing: Preparing): Promise<Preparation> {
   const source = {
     ...resources,
     ...sender,
-    preferences,
+    scan,
     blobs: resources.blobsFor(state.id),
     model: chosen instanceof Error ? null : chosen,
     options: prompt.options,
@@ -153,7 +153,7 @@ export async function prepareQueued({ prompt }: EffectOf<'prepare'>, context: Ef
   const { sender } = held;
   if (isStillPrepared(context)) return held.preparation.inputs;
   try {
-    const scan = await scanProject(home, sender.moveTo ?? state.workspace.cwd, sender.env);
+    const scan = await scanProject(home, sender.moveTo ?? state.workspace.cwd, sender.env, held.preparation.scan.flags);
     const preparation = await prepare({ resources: context, state, prompt, sender, scan });
     if (!signal.aborted) held.preparation = preparation;
     return preparation.inputs;

@@ -21,7 +21,7 @@ import { callerDay, describeGit } from '../../project/situation.ts';
 import type { AgentDefinition } from '../../skills/agents.ts';
 import { listSkills } from '../../skills/listing.ts';
 import { mainAgent } from '../agents/types.ts';
-import type { ProjectScan } from '../project-scan.ts';
+import { agentTextIn, type ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
 import type { EffectContext, Sender } from './context.ts';
 import { offerTo } from './offer.ts';
@@ -123,7 +123,7 @@ export async function setupChange(
     ...standIns(model, options, scan),
     ...(await situation(preparing, options)),
     system: [
-      options.system_prompt ?? (agent ? await agentPrompt(agent, scan) : basePrompt(cwd)),
+      options.system_prompt ?? (agent ? agentPrompt(agent, scan, options) : basePrompt(cwd)),
       offer.instructions,
       agent?.instructed !== false && instructions.text,
       options.append_system_prompt,
@@ -136,7 +136,9 @@ export async function setupChange(
     settings: { ...settings, mode: stricter(settings.mode, persona?.mode) },
     ...((persona || state.workspace.setup?.persona) && { persona: persona ?? null }),
     ...((scan.hooks.length > 0 || state.workspace.setup?.hooks) && { hooks: scan.hooks }),
-    warnings: [scan, instructions, listing, mcp, offer, agent].flatMap((part) => part?.warnings ?? []),
+    warnings: [scan, instructions, listing, mcp, offer, agent, agent && agentTextIn(scan, agent, options)].flatMap(
+      (part) => part?.warnings ?? [],
+    ),
   });
   const before = new Map(Object.entries(state.workspace.setup ?? {}));
   const changed = Object.entries(setup).filter(([field, value]) => !isDeepStrictEqual(value, before.get(field)));

@@ -5,24 +5,49 @@ import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import type { Run } from '../../core/flow/run.ts';
 import { hashFile } from '../../files/hash.ts';
-import { modelForSkill, type Preferences } from '../../models/choose.ts';
+import { modelForSkill } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
+import { disabledHooks } from '../../project/hooks.ts';
+import type { AgentDefinition } from '../../skills/agents.ts';
 import type { Catalog, SkillEntry } from '../../skills/catalog.ts';
 import { listSkillFiles, loadSkill } from '../../skills/load.ts';
 import { SkillFault } from '../../skills/parse/fault.ts';
+import { makeDataFolder } from '../../skills/plugins/plugin.ts';
 import { withSigners } from '../../skills/signers.ts';
-import type { ProjectScan } from '../project-scan.ts';
+import { findAgent } from '../agents/types.ts';
+import { agentTextIn, type ProjectScan } from '../project-scan.ts';
 import type { EffectContext, Sender } from './context.ts';
 
 export type SkillSource = Pick<EffectContext, 'store' | 'blobs'> &
-  Pick<Sender, 'masker'> & { preferences: Preferences; model: Model | null; options: TurnOptions };
+  Pick<Sender, 'masker'> & { scan: ProjectScan; model: Model | null; options: TurnOptions };
+
+/** A plugin's skill means its own plugin's agent first. */
+function agentOf({ plugin, path }: SkillEntry, name: string, scan: ProjectScan): AgentDefinition {
+  const own = plugin && scan.agents.find(({ persona }) => persona.name === `${plugin.name}:${name}`);
+  const agent = own ?? findAgent(scan, name);
+  if ('problem' in agent) throw refusal(`${path}: ${agent.problem}`);
+  return agent;
+}
 
 /** Reads a skill for a run: keeps its bytes, and fills in what depends on the provider and on earlier runs. */
 export async function readSkill(entry: SkillEntry, source: SkillSource): Promise<{ skill: Skill; warnings: string[] }> {
-  const { skill, bytes, modelName, warnings } = await loadSkill(entry);
+  const { options, scan } = source;
+  const { skill, bytes, agentName, warnings, ...asked } = await loadSkill(entry);
+  const agent = agentName === null ? null : agentOf(entry, agentName, scan);
+  if (agent) {
+    const system = agentTextIn(scan, agent, options);
+    skill.persona = { ...agent.persona, system: system.text };
+    if (agent.effort) skill.effort ??= agent.effort;
+    warnings.push(...agent.warnings, ...system.warnings);
+  }
+  if (skill.hooks && scan.disablesHooks) {
+    delete skill.hooks;
+    warnings.push(disabledHooks(`/${skill.name}`));
+  }
+  makeDataFolder(skill.plugin, bytes.toString());
+  const modelName = asked.modelName ?? agent?.model;
   const blob = await source.blobs.keep(source.masker.bytes(bytes));
-  const model = modelName && source.model ? modelForSkill(modelName, source.model, source.preferences) : null;
-  const { options } = source;
+  const model = modelName && source.model ? modelForSkill(modelName, source.model, scan.preferences) : null;
   if (model && options.model === undefined)
     requirePrice(model, options.max_budget_usd, `, the model of /${skill.name},`);
   const median = skill.flow && (await source.store.medianSeconds(skill.name));

@@ -103,7 +103,9 @@ async function exitOf({ hook: recorded, occasion }: EffectOf<'run_hook'>, contex
   if (!context.held) throw new Error('the daemon stopped while it ran, so its outcome is not known.');
   const { sender, preparation } = context.held;
   // The record has its credentials masked.
-  const hook = preparation.scan.hooks.find((one) => isDeepStrictEqual(sender.masker.json(one), recorded)) ?? recorded;
+  const { hooks, agents } = preparation.scan;
+  const known = [...hooks, ...agents.flatMap(({ persona }) => persona.hooks)];
+  const hook = known.find((one) => isDeepStrictEqual(sender.masker.json(one), recorded)) ?? recorded;
   const [input, env] = [inputFor(occasion, context), environmentFor(hook, context)];
   if (hook.type === 'command') {
     const file = occasion.event === 'SessionStart' && envFileOf(recorded, setupOf(context.state));

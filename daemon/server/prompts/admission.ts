@@ -29,6 +29,7 @@ import { preview } from '../sessions/journal.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Destination } from './destination.ts';
 import { copyWorkFolder } from './fork.ts';
+import { credentialsOfFlags, holdIfMasked, recordedSettings, scanFor } from './scan-flags.ts';
 import type { Submission } from './submission.ts';
 import { checkedOptions } from './submission.ts';
 import type { Watched } from './turn-stream.ts';
@@ -117,9 +118,10 @@ function attachmentsOf(
   });
 }
 
-/** The prompt's own words and files may repeat a credential of its servers, or of those of the turn that it answers. */
+/** The prompt's own words and files may repeat a credential of its flags or servers, or of those of the turn that it answers. */
 async function learnCredentials(preparing: Omit<Preparing, 'prompt'>): Promise<void> {
   const { state, sender, scan } = preparing;
+  sender.masker.learn(await credentialsOfFlags(scan.flags));
   const { turn } = state.turns;
   const waiting = turn?.paused ? mcpConfigsOf(turn.prompt, preparing) : null;
   for (const configs of waiting ? [sender.mcpConfigs, waiting] : [sender.mcpConfigs])
@@ -140,7 +142,18 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
 
   const opening = [...to.opening, ...runtime.jobs.lostIn(before)];
   const state = preview(to.fork?.past.state ?? before, opening);
-  const scan = await scanProject(runtime.home, to.moveTo ?? state.workspace.cwd, caller.env);
+  const given = checkedOptions(submission.options ?? {}, caller);
+  const words = {
+    ...personOf(caller),
+    text: submission.text.toWellFormed(),
+    seen: to.seen,
+    rules: RULES_VERSION,
+    ...(submission.resume && { resume: submission.resume }),
+  };
+  const unstored = { seq: state.seq + 1, arguments: null };
+  const scan = await scanFor(state, { ...words, ...unstored, options: given, attachments: [] }, (flags) =>
+    scanProject(runtime.home, to.moveTo ?? state.workspace.cwd, caller.env, flags),
+  );
   const { cwd, conditions } = caller;
   const { env } = scan.preferences;
   const masker = maskerFor(env, caller.env);
@@ -154,20 +167,17 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
     model: to.fork?.model ?? null,
     rerun: rerun ?? null,
   };
-  const options = checkedOptions(submission.options ?? {}, caller);
+  const { settings } = scan.flags;
+  const options = { ...given, ...scan.flags, ...(settings && { settings: recordedSettings(settings) }) };
   await learnCredentials({ resources: runtime, state, sender, scan });
   const data = masker.json({
-    ...personOf(caller),
-    text: submission.text.toWellFormed(),
-    seen: to.seen,
-    rules: RULES_VERSION,
+    ...words,
     options,
     attachments: [...(rerun?.attachments ?? []), ...(await attachmentsOf(admission, scan, options, masker))],
     sent: submission.sent,
-    ...(submission.resume && { resume: submission.resume }),
     ...(rerun && { rerun: { run: rerun.run, invoked_by: rerun.invoked_by, values: rerun.values } }),
   });
-  const prompt = { ...data, seq: state.seq + 1, arguments: null };
+  const prompt = { ...data, ...unstored };
   // A message that only joins a turn needs no model of its own. Should that turn end first, it is prepared then.
   const joins = options.steer && hasTurnToSteer(state.turns);
   const preparation = joins ? unprepared(scan, []) : await prepare({ resources: runtime, state, prompt, sender, scan });
@@ -179,6 +189,7 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   if (to.fork) journal.startFrom(to.fork.parent, to.fork.past);
   for (const input of opening) driver.record(input, command);
   const seq = journal.state.seq + 1;
+  holdIfMasked(to.id, { seq, options: data.options }, scan.flags);
   const follower = new Follower(runtime, to.id, { after: seq - 1, fresh: true });
   const received: Fact = { type: 'prompt.received', actor: 'user', data };
   driver.record(received, command, {

@@ -12,8 +12,9 @@ import { readSkill, rereadSkill } from '../effects/skills.ts';
 import { type ProjectScan, scanProject } from '../project-scan.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import { type Destination, toCopyOf } from './destination.ts';
+import { scanFlagsOf } from './scan-flags.ts';
 import type { Submission } from './submission.ts';
-import { sentWith } from './submission.ts';
+import { checkedOptions, sentWith } from './submission.ts';
 
 /** The skill as it ran, and what was attached to the prompt that started it. */
 async function recordOf(
@@ -46,8 +47,20 @@ function withheldNow(
   imported: boolean,
 ): Skill['withheld'] {
   if (today?.sha256 === skill.sha256) return today.withheld;
-  const isOurs = !imported && (skill.scope !== 'project' || trusted || catalog.find(skill.name)?.trusted === true);
+  const entry = catalog.find(skill.name);
+  const isTrusted = skill.scope === 'project' ? trusted || entry?.trusted : !skill.plugin || entry?.trusted !== false;
+  const isOurs = !imported && isTrusted;
   return skill.withheld ?? (isOurs ? null : 'untrusted');
+}
+
+/** Its agent's hooks are not the skill's to pin, and so are those that the agent has now. */
+function withHooksOfToday({ hooks, persona, ...skill }: Skill, { agents, disablesHooks }: ProjectScan): Skill {
+  const agent = agents.find((one) => one.persona.name === persona?.name);
+  return {
+    ...skill,
+    ...(hooks && !disablesHooks && { hooks }),
+    ...(persona && { persona: { ...persona, hooks: agent?.persona.hooks ?? [] } }),
+  };
 }
 
 /** A fork made just before a run, and the prompt that runs it again there. */
@@ -67,13 +80,18 @@ export async function planRerun(
   const imported = to.opening.some(({ type }) => type === 'session.imported');
   const recorded = await recordOf(runtime.store, run, to.fork?.past.state.seq ?? 0);
 
-  const scan = await scanProject(runtime.home, to.moveTo ?? caller.cwd, caller.env);
   const { options = {} } = params;
+  const scan = await scanProject(
+    runtime.home,
+    to.moveTo ?? caller.cwd,
+    caller.env,
+    scanFlagsOf(checkedOptions(options, caller)),
+  );
   const model = tryModel(scan.preferences, options, to.fork?.model ?? null);
   const source = {
     ...runtime,
     blobs: runtime.blobsFor(to.id),
-    preferences: scan.preferences,
+    scan,
     masker: maskerFor(scan.preferences.env, caller.env),
     model: model instanceof Error ? null : model,
     options,
@@ -85,7 +103,7 @@ export async function planRerun(
     throw refusal(
       `there is no skill /${view.skill} in ${scan.cwd} now. Leave out --current-skills to run the recorded one.`,
     );
-  const same = today?.sha256 === recorded.skill.sha256 ? today : recorded.skill;
+  const same = today?.sha256 === recorded.skill.sha256 ? today : withHooksOfToday(recorded.skill, scan);
   const pinned = { ...same, pinned: true, withheld: withheldNow(recorded.skill, scan, today, imported) };
   const skill = params.current_skills && today ? today : await rereadSkill(pinned, scan.catalog, source);
 

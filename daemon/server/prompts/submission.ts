@@ -12,7 +12,9 @@ import { type Caller, refuseFromTool, userHome } from '../../caller.ts';
 import { MASK } from '../../files/mask.ts';
 import { expandHome, realPath } from '../../files/real-path.ts';
 import { recordedConfig } from '../../mcp/config.ts';
+import { isInline } from '../../project/read-file.ts';
 import type { Recorded } from '../commands.ts';
+import { recordedSettings } from './scan-flags.ts';
 
 export type TurnRequest = ParamsOf<'prompt' | 'rerun' | 'resume'>;
 
@@ -34,15 +36,15 @@ export function checkText(text: string): void {
 export const pathFrom = (caller: Caller, given: string): string =>
   realPath(resolve(caller.cwd, expandHome(given, userHome(caller.env))));
 
-function addedDirectory(given: string, caller: Caller): string {
+function directoryFor(flag: string, given: string, caller: Caller): string {
   const path = pathFrom(caller, given);
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
-  throw refusal(`--add-dir needs a directory, and ${path} is none.`);
+  throw refusal(`${flag} needs a directory, and ${path} is none.`);
 }
 
-/** The flags as they are recorded, with real paths and no credential. It refuses a rule that could never match. */
+/** The flags with real paths, and no credential but in `settings` and `agents`, which are yet to be read. It refuses a rule that could never match. */
 export function checkedOptions(options: TurnOptions, caller: Caller): TurnOptions {
-  for (const rule of [...(options.allowed_tools ?? []), ...(options.disallowed_tools ?? [])]) {
+  for (const rule of [options.allowed_tools, options.disallowed_tools, options.tools].flatMap((rules) => rules ?? [])) {
     const problem = ruleProblem(rule);
     if (problem) throw refusal(problem);
   }
@@ -51,10 +53,12 @@ export function checkedOptions(options: TurnOptions, caller: Caller): TurnOption
   if (options.steer && options.shell) throw refusal('a command cannot join a turn. Give "shell" or "steer", not both.');
   if (options.steer && options.wait)
     throw refusal('--wait contradicts --steer, which answers no question. Give one of them.');
-  const { add_dirs, mcp_config } = options;
+  const { add_dirs, mcp_config, plugin_dirs, settings } = options;
   return {
     ...options,
-    ...(add_dirs && { add_dirs: add_dirs.map((path) => addedDirectory(path, caller)) }),
+    ...(add_dirs && { add_dirs: add_dirs.map((path) => directoryFor('--add-dir', path, caller)) }),
+    ...(plugin_dirs && { plugin_dirs: plugin_dirs.map((path) => directoryFor('--plugin-dir', path, caller)) }),
+    ...(settings !== undefined && !isInline(settings) && { settings: pathFrom(caller, settings) }),
     ...(mcp_config && { mcp_config: mcp_config.map(recordedConfig) }),
   };
 }
@@ -66,7 +70,9 @@ export function sentWith(request: TurnRequest): JsonObject {
     run: request.run,
     current_skills: 'current_skills' in request ? request.current_skills : undefined,
   };
-  const sent = { ...target, files, piped: stdin && true, add_dirs: options?.add_dirs, ...rerun };
+  const { add_dirs, plugin_dirs, settings } = options ?? {};
+  const paths = { add_dirs, plugin_dirs, settings: settings && recordedSettings(settings) };
+  const sent = { ...target, files, piped: stdin && true, ...paths, ...rerun };
   return Object.fromEntries(Object.entries(sent).filter(([, value]) => value !== undefined));
 }
 
@@ -92,10 +98,12 @@ function mayBe(kept: unknown, given: unknown): boolean {
 export function isSamePrompt({ event }: Recorded, request: TurnRequest): boolean {
   if (event.type !== 'prompt.received') return false;
   const { text, options, sent = sentWith(request) } = event.data;
+  // Paths are in `sent` as they were given. An answer's record also has the flags that it took over.
+  const apart = { add_dirs: [], plugin_dirs: [], settings: '', ...(!request.options?.agents && { agents: {} }) };
   const now = [
     'text' in request ? request.text.toWellFormed() : text,
-    { ...request.options, add_dirs: [] },
+    { ...request.options, ...apart },
     sentWith(request),
   ];
-  return mayBe([text, { ...options, add_dirs: [] }, sent], now);
+  return mayBe([text, { ...options, ...apart }, sent], now);
 }

@@ -24,6 +24,8 @@ export type Definition = {
   model: string | null;
   effort: Effort | undefined;
   fork: boolean;
+  /** The agent that its fork runs as. */
+  agent: string | null;
   modelInvocable: boolean;
   userInvocable: boolean;
   flow: Flow | null;
@@ -34,8 +36,8 @@ type SkillFile = { bytes: Buffer; definition: Definition; cautions: string[] };
 
 const STAND_IN_LENGTH = 1024;
 
-const textOf = (value: unknown): string | null => (typeof value === 'string' && value.trim()) || null;
-const textsOf = (value: unknown): string[] => [value].flat().flatMap((item) => textOf(item) ?? []);
+export const textOf = (value: unknown): string | null => (typeof value === 'string' && value.trim()) || null;
+export const textsOf = (value: unknown): string[] => [value].flat().flatMap((item) => textOf(item) ?? []);
 
 /** A guard that is neither yes nor no is not guessed at. */
 function readGuard(fields: Fields, key: string, header: Section): boolean | undefined {
@@ -90,6 +92,7 @@ export function parseDefinition(text: string): Definition {
     model: model === 'inherit' ? null : model,
     effort: Effort.safeParse(textOf(fields.effort)?.toLowerCase()).data,
     fork,
+    agent: fork ? textOf(fields.agent) : null,
     modelInvocable: readGuard(fields, 'disable-model-invocation', header) !== true,
     userInvocable: readGuard(fields, 'user-invocable', header) !== false,
     flow,

@@ -1,0 +1,90 @@
+// An agent's definition, from the fields of its file or of `--agents`.
+import * as z from 'zod/mini';
+import { clip } from '../../../shared/escape.ts';
+import { Effort, PermissionMode } from '../../../shared/events/values.ts';
+import { ruleProblem, splitRules } from '../../../shared/rules.ts';
+import { type HookOrigin, readHooks } from '../../project/hooks.ts';
+import type { AgentDefinition } from '../agents.ts';
+import { lackingTool, respelt, whichAnnalLacks } from '../tool-names.ts';
+import { textOf } from './definition.ts';
+import { lineOfKey, type Section, SkillFault } from './fault.ts';
+import { type Fields, readBoolean } from './yaml.ts';
+
+export type WrittenAgent = { name: string; description: string; prompt: string; fields: Fields; header: Section };
+
+const UNUSED = ['mcpServers', 'memory', 'isolation', 'initialPrompt'];
+/** A limit under a skill's spelling of its key must not go unheeded. */
+const KEYS = { tools: ['tools', 'allowed-tools', 'allowedTools'], disallowed: ['disallowedTools', 'disallowed-tools'] };
+const List = z.union([z.string(), z.array(z.string())]);
+const Turns = z.coerce.number().check(z.int(), z.gte(1));
+
+/** Null where none of the keys is given. */
+function listOf({ fields, header }: WrittenAgent, keys: string[]): string[] | null {
+  const key = keys.find((one) => (fields[one] ?? null) !== null);
+  if (key === undefined) return null;
+  const list = List.safeParse(fields[key]).data;
+  if (list === undefined)
+    throw new SkillFault(lineOfKey(header, key), `"${key}" is no list`, 'Separate its names by commas.');
+  return [list].flat().flatMap(splitRules);
+}
+
+/** Throws a `SkillFault` where a limit cannot be understood. What only grants or tunes is left out, with a warning. */
+export function parseAgent(written: WrittenAgent, origin: HookOrigin): AgentDefinition {
+  const { name, description, prompt, fields, header } = written;
+  const { hooks, problems } = readHooks(fields.hooks, origin);
+  const given = (key: string): boolean => (fields[key] ?? null) !== null;
+  function read<T>(key: string, value: T | undefined, expected: string): T | undefined {
+    if (value !== undefined || !given(key)) return value;
+    problems.push(`"${key}" is ignored, since it is not ${expected}`);
+    return undefined;
+  }
+
+  if (!/^[^\p{Cc}()]{1,200}$/u.test(name))
+    throw new SkillFault(
+      lineOfKey(header, 'name'),
+      `"${clip(name)}" cannot be an agent's name`,
+      'Use letters, digits and hyphens.',
+    );
+  const disallowed = listOf(written, KEYS.disallowed) ?? [];
+  const [fault] = disallowed.flatMap((rule) => ruleProblem(rule) ?? []);
+  if (fault) throw new SkillFault(lineOfKey(header, 'disallowedTools'), '"disallowedTools" is malformed', fault);
+  const tools = listOf(written, KEYS.tools);
+  for (const rule of tools ?? []) {
+    const [problem, lacking] = [ruleProblem(rule), lackingTool(rule)];
+    if (problem) problems.push(`in "tools", ${problem.slice(0, -1)}`);
+    else if (lacking) problems.push(`"tools" names ${whichAnnalLacks(lacking)}`);
+  }
+  for (const key of UNUSED.filter(given)) problems.push(`Annal does not act on "${key}"`);
+
+  const mode = read(
+    'permissionMode',
+    PermissionMode.safeParse(fields.permissionMode).data,
+    `one of ${PermissionMode.options.join(', ')}`,
+  );
+  const max_turns = read('maxTurns', Turns.safeParse(fields.maxTurns).data, 'a whole number above 0');
+  const effort = read(
+    'effort',
+    Effort.safeParse(textOf(fields.effort)?.toLowerCase()).data,
+    `one of ${Effort.options.join(', ')}`,
+  );
+  const background = read('background', readBoolean(String(fields.background)), 'true or false') ?? false;
+  const model = read('model', textOf(fields.model) ?? undefined, 'a name');
+  return {
+    persona: {
+      name,
+      tools: tools && !tools.includes('*') ? tools.filter((rule) => !ruleProblem(rule)).map(respelt) : null,
+      disallowed_tools: disallowed.map(respelt),
+      ...(mode && { mode }),
+      ...(max_turns && { max_turns }),
+      hooks,
+    },
+    description: description.replace(/[\s\p{Cc}]+/gu, ' ').trim(),
+    prompt: prompt.trim() || null,
+    instructed: true,
+    model: model === undefined || model.toLowerCase() === 'inherit' ? null : model,
+    effort,
+    skills: listOf(written, ['skills']) ?? [],
+    background,
+    warnings: problems.map((problem) => `${origin.source}: ${problem}.`),
+  };
+}
