@@ -1,6 +1,6 @@
 // The phrases that the commands, the conversation and the exports have in common.
 
-import { clip } from './escape.ts';
+import { clip, glimpse } from './escape.ts';
 import type { Hook } from './events/hook.ts';
 import type { Data, Event } from './events/index.ts';
 import type { Question } from './events/question.ts';
@@ -72,6 +72,15 @@ const TODO_MARKS = { pending: '[ ]', in_progress: '[~]', completed: '[x]' };
 
 export const todoLines = (todos: readonly Todo[]): string =>
   todos.map(({ content, status }) => `- ${TODO_MARKS[status]} ${content}`).join('\n');
+
+export function todoCount(todos: readonly Todo[]): string {
+  return `To-dos · ${todos.filter(({ status }) => status === 'completed').length} of ${todos.length} done`;
+}
+
+export function describeTodos(todos: readonly Todo[]): string {
+  const current = todos.find(({ status }) => status === 'in_progress');
+  return joined(todoCount(todos), current && glimpse(current.activeForm || current.content));
+}
 
 /** A model's own phases gate nothing, and must not read as if they did. */
 export const describePhase = ({ actor, data: { skill, from, to } }: Event<'phase.changed'>): string =>

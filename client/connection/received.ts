@@ -8,6 +8,8 @@ export class Received {
   /** A document's text has no place to resume from. */
   canResume = true;
   #accepted = 0;
+  /** The last `seq` of each subagent. */
+  readonly #subagents = new Map<string, number>();
   readonly #pieces = { delta: NOTHING, thinking: NOTHING };
 
   /** The part of an item that has not been seen. */
@@ -20,6 +22,10 @@ export class Received {
       case 'event':
         if (item.event.seq <= (this.seq ?? 0)) return undefined;
         this.seq = item.event.seq;
+        return item;
+      case 'subagent':
+        if (item.event.seq <= (this.#subagents.get(item.session_id) ?? 0)) return undefined;
+        this.#subagents.set(item.session_id, item.event.seq);
         return item;
       case 'delta':
       case 'thinking':

@@ -1,9 +1,13 @@
+import type { Hook } from '../../shared/events/hook.ts';
 import type { Data, Event } from '../../shared/events/index.ts';
 import type { Question } from '../../shared/events/question.ts';
 import type { Params } from '../../shared/events/run.ts';
+import { isSideRequest } from '../../shared/events/side-request.ts';
+import type { Todo } from '../../shared/events/tool.ts';
 import type { TurnReport } from '../../shared/events/turn.ts';
 import type { Item } from '../../shared/protocol/methods.ts';
 import type { Live, RunView, StatusView } from '../../shared/protocol/views.ts';
+import { toolName } from '../../shared/rules.ts';
 import {
   approver,
   describePhase,
@@ -14,6 +18,7 @@ import {
   textOf,
   who,
 } from '../../shared/wording.ts';
+import { evolveSubagent, type Subagent, type SubagentEvent, spentBy } from './subagents.ts';
 
 /** What a note is about. Each client decides which topics it shows, and how. */
 export type Topic =
@@ -31,7 +36,10 @@ export type Block =
       outcome: 'done' | 'failed' | 'refused';
       output: string;
       diff?: string | undefined;
+      /** For a subagent: what it has used. */
+      spent?: string;
     }
+  | { kind: 'todos'; todos: Todo[] }
   | { kind: 'question'; question: Question }
   | { kind: 'output'; path: string }
   | { kind: 'note'; topic: Topic; text: string }
@@ -44,7 +52,9 @@ export const isContinued = ({ purpose, stop, calls }: Data<'model.responded'>): 
   purpose === 'reply' && stop === 'cut_off' && calls.length === 0;
 
 /** Their results only repeat what the user has just said or seen. */
-const ANSWERED = ['AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode'];
+const ANSWERED = ['AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode', 'TodoWrite'];
+/** What they begin or change is shown in place of the call. */
+const SHOWN_OTHERWISE = ['Agent', 'TodoWrite'];
 const RUN_ENDS = ['done', 'failed', 'cancelled'];
 
 const thoughtIn = (text: string): Block[] => (text.trim() ? [{ kind: 'thinking', text }] : []);
@@ -62,6 +72,8 @@ export class ConversationView {
   reply = '';
   thinking = '';
   summarising = false;
+  /** A request to the model is open. */
+  isAsking = false;
   /** The prompts that have not begun to run, by `seq`. */
   readonly queue = new Map<number, Data<'prompt.received'>>();
   /** Those of them that wait to join the turn. */
@@ -70,6 +82,10 @@ export class ConversationView {
   readonly calls = new Map<string, ToolUse & { since: number }>();
   /** The background jobs that were seen to start, and not to end. */
   readonly jobs = new Set<string>();
+  /** The subagents that have not ended, by the call that began each. */
+  readonly agents = new Map<string, Subagent>();
+  /** The hooks that are being waited for. */
+  hooks: { started: number; index: number; hook: Hook; since: number }[] = [];
   /** How the running command stands. */
   live: Live | null = null;
   /** The open questions, by id, oldest first. */
@@ -80,6 +96,10 @@ export class ConversationView {
   readonly #untoldEnds = new Map<string, Block>();
   /** The turn's outputs. Stacked skills share a folder, so each of them reports the same files. */
   readonly #outputs = new Set<string>();
+  /** The calls whose subagents tell their own results. */
+  readonly #delegated = new Set<string>();
+  /** The prompts that only say that a client has left, until they are over. */
+  readonly #leavings = new Set<number>();
   #askedDiff: string | undefined;
   #lastReply = '';
   /** The text that was cut off, which the streaming reply continues. */
@@ -95,6 +115,11 @@ export class ConversationView {
   /** A turn runs, or is about to. */
   get isBusy(): boolean {
     return this.turn !== null || this.queue.size > this.steering.size;
+  }
+
+  /** A turn runs, or the hooks of the prompt that is to begin one. */
+  get isWorking(): boolean {
+    return this.turn !== null || (this.isBusy && this.hooks.length > 0);
   }
 
   /** The open request has begun its text. */
@@ -113,7 +138,7 @@ export class ConversationView {
     if (item.kind === 'thinking') this.thinking += item.text;
     if (item.kind === 'live') return this.#watch(item);
     if (item.kind === 'notice') return [note('notice', item.text)];
-    if (item.kind !== 'event') return [];
+    if (item.kind !== 'event' || isSideRequest(item.event) || this.#isOfLeaving(item.event)) return [];
     const shown = this.question;
     return [...this.#fold(item.event), ...this.#questionAfter(shown)];
   }
@@ -122,7 +147,10 @@ export class ConversationView {
   agreeWith({ state, question }: StatusView, now: number): Block[] {
     const shown = this.question;
     this.#questions = new Map(question ? [[question.id, question], ...this.#questions] : []);
-    this.turn = state === 'running' ? (this.turn ?? { since: now }) : null;
+    if (state !== 'running') this.turn = null;
+    // A prompt's own hooks run before its turn does.
+    else if (this.#leavings.size + this.hooks.length === 0) this.turn ??= { since: now };
+    if (state === 'idle') this.#forgetWork();
     for (const seq of this.queue.keys())
       if (state === 'idle' || (state === 'waiting' && !this.steering.has(seq))) this.#dequeue(seq);
     return this.#questionAfter(shown);
@@ -133,6 +161,12 @@ export class ConversationView {
     return runs.flatMap(({ id, confirmed }) => (confirmed && this.#untoldEnds.get(id)) || []);
   }
 
+  #isOfLeaving({ seq, type, data }: Event): boolean {
+    if (type === 'prompt.received' && data.options.leaves) this.#leavings.add(seq);
+    if (type === 'turn.ended' || type === 'prompt.dropped') return this.#leavings.delete(data.prompt);
+    return this.#leavings.has('prompt' in data && typeof data.prompt === 'number' ? data.prompt : seq);
+  }
+
   #fold(event: Event): Block[] {
     const { type, data } = event;
     switch (type) {
@@ -141,7 +175,8 @@ export class ConversationView {
         return [];
       case 'prompt.dropped': {
         const prompt = this.#dequeue(data.prompt);
-        return data.held && this.canBeSteered ? [] : [...prompt, note('stop', `Not run: ${data.reason}`)];
+        const isTakenBack = data.held && this.canBeSteered && data.cause !== 'blocked';
+        return isTakenBack ? [] : [...prompt, note('stop', `Not run: ${data.reason}`)];
       }
       case 'prompt.held':
         this.steering.add(data.prompt);
@@ -173,13 +208,30 @@ export class ConversationView {
         return this.#modelStep(event);
       case 'tool.started':
         this.calls.set(data.call, { ...data, since: Date.parse(event.time) });
-        return [{ kind: 'call', tool: data }];
+        return SHOWN_OTHERWISE.includes(toolName(data.name)) ? [] : [{ kind: 'call', tool: data }];
       case 'tool.finished':
         if (data.job) this.jobs.add(data.job.id);
         return this.#result(data);
       case 'tool.refused':
         this.calls.delete(data.call);
+        if (this.#delegated.delete(data.call)) return [];
         return [{ kind: 'result', tool: data, outcome: 'refused', output: data.reason }];
+
+      case 'todos.changed':
+        return [{ kind: 'todos', todos: data.todos }];
+      case 'agent.started':
+      case 'agent.prompted':
+      case 'agent.progressed':
+      case 'agent.reported':
+        return this.#subagent(event);
+      case 'hooks.started':
+        for (const [index, hook] of data.hooks.entries())
+          if (!hook.async && data.event !== 'Notification')
+            this.hooks.push({ started: event.seq, index, hook, since: Date.parse(event.time) });
+        return [];
+      case 'hook.ended':
+        this.hooks = this.hooks.filter(({ started, index }) => started !== data.started || index !== data.index);
+        return [];
 
       case 'question.asked':
         this.#questions.set(data.id, data);
@@ -237,9 +289,11 @@ export class ConversationView {
         return [note('compaction', 'Earlier messages were summarised for the model. The log keeps them all.')];
       case 'session.imported':
         this.jobs.clear();
+        this.#forgetWork();
         return [];
       case 'session.forked':
         this.jobs.clear();
+        this.#forgetWork();
         return [note('aside', `Forked from ${data.parent} at #${data.at}.`)];
       default:
         return [];
@@ -252,9 +306,28 @@ export class ConversationView {
     return now && now !== before ? [note('progress', now)] : [];
   }
 
+  #subagent(event: SubagentEvent): Block[] {
+    const { type, data } = event;
+    const agent = evolveSubagent(this.agents.get(data.call), event);
+    const { tool } = agent;
+    this.agents.set(data.call, agent);
+    this.calls.delete(data.call);
+    this.#delegated.add(data.call);
+    if (type === 'agent.started') return [{ kind: 'call', tool }];
+    if (type !== 'agent.reported' || data.question) return [];
+    this.agents.delete(data.call);
+    const outcome = data.error === null ? 'done' : 'failed';
+    return [{ kind: 'result', tool, outcome, output: data.error ?? data.reply, spent: spentBy(agent) }];
+  }
+
+  #forgetWork(): void {
+    this.agents.clear();
+    this.hooks = [];
+  }
+
   #forgetLastTurn(): void {
     this.#lastReply = '';
-    for (const told of [this.#outputs, this.#untoldEnds, this.calls]) told.clear();
+    for (const told of [this.#outputs, this.#untoldEnds, this.calls, this.#delegated]) told.clear();
   }
 
   /** A question is shown once it is the one to answer, so that it is the last that a person has read. */
@@ -294,6 +367,7 @@ export class ConversationView {
     this.reply = this.#begun;
     const told = this.#thought;
     [this.thinking, this.#thought] = ['', 0];
+    this.isAsking = type === 'model.requested';
     this.summarising = type === 'model.requested' && isSummary;
     if (type === 'model.requested') return [];
     const text = !goesOn && (ends || data.text) ? begun + data.text : '';
@@ -312,6 +386,7 @@ export class ConversationView {
   #result({ call, name, parts, error, diff }: Data<'tool.finished'>): Block[] {
     const tool = this.calls.get(call) ?? { name, input: {} };
     this.calls.delete(call);
+    if (this.#delegated.delete(call)) return [];
     this.live = null;
     if (ANSWERED.includes(name) && !error) return [];
     const unseen = diff === this.#askedDiff ? undefined : diff;

@@ -1,3 +1,4 @@
+import { glimpse } from '../../shared/escape.ts';
 import type { HashedFile } from '../../shared/events/values.ts';
 import type { RunView, StatusView } from '../../shared/protocol/views.ts';
 import { filesGiven } from '../../shared/runs.ts';
@@ -9,6 +10,7 @@ import {
   spend,
   spentOn,
   stepRows,
+  todoLines,
   withRefusals,
 } from '../../shared/wording.ts';
 import { fields, localTime, section, table } from './table.ts';
@@ -66,6 +68,14 @@ export function statusLines(status: StatusView): string[] {
     ]),
     ...status.runs.flatMap((run) =>
       section(`Run ${run.id}`, [`${run.skill}: ${phaseOf(run)}`, ...valueLines(run), ...stepLines(run)]),
+    ),
+    ...section(
+      'Subagents',
+      table(status.agents.map(({ id, type, description, state }) => [id, type, state, description])),
+    ),
+    ...section(
+      'To-dos',
+      status.todos.map((todo) => todoLines([{ ...todo, content: glimpse(todo.content) }])),
     ),
     ...section('Question', question ? [...question.text.split('\n'), answeringCommand(question)] : []),
   ];

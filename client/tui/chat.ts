@@ -6,6 +6,7 @@ import { VERSION } from '../../shared/installation.ts';
 import type { Target } from '../../shared/protocol/methods.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
 import type { Client } from '../connection/client.ts';
+import { type LeavingReason, leaveSession } from '../connection/leaving.ts';
 import { type Block, note } from '../conversation/view.ts';
 import { Attention } from './attention.ts';
 import { Answering } from './input/answering.ts';
@@ -48,6 +49,7 @@ export class Chat implements Component {
   #leave = (): void => {};
   /** What was entered is handled in order, though a command waits for the daemon. */
   #entered: Promise<void> = Promise.resolve();
+  readonly #farewells: Promise<void>[] = [];
 
   constructor(setting: Setting, { session, target, remark }: Opening) {
     this.#setting = setting;
@@ -89,7 +91,16 @@ export class Chat implements Component {
   /** Resolves once all that was entered has been sent. */
   async close(): Promise<void> {
     await this.#entered;
+    await this.#closeSession('prompt_input_exit');
+    await Promise.all(this.#farewells);
+  }
+
+  async #closeSession(reason: LeavingReason): Promise<void> {
     await this.sender.close();
+    const { session } = this.sender;
+    // A daemon that was stopped is not started for nothing.
+    if (session && (!session.trouble || session.status?.awaits_leaving))
+      this.#farewells.push(leaveSession(this.#setting.client, session.id, reason));
   }
 
   render(width: number): string[] {
@@ -185,7 +196,7 @@ export class Chat implements Component {
   }
 
   async #open(id: string | null): Promise<void> {
-    await this.sender.close();
+    await this.#closeSession(id ? 'other' : 'clear');
     while (this.sender.later.length > 0) this.sender.takeBack();
     const { session, options } = this.sender;
     // A session that is resumed keeps its own model.

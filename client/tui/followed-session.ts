@@ -13,6 +13,8 @@ const CHANGES_STATUS: EventType[] = [
   'turn.started',
   'mode.changed',
   'model.requested',
+  'agent.progressed',
+  'todos.changed',
   'phase.changed',
   'step.started',
   'step.ended',

@@ -70,7 +70,7 @@ export class PromptSender {
   }
 
   get isRunning(): boolean {
-    return this.sendingSince !== null || Boolean(this.session?.conversation.turn);
+    return this.sendingSince !== null || Boolean(this.session?.conversation.isWorking);
   }
 
   get mode(): PermissionMode {
@@ -200,7 +200,7 @@ export class PromptSender {
       command: newCommandId(),
       text,
       target: target ?? { ...this.#target, answer: answers, seen },
-      options: { ...this.options, remember, shell, steer: steer || undefined },
+      options: { ...this.options, remember, shell, steer: steer || undefined, stays: true },
       files: this.#files,
       detach: true,
     };

@@ -44,6 +44,4 @@ export const isInput = <T extends EventType>(event: Fact<T>): boolean => EVENTS[
 
 export const blobsOf = <T extends EventType>({ type, data }: Fact<T>): string[] => EVENTS[type].blobs?.(data) ?? [];
 
-/** A request of a tool's or a hook's own, or its outcome. It is part of no conversation. */
-export const isSideRequest = ({ data }: Fact): boolean =>
-  'purpose' in data && (data.purpose === 'search' || data.purpose === 'hook');
+export { isSideRequest } from './side-request.ts';

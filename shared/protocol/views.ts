@@ -79,6 +79,8 @@ export type StatusView = {
   /** Whether a client that leaves should say so, with a prompt that `leaves`. */
   awaits_leaving: boolean;
   todos: Todo[];
+  /** The subagents that are at work. `id` is that of each one's own session. */
+  agents: { id: string; type: string; description: string; state: 'running' | 'waiting' }[];
   context: { tokens: number; window: number } | null;
   usage: Usage;
   total_cost_usd: number | null;

@@ -16,6 +16,8 @@ describe('telling the prompt from the flags', () => {
     [['--allowedTools', 'Read,Edit', 'Hello'], ['Hello']],
     [['--allowed-tools', 'Read', 'Edit mcp__a__b'], []],
     [['fix it', '--disallowedTools', 'Read', 'SomeNewTool'], ['fix it']],
+    [['--tools', '', 'Read the file'], ['Read the file']],
+    [['--tools', 'Bash(git *)', 'WebFetch', 'Hello'], ['Hello']],
     [['--add-dir', '/', tmpdir(), '/apple 1'], ['/apple 1']],
     [['--mcp-config', 'a.json', '{"mcpServers": {}}', 'explain b.json'], ['explain b.json']],
     [['- a list item', '--verbose'], ['- a list item']],

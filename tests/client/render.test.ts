@@ -42,7 +42,7 @@ test('a result names its call, in whatever order calls finish', () => {
 });
 
 test('requests are numbered only where the log is read from its start', () => {
-  const request = ['model.requested', { model: 'echo', keep: 0, messages: [''] }];
+  const request = ['model.requested', { model: 'echo', purpose: 'reply', keep: 0, messages: [''] }];
   const events = numbered(['session.created', { cwd: '/' }], request, request);
   expect(details(events).at(-1)).toBe('echo, request 2 · 1 message');
   expect(details(events.slice(2))).toEqual(['echo · 1 message']);

@@ -29,6 +29,7 @@ function everyKindWith(text: string): Block[] {
     { kind: 'result', tool: call, outcome: 'failed', output: text, diff: text },
     { kind: 'question', question: { id: 'q', kind: 'permission', text, tool: call, rules: [], diff: text } },
     { kind: 'question', question: { id: 'q', kind: 'ask', text, questions: [{ question: text }] } },
+    { kind: 'todos', todos: [{ content: text, status: 'completed' }] },
     { kind: 'output', path: text },
     { kind: 'table', rows: [[text, text]] },
     note('error', text),

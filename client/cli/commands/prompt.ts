@@ -7,6 +7,7 @@ import { STDIN, STDOUT } from '../../terminal/output.ts';
 import type { Start } from '../../tui/index.ts';
 import { addSessionFlags, type SessionFlags, targetOf } from '../arguments/session-flags.ts';
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
+import { itemsFor } from '../print/printer.ts';
 import { promptEachLine, promptOnce } from '../print/prompts.ts';
 
 type Flags = SessionFlags &
@@ -84,7 +85,7 @@ async function prompt(client: Client, [text, extra]: string[], flags: Flags): Pr
   const pick = flags.resume === true;
   if (isInteractive(flags)) return openTerminalUi(client, { ...start, prompt: text, pick });
   if (pick) throw refusal('--resume needs a session here. annal sessions lists them.');
-  const params = { ...start, cancel_on_exit: flags.cancelOnExit };
+  const params = { ...start, ...itemsFor(flags), cancel_on_exit: flags.cancelOnExit };
   if (flags.inputFormat === 'text') return promptOnce(client, text, { ...params, detach: flags.detach }, flags);
   if (text !== undefined || flags.detach) {
     throw refusal(

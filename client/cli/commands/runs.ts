@@ -14,7 +14,7 @@ import { addNewSessionFlags, type NewSessionFlags, targetOf } from '../arguments
 import { parseSince } from '../arguments/times.ts';
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
 import { folder, nonEmpty } from '../arguments/values.ts';
-import { printerFor } from '../print/printer.ts';
+import { itemsFor, printerFor } from '../print/printer.ts';
 import { watchTurn } from '../print/turn.ts';
 import { readData } from '../stdin.ts';
 import { ask } from './ask.ts';
@@ -148,6 +148,7 @@ async function turnParams(flags: RerunFlags): Promise<Omit<ParamsOf<'resume'>, '
     command: newCommandId(),
     target: targetOf(flags),
     options: await turnOptions(flags),
+    ...itemsFor(flags),
     files: flags.file,
     stdin: flags.stdin && (await readData(true)),
     detach: flags.detach,

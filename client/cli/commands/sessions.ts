@@ -6,7 +6,7 @@ import { printLines } from '../../terminal/output.ts';
 import { listedId, listing, localTime } from '../../terminal/table.ts';
 import { statusLines } from '../../terminal/views.ts';
 import { addOutputFlags } from '../arguments/turn-flags.ts';
-import { type OutputFlags, printerFor } from '../print/printer.ts';
+import { itemsFor, type OutputFlags, printerFor } from '../print/printer.ts';
 import { watchTurn } from '../print/turn.ts';
 import { ask } from './ask.ts';
 import { examples, type JsonFlag, jsonOption, sessionArgument, show } from './parts.ts';
@@ -57,7 +57,12 @@ export function defineAttach(command: Command, client: Client): void {
     .action(async (session: string, flags: OutputFlags) => {
       if (atTerminal() && flags.outputFormat === 'text') {
         await openTerminalUi(client, { target: { resume: session }, options: {}, files: [], pick: false });
-      } else await watchTurn(client, (via, onItem) => via.request('attach', { session }, onItem), printerFor(flags));
+      } else
+        await watchTurn(
+          client,
+          (via, onItem) => via.request('attach', { session, ...itemsFor(flags) }, onItem),
+          printerFor(flags),
+        );
     });
 }
 

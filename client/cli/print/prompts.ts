@@ -4,6 +4,7 @@ import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import { REPLACED_NOTE } from '../../../shared/text.ts';
 import { type Client, newCommandId } from '../../connection/client.ts';
+import { leaveSession } from '../../connection/leaving.ts';
 import { printJson, warn } from '../../terminal/output.ts';
 import { readData, readText } from '../stdin.ts';
 import { promptsIn } from './input-lines.ts';
@@ -58,32 +59,31 @@ export async function promptEachLine(client: Client, first: PromptParams, flags:
   let session: string | null = null;
   let outcome: TurnEnd | undefined;
 
-  function finish(end: TurnEnd): never {
+  async function finish(end: TurnEnd): Promise<never> {
     process.exitCode = end.exit;
     if (holdsBack) printJson(end.result);
+    onInterrupt(() => process.exit());
+    if (session) await leaveSession(client, session, 'other');
     process.exit();
   }
 
-  function abort(end: TurnEnd): never {
+  function abort(end: TurnEnd): Promise<never> {
     printer().end(end);
-    finish(end);
+    return finish(end);
   }
 
   onInterrupt(() => abort(endOfInterrupt(session)));
   try {
     for await (const text of promptsIn(process.stdin)) {
-      const params: PromptParams =
-        session === null
-          ? first
-          : { target: { resume: session }, options: first.options, cancel_on_exit: first.cancel_on_exit };
-      const end = await sendPrompt(client, text, params, printer());
-      if (end.exit === 130) finish(end);
+      const params: PromptParams = session === null ? first : { ...first, target: { resume: session }, files: [] };
+      const end = await sendPrompt(client, text, { ...params, options: { ...first.options, stays: true } }, printer());
       session ??= end.result.session_id;
+      if (end.exit === 130) await finish(end);
       if (outcome?.exit !== 1 && outcome?.exit !== 2) outcome = end;
     }
     if (!outcome) throw refusal('standard input held no prompt. Write one JSON message a line.');
-    finish(outcome);
+    await finish(outcome);
   } catch (error) {
-    abort(endOfError(error, session));
+    await abort(endOfError(error, session));
   }
 }

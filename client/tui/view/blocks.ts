@@ -1,9 +1,10 @@
 import { visibleWidth } from '@mariozechner/pi-tui';
 import { clip, glimpse } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import { count, describeCall, type ToolUse } from '../../../shared/wording.ts';
+import { count, describeCall, joined, type ToolUse } from '../../../shared/wording.ts';
 import type { Block, Topic } from '../../conversation/view.ts';
 import { table } from '../../terminal/table.ts';
+import { todoListLines } from './checklist.ts';
 import type { MarkdownView } from './markdown.ts';
 import { bold, cyan, dim, green, magenta, plain, red, type Style, yellow } from './style.ts';
 import { fit, type PathRoots, paragraph, shortenPaths } from './text.ts';
@@ -76,13 +77,17 @@ function errorLines(lines: string[], isCommand: boolean, layout: Layout): string
   return isCommand ? [more, ...part(drawn)] : [...part(drawn), more];
 }
 
-function resultLines({ tool, outcome, output, diff }: Extract<Block, { kind: 'result' }>, layout: Layout): string[] {
+function resultLines(
+  { tool, outcome, output, diff, spent }: Extract<Block, { kind: 'result' }>,
+  layout: Layout,
+): string[] {
   const { width, expanded } = layout;
   const lines = output.trim().split('\n');
   // A command's last line has its exit code. Of any other failure, the first says most.
   const isCommand = tool.name === 'Bash';
   const gist = clip((isCommand ? lines.at(-1) : lines[0]) ?? '');
-  const summary = outcome === 'done' && lines.length > 1 ? count(lines.length, 'line') : shortenPaths(gist, layout);
+  const size = outcome === 'done' && (spent || (lines.length > 1 && count(lines.length, 'line')));
+  const summary = size || shortenPaths(gist, layout);
   const head = OUTCOMES[outcome] + fit(callLabel(tool, layout), Math.max(width - 22, Math.ceil(width / 2)));
   const summed = `${head}  ${dim(summary)}`.trimEnd();
   // An error that is cut short beside the call is shown whole below it.
@@ -100,6 +105,8 @@ function resultLines({ tool, outcome, output, diff }: Extract<Block, { kind: 're
 /** What a permission is asked for is shown whole, and to the letter. */
 function questionLines(question: Question, layout: Layout, view: MarkdownView): string[] {
   const mark = bold(yellow('? '));
+  // The text's first line names the subagent.
+  const asker = question.agent ? paragraph('  ', question.text.split('\n', 1).join(), layout.width) : [];
   switch (question.kind) {
     case 'permission':
       return [
@@ -108,12 +115,13 @@ function questionLines(question: Question, layout: Layout, view: MarkdownView): 
       ];
     case 'plan':
       return [
+        ...asker,
         ...replyLines(question.plan, layout.width, view),
         '',
         ...paragraph(mark, 'Go ahead with this plan?', layout.width),
       ];
     case 'ask':
-      return question.questions.flatMap((part) => paragraph(mark, part.question, layout.width));
+      return [...asker, ...question.questions.flatMap((part) => paragraph(mark, part.question, layout.width))];
     default:
       return paragraph(mark, shortenPaths(question.text, layout), layout.width);
   }
@@ -126,7 +134,7 @@ function gistOf(question: Question, layout: Layout): string {
 }
 
 function answeredLine({ question, answer }: Answered, layout: Layout): string {
-  const gist = gistOf(question, layout);
+  const gist = joined(question.agent && 'Subagent', gistOf(question, layout));
   const room = layout.width - '?  › '.length;
   const said = fit(glimpse(answer.text), Math.max(1, Math.ceil(room / 2), room - visibleWidth(gist)));
   return `${dim(`? ${fit(gist, Math.max(1, room - visibleWidth(said)))}`)} ${cyan('›')} ${said}`;
@@ -161,6 +169,8 @@ export function blockLines(block: LastingBlock, layout: Layout, view: MarkdownVi
       return thinkingLines(block.text, layout);
     case 'result':
       return resultLines(block, layout);
+    case 'todos':
+      return todoListLines(block.todos);
     case 'question':
       return questionLines(block.question, layout, view);
     case 'answered':

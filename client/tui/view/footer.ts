@@ -1,7 +1,8 @@
 import type { Component } from '@mariozechner/pi-tui';
 import { glimpse, oneLine } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import { answeringCommand, describeProgress } from '../../../shared/wording.ts';
+import { answeringCommand, count, describeHook, describeProgress, joined } from '../../../shared/wording.ts';
+import { type Subagent, spentBy } from '../../conversation/subagents.ts';
 import type { ConversationView } from '../../conversation/view.ts';
 import type { Answering } from '../input/answering.ts';
 import type { PromptSender } from '../prompt-sender.ts';
@@ -9,7 +10,7 @@ import { callLabel, type Layout } from './blocks.ts';
 import { checklistLines } from './checklist.ts';
 import { standingLines } from './status-line.ts';
 import { bold, cyan, dim, plain, yellow } from './style.ts';
-import { bar, fit, hang, paragraph } from './text.ts';
+import { bar, fit, hang, paragraph, shortenPaths } from './text.ts';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 export const FRAME_MS = 100;
@@ -23,10 +24,17 @@ function elapsed(ms: number): string {
 }
 
 /** Several calls may run at once, and a Skill call runs for as long as the calls within it. */
-function doing({ turn, calls, summarising, isWriting }: ConversationView, layout: Layout): string[] {
+function doing(
+  { turn, calls, agents, hooks, summarising, isWriting, isAsking }: ConversationView,
+  layout: Layout,
+): string[] {
   if (turn?.stopping) return ['Stopping'];
-  if (summarising) return ['Compacting'];
-  if (calls.size > 0) return [...calls.values()].map((tool) => callLabel(tool, layout));
+  const running = [
+    ...hooks.map(({ hook }) => `${hook.event} hook: ${describeHook(hook)}`),
+    ...(summarising ? ['Compacting'] : [...calls.values()].map((tool) => callLabel(tool, layout))),
+  ];
+  if (running.length > 0) return running;
+  if (agents.size > 0 && !isWriting && !isAsking) return [`Waiting for ${count(agents.size, 'subagent')}`];
   return [isWriting ? 'Writing' : 'Thinking'];
 }
 
@@ -64,9 +72,16 @@ function liveLines({ live, calls }: ConversationView): string[] {
   ];
 }
 
-/** The time is that of the call that runs, or else of the turn. */
+function subagentLine(agent: Subagent, layout: Layout): string {
+  const label = fit(callLabel(agent.tool, layout), Math.ceil(layout.width / 2));
+  const progress = joined(agent.background && 'background', spentBy(agent), oneLine(shortenPaths(agent.doing, layout)));
+  return `  ${cyan('●')} ${label}  ${dim(progress)}`;
+}
+
+/** The time is that of the hook or call that runs, or else of the turn. */
 function activityLines(conversation: ConversationView, now: number, layout: Layout): string[] {
-  const since = [...conversation.calls.values()].at(-1)?.since ?? conversation.turn?.since ?? now;
+  const since =
+    [...conversation.calls.values(), ...conversation.hooks].at(-1)?.since ?? conversation.turn?.since ?? now;
   return [
     ...spinnerLines(doing(conversation, layout), since, now, layout.width),
     ...thinkingLines(conversation, layout.width),
@@ -76,9 +91,9 @@ function activityLines(conversation: ConversationView, now: number, layout: Layo
 
 /** The messages that wait, from any terminal, and then those that this one has yet to send. */
 function waitingLines({ session, later, canTakeBack }: PromptSender): string[] {
-  const { queue = [], steering, turn } = session?.conversation ?? {};
+  const { queue = [], steering, turn, hooks } = session?.conversation ?? {};
   const stored = [...queue].flatMap(([seq, { text }]) =>
-    steering?.has(seq) ? `next step: ${glimpse(text)}` : turn ? `queued: ${glimpse(text)}` : [],
+    steering?.has(seq) ? `next step: ${glimpse(text)}` : turn || hooks?.length ? `queued: ${glimpse(text)}` : [],
   );
   const all = [...stored, ...later.map(({ text, typed = text }) => `after the turn: ${glimpse(typed)}`)];
   const more = all.length > QUEUED_SHOWN ? [`and ${all.length - QUEUED_SHOWN} more`] : [];
@@ -113,7 +128,7 @@ type Parts = { sender: PromptSender; answering: Answering; editor: Component; hi
 
 function progressLines({ session, sendingSince }: PromptSender, now: number, layout: Layout): string[] {
   if (session?.trouble) return paragraph(yellow('! '), session.trouble, layout.width, yellow);
-  if (session?.status && session.conversation.turn) return activityLines(session.conversation, now, layout);
+  if (session?.status && session.conversation.isWorking) return activityLines(session.conversation, now, layout);
   return sendingSince === null ? [] : spinnerLines(['Sending'], sendingSince, now, layout.width);
 }
 
@@ -125,6 +140,7 @@ export function footerLines({ sender, answering, editor, hint }: Parts, now: num
     '',
     ...(session?.status ? checklistLines(session.status) : []),
     ...progressLines(sender, now, layout),
+    ...(session?.status ? [...session.conversation.agents.values()].map((one) => subagentLine(one, layout)) : []),
     ...waitingLines(sender),
     ...choiceLines(answering, width),
     ...(hint ? paragraph(yellow('! '), hint, width, yellow) : []),

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Question } from '../../../shared/events/question.ts';
 import { type Block, note } from '../../conversation/view.ts';
 import { blockLines, type LastingBlock, type Layout, replyLines } from './blocks.ts';
+import { isOpen } from './checklist.ts';
 import { MarkdownView } from './markdown.ts';
 import { fit } from './text.ts';
 
@@ -34,6 +35,7 @@ export class Transcript {
     for (const block of blocks) {
       if (block.kind === 'question') this.#asked = block.question;
       // What is under way is in the footer.
+      if (block.kind === 'todos' && (block.todos.length === 0 || block.todos.some(isOpen))) continue;
       if (block.kind !== 'call' && !(block.kind === 'note' && block.topic === 'progress'))
         this.#blocks.push(block.kind === 'result' ? this.#withAskedDiff(block) : block);
     }

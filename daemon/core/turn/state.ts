@@ -111,8 +111,10 @@ export function evolveTurns(before: Turns, event: Event, setup: Setup | null): T
     }
     case 'turn.paused':
       return { ...turns, reported: { prompt: event.data.prompt, seq: event.seq } };
-    case 'turn.ended':
-      return { ...turns, turn: turns.parked, parked: null, reported: { prompt: event.data.prompt, seq: event.seq } };
+    case 'turn.ended': {
+      const reported = turn?.latest.options.leaves ? turns.reported : { prompt: event.data.prompt, seq: event.seq };
+      return { ...turns, turn: turns.parked, parked: null, reported };
+    }
     default:
       return turns;
   }

@@ -14,9 +14,9 @@ async function promptsOf(store: EventStore, { id, lastSeq }: SessionRow): Promis
     for (const event of page.map(tryDecode)) {
       if (event?.type === 'question.answered' && event.data.answer !== 'text') prompts.delete(event.data.prompt);
       if (event?.type !== 'prompt.received') continue;
-      const { text, by_tool, rerun } = event.data;
-      if (by_tool || rerun || text.trim() === '' || text.length > MOST.charactersOfEach) continue;
-      prompts.set(event.seq, { session_id: id, time: event.time, text: event.data.options.shell ? `!${text}` : text });
+      const { text, by_tool, rerun, options } = event.data;
+      if (by_tool || rerun || options.leaves || text.trim() === '' || text.length > MOST.charactersOfEach) continue;
+      prompts.set(event.seq, { session_id: id, time: event.time, text: options.shell ? `!${text}` : text });
     }
   }
   return [...prompts.values()].reverse();

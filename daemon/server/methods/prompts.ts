@@ -63,7 +63,8 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
     async attach({ session, after, subagents }, caller) {
       const { id, imported } = await findSession(store, session);
       const { turn, queue, reported } = (await sessions.state(id)).turns;
-      const running = imported ? undefined : turn && !turn.paused ? turn.latest : queue[0];
+      const underWay = turn && !turn.paused ? [turn.latest, ...queue] : queue;
+      const running = imported ? undefined : underWay.find(({ options }) => !options.leaves);
       const prompt = running?.seq ?? reported?.prompt;
       const watching = { after, subagents, until: running ? 0 : (reported?.seq ?? 0) };
       const end = prompt && (await streamTurn(runtime, await watchStored(runtime, id, prompt), caller, watching));

@@ -4,6 +4,7 @@ import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { SessionState, StatusView } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import { personOf } from '../../caller.ts';
+import { hasEnded } from '../../core/agents/state.ts';
 import { conversationTokens, windowOf } from '../../core/context/size.ts';
 import { gatedRuns, latestRuns, openRuns, restingRuns } from '../../core/flow/state.ts';
 import { awaitsLeaving, hookedPrompt } from '../../core/hooks/turn.ts';
@@ -47,6 +48,11 @@ async function status({ store, sessions }: Runtime, session: string): Promise<St
     mode: setup && state.turns.turn ? modeOf(state.turns.turn, setup) : (setup?.settings.mode ?? 'default'),
     awaits_leaving: !imported && awaitsLeaving(state),
     todos: state.workspace.todos,
+    agents: state.agents
+      .filter((one) => !hasEnded(one))
+      .map(({ agent: id, type, description, standing }) => {
+        return { id, type, description, state: 'question' in standing ? 'waiting' : 'running' };
+      }),
     context:
       setup && hasModel(setup.model)
         ? {
