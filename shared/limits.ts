@@ -18,6 +18,9 @@ export const CALLS_PER_REPLY = 5000;
 export const NESTING = 256;
 /** A result at the limit of a call's output, with room for its escapes. */
 export const MCP_MESSAGE_BYTES = 128 * MB;
+export const PDF_BYTES = 50 * MB;
+/** What WebFetch takes of anything but a PDF, once it is decompressed. */
+export const PAGE_BYTES = 10 * MB;
 export const SKILL_BYTES = MB;
 export const FRONTMATTER_BYTES = 64 * 1024;
 export const YAML_ALIASES = 100;

@@ -1,3 +1,5 @@
+import { parseDomain } from './hosts.ts';
+
 /** `pattern` is null where the rule is about the whole tool. */
 export type Rule = { text: string; tool: string; pattern: string | null };
 
@@ -34,7 +36,12 @@ export function ruleProblem(text: string): string | null {
   if (rule === null) {
     return `${JSON.stringify(text)} is not a rule. Write a tool's name, or one with a pattern, as in Bash(git *).`;
   }
-  if (rule.tool.startsWith('mcp__') && rule.pattern !== null && rule.pattern !== '*') {
+  if (rule.pattern === null || rule.pattern === '*') return null;
+  if (/^WebFetch$/i.test(rule.tool) && !parseDomain(rule.pattern)) {
+    return `${JSON.stringify(text)} names no host. Write one with no scheme or path, as in WebFetch(domain:example.com) or WebFetch(domain:*.example.com).`;
+  }
+  if (/^WebSearch$/i.test(rule.tool)) return `${JSON.stringify(text)} has a pattern, and WebSearch takes none.`;
+  if (rule.tool.startsWith('mcp__')) {
     return `${JSON.stringify(text)} has a pattern, and MCP tools take none. Write ${rule.tool}.`;
   }
   return null;

@@ -31,7 +31,7 @@ export const REPLACED_NOTE =
   'Each \uFFFD stands for bytes that were not UTF-8. Convert them first, as with "iconv -f gbk -t utf-8".';
 
 /** A byte order mark is dropped. */
-export function decodeText(bytes: Buffer, encoding = encodingOf(bytes)): string {
+export function decodeText(bytes: Buffer, encoding: string = encodingOf(bytes)): string {
   // Without `stream`, Node 20 takes Windows-1252 for Latin-1, which lacks € and curly quotes.
   return new TextDecoder(encoding).decode(bytes, { stream: encoding === 'windows-1252' });
 }

@@ -1,44 +1,19 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../shared/installation.ts';
-import { MB } from '../../shared/limits.ts';
+import { MB, PDF_BYTES } from '../../shared/limits.ts';
+import { type Fault, PAST_LIMITS, readApart } from './apart.ts';
 
-const PDF_BYTES = 50 * MB;
-const LONGEST_SECONDS = 30;
-const MEMORY_MB = 1024;
-
-/** A small file can inflate to gigabytes. This thread keeps the limits while the reader is busy, even if the daemon dies. */
-const WATCHER = `setInterval(() => {
-  if (process.uptime() > ${LONGEST_SECONDS} || process.memoryUsage.rss() > ${MEMORY_MB * MB}) process.kill(process.pid, 'SIGKILL');
-}, 50)`;
-
-/** Takes the document on its standard input. Sends each page as it is read, and then how it ended. */
-const READER = `
-new (require('node:worker_threads').Worker)(${JSON.stringify(WATCHER)}, { eval: true });
-const { library, first, last, characters } = JSON.parse(process.argv[1]);
-const send = (message) => new Promise((sent) => process.send(message, sent));
-async function read() {
-  const bytes = new Uint8Array(await require('node:stream/consumers').arrayBuffer(process.stdin));
-  const pdf = await require(library).getDocumentProxy(bytes, { verbosity: 0 });
-  await send({ total: pdf.numPages });
+/** Sends the number of pages, and then each page as it is read. */
+const READER = `async (bytes, { first, last, characters }, send, { getDocumentProxy }) => {
+  const pdf = await getDocumentProxy(bytes, { verbosity: 0 });
+  await send(pdf.numPages);
   for (let number = first, room = characters; number <= Math.min(last ?? Infinity, pdf.numPages) && room >= 0; number++) {
     const page = await pdf.getPage(number);
     const { items } = await page.getTextContent();
     const text = items.map(({ str = '', hasEOL }) => (hasEOL ? str + '\\n' : str)).join('').trim();
-    await send({ text: text.slice(0, characters + 1) });
+    await send(text.slice(0, characters + 1));
     room -= text.length;
     page.cleanup();
   }
-}
-// Only a failure of what is awaited here ends the reading.
-process.on('unhandledRejection', () => {});
-read().then(() => null, ({ name, message }) => ({ name, message })).then((fault) => send({ fault })).then(() => process.exit());
-`;
-
-type Fault = { name: string; message: string };
-type Sent = { total: number } | { text: string } | { fault: Fault | null };
+}`;
 
 export type PdfRequest = {
   /** What errors call the document: its path or URL. */
@@ -72,31 +47,20 @@ export async function pdfText(bytes: Uint8Array, request: PdfRequest): Promise<P
   );
 }
 
+export const headedPages = ({ pages, total }: PdfText, first = 1): string[] =>
+  pages.map((text, at) => `[Page ${first + at} of ${total}${text ? `]\n${text}` : ' has no text]'}\n`);
+
 async function readPages(bytes: Uint8Array, request: PdfRequest): Promise<PdfText> {
   const { name, first = 1, last, characters, signal } = request;
-  signal.throwIfAborted();
-  const library = createRequire(join(PACKAGE_ROOT, 'package.json')).resolve('unpdf');
-  const reader = spawn(process.execPath, ['-e', READER, JSON.stringify({ library, first, last, characters })], {
-    cwd: '/',
-    env: {},
-    stdio: ['pipe', 'ignore', 'ignore', 'ipc'],
-    signal,
-    killSignal: 'SIGKILL',
-  });
-  const read: PdfText = { pages: [], total: 0 };
-  let problem: string | null =
-    `takes over ${LONGEST_SECONDS} seconds or ${MEMORY_MB} MB of memory to read. Try other pages, or pdftotext.`;
-  reader.on('message', (sent: Sent) => {
-    if ('total' in sent) read.total = sent.total;
-    else if ('text' in sent) read.pages.push(sent.text);
-    else problem = sent.fault && explain(sent.fault);
-  });
-  // A reader that was stopped takes no more.
-  reader.stdin?.on('error', () => {}).end(bytes);
-  await once(reader, 'close').finally(() => signal.throwIfAborted());
+  const reader = { source: READER, libraries: ['unpdf'], options: { first, last, characters } };
+  const { found, fault } = await readApart<number | string>(bytes, reader, signal);
+  const pages = found.filter((sent) => typeof sent === 'string');
   // Where some text was read, the next request starts at the page that failed, and is told why.
-  if (problem && read.pages.every((text) => text === '')) throw new Error(`${name} ${problem}`);
-  return read;
+  if (fault && pages.every((text) => text === ''))
+    throw new Error(
+      `${name} ${fault === 'limits' ? `${PAST_LIMITS}. Try other pages, or pdftotext.` : explain(fault)}`,
+    );
+  return { pages, total: Number(found[0]) };
 }
 
 function explain({ name, message }: Fault): string {

@@ -38,7 +38,7 @@ export function isBinary({ head, encoding }: Pick<Sample, 'head' | 'encoding'>):
   return head.subarray(0, INSPECTED_BYTES).includes(0) || formatOf(head) !== undefined || isNoise(head);
 }
 
-export function describeBinary({ path, size, head }: Sample): string {
+export function describeBinary({ path, size, head }: Pick<Sample, 'path' | 'size' | 'head'>): string {
   if (isPdf({ head })) return `${path} is ${PDF} of ${size} bytes. Use Read to get its text.`;
   const format = formatOf(head) ?? `starting with ${head.toString('hex', 0, 8)} in hex`;
   return `${path} is a binary file of ${size} bytes (${format}), so it is not shown. Use a program that reads its format.`;

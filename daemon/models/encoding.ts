@@ -16,6 +16,9 @@ export type Images = ReadonlyMap<string, Buffer>;
 
 export const CACHE_MARK = { cache_control: { type: 'ephemeral' } };
 
+/** In one request, since each is charged for. */
+export const MOST_SEARCHES = 8;
+
 export const text = (words: string): Content => ({ type: 'text', text: words });
 export const isBlank = (words: string): boolean => !/\S/.test(words);
 

@@ -4,6 +4,7 @@ import { CALLS_PER_REPLY, MB, NESTING, REPLY_BYTES } from '../../shared/limits.t
 import { NO_USAGE } from '../../shared/usage.ts';
 import { parseShallow } from './bounds.ts';
 import { PastLimit } from './faults.ts';
+import type { Source } from './loose.ts';
 
 export type PartialCall = { id: string; name: string; json: string };
 
@@ -40,6 +41,11 @@ export class PartialReply {
   /** What a gateway says that it has charged, in US dollars. */
   cost: number | undefined;
   stop: Reply['stop'] = 'end';
+  /** The web searches that are charged for. */
+  searches = 0;
+  readonly #searchErrors: string[] = [];
+  /** Titles, by address. */
+  readonly #sources = new Map<string, string>();
   readonly #text: Pieces;
   readonly #thinking: Pieces;
   #bytes = 0;
@@ -61,6 +67,19 @@ export class PartialReply {
   addText(piece: string): void {
     this.#count(piece);
     this.#text.add(piece);
+  }
+
+  addSources(sources: readonly (Source | undefined)[] = []): void {
+    for (const { url, title = '' } of sources.flatMap((source) => source ?? [])) {
+      if (!url || this.#sources.get(url)) continue;
+      this.#count(url + title);
+      this.#sources.set(url, title);
+    }
+  }
+
+  addSearchError(cause: string): void {
+    this.#count(cause);
+    this.#searchErrors.push(cause);
   }
 
   /** What follows is a paragraph of its own. */
@@ -92,12 +111,15 @@ export class PartialReply {
       calls.push({ id, name, ...inputOf(json), ...(isOdd && { server_id: given }) });
     }
     const [text, thinking] = [this.#text.text, this.#thinking.text];
+    const sources = [...this.#sources].map(([url, title]) => ({ url, title }));
+    const search = { count: this.searches, sources, errors: this.#searchErrors };
     return {
       text,
       ...(thinking && { thinking }),
       calls,
       stop: this.stop,
       usage: this.usage,
+      ...(search.count + sources.length + search.errors.length > 0 && { search }),
       ...(native !== undefined && { native }),
     };
   }

@@ -5,6 +5,9 @@ import { unbundled } from '../../shared/installation.ts';
 import { NO_USAGE, totalTokens } from '../../shared/usage.ts';
 import { findClaude } from './claude.ts';
 
+/** What Anthropic and OpenAI both charge for one web search, besides its tokens. */
+export const SEARCH_USD = 0.01;
+
 const promptTokens = (usage: Usage): number => totalTokens(usage) - usage.output_tokens;
 
 /** Other vendors' models: by the host that serves them, or else by name. A gateway writes that as `vendor/model`. */

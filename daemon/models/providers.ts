@@ -64,6 +64,9 @@ const PLACEHOLDER_KEY = 'none';
 export const isOpenRouter = ({ provider, host }: Model): boolean =>
   provider === 'openrouter' || host === 'openrouter.ai';
 
+/** Chat Completions has no search of its own, but OpenRouter adds one. */
+export const canSearch = (model: Model): boolean => (model.api === 'chat' ? isOpenRouter(model) : model.api !== 'echo');
+
 export function isUsable(provider: ServedProvider, env: Environment): boolean {
   return PROVIDERS[provider].needs.some((name) => variable(env, name));
 }

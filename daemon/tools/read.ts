@@ -31,7 +31,7 @@ const noted = (text: string, notes: (string | false)[]): Part =>
   textPart(notes.flatMap((note) => (note ? `[${note}]` : [])).reduce(withNote, showNuls(text)));
 
 /** How much of a text one result may hold, in UTF-16 units. */
-function fittingLength(text: string, { readBytes }: ToolContext): number {
+export function fittingLength(text: string, { readBytes }: ToolContext): number {
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.min(readBytes, 4 * text.length)));
   if (read <= MOST_CODE_POINTS) return read;
   let length = 0;
@@ -107,11 +107,11 @@ function pageRange(pages: string): [first: number, last: number] {
 
 async function readPdf({ path, size }: Sample, input: Input, context: ToolContext): Promise<Reading> {
   const [first, last] = pageRange(input.pages ?? '');
-  const { pdfText, requirePdfSize } = await import('../files/pdf.ts');
+  const { headedPages, pdfText, requirePdfSize } = await import('../files/pdf.ts');
   requirePdfSize(path, size);
   const request = { name: path, first, last, characters: 2 * MOST_CODE_POINTS, signal: context.signal };
   const { pages, total } = await pdfText(await readFile(path), request);
-  const headed = pages.map((text, at) => `[Page ${first + at} of ${total}${text ? `]\n${text}` : ' has no text]'}\n`);
+  const headed = headedPages({ pages, total }, first);
   const text = headed.join('');
   const fitting = fittingLength(text, context);
   let [count, end] = [0, 0];

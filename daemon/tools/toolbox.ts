@@ -11,9 +11,16 @@ import { taskStop } from './jobs.ts';
 import { mcpTool } from './mcp.ts';
 import { read } from './read.ts';
 import { CANCELLED_NOTE, type Tool, type ToolContext, textOutcome } from './tool.ts';
+import { webFetch } from './web/fetch.ts';
+import { webSearch } from './web/search.ts';
 import { write } from './write.ts';
 
-const TOOLS: readonly Tool[] = [read, write, edit, bash, glob, grep, taskStop];
+const TOOLS: readonly Tool[] = [read, write, edit, bash, glob, grep, taskStop, webFetch, webSearch];
+const KINDS = new Map<Tool, Access['kind']>([
+  [bash, 'shell'],
+  [webFetch, 'fetch'],
+  [webSearch, 'search'],
+]);
 /** An error may quote the model's input, which can be of any length. */
 const LONGEST_ERROR = 4000;
 
@@ -27,7 +34,7 @@ export const takesPath = (name: string): boolean =>
 export function accessOf(name: string): Access['kind'] | undefined {
   const tool = TOOLS.find(({ spec }) => spec.name === name);
   if (tool?.takesPath) return tool.spec.traits.effect === 'reads' ? 'read' : 'write';
-  return tool === bash ? 'shell' : undefined;
+  return tool && KINDS.get(tool);
 }
 
 export const isQuick = ({ name, input }: Pick<ToolCall, 'name' | 'input'>): boolean =>

@@ -14,6 +14,14 @@ export const ToolCall = z.object({
 });
 export type ToolCall = z.infer<typeof ToolCall>;
 
+/** What came of a provider's own web search. `count` is of the searches that are charged for. */
+export const Search = z.object({
+  count: Count,
+  sources: z.array(z.object({ url: z.string(), title: z.string() })),
+  errors: Strings,
+});
+export type Search = z.infer<typeof Search>;
+
 export const Reply = z.object({
   text: z.string(),
   /** What the model showed of its thinking. It is no part of the reply. */
@@ -21,6 +29,7 @@ export const Reply = z.object({
   calls: z.array(ToolCall),
   stop: z.enum(['end', 'cut_off', 'refusal']),
   usage: Usage,
+  search: z.optional(Search),
   /** What its API needs back with this reply, such as thinking blocks. Only that API's adapter reads it. */
   native: z.optional(z.unknown()),
 });

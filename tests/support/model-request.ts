@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { asChatMessages, RESPONSES_RULES, type ResponsesBody } from './responses-request.ts';
+import { asChatMessages, isSearch, RESPONSES_RULES, type ResponsesBody } from './responses-request.ts';
 
 export type WireApi = 'messages' | 'chat' | 'responses';
 
@@ -83,7 +83,7 @@ function textOf(content: Content): string {
 }
 
 function toolsOf(body: Body): WireTool[] {
-  return (body.tools ?? []).map((tool) => ('function' in tool ? tool.function : tool));
+  return (body.tools ?? []).filter((tool) => !isSearch(tool)).map((tool) => ('function' in tool ? tool.function : tool));
 }
 
 function readMessage({ role, content, tool_calls = [], tool_call_id }: WireMessage): SeenMessage {

@@ -47,7 +47,10 @@ export function asChatMessages(input: Item[]): ChatMessage[] {
 
 export const encryptedFor = (model = ''): string => btoa(`only ${model} can read this`);
 
-const FIELDS = 'model instructions input tools store stream include reasoning max_output_tokens'.split(' ');
+/** The service's own tool, which has no schema. */
+export const isSearch = (tool: object): boolean => 'type' in tool && String(tool.type).includes('web_search');
+
+const FIELDS = 'model instructions input tools tool_choice max_tool_calls store stream include reasoning max_output_tokens'.split(' ');
 const isReasoning = (item: Item | undefined): boolean => item?.type === 'reasoning';
 const isModels = (item: Item | undefined): boolean => item?.role === 'assistant' || item?.type === 'function_call';
 
@@ -55,9 +58,9 @@ export const RESPONSES_RULES: Record<string, (request: { body: ResponsesBody }) 
   'have only fields of this API': ({ body }) => Object.keys(body).every((key) => FIELDS.includes(key)),
   'allow at least 16 tokens': ({ body }) => (body.max_output_tokens ?? 16) >= 16,
   'have flat tools, and say that they are not strict': ({ body: { tools = [] } }) =>
-    tools.every((tool) => 'name' in tool && 'strict' in tool && tool.strict === false),
+    tools.every((tool) => isSearch(tool) || ('name' in tool && 'strict' in tool && tool.strict === false)),
   'reason within what its model takes': ({ body: { model = '', reasoning, include } }) => {
-    if (/^gpt-4|^gpt-5-chat/.test(model)) return !reasoning && !include;
+    if (/^gpt-4|^gpt-5-chat/.test(model)) return !reasoning && !include?.includes('reasoning.encrypted_content');
     if (/^(o3|gpt-5|gpt-5-mini|gpt-5\.1)$/.test(model)) return !['xhigh', 'max'].includes(reasoning?.effort ?? '');
     return !(/^gpt-5\.[2-5]/.test(model) && reasoning?.effort === 'max');
   },

@@ -5,6 +5,7 @@ import type { Access } from '../../../shared/events/tool.ts';
 import type { Rule } from '../../../shared/rules.ts';
 import { flagLimit, limitOf, STRUCTURED_OUTPUT } from '../agents/persona.ts';
 import { matchesCommand } from '../permissions/command-pattern.ts';
+import { matchesDomain } from '../permissions/domain-pattern.ts';
 import { grantsPath } from '../permissions/path-pattern.ts';
 import { firstMatch, grantsFor, type Policy, wholeToolRule } from '../permissions/policy.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
@@ -25,6 +26,8 @@ function isWithin(rules: readonly Rule[], access: Access, policy: Policy): boole
     case 'skill':
     case 'agent':
       return patternFits((pattern) => matchesCommand(pattern, access.name));
+    case 'fetch':
+      return patternFits((pattern) => matchesDomain(pattern, access));
     default:
       return false;
   }

@@ -1,6 +1,7 @@
 import type { Access, ShellFile, ShellPart } from '../../../shared/events/tool.ts';
 import { patternForPath } from '../../../shared/rules.ts';
 import { escapeWildcard, hasWildcard, matchesCommand, spellsOut } from './command-pattern.ts';
+import { matchesDomain, namesHost } from './domain-pattern.ts';
 import { patternToOffer } from './offers.ts';
 import { grantsPath, pathWithin } from './path-pattern.ts';
 import type { Policy } from './policy.ts';
@@ -38,6 +39,7 @@ export function findGrant(tool: string, access: Exclude<Access, { kind: 'invalid
     case 'none':
       return FREE;
     case 'fetch':
+      return grantFetch(tool, access, policy);
     case 'search':
     case 'mcp':
       return byRule(wholeToolRule(grantsFor({ tool, kind: access.kind }, policy.allow)), [tool]);
@@ -65,6 +67,15 @@ function grantWrite(tool: string, { path, given }: { path: string; given: string
     return { permit: 'mode acceptEdits' };
   }
   return byRule(findPathRule({ tool, kind: 'write' }, path, policy), [`Edit(${patternForPath(path)})`]);
+}
+
+/** A rule for every host does not reach this machine or its network. */
+function grantFetch(tool: string, access: AccessOf<'fetch'>, policy: Policy): Grant {
+  const rules = grantsFor({ tool, kind: 'fetch' }, policy.allow).filter(
+    ({ pattern }) => !access.private || (pattern !== null && namesHost(pattern)),
+  );
+  const rule = firstMatch(rules, (pattern) => matchesDomain(pattern, access));
+  return byRule(rule, [`${tool}(domain:${access.host})`]);
 }
 
 function findPathRule(subject: Subject, path: string, policy: Policy): string | undefined {

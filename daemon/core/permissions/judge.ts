@@ -1,6 +1,7 @@
 import type { Access, ShellFile } from '../../../shared/events/tool.ts';
 import type { Rule } from '../../../shared/rules.ts';
 import { matchesCommand, matchesLine } from './command-pattern.ts';
+import { matchesDomain } from './domain-pattern.ts';
 import { findGrant } from './grants.ts';
 import { guardsPath, guardsWithin, pathWithin } from './path-pattern.ts';
 import {
@@ -21,7 +22,10 @@ type Verdict =
 const deny = (reason: string): Verdict => ({ verdict: 'deny', reason });
 
 /** A deny rule wins in every mode, then an ask rule, then whatever allows the call. The mode settles the rest. */
-export function judge(tool: string, access: Access, policy: Policy): Verdict {
+export function judge(tool: string, access: Access, given: Policy): Verdict {
+  // A plan may need the web, and to look there changes nothing.
+  const isResearch = given.mode === 'plan' && (access.kind === 'fetch' || access.kind === 'search');
+  const policy: Policy = isResearch ? { ...given, mode: 'default' } : given;
   const denial = findGuard(tool, access, 'deny', policy);
   if (denial !== undefined) return deny(`Permission denied by the rule ${denial}.`);
   const closed = findGuardedFile(access, 'deny', policy);
@@ -128,6 +132,7 @@ function findGuard(tool: string, access: Access, list: 'deny' | 'ask', policy: P
     case 'agent':
       return firstMatch(guardsFor(subject, rules), (pattern) => matchesCommand(pattern, access.name));
     case 'fetch':
+      return firstMatch(guardsFor(subject, rules), (pattern) => matchesDomain(pattern, access));
     case 'search':
     case 'mcp':
     case 'none':

@@ -26,7 +26,7 @@ export type Policy = {
 /** What a rule may speak of: a tool, and the kind of thing that its call touches. */
 export type Subject = { tool: string; kind: Access['kind'] | undefined };
 
-/** The kinds that take patterns. `every` names the rule that covers all tools of the kind, and `guard` its paths too. */
+/** The kinds that Annal's own tools touch. `every` names the rule that covers all tools of the kind, and `guard` its paths too. */
 const KINDS: Partial<Record<Access['kind'], { paths?: true; every?: string; guard?: string }>> = {
   read: { paths: true, every: 'Read' },
   write: { paths: true, every: 'Edit', guard: 'Write' },
@@ -34,6 +34,7 @@ const KINDS: Partial<Record<Access['kind'], { paths?: true; every?: string; guar
   skill: {},
   agent: {},
   fetch: {},
+  search: {},
 };
 
 /** For what is read or written by no tool of its own: an attachment, a search's finding, a redirection. */

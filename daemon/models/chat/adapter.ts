@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { Count, JsonObject } from '../../../shared/events/values.ts';
 import { BrokenReply, ServerError } from '../faults.ts';
-import { Cost, loose } from '../loose.ts';
+import { Cost, loose, Source } from '../loose.ts';
 import { Cached, postTo, usageOf } from '../openai.ts';
 import type { PartialReply } from '../partial-reply.ts';
 import { type Adapter, type ReplyReader, receive } from '../receive.ts';
@@ -21,6 +21,7 @@ const Delta = z.object({
   reasoning_content: text,
   reasoning_details: loose(z.array(JsonObject)),
   tool_calls: loose(z.array(CallFragment)),
+  annotations: loose(z.array(z.object({ url_citation: loose(Source) }))),
 });
 const ChatUsage = z.object({
   prompt_tokens: loose(Count),
@@ -86,6 +87,7 @@ class ChatReader implements ReplyReader {
     const said = (typeof content === 'string' ? content : content.map((part) => part.text ?? '').join('')) + refusal;
     this.#reply.addThinking(reasoning_content || delta.reasoning || '');
     this.#reply.addText(said);
+    this.#reply.addSources(delta.annotations?.map(({ url_citation }) => url_citation));
     if (refusal) this.#reply.stop = 'refusal';
     for (const field of ['reasoning', 'reasoning_content'] as const)
       if (delta[field] !== undefined) this.#reasoning[field] = (this.#reasoning[field] ?? '') + delta[field];

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { JsonObject, type Model } from '../../../shared/events/values.ts';
+import type { SearchScope } from '../../core/message.ts';
 import { findClaude } from '../claude.ts';
 import {
   type AssistantMessage,
@@ -9,6 +10,7 @@ import {
   dataUrl,
   type Encoding,
   isBlank,
+  MOST_SEARCHES,
   openBody,
   sendableName,
   textOf,
@@ -54,8 +56,13 @@ function replyFields(model: Model, quirks: Audience['quirks']): object {
   };
 }
 
+const searchTool = ({ allowed_domains, blocked_domains }: SearchScope): object => ({
+  type: 'openrouter:web_search',
+  parameters: { max_uses: MOST_SEARCHES, allowed_domains, excluded_domains: blocked_domains },
+});
+
 export const chatEncoding: Encoding = {
-  envelope({ model, system, tools, quirks }) {
+  envelope({ model, system, tools, quirks, search }) {
     const functions = tools.map(({ name, description, input_schema }) => ({
       type: 'function',
       function: { name, description, parameters: input_schema },
@@ -66,6 +73,7 @@ export const chatEncoding: Encoding = {
       stream: true,
       stream_options: { include_usage: true },
       ...(functions.length > 0 && { tools: functions }),
+      ...(search && { tools: [searchTool(search)] }),
     });
     const first = { role: 'system', content: system };
     return isBlank(system)

@@ -1,5 +1,5 @@
 import http, { type IncomingMessage } from 'node:http';
-import { isIP } from 'node:net';
+import { isIP, type LookupFunction } from 'node:net';
 import type { ConnectionOptions, SecureContext } from 'node:tls';
 import { codeOf } from '../../../shared/errors.ts';
 import { nestsDeeper, parseJson } from '../../../shared/json.ts';
@@ -22,7 +22,8 @@ const DRAIN_BYTES = 64 * 1024;
  */
 export function fetchBy(route: Route): Fetch {
   return async (url, init = {}) => {
-    const incoming = await send(new URL(String(url)), init, route);
+    const target = new URL(String(url));
+    const incoming = await send(target, init, await poolFor(target, route));
     const { statusCode: status = 0, statusMessage: statusText = '' } = incoming;
     const headers = Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]);
     const body = status < 300 ? bodyOf(incoming) : ReadableStream.from(errorBodyOf(incoming));
@@ -30,8 +31,17 @@ export function fetchBy(route: Route): Fetch {
   };
 }
 
-async function send(url: URL, init: RequestInit, route: Route): Promise<IncomingMessage> {
-  const { request, options } = await poolFor(url, route);
+/** A request on a connection of its own, to an address that `lookup` gives. The caller destroys the response. */
+export async function sendAlone(
+  url: URL,
+  init: RequestInit,
+  route: Route,
+  lookup?: LookupFunction,
+): Promise<IncomingMessage> {
+  return send(url, init, await createPool(url, route, { lookup }));
+}
+
+function send(url: URL, init: RequestInit, { request, options }: Pool): Promise<IncomingMessage> {
   const { method = 'GET', body, signal } = init;
   const headers = Object.fromEntries(init.headers instanceof Headers ? init.headers : new Headers(init.headers));
   return new Promise((resolve, reject) => {
@@ -43,7 +53,11 @@ async function send(url: URL, init: RequestInit, route: Route): Promise<Incoming
       outgoing.destroy();
     };
     signal?.addEventListener('abort', abort);
-    outgoing.on('close', () => signal?.removeEventListener('abort', abort));
+    outgoing.on('close', () => {
+      signal?.removeEventListener('abort', abort);
+      // After a 101 there is neither a response nor an error.
+      reject(new Error('the server closed the connection without an answer'));
+    });
     outgoing.on('error', (error) => {
       const stale = outgoing.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(codeOf(error) ?? '');
       reject(stale ? new StaleConnection(error.message) : error);
@@ -104,17 +118,17 @@ function poolFor(url: URL, route: Route): Promise<Pool> {
   let pool = pools.get(key);
   if (!pool) {
     if (pools.size >= MAX_POOLS) pools.clear();
-    pool = createPool(url, route);
+    pool = createPool(url, route, KEEP_ALIVE);
     pools.set(key, pool);
   }
   return pool;
 }
 
-async function createPool(url: URL, { proxy, extraCa }: Route): Promise<Pool> {
+async function createPool(url: URL, { proxy, extraCa }: Route, connecting: http.AgentOptions): Promise<Pool> {
   const secure = url.protocol === 'https:';
   const { request, Agent } = secure ? (await import('node:https')).default : http;
   const trust = extraCa ? { secureContext: await trusting(extraCa) } : {};
-  const settings = { ...KEEP_ALIVE, ...trust };
+  const settings = { ...connecting, ...trust };
   const agent = proxy ? await proxyAgent(secure, proxy, settings) : new Agent(settings);
   return { request, options: { agent, ...trust, ...(secure && proxy && (await checkingAddress(url))) } };
 }

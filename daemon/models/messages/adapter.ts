@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import type { Reply } from '../../../shared/events/model.ts';
 import { Count, JsonObject } from '../../../shared/events/values.ts';
 import { ServerError } from '../faults.ts';
-import { Cost, loose } from '../loose.ts';
+import { Cost, loose, Source } from '../loose.ts';
 import type { PartialCall, PartialReply } from '../partial-reply.ts';
 import { type Adapter, type ReplyReader, receive } from '../receive.ts';
 import type { Thought } from './encode.ts';
@@ -36,8 +36,10 @@ const Usage = z.object({
   output_tokens: loose(Count),
   cache_read_input_tokens: loose(Count),
   cache_creation_input_tokens: loose(Count),
+  server_tool_use: loose(z.object({ web_search_requests: loose(Count) })),
   cost: Cost,
 });
+const SearchResult = z.union([z.array(Source), z.object({ error_code: z.string() })]);
 const Delta = z.object({ text, partial_json: text, thinking: text, signature: text, stop_reason: text });
 const StreamEvent = z.object({
   type: z.string(),
@@ -113,6 +115,7 @@ class MessagesReader implements ReplyReader {
       reply.addCall(call);
       this.#open.set(index, { call });
     }
+    if (block.type === 'web_search_tool_result') this.#searched(block.content);
     this.#isThinking = block.type === 'thinking' || block.type === 'redacted_thinking';
     if (this.#isThinking) {
       reply.beginThought();
@@ -120,6 +123,14 @@ class MessagesReader implements ReplyReader {
       this.#thoughts.push({ block, text: reply.textLength, calls: reply.calls.length });
       this.#open.set(index, { thought: block });
     }
+  }
+
+  #searched(content: unknown): void {
+    const result = SearchResult.safeParse(content).data;
+    if (Array.isArray(result)) this.#reply.addSources(result);
+    else this.#reply.addSearchError(result?.error_code ?? 'an unreadable result');
+    // What the model said before the search would run on into its findings.
+    if (this.#reply.textLength > 0) this.#reply.addText('\n\n');
   }
 
   /** False where the delta was empty. */
@@ -140,6 +151,7 @@ class MessagesReader implements ReplyReader {
   #count(usage: z.infer<typeof Usage> | undefined): void {
     if (!usage) return;
     this.#reply.cost = usage.cost ?? this.#reply.cost;
+    this.#reply.searches = usage.server_tool_use?.web_search_requests || this.#reply.searches;
     const before = this.#reply.usage;
     this.#reply.usage = {
       input_tokens: usage.input_tokens || before.input_tokens,

@@ -8,6 +8,7 @@ import {
   type Content,
   type Encoding,
   isBlank,
+  MOST_SEARCHES,
   openBody,
   type Result,
   sendableName,
@@ -37,7 +38,7 @@ function thinkingFields(model: Model): object {
 }
 
 export const messagesEncoding: Encoding = {
-  envelope: ({ model, system, tools }) =>
+  envelope: ({ model, system, tools, search }) =>
     openBody({
       model: model.name,
       max_tokens: capOf(model),
@@ -47,6 +48,10 @@ export const messagesEncoding: Encoding = {
       ...(!isBlank(system) && { system: [{ type: 'text', text: system, ...CACHE_MARK }] }),
       ...(tools.length > 0 && {
         tools: tools.map(({ name, description, input_schema }) => ({ name, description, input_schema })),
+      }),
+      // No `tool_choice` forces it, since the newest models refuse that.
+      ...(search && {
+        tools: [{ type: 'web_search_20250305', name: 'web_search', max_uses: MOST_SEARCHES, ...search }],
       }),
     }),
 

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import type { ToolCall } from '../../../shared/events/model.ts';
 import { Count, JsonObject, type Model } from '../../../shared/events/values.ts';
+import type { SearchScope } from '../../core/message.ts';
 import {
   type AssistantMessage,
   type Audience,
@@ -8,6 +9,7 @@ import {
   dataUrl,
   type Encoding,
   isBlank,
+  MOST_SEARCHES,
   openBody,
   sendableName,
   textOf,
@@ -34,8 +36,19 @@ function reasoningFields(model: Model, quirks: Audience['quirks']): object {
   return { ...((effort || summary) && { reasoning: { effort, summary } }), include: ['reasoning.encrypted_content'] };
 }
 
+/** Nothing goes back to the model after a search, so its sources take the place of its reasoning in `include`. */
+function searchFields(scope: SearchScope): object {
+  const filters = scope.allowed_domains || scope.blocked_domains ? scope : undefined;
+  return {
+    tools: [{ type: 'web_search', filters }],
+    tool_choice: 'required',
+    max_tool_calls: MOST_SEARCHES,
+    include: ['web_search_call.action.sources'],
+  };
+}
+
 export const responsesEncoding: Encoding = {
-  envelope({ model, system, tools, quirks }) {
+  envelope({ model, system, tools, quirks, search }) {
     // Strict is the default here, and would make every optional parameter required.
     const functions = tools.map(({ name, description, input_schema }) => ({
       type: 'function',
@@ -52,6 +65,7 @@ export const responsesEncoding: Encoding = {
       stream: true,
       ...(!isBlank(system) && { instructions: system }),
       ...(functions.length > 0 && { tools: functions }),
+      ...(search && searchFields(search)),
     };
     return openBody(fields, 'input');
   },

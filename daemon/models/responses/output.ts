@@ -1,10 +1,11 @@
 import * as z from 'zod/mini';
-import { loose } from '../loose.ts';
+import { loose, Source } from '../loose.ts';
 import type { PartialCall, PartialReply } from '../partial-reply.ts';
 import type { Place } from './encode.ts';
 
 const text = loose(z.string());
-const Parts = loose(z.array(z.object({ type: text, text, refusal: text })));
+const Sources = loose(z.array(Source));
+const Parts = loose(z.array(z.object({ type: text, text, refusal: text, annotations: Sources })));
 
 export const Item = z.object({
   type: text,
@@ -16,11 +17,13 @@ export const Item = z.object({
   content: Parts,
   summary: Parts,
   encrypted_content: text,
+  status: text,
+  action: loose(z.object({ type: text, sources: Sources })),
 });
 type Item = z.infer<typeof Item>;
 
 /** `heard` is what has come of the item's text, thinking or arguments. */
-type Open = { heard: string; call?: PartialCall; place?: Place };
+type Open = { heard: string; call?: PartialCall; place?: Place; isCounted?: true };
 
 /** llama.cpp gives no index, and names a call by its `call_id`. Some gateways give a new id with every event. */
 function keysOf({ type, id, call_id }: Item, index: number | undefined): string[] {
@@ -98,6 +101,15 @@ export class Output {
     if (type === 'reasoning') reply.addThinking(piece);
   }
 
+  /** To open a page, or look within one, is not charged for. */
+  #searched({ status, action }: Item, open: Open): void {
+    this.#reply.addSources(action?.sources);
+    if (open.isCounted) return;
+    open.isCounted = true;
+    if (status === 'failed') this.#reply.addSearchError('the provider gave no reason');
+    else if ((action?.type ?? 'search') === 'search') this.#reply.searches++;
+  }
+
   #fill(item: Item, open: Open): void {
     const { type, id, summary = [], content = [], encrypted_content } = item;
     const { call, place } = open;
@@ -106,7 +118,9 @@ export class Output {
       call.name ||= item.name ?? '';
       call.json = item.arguments || call.json;
     }
+    if (type === 'web_search_call') this.#searched(item, open);
     if (!place) return;
+    for (const { annotations } of content) this.#reply.addSources(annotations);
     const pieces = (summary.length > 0 ? summary : content).map((part) => part.text ?? part.refusal ?? '');
     if (!open.heard) this.#add(item, open, pieces.join(type === 'message' ? '' : '\n\n'));
     if (content.some(({ refusal }) => refusal)) this.#reply.stop = 'refusal';

@@ -9,7 +9,7 @@ import { openRuns } from '../../core/flow/state.ts';
 import type { Message, ModelRequest } from '../../core/message.ts';
 import { type Session, setupOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
-import { costOf } from '../../models/prices.ts';
+import { costOf, SEARCH_USD } from '../../models/prices.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
 import { sendRequest } from '../../models/send.ts';
 import { faultPoint } from '../fault-points.ts';
@@ -31,8 +31,10 @@ function callIdsIn({ contexts, flow }: Session): Set<string | null> {
 }
 
 /** A server that counts no tokens has not worked for nothing. */
-const priceOf = (model: Model, { usage }: Reply): number | null =>
-  totalTokens(usage) > 0 || model.provider === 'echo' ? costOf(model, usage) : null;
+function priceOf(model: Model, { usage, search }: Reply): number | null {
+  const tokens = totalTokens(usage) > 0 || model.provider === 'echo' ? costOf(model, usage) : null;
+  return tokens === null ? null : tokens + (search?.count ?? 0) * SEARCH_USD;
+}
 
 /** A request is written and recorded first, and only then sent. */
 export async function writeRequest(

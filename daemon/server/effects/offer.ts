@@ -7,6 +7,7 @@ import { coreAccessOf, coreToolSpecs } from '../../core/calls/next.ts';
 import { denyRules } from '../../core/calls/policy.ts';
 import { isToolDenied } from '../../core/permissions/judge.ts';
 import type { McpTools } from '../../mcp/servers.ts';
+import { canSearch } from '../../models/providers.ts';
 import { accessOf, toolSpecs } from '../../tools/toolbox.ts';
 import { listAgents } from '../agents/types.ts';
 import type { ProjectScan } from '../project-scan.ts';
@@ -29,13 +30,15 @@ export function builtInTools(): ToolSpec[] {
 }
 
 /** A tool that is left out is still known by its name, so a call to it is judged like any other. */
-export async function offerTo({ api }: Model, mcp: McpTools, { scan, options, persona }: Wishes): Promise<Offer> {
+export async function offerTo(model: Model, mcp: McpTools, { scan, options, persona }: Wishes): Promise<Offer> {
   const deny = denyRules(scan.settings, options);
   const own = builtInTools().filter(
-    ({ name }) => !isToolDenied({ tool: name, kind: accessOf(name) ?? coreAccessOf(name) }, deny),
+    ({ name }) =>
+      (name !== 'WebSearch' || canSearch(model)) &&
+      !isToolDenied({ tool: name, kind: accessOf(name) ?? coreAccessOf(name) }, deny),
   );
   const served = mcp.specs.filter(({ name }) => !isToolDenied({ tool: name, kind: 'mcp' }, deny));
-  const most = MOST_TOOLS[api] ?? Number.POSITIVE_INFINITY;
+  const most = MOST_TOOLS[model.api] ?? Number.POSITIVE_INFINITY;
   const output = options.json_schema ? [await outputTool(options.json_schema)] : [];
   const all = toolsLeft([...own, ...output, ...served], persona, flagLimit(options)).map((tool) =>
     tool.name === 'Agent' ? { ...tool, description: tool.description + listAgents(scan.agents) } : tool,

@@ -24,6 +24,7 @@ import type { BlobCache } from '../../files/blob-cache.ts';
 import { sha256 } from '../../files/hash.ts';
 import { withoutDatabasePassword } from '../../files/mask.ts';
 import { realPath } from '../../files/real-path.ts';
+import { canSearch } from '../../models/providers.ts';
 import { isSkillFile } from '../../skills/walk.ts';
 import { FencedError } from '../../store/event-store.ts';
 import { isInside } from '../../tools/locate.ts';
@@ -171,7 +172,7 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
       // Where no rule allows it at all, someone has said yes to this very address.
       return allows(true) || !allows(false);
     },
-    search: (request) => askAside({ ...request, purpose: 'search' }, context),
+    search: canSearch(setupOf(state).model) ? (request) => askAside({ ...request, purpose: 'search' }, context) : null,
     env: sender.env,
     inSkill: (path) => catalog.contains(path),
     seen: (path) => state.workspace.seen.findLast((file) => file.path === path),
