@@ -60,10 +60,10 @@ const SEARCHES = {
   },
   responses: {
     tool: { type: 'web_search', filters: { blocked_domains: ['b.test'] } },
-    reply: events(
-      ...output.map((item, output_index) => ({ type: 'response.output_item.done', output_index, item })),
-      { type: 'response.completed', response: { output, usage: { input_tokens: 1000 } } },
-    ),
+    reply: events(...output.map((item, output_index) => ({ type: 'response.output_item.done', output_index, item })), {
+      type: 'response.completed',
+      response: { output, usage: { input_tokens: 1000 } },
+    }),
   },
   chat: {
     tool: { type: 'openrouter:web_search', parameters: { max_uses: 8, excluded_domains: ['b.test'] } },

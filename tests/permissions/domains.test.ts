@@ -40,9 +40,9 @@ test.each([
   const rules = [`WebFetch(domain:${domain})`];
   const mode = 'bypassPermissions';
   expect(ruleProblem(rules[0])).toBeNull();
-  expect([{ allow: rules }, { mode, ask: rules }, { mode, deny: rules }].map((set) => judged(url, set).verdict)).toEqual(
-    fits ? ['allow', 'ask', 'deny'] : ['ask', 'allow', 'allow'],
-  );
+  expect(
+    [{ allow: rules }, { mode, ask: rules }, { mode, deny: rules }].map((set) => judged(url, set).verdict),
+  ).toEqual(fits ? ['allow', 'ask', 'deny'] : ['ask', 'allow', 'allow']);
 });
 
 const PRIVATE = `localhost LOCALHOST. app.localhost printer.local db.internal intranet 0 127.1 10.1.2.3 172.31.0.1 192.168.0.1
@@ -50,15 +50,21 @@ const PRIVATE = `localhost LOCALHOST. app.localhost printer.local db.internal in
 
 test.each(PRIVATE.split(/\s+/))('no rule for every host covers %s, and the rule on offer does', (host) => {
   const url = `http://${host}/`;
-  const asked = judged(url, { allow: ['WebFetch', 'WebFetch(*)', 'WebFetch(domain:*)', 'WebFetch(domain:*.*)', 'Web*'] });
+  const asked = judged(url, {
+    allow: ['WebFetch', 'WebFetch(*)', 'WebFetch(domain:*)', 'WebFetch(domain:*.*)', 'Web*'],
+  });
   expect(asked.verdict).toBe('ask');
   expect(judged(url, { allow: asked.rules }).verdict).toBe('allow');
 });
 
-test.each(['example.com', 'local.example.com', '172.32.0.1', '[2001:db8::1]', '[::ffff:192.0.2.1]', '[64:ff9b::192.0.2.1]'])(
-  'a bare rule covers %s',
-  (host) => expect(judged(`http://${host}/`, { allow: ['WebFetch'] }).verdict).toBe('allow'),
-);
+test.each([
+  'example.com',
+  'local.example.com',
+  '172.32.0.1',
+  '[2001:db8::1]',
+  '[::ffff:192.0.2.1]',
+  '[64:ff9b::192.0.2.1]',
+])('a bare rule covers %s', (host) => expect(judged(`http://${host}/`, { allow: ['WebFetch'] }).verdict).toBe('allow'));
 
 test('an address is judged as a name server would write it', () => {
   expect(['::ffff:127.0.0.1', 'fe80::1%eth0', '::ffff:192.0.2.1'].map(isPrivate)).toEqual([true, true, false]);

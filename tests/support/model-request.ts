@@ -83,7 +83,9 @@ function textOf(content: Content): string {
 }
 
 function toolsOf(body: Body): WireTool[] {
-  return (body.tools ?? []).filter((tool) => !isSearch(tool)).map((tool) => ('function' in tool ? tool.function : tool));
+  return (body.tools ?? [])
+    .filter((tool) => !isSearch(tool))
+    .map((tool) => ('function' in tool ? tool.function : tool));
 }
 
 function readMessage({ role, content, tool_calls = [], tool_call_id }: WireMessage): SeenMessage {

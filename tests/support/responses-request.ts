@@ -50,7 +50,10 @@ export const encryptedFor = (model = ''): string => btoa(`only ${model} can read
 /** The service's own tool, which has no schema. */
 export const isSearch = (tool: object): boolean => 'type' in tool && String(tool.type).includes('web_search');
 
-const FIELDS = 'model instructions input tools tool_choice max_tool_calls store stream include reasoning max_output_tokens'.split(' ');
+const FIELDS =
+  'model instructions input tools tool_choice max_tool_calls store stream include reasoning max_output_tokens'.split(
+    ' ',
+  );
 const isReasoning = (item: Item | undefined): boolean => item?.type === 'reasoning';
 const isModels = (item: Item | undefined): boolean => item?.role === 'assistant' || item?.type === 'function_call';
 

@@ -4,7 +4,9 @@ import type { AddressInfo } from 'node:net';
 import { onTestFinished } from 'vitest';
 
 /** A web server on loopback that ends with the running test. */
-export async function startSite(answer: RequestListener): Promise<{ url: string; port: number; seen: IncomingMessage[] }> {
+export async function startSite(
+  answer: RequestListener,
+): Promise<{ url: string; port: number; seen: IncomingMessage[] }> {
   const seen: IncomingMessage[] = [];
   const server = createServer((request, response) => {
     seen.push(request);

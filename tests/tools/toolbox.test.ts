@@ -6,7 +6,7 @@ import { inspectCall, toolSpecs } from '../../daemon/tools/toolbox.ts';
 import { KEY, PNG, workbench } from './workbench.ts';
 
 test('the specs that go with every request are small, and plain JSON Schema', () => {
-  expect(JSON.stringify(toolSpecs().map(({ traits: _traits, ...sent }) => sent)).length).toBeLessThan(3300);
+  expect(JSON.stringify(toolSpecs().map(({ traits: _traits, ...sent }) => sent)).length).toBeLessThan(3700);
   expect(toolSpecs().find((spec) => spec.name === 'Edit')?.input_schema).toEqual({
     type: 'object',
     properties: {

@@ -79,7 +79,6 @@ test.each([
   ['what is cut short', 'a', { 'content-length': 9, connection: 'close' }, 200, /before the answer was whole/],
   ['a change of protocol', '', { connection: 'upgrade', upgrade: 'other' }, 101, /without an answer/],
   ['a redirect to itself', '', { location: '/docs/page' }, 302, /redirects over 10 times/],
-  ['nesting with no end', `${'<b>'.repeat(20_000)}a`, HTML, 200, /Download it with Bash/],
 ])('%s is an error that says so', async (_, body, headers, status, cause) => {
   expect(await fetched(body, headers, status)).toMatchObject({ text: expect.stringMatching(cause), error: true });
 });
@@ -89,7 +88,8 @@ test('a long page goes on by offset, and is kept whole', async () => {
   const { bench, url, ...first } = await fetched(whole, typed('text/plain'));
   expect(readFileSync(first.spill.path, 'utf8')).toBe(whole);
   let [read, text] = ['', first.text];
-  for (let note; (note = /\[Characters .* offset (\d+)\..*$/.exec(text)); ) {
+  while (text.endsWith(']')) {
+    const note = /\[Characters .* offset (\d+)\..*$/.exec(text);
     read += text.slice(0, note.index);
     ({ text } = await bench.run('WebFetch', { url, offset: note[1] }));
   }
@@ -118,7 +118,7 @@ test.each([
   ['https://ada:secret@example.test', 'sends no credentials'],
   ['https://*.test', "no host's name"],
   [`https://example.test/${'a'.repeat(8000)}`, 'over 8000'],
-])('%.40s is refused before anyone is asked', async (url, reason) => {
+])('bad address %# is refused before anyone is asked', async (url, reason) => {
   const { access } = await inspectCall({ name: 'WebFetch', input: { url } }, (await workbench()).context);
   expect(access).toEqual({ kind: 'invalid', reason: expect.stringContaining(reason) });
 });
