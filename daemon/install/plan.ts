@@ -1,17 +1,13 @@
-// Works out what an add, update or remove would change. Nothing here writes to the target.
+// What an add, update or remove would change. Nothing here writes to the target.
 import { isUtf8 } from 'node:buffer';
 import { dirname, join } from 'node:path';
-import { AnnalError, refusal } from '../../shared/errors.ts';
-import type { ParamsOf } from '../../shared/protocol/methods.ts';
+import { refusal } from '../../shared/errors.ts';
 import type { SkillChange } from '../../shared/protocol/views.ts';
-import { count } from '../../shared/wording.ts';
-import { userHome } from '../caller.ts';
 import { pacer } from '../files/pace.ts';
 import { RESERVED_NAMES, skillsFrom } from '../skills/catalog.ts';
 import { unifiedDiff } from '../tools/diff.ts';
 import { type Grant, grantsOf } from './grants.ts';
 import {
-  folderName,
   folderOf,
   type Installed,
   type Lock,
@@ -23,19 +19,9 @@ import {
   type Target,
   targetOf,
 } from './lock.ts';
-import { pluginsIn, takePlugin } from './marketplace.ts';
-import {
-  type FoundSkill,
-  type Installer,
-  noSuch,
-  type Offer,
-  skillNamed,
-  skillsIn,
-  takeSkills,
-  withTree,
-} from './offers.ts';
-import { checkedFolder, describeOrigin, originOf, parseSource, type Source, sourceOf } from './source.ts';
-import { type File, hashOf, isUnder, type Tree } from './tree.ts';
+import type { Installer, Offer } from './offers.ts';
+import { describeOrigin, originOf, type Source } from './source.ts';
+import { type File, hashOf, isUnder } from './tree.ts';
 
 export type Change = {
   view: SkillChange;
@@ -48,11 +34,18 @@ export type Change = {
 };
 
 /** `problems` name what was asked for and is left as it is. */
-export type Plan = { target: Target; lock: Lock; changes: Change[]; notes: string[]; problems: string[] };
+export type Plan = {
+  target: Target;
+  lock: Lock;
+  changes: Change[];
+  current: string[];
+  notes: string[];
+  problems: string[];
+};
 
-async function emptyPlan(installer: Installer, user: boolean | undefined): Promise<Plan> {
+export async function emptyPlan(installer: Installer, user: boolean | undefined): Promise<Plan> {
   const target = targetOf(installer, user);
-  return { target, lock: await readLock(target), changes: [], notes: [], problems: [] };
+  return { target, lock: await readLock(target), changes: [], current: [], notes: [], problems: [] };
 }
 
 async function diffOf(before: readonly File[], after: readonly File[]): Promise<string> {
@@ -76,9 +69,9 @@ async function diffOf(before: readonly File[], after: readonly File[]): Promise<
   return diff;
 }
 
-const EDITED = 'It differs from its lock, so it has been edited here. A copy of it as it is will be kept.';
+export const EDITED = 'It differs from its lock, so it has been edited here. A copy of it as it is will be kept.';
 
-const isEdited = (installed: Installed | undefined, locked: Locked | undefined): boolean =>
+export const isEdited = (installed: Installed | undefined, locked: Locked | undefined): boolean =>
   installed !== undefined && locked !== undefined && installed.hash !== locked.entry.computedHash;
 
 async function rivalsOf({ kind, name }: Offer, path: string, { home, cwd, env }: Installer): Promise<string[]> {
@@ -90,7 +83,7 @@ async function rivalsOf({ kind, name }: Offer, path: string, { home, cwd, env }:
   return others.map((other) => `${other.path} has the same name. annal skills says which hides the other.`);
 }
 
-async function addChange(plan: Plan, offer: Offer, source: Source, installer: Installer): Promise<void> {
+export async function addChange(plan: Plan, offer: Offer, source: Source, installer: Installer): Promise<void> {
   const { kind, name, files, skillPath, pluginPath, commit } = offer;
   const { target } = plan;
   const path = folderOf(target, offer);
@@ -116,8 +109,7 @@ async function addChange(plan: Plan, offer: Offer, source: Source, installer: In
   const [from, earlier] = [describeOrigin(origin), locked && describeOrigin(locked.entry)];
   const isPinned =
     locked?.entry.computedHash === entry.computedHash && earlier === from && (!commit || locked.entry.commit);
-  if (isPinned && installed?.hash === entry.computedHash && diff === '')
-    return void plan.notes.push(`${name} is up to date.`);
+  if (isPinned && installed?.hash === entry.computedHash && diff === '') return void plan.current.push(name);
 
   const had = installed ? await grantsOf({ kind, name, files: installed.files }, installer) : [];
   const idOf = (grant: Grant): string => JSON.stringify(grant);
@@ -150,141 +142,4 @@ async function addChange(plan: Plan, offer: Offer, source: Source, installer: In
     seen: installed?.hash,
     isEdited: edited,
   });
-}
-
-/** With no name, all that can be loaded, and the first of each name. */
-async function everySkill(tree: Tree, source: Source, { notes }: Plan): Promise<FoundSkill[]> {
-  const chosen = new Map<string, FoundSkill>();
-  for (const skill of (await skillsIn(tree, source)).filter(({ inner }) => !inner)) {
-    const first = chosen.get(folderName(skill.name));
-    if (skill.broken) notes.push(`A broken skill is left out. ${skill.broken}`);
-    else if (first) notes.push(`${skill.path} is left out, since ${first.path} has the same name.`);
-    else chosen.set(folderName(skill.name), skill);
-  }
-  const plugins = await pluginsIn(tree, source).catch(() => []);
-  const names = plugins.slice(0, 100).map(({ name }) => name);
-  if (plugins.length > 0)
-    notes.push(
-      `It has ${count(plugins.length, 'plugin')}. To install one whole, with its commands, agents, hooks and servers, add --plugin and its name: ${names.join(', ')}`,
-    );
-  if (chosen.size > 0) return [...chosen.values()];
-  const where = [source.shown, source.within].filter(Boolean).join('/');
-  throw refusal(
-    [`${where} has no skill to install. A skill is a folder with a SKILL.md, which is no link.`, ...notes].join('\n'),
-  );
-}
-
-export async function planAdd(request: ParamsOf<'skills.add'>, installer: Installer): Promise<Plan> {
-  const plan = await emptyPlan(installer, request.user);
-  const source = parseSource(request.source, installer.cwd, userHome(installer.env));
-  const { skills = [], plugins = [] } = request;
-  const names = source.skill ? [source.skill, ...skills] : skills;
-  const offers = await withTree(source, installer, async (tree) => {
-    const found = names.length > 0 ? await skillsIn(tree, source) : [];
-    const named = new Set(names.map((name) => skillNamed(name, found, source)));
-    const offers = await takeSkills(
-      tree,
-      named.size + plugins.length > 0 ? [...named] : await everySkill(tree, source, plan),
-    );
-    for (const name of plugins) offers.push(await takePlugin(tree, source, name, installer));
-    return offers;
-  });
-  for (const offer of new Map(offers.map((offer) => [`${offer.kind} ${offer.name}`, offer])).values())
-    await addChange(plan, offer, source, installer);
-  return plan;
-}
-
-/** A name stands for the skill and the plugin that have it, and `plugin:NAME` for the plugin alone. */
-function lockedAs(names: readonly string[], { lock, target }: Plan): Locked[] {
-  const all = lockedIn(lock);
-  const named = names.flatMap((name) => {
-    const found = all.filter((locked) => locked.key === name || locked.name === name);
-    if (found.length > 0) return found;
-    const { message } = noSuch(
-      'skill or plugin',
-      name,
-      target.lock,
-      all.map(({ name }) => name),
-    );
-    throw refusal(
-      target.scope === 'user' ? message : `${message}\nFor one that was installed with --user, add --user.`,
-    );
-  });
-  return [...new Set(named)];
-}
-
-/** A skill is looked for where it was, and then by its name. It keeps the name that it was installed under. */
-async function offerFor(
-  { kind, name, entry }: Locked,
-  tree: Tree,
-  source: Source,
-  skills: FoundSkill[],
-  installer: Installer,
-): Promise<Offer[]> {
-  if (kind === 'plugin')
-    return [await takePlugin(tree, { ...source, within: checkedFolder(entry.pluginPath ?? '') }, name, installer)];
-  const skill = skills.find(({ path }) => path === entry.skillPath) ?? skillNamed(name, skills, source);
-  return takeSkills(tree, [{ ...skill, name }]);
-}
-
-export async function planUpdate({ names = [], user }: ParamsOf<'skills.update'>, installer: Installer): Promise<Plan> {
-  const plan = await emptyPlan(installer, user);
-  const wanted = names.length > 0 ? lockedAs(names, plan) : lockedIn(plan.lock);
-  if (wanted.length === 0)
-    plan.notes.push(`${plan.target.lock} names nothing to update.${user ? '' : ' For your own skills, add --user.'}`);
-  // One source that fails must not hold up the others.
-  const report = (group: Locked[]) => (error: unknown) => {
-    if (!(error instanceof AnnalError)) throw error;
-    plan.problems.push(`${group.map(({ name }) => name).join(', ')}: ${error.message}`);
-  };
-
-  async function updateFrom(origin: LockEntry, group: Locked[]): Promise<void> {
-    const source = sourceOf(origin, dirname(plan.target.lock));
-    await withTree(source, installer, async (tree) => {
-      const skills = group.some(({ kind }) => kind === 'skill') ? await skillsIn(tree, source) : [];
-      for (const locked of group) await updateOne(locked, tree, source, skills).catch(report([locked]));
-    });
-  }
-
-  async function updateOne(locked: Locked, tree: Tree, source: Source, skills: FoundSkill[]): Promise<void> {
-    for (const offer of await offerFor(locked, tree, source, skills, installer)) {
-      const installed = await readInstalled(folderOf(plan.target, locked), installer.signal);
-      if (names.length === 0 && isEdited(installed, locked) && hashOf(offer.files) === locked.entry.computedHash)
-        plan.notes.push(
-          `${locked.name} has been edited here, and its source has nothing new. Name it to undo the edits.`,
-        );
-      else await addChange(plan, offer, source, installer);
-    }
-  }
-
-  const originId = ({ entry }: Locked): string =>
-    JSON.stringify([entry.sourceType, entry.sourceUrl ?? entry.source, entry.ref]);
-  for (const [id, { entry }] of new Map(wanted.map((locked) => [originId(locked), locked]))) {
-    const group = wanted.filter((locked) => originId(locked) === id);
-    await updateFrom(entry, group).catch(report(group));
-  }
-  return plan;
-}
-
-export async function planRemove({ names, user }: ParamsOf<'skills.remove'>, installer: Installer): Promise<Plan> {
-  const plan = await emptyPlan(installer, user);
-  for (const locked of lockedAs(names, plan)) {
-    const { key, kind, name, entry } = locked;
-    const path = folderOf(plan.target, locked);
-    const installed = await readInstalled(path, installer.signal);
-    const edited = isEdited(installed, locked);
-    const facts = { source: describeOrigin(entry), commit: entry.commit ?? null, files: installed?.files.length ?? 0 };
-    const view: SkillChange = {
-      action: 'remove',
-      kind,
-      name,
-      path,
-      ...facts,
-      grants: [],
-      notes: edited ? [EDITED] : [],
-      diff: '',
-    };
-    plan.changes.push({ view, key, seen: installed?.hash, isEdited: edited });
-  }
-  return plan;
 }

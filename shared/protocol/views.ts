@@ -165,6 +165,8 @@ export type SkillPlan = {
   lock: string;
   trusted: boolean;
   changes: SkillChange[];
+  /** The names of those that are up to date. */
+  current: string[];
   notes: string[];
   /** What could not be updated, and why. */
   problems: string[];

@@ -13,7 +13,7 @@ export function repository(world: World, name: string) {
   mkdirSync(folder, { recursive: true });
   const env = { PATH: process.env.PATH, HOME: world.home };
   const pipe = (input: string, ...args: string[]) =>
-    execFileSync('git', args, { cwd: folder, env, input }).toString().trim();
+    execFileSync('git', args, { cwd: folder, env, input, stdio: 'pipe' }).toString().trim();
   const git = (...args: string[]) => pipe('', ...args);
   const write = (path: string, content: string | Buffer, mode?: number) =>
     world.write(join(folder, path), content, mode);

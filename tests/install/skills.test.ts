@@ -3,8 +3,8 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { planAdd } from '../../daemon/install/add.ts';
 import { applyPlan } from '../../daemon/install/apply.ts';
-import { planAdd } from '../../daemon/install/plan.ts';
 import { ownConditions } from '../../shared/conditions.ts';
 import type { SkillPlan } from '../../shared/protocol/views.ts';
 import type { World } from '../support/world.ts';
@@ -54,7 +54,7 @@ test('add shows what would be granted or run, writes nothing without a yes, and 
     ['run.sh', 'SKILL.md'].map((name) => statSync(join(world.cwd, '.agents/skills/tidy', name)).mode & 0o100),
   ).toEqual([0o100, 0]);
   expect(readdirSync(join(world.cwd, '.agents'))).toEqual(['skills']);
-  expect((await skills(['add', 'acme/tools@tidy'])).out).toContain('tidy is up to date');
+  expect((await skills(['add', 'acme/tools@tidy'])).out).toContain('Up to date: tidy');
   expect((await skills(['add', 'acme/tools', '--skill', 'tdiy'], 2)).err).toContain('Did you mean "tidy"?');
 });
 
@@ -69,7 +69,7 @@ test('a ref is followed, and --user installs for every project', async () => {
       ref,
       commit: first,
     });
-    expect((await skills(['update', '--user'])).out).toContain('up to date');
+    expect((await skills(['update', '--user'])).out).toContain('Up to date');
   }
   expect((await world.run(['--model', 'echo', '-p', '/tidy'])).out).toContain('ONE');
   expect((await skills(['remove', 'tidy', '-y'], 2)).err).toContain('add --user');

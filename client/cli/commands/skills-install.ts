@@ -1,7 +1,8 @@
+import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import { oneLine } from '../../../shared/escape.ts';
 import type { SkillChange, SkillPlan } from '../../../shared/protocol/views.ts';
-import { count, joined, shortId } from '../../../shared/wording.ts';
+import { count, shortId } from '../../../shared/wording.ts';
 import type { Client } from '../../connection/client.ts';
 import { printLines, warn } from '../../terminal/output.ts';
 import { table } from '../../terminal/table.ts';
@@ -12,6 +13,9 @@ import { examples, type JsonFlag, requireYes, show } from './parts.ts';
 type Flags = { user?: true; yes?: true };
 
 const VERBS = { add: ['Install', 'Installed'], update: ['Update', 'Updated'], remove: ['Remove', 'Removed'] } as const;
+
+/** More than these would scroll those that need a look off the screen. */
+const MOST_PLAIN = 3;
 
 /** Adds `add`, `update` and `remove` to the `skills` command. */
 export function defineInstalling(skills: Command, client: Client): void {
@@ -24,16 +28,16 @@ export function defineInstalling(skills: Command, client: Client): void {
 
   async function carryOut(plan: SkillPlan, action: SkillChange['action'], { yes }: Flags): Promise<void> {
     const { id, changes, problems, trusted } = plan;
-    const { json } = skills.opts<JsonFlag>();
+    const format = skills.opts<JsonFlag>();
     const [verb, done] = VERBS[action];
-    show(plan, json ? { json } : {}, renderPlan);
+    show(plan, format, renderPlan);
     for (const problem of problems) warn(problem);
     if (changes.length > 0) {
       if (!yes)
         await requireYes(`${verb.toLowerCase()} ${subjectOf(changes)}`, async () => `${verb} ${subjectOf(changes)}?`);
       const { kept } = await ask(client, 'skills.apply', { plan: id });
       for (const copy of kept) warn(`the edited copy is kept in ${copy}`);
-      if (!json) printLines([`${done} ${subjectOf(changes)}. The lock is ${plan.lock}`]);
+      if (!format.json) printLines([`${done} ${subjectOf(changes)}. The lock is ${plan.lock}`]);
       if (!trusted && changes.some(({ grants }) => grants.length > 0))
         warn('installing does not trust this project, and nothing listed is granted until you do: annal trust');
     }
@@ -73,12 +77,28 @@ function subjectOf(changes: readonly SkillChange[]): string {
 }
 
 /** The diffs come first, so that what would be granted is next to the question. Nothing of that is cut short. */
-function renderPlan({ changes, notes }: SkillPlan): string[] {
+function renderPlan({ changes, current, notes }: SkillPlan): string[] {
   const diffs = changes.flatMap(({ name, diff }) => (diff ? [`Changes to ${name}:`, diff] : []));
-  return [...diffs, ...changes.flatMap(renderChange), ...notes.map(oneLine)];
+  const plain = changes.filter(({ action, grants, notes }) => action === 'add' && grants.length + notes.length === 0);
+  const folded = plain.length > MOST_PLAIN ? plain : [];
+  const names = folded.map(({ name }) => name).join(', ');
+  const places = [...new Set(folded.map((change) => `${dirname(change.path)} ${describeSource(change)}`))].join('; ');
+  return [
+    ...diffs,
+    ...(names
+      ? [oneLine(`Install these in ${places}. None is granted a tool, or runs anything by itself:`), `  ${names}`, '']
+      : []),
+    ...changes.filter((change) => !folded.includes(change)).flatMap(renderChange),
+    ...(current.length > 0 ? [`Up to date: ${current.join(', ')}`] : []),
+    ...notes.map(oneLine),
+  ];
 }
 
-function renderChange({ action, kind, name, path, source, commit, files, grants, notes }: SkillChange): string[] {
+const describeSource = ({ source, commit }: SkillChange): string =>
+  `from ${source}${commit ? ` at ${shortId(commit)}` : ''}`;
+
+function renderChange(change: SkillChange): string[] {
+  const { action, kind, name, path, files, grants, notes } = change;
   const rows = grants.map((grant) => [
     action === 'update' && grant.is_new ? `NEW ${grant.kind}` : grant.kind,
     ...(kind === 'plugin' ? [grant.file] : []),
@@ -86,7 +106,7 @@ function renderChange({ action, kind, name, path, source, commit, files, grants,
   ]);
   const none = action === 'remove' ? [] : ['It is granted no tools, and runs nothing by itself.'];
   const details = [
-    joined(`from ${source}`, commit && `commit ${shortId(commit)}`, count(files, 'file')),
+    `${count(files, 'file')} ${describeSource(change)}`,
     ...(rows.length > 0 ? table(rows) : none),
     ...notes,
   ];

@@ -10,8 +10,6 @@ import type { Handlers } from '../socket/dispatch.ts';
 
 type Methods = 'skills.add' | 'skills.update' | 'skills.remove' | 'skills.apply';
 
-const planning = (): Promise<typeof import('../../install/plan.ts')> => import('../../install/plan.ts');
-
 /** A plan holds the very bytes that were shown, until it is applied or its connection closes. */
 export function installMethods({ home }: Runtime): Pick<Handlers, Methods> {
   const plans = new Map<string, Plan>();
@@ -22,17 +20,26 @@ export function installMethods({ home }: Runtime): Pick<Handlers, Methods> {
     const id = randomUUID();
     plans.set(id, plan);
     signal.addEventListener('abort', () => plans.delete(id));
-    const { target, changes, notes, problems } = plan;
+    const { target, changes, current, notes, problems } = plan;
     const trusted = target.scope === 'user' || isTrusted(home, projectRoot(cwd));
-    return { id, lock: target.lock, trusted, changes: changes.map(({ view }) => view), notes, problems };
+    return { id, lock: target.lock, trusted, changes: changes.map(({ view }) => view), current, notes, problems };
   }
 
   return {
-    'skills.add': async (params, caller) => hold(await (await planning()).planAdd(params, { ...caller, home }), caller),
-    'skills.update': async (params, caller) =>
-      hold(await (await planning()).planUpdate(params, { ...caller, home }), caller),
-    'skills.remove': async (params, caller) =>
-      hold(await (await planning()).planRemove(params, { ...caller, home }), caller),
+    async 'skills.add'(params, caller) {
+      const { planAdd } = await import('../../install/add.ts');
+      return hold(await planAdd(params, { ...caller, home }), caller);
+    },
+
+    async 'skills.update'(params, caller) {
+      const { planUpdate } = await import('../../install/update-remove.ts');
+      return hold(await planUpdate(params, { ...caller, home }), caller);
+    },
+
+    async 'skills.remove'(params, caller) {
+      const { planRemove } = await import('../../install/update-remove.ts');
+      return hold(await planRemove(params, { ...caller, home }), caller);
+    },
 
     async 'skills.apply'({ plan: id }, caller) {
       refuseFromTool(caller, 'install, update or remove a skill');
