@@ -84,7 +84,7 @@ export function credentialsInJson(json: unknown, read = (text: string): string =
   if (typeof json === 'string' || typeof json === 'number') return credentialsInValue(name, read(String(json)));
   if (typeof json !== 'object' || json === null) return [];
   if (Array.isArray(json)) {
-    const isFlag = (item: unknown): boolean => /^-[\w-]+$/.test(String(item));
+    const isFlag = (item: unknown): boolean => typeof item === 'string' && /^-[\w-]+$/.test(item);
     const flagBefore = (at: number): string => (isFlag(json[at - 1]) ? String(json[at - 1]) : '');
     return json.flatMap((item, at) => (isFlag(item) ? [] : credentialsInJson(item, read, flagBefore(at))));
   }
