@@ -29,6 +29,7 @@ async function convert(
   const { title } = page;
   for (const node of all('script, style, template, svg, iframe, noembed, noframes, title')) node.remove();
   for (const node of all('pre br')) node.replaceWith('\n');
+  for (const node of all('option')) node.replaceWith(` ${node.textContent} `);
   for (const node of all('a[href], img[src]')) {
     const name = node.nodeName === 'A' ? 'href' : 'src';
     const link = absolute(node.getAttribute(name) ?? '', base);
@@ -63,7 +64,7 @@ async function convert(
     filter: 'table',
     replacement(content, node: Element) {
       // Such a table only lays the page out.
-      if (all('table, pre, h1, h2', node).length > 0) return content;
+      if (content.trim() === '' || all('table, pre, h1, h2', node).length > 0) return content;
       const rows = all('tr', node);
       const grid: string[][] = rows.map(() => []);
       const span = (cell: Element, name: string): number => Math.max(Number(cell.getAttribute(name)) || 1, 1);

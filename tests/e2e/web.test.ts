@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { chatChunk } from '../support/model-reply.ts';
+import { until } from '../support/program.ts';
 import { startSite } from '../support/site.ts';
 import { testWorld } from '../support/test-world.ts';
 
@@ -113,6 +114,20 @@ test('searches that run together, or fail, are on record, and the log verifies a
   const request = async (...number: string[]) => (await world.run(['request', id, ...number])).out.trimEnd();
   expect(await request()).toBe(sent.at(-1));
   expect(sent.slice(1, -1)).toContain(await request('2'));
+});
+
+test.each(['a cancel', 'a crash'])('after %s in a search, the session goes on, verifies and replays', async (end) => {
+  const world = await testWorld();
+  await world.say('hello');
+  world.model.script(calls('WebSearch', { query: 'q' }), { hold: new Promise(() => {}) });
+  const run = world.start(['-p', 'go', '-r', world.session, '--allowedTools', 'WebSearch']);
+  await until('the search', () => world.model.requests.length === 3);
+  run.child.kill(end === 'a cancel' ? 'SIGINT' : 'SIGSTOP');
+  if (end === 'a cancel') await run.done;
+  else await world.killDaemon();
+  expect((await world.say('again')).result).toBe('ok');
+  expect(world.model.last.messages.flatMap(({ results }) => results)).toMatchObject([{ error: true }]);
+  for (const check of ['verify', 'replay']) await world.run([check, world.session]);
 });
 
 test('a plain chat server is offered no search, and a call to it is told why', async () => {

@@ -61,6 +61,7 @@ test.each([
   ['Brotli', brotliCompressSync('é'), { 'content-encoding': 'br' }, 'é'],
   ['a PDF', pdfOf(['One', 'Two']), typed('application/octet-stream'), '[Page 1 of 2]\nOne\n[Page 2 of 2]\nTwo\n'],
   ['a page that is all script', '<script>draw()</script>', HTML, '[The page has no text. Its scripts are not run.]'],
+  ['a menu, and an empty table', '<table></table><select><option>a<option>b</select>', HTML, 'a b'],
   ['nothing', '', {}, '[The answer is empty.]'],
 ])('it reads %s', async (_, body, headers, text) => {
   expect(await fetched(body, headers)).toMatchObject({ text, error: false });
