@@ -53,12 +53,13 @@ export async function scanProject(
   cwd: string,
   env: Environment,
   flags: ScanFlags = {},
+  asIfTrusted?: boolean,
 ): Promise<ProjectScan> {
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw refusal(`the session's directory ${cwd} does not exist. Name one to go on in with --cwd DIR.`);
   }
   const project = projectRoot(cwd);
-  const where = { cwd, project, home, ...userFolders(env, cwd), trusted: isTrusted(home, project) };
+  const where = { cwd, project, home, ...userFolders(env, cwd), trusted: asIfTrusted ?? isTrusted(home, project) };
   const { preferred, pluginSettings, ...read } = await readSettings(where, takesPath, flags.settings);
   const { plugins, warnings } = await scanPlugins(where, pluginSettings, flags.plugin_dirs);
   const found = await scanAgents(where, plugins, flags.agents);

@@ -4,7 +4,6 @@ import { pluginVariables, withFolders } from '../core/expansion/values.ts';
 import { skillGuard } from '../core/permissions/judge.ts';
 import type { AgentDefinition } from './agents.ts';
 import type { Catalog, SkillEntry } from './catalog.ts';
-import { declares } from './caveats.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
 
@@ -12,7 +11,7 @@ import { SkillFault } from './parse/fault.ts';
 export type Preloading = { catalog: Catalog; project: string; guards: string[] };
 
 /** A plugin's agent means its own plugin's skill first. */
-export function findSkillFor({ persona }: AgentDefinition, name: string, catalog: Catalog): SkillEntry | undefined {
+function findSkillFor({ persona }: AgentDefinition, name: string, catalog: Catalog): SkillEntry | undefined {
   return catalog.find(persona.name.replace(/[^:]*$/, () => name)) ?? catalog.find(name);
 }
 
@@ -23,7 +22,7 @@ function preloaded(entry: SkillEntry | undefined, { project, guards }: Preloadin
   const { definition } = read;
   if (definition.flow) return { why: 'it is a flow, which waits for its yes' };
   if (!definition.modelInvocable) return { why: 'it has disable-model-invocation' };
-  if (declares(definition, 'hooks')) return { why: 'its hooks run only where it is invoked' };
+  if (entry.summary.hasHooks) return { why: 'its hooks run only where it is invoked' };
   const guard = skillGuard(entry.name, guards);
   if (guard !== undefined) return { why: `the rule ${guard} covers it` };
   const folder = dirname(entry.path);

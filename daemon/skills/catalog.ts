@@ -1,4 +1,5 @@
 import { messageOf } from '../../shared/errors.ts';
+import type { TurnOptions } from '../../shared/events/turn.ts';
 import { nearest } from '../../shared/nearest.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import type { SkillView } from '../../shared/protocol/views.ts';
@@ -53,10 +54,12 @@ export class Catalog {
   readonly #byName: Map<string, SkillEntry>;
   /** The plugins' skills, by their names less the plugin's. */
   readonly #byBareName = new Map<string, Set<SkillEntry>>();
+  readonly #pluginFolders: readonly string[];
   #bundled: SkillEntry[] | undefined;
   #listing: Listing | undefined;
 
-  constructor(installed: readonly SkillEntry[]) {
+  constructor(installed: readonly SkillEntry[], pluginFolders: readonly string[]) {
+    this.#pluginFolders = pluginFolders;
     this.installed = installed;
     this.secrets = installed.flatMap(({ summary }) => summary.secrets);
     this.#byName = indexByName(installed);
@@ -132,11 +135,11 @@ export class Catalog {
     });
   }
 
-  /** Whether a path is in some skill's folder, or in that of its plugin. */
+  /** Whether a path is in some skill's folder, or a trusted plugin's. */
   contains(realPath: string): boolean {
-    const holds = ({ folder, plugin }: SkillEntry): boolean =>
-      [folder, plugin?.root].some((place) => place && `${realPath}/`.startsWith(`${place}/`));
-    return this.installed.some(holds) || this.#bundledSkills().some(holds);
+    const holds = (folder: string | null): boolean => folder !== null && `${realPath}/`.startsWith(`${folder}/`);
+    const has = ({ folder }: SkillEntry): boolean => holds(folder);
+    return this.installed.some(has) || this.#pluginFolders.some(holds) || this.#bundledSkills().some(has);
   }
 
   /** Most turns need none of them. */
@@ -165,9 +168,11 @@ const catalogs = new Findings<Catalog>();
 /** The skills as they are on disk now. Where nothing has changed, that is the catalog of an earlier scan. */
 export function scanSkills(where: Whereabouts, plugins: readonly Plugin[] = []): Promise<Catalog> {
   const roots = [...rootsOf(where), ...pluginRoots(plugins)];
+  // An untrusted project's plugin could be a link to any folder.
+  const readable = plugins.filter(({ trusted }) => trusted).map(({ root }) => root);
   return catalogs.of(
-    [roots, where.trusted],
-    async (disk) => new Catalog(await inSlices(entriesIn(disk, roots, where.trusted))),
+    [roots, readable, where.trusted],
+    async (disk) => new Catalog(await inSlices(entriesIn(disk, roots, where.trusted)), readable),
   );
 }
 
@@ -176,12 +181,13 @@ export async function skillsFrom(
   home: string,
   cwd: string,
   env: Environment,
-  { pluginDirs = [], warnings = [] }: { pluginDirs?: string[] | undefined; warnings?: string[] } = {},
+  { plugin_dirs, settings }: Pick<TurnOptions, 'plugin_dirs' | 'settings'> = {},
+  warnings: string[] = [],
 ): Promise<Catalog> {
   const project = projectRoot(cwd);
   const where = { cwd, home, project, ...userFolders(env, cwd), trusted: isTrusted(home, project) };
-  const read = await readSettings(where, () => false).catch((error: unknown) => void warnings.push(messageOf(error)));
-  const found = await scanPlugins(where, read?.pluginSettings ?? { enabled: [], marketplaces: [] }, pluginDirs);
+  const read = await readSettings(where, () => false, settings).catch((error: unknown) => void warnings.push(messageOf(error)));
+  const found = await scanPlugins(where, read?.pluginSettings ?? { enabled: [], marketplaces: [] }, plugin_dirs);
   warnings.push(...found.warnings);
   return scanSkills(where, found.plugins);
 }

@@ -1,5 +1,5 @@
 import type { Stats } from 'node:fs';
-import { caveatsOf } from './caveats.ts';
+import { caveatsOf, declares } from './caveats.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
 import { isSame, type Stamp, stampOf } from './survey.ts';
@@ -10,6 +10,7 @@ export type Summary = {
   alias: string | null;
   modelInvocable: boolean;
   userInvocable: boolean;
+  hasHooks: boolean;
   /** What it has that keeps it out of a stack. */
   alone: '"context: fork"' | 'steps' | null;
   /** The variables that hold its secrets. */
@@ -32,7 +33,7 @@ let cachedCharacters = 0;
 function readSummary(path: string): Summary {
   const read = readSkill(path);
   if (read instanceof SkillFault) {
-    const closed = { modelInvocable: false, userInvocable: false, alone: null, secrets: [] };
+    const closed = { modelInvocable: false, userInvocable: false, hasHooks: false, alone: null, secrets: [] };
     return { description: '', alias: null, ...closed, broken: read.describe(path), caveats: [], cautions: [] };
   }
   const { description, name, modelInvocable, userInvocable, fork, flow } = read.definition;
@@ -42,6 +43,7 @@ function readSummary(path: string): Summary {
     alias: name?.normalize() ?? null,
     modelInvocable,
     userInvocable,
+    hasHooks: declares(read.definition, 'hooks'),
     alone: fork ? '"context: fork"' : flow?.steps ? 'steps' : null,
     secrets: flow?.secrets?.map(({ env }) => env) ?? [],
     broken: null,

@@ -5,6 +5,7 @@ import { Count, PermissionMode, Seq, Strings } from '../events/values.ts';
 import type {
   Diagnosis,
   Finding,
+  HookView,
   InboxEntry,
   JobView,
   Live,
@@ -107,7 +108,7 @@ export const PARAMS = {
   'state.clear': z.strictObject({ command, session, skill: text }),
   'state.fail': z.strictObject({ command, session, skill: text, reason: z.string() }),
   /** With `session`, the skills seen from its directory. */
-  skills: z.strictObject({ session: text }),
+  skills: z.strictObject({ session: text, plugin_dirs: z.optional(z.array(z.string())), settings: text }),
   'skills.check': z.strictObject({ path: text }),
   'skills.new': z.strictObject({ name: z.string() }),
   /** These three change nothing. Each gives a plan, which `skills.apply` carries out while the connection lasts. */
@@ -194,7 +195,7 @@ export type Results = {
   'skills.remove': SkillPlan;
   /** Copies of the edited folders that were replaced or removed. */
   'skills.apply': { kept: string[] };
-  trust: { project: string; trusted: boolean };
+  trust: { project: string; trusted: boolean; hooks: HookView[] };
   doctor: Diagnosis[];
   backup: { file: string };
 };

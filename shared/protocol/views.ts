@@ -123,6 +123,9 @@ export type SkillView = {
   problems: string[];
 };
 
+/** `runs` is its command, address or prompt. */
+export type HookView = { event: string; matcher: string; runs: string; source: string };
+
 export type InboxEntry = Pick<Question, 'id' | 'kind' | 'text'> & {
   session_id: string;
   run: string | null;

@@ -7,7 +7,7 @@ import { count } from '../../../shared/wording.ts';
 import type { Client } from '../../connection/client.ts';
 import { printLines } from '../../terminal/output.ts';
 import { listing, section } from '../../terminal/table.ts';
-import { nonEmpty } from '../arguments/values.ts';
+import { folder, nonEmpty, repeated } from '../arguments/values.ts';
 import { ask } from './ask.ts';
 import { examples, type JsonFlag, jsonOption, show } from './parts.ts';
 import { defineInstalling } from './skills-install.ts';
@@ -15,6 +15,7 @@ import { defineInstalling } from './skills-install.ts';
 export function defineSkills(command: Command, client: Client): void {
   command
     .description('list the skills seen from here; check, install or start one')
+    .option('--plugin-dir <dir>', "list this plugin's too; may be repeated", repeated(folder))
     .addOption(jsonOption())
     .addHelpText(
       'after',
@@ -39,11 +40,11 @@ export function defineSkills(command: Command, client: Client): void {
     });
   defineInstalling(command, client);
   // Set last, since subcommands inherit it.
-  command.allowExcessArguments().action(async (flags: JsonFlag) => {
+  command.allowExcessArguments().action(async (flags: JsonFlag & { pluginDir?: string[] }) => {
     const [word] = command.args;
     if (word !== undefined)
       throw refusal(`unknown command "skills ${word}". Use skills, or skills check, new, add, update or remove.`);
-    show(await ask(client, 'skills', {}), flags, renderSkills);
+    show(await ask(client, 'skills', { plugin_dirs: flags.pluginDir }), flags, renderSkills);
   });
 }
 
@@ -63,11 +64,12 @@ function renderFindings({ checked, findings }: Results['skills.check']): string[
 
 export function defineTrust(command: Command, client: Client): void {
   command
-    .description("let this project's settings and skills grant tools, and its MCP servers start")
+    .description("let this project's settings and skills grant tools, and its hooks and MCP servers run")
     .option('--revoke', 'take that back')
     .action(async ({ revoke }: { revoke?: true }) => {
-      const { project, trusted } = await ask(client, 'trust', { revoke });
-      printLines([`${project} is ${trusted ? 'now' : 'no longer'} trusted.`]);
+      const { project, trusted, hooks } = await ask(client, 'trust', { revoke });
+      const lines = hooks.map(({ event, matcher, runs, source }) => oneLine(`${event}${matcher && ` (${matcher})`}: ${runs} — ${source}`));
+      printLines([`${project} is ${trusted ? 'now' : 'no longer'} trusted.`, ...section('Hooks that may now run', lines)]);
     });
 }
 

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
-import { refusal } from '../../../shared/errors.ts';
+import { messageOf, refusal } from '../../../shared/errors.ts';
+import type { HookView } from '../../../shared/protocol/views.ts';
 import { type Caller, refuseFromTool } from '../../caller.ts';
 import { withUmask } from '../../files/conditions.ts';
 import { realPath } from '../../files/real-path.ts';
@@ -7,7 +8,8 @@ import { REMEMBERED, removeGrant } from '../../project/grants.ts';
 import { projectRoot, setTrust } from '../../project/root.ts';
 import { skillsFrom } from '../../skills/catalog.ts';
 import { findSession } from '../../store/lookup.ts';
-import { scanProject } from '../project-scan.ts';
+import { type ProjectScan, scanProject } from '../project-scan.ts';
+import { checkedOptions } from '../prompts/submission.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
@@ -22,14 +24,30 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
     return row && !row.imported ? row.cwd : caller.cwd;
   }
 
+  /** Broken settings stop every turn, and need not stop the trust too. */
+  async function hooksLetRun({ cwd, env, send }: Caller): Promise<HookView[]> {
+    const { hooksByTrust } = await import('./project-hooks.ts');
+    const scan = (trusted: boolean): Promise<ProjectScan> => scanProject(home, realPath(cwd), env, {}, trusted);
+    try {
+      return hooksByTrust(await scan(true), await scan(false));
+    } catch (error) {
+      await send({ kind: 'notice', text: `Its hooks cannot be listed: ${messageOf(error)}` });
+      return [];
+    }
+  }
+
   return {
     async history({ session }, caller) {
       const { promptHistory } = await import('./history.ts');
       return promptHistory(store, await directoryOf(session, caller));
     },
 
-    async skills({ session }, caller) {
-      return (await skillsFrom(home, await directoryOf(session, caller), caller.env)).views();
+    async skills({ session, ...flags }, caller) {
+      const cwd = await directoryOf(session, caller);
+      const warnings: string[] = [];
+      const catalog = await skillsFrom(home, cwd, caller.env, checkedOptions(flags, caller), warnings);
+      for (const text of warnings) await caller.send({ kind: 'notice', text });
+      return catalog.views();
     },
 
     async 'skills.check'({ path }, caller) {
@@ -49,7 +67,7 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
       refuseFromTool(caller, 'change what is trusted');
       const project = projectRoot(caller.cwd);
       setTrust(home, project, !revoke);
-      return { project, trusted: !revoke };
+      return { project, trusted: !revoke, hooks: revoke ? [] : await hooksLetRun(caller) };
     },
 
     async permissions({ revoke }, caller) {

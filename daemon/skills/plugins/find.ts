@@ -1,15 +1,15 @@
-// Finds the plugins of a turn: those of `--plugin-dir`, and those that settings enable, where Claude Code keeps them.
+// Finds the plugins of a turn: those of `--plugin-dir`, those that Annal has installed, and Claude Code's that settings enable.
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { messageOf, refusal } from '../../../shared/errors.ts';
-import { claudeFolder, type UserFolders } from '../../project/root.ts';
+import { claudeFolder, foldersDownFrom, type UserFolders } from '../../project/root.ts';
 import type { PluginSettings } from '../../project/settings.ts';
 import { DirectoryMarketplace } from '../../project/settings-file.ts';
 import { type Fields, isFields } from '../parse/yaml.ts';
-import { Findings, type SkillPath } from '../survey.ts';
+import { Findings, placeOf, type SkillPath } from '../survey.ts';
 import { jsonAt, type Located, type Plugin, pathBelow, type Reading, readPlugin } from './plugin.ts';
 
-type Where = UserFolders & { project: string; cwd: string };
+type Where = UserFolders & { project: string; cwd: string; trusted: boolean };
 type Plugins = { plugins: Plugin[]; warnings: string[] };
 
 const Install = z.object({ installPath: z.string(), projectPath: z.optional(z.string()) });
@@ -84,44 +84,63 @@ class Registry {
   }
 }
 
+/** Where `annal skills add` puts plugins: the project's folders, nearest first, and then the user's. */
+function shelvesOf({ cwd, project, userHome, trusted }: Where): { place: SkillPath; trusted: boolean }[] {
+  const folders = new Set([...foldersDownFrom(project, cwd).reverse(), userHome]);
+  return [...folders].flatMap((folder) => {
+    const place = placeOf(join(folder, '.agents/plugins'));
+    return place ? { place, trusted: trusted || folder === userHome } : [];
+  });
+}
+
+async function flagPlugin(path: string, reading: Reading): Promise<Plugin> {
+  const folder = reading.disk.follow(path);
+  if (!folder || !reading.disk.stats(folder)?.isDirectory())
+    throw refusal(`--plugin-dir needs a directory, and ${path} is none.`);
+  return readPlugin({ folder, marketplace: 'inline', trusted: true }, reading).catch((error: unknown) => {
+    throw refusal(`--plugin-dir ${path}: ${messageOf(error)}`);
+  });
+}
+
+/** One for each name. A `flagged` one replaces another in silence, since that is how a working copy is tried. */
+function firstOfEach(flagged: Plugin[], others: Plugin[], warnings: string[]): Plugin[] {
+  const byName = new Map<string, Plugin>();
+  for (const plugin of [...flagged, ...others.toSorted((a, b) => Number(b.trusted) - Number(a.trusted))]) {
+    const first = byName.get(plugin.name);
+    if (!first) byName.set(plugin.name, plugin);
+    else if (first.root !== plugin.root && flagged.includes(first) === flagged.includes(plugin))
+      warnings.push(`The plugin in ${plugin.root} is left out, since the one in ${first.root} has its name.`);
+  }
+  return [...byName.values()];
+}
+
 const findings = new Findings<Plugins>();
 
-/** The first of a name counts. A broken one of `dirs` is refused; any other is left out, with a warning. */
-export async function scanPlugins(
-  where: Where,
-  settings: PluginSettings,
-  dirs: readonly string[] = [],
-): Promise<Plugins> {
-  if (dirs.length + settings.enabled.length === 0) return { plugins: [], warnings: [] };
-  return findings.of([claudeFolder(where), where.project, where.cwd, settings, dirs], async (disk) => {
+/** A broken one of `dirs` is refused; any other is left out, with a warning. */
+export async function scanPlugins(where: Where, settings: PluginSettings, dirs: readonly string[] = []): Promise<Plugins> {
+  const shelves = shelvesOf(where);
+  if (dirs.length + shelves.length + settings.enabled.length === 0) return { plugins: [], warnings: [] };
+  return findings.of([claudeFolder(where), where.project, where.cwd, settings, dirs, shelves], async (disk) => {
     const warnings: string[] = [];
     const reading = { disk, warnings, dataFolder: join(claudeFolder(where), 'plugins/data') };
-    const found: Plugin[] = [];
-    for (const path of dirs) {
-      const folder = disk.follow(path);
-      if (!folder || !disk.stats(folder)?.isDirectory())
-        throw refusal(`--plugin-dir needs a directory, and ${path} is none.`);
-      const plugin = readPlugin({ folder, marketplace: 'inline', trusted: true }, reading);
-      found.push(
-        await plugin.catch((error: unknown) => Promise.reject(refusal(`--plugin-dir ${path}: ${messageOf(error)}`))),
-      );
-    }
-    const registry = new Registry(where, settings, reading);
-    for (const { id, trusted } of settings.enabled.toSorted((a, b) => Number(b.trusted) - Number(a.trusted))) {
+    const flagged: Plugin[] = [];
+    const others: Plugin[] = [];
+    const add = async (label: string, located: Located | Promise<Located>): Promise<void> => {
       try {
-        found.push(await readPlugin(await registry.locate(id, trusted), reading));
+        others.push(await readPlugin(await located, reading));
       } catch (error) {
-        warnings.push(`The plugin ${id} is left out: ${messageOf(error)}`);
+        warnings.push(`The plugin ${label} is left out: ${messageOf(error)}`);
+      }
+    };
+    for (const path of dirs) flagged.push(await flagPlugin(path, reading));
+    for (const { place, trusted } of shelves) {
+      for (const { name } of disk.children(place)) {
+        const found = name.startsWith('.') ? undefined : disk.reach(place, name);
+        if (found?.stats.isDirectory()) await add(name, { folder: found.place, marketplace: 'annal', trusted });
       }
     }
-    const plugins = found.filter((plugin, index) => {
-      const first = found.find(({ name }) => name === plugin.name);
-      // To try a working copy in place of the installed one is what the flag is for.
-      const isMeant = first && index >= dirs.length && found.indexOf(first) < dirs.length;
-      if (first?.root !== plugin.root && !isMeant)
-        warnings.push(`The plugin in ${plugin.root} is left out: the one in ${first?.root} has its name.`);
-      return first === plugin;
-    });
-    return { plugins, warnings };
+    const registry = new Registry(where, settings, reading);
+    for (const { id, trusted } of settings.enabled) await add(id, registry.locate(id, trusted));
+    return { plugins: firstOfEach(flagged, others, warnings), warnings };
   });
 }
