@@ -1,5 +1,5 @@
 // How long one call takes, as a whole process.
-import { Subject } from './subject.ts';
+import { Subject, using } from './subject.ts';
 import { type Measure, multiples, type Row, timed } from './timing.ts';
 
 type Case = { name: string; target?: number; measure(subject: Subject): Measure };
@@ -50,6 +50,45 @@ export function skills(peer: string | null, count: number, target?: number): Pro
   return compare(peer, install, [
     { name: `${count.toLocaleString('en')} skills installed`, target, measure: warm('-p', `/s${count} 1`) },
   ]);
+}
+
+/** Each plugin has five skills, three commands, two agents, a `bin` and a hook that the call does not meet. */
+function installPlugins({ world }: Subject, count: number): void {
+  const claude = `${world.home}/.claude`;
+  const installs = Array.from({ length: count }, (_, number) => {
+    const installPath = `${claude}/plugins/cache/shop/kit${number}/1.0.0`;
+    const write = (path: string, text: string): string => world.write(`${installPath}/${path}`, text);
+    const note = (name: string): string =>
+      `---\nname: ${name}\ndescription: Does the job ${name} of kit ${number}.\n---\nBody\n`;
+    for (const name of 'abcde') write(`skills/${name}/SKILL.md`, note(name));
+    for (const name of 'fgh') write(`commands/${name}.md`, note(name));
+    for (const name of 'ij') write(`agents/${name}.md`, note(name));
+    write('bin/tool', '');
+    write('.claude-plugin/plugin.json', JSON.stringify({ name: `kit${number}` }));
+    const guard = { matcher: 'Bash', hooks: [{ type: 'command', command: '${CLAUDE_PLUGIN_ROOT}/bin/tool' }] };
+    write('hooks/hooks.json', JSON.stringify({ hooks: { PreToolUse: [guard] } }));
+    return [`kit${number}@shop`, [{ scope: 'user', installPath }]] as const;
+  });
+  const enabledPlugins = Object.fromEntries(installs.map(([id]) => [id, true]));
+  world.write(`${claude}/settings.json`, JSON.stringify({ enabledPlugins }));
+  world.write(
+    `${claude}/plugins/installed_plugins.json`,
+    JSON.stringify({ version: 2, plugins: Object.fromEntries(installs) }),
+  );
+}
+
+export function plugins(count: number, target: number): Promise<Row[]> {
+  return using(Subject.open(), (bare) =>
+    using(Subject.open(), async (subject) => {
+      installPlugins(subject, count);
+      await subject.run(['-p', `/kit${count - 1}:a`]);
+      const [value = Number.NaN, without = Number.NaN] = await multiples([subject, bare].map(warm('-p', 'hi')), 41);
+      return [
+        { name: `Warm one-shot, with ${count} plugins installed`, unit: 'x', value, target },
+        { name: 'With none, beside that', unit: 'x', value: without },
+      ];
+    }),
+  );
 }
 
 /** `cold` is how much longer than a cold call of a new session it may take. */

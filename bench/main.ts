@@ -2,7 +2,7 @@
 
 import { cpus } from 'node:os';
 import { largeLog, manySessions } from './audit.ts';
-import { oneShot, resume, runStep, skills, toolStep } from './calls.ts';
+import { oneShot, plugins, resume, runStep, skills, toolStep } from './calls.ts';
 import { editMemory } from './edit.ts';
 import { heavyJobs } from './heavy.ts';
 import { atOnce, idle, longMessages, longSession } from './memory.ts';
@@ -15,6 +15,7 @@ const CASES: Record<string, () => Promise<Row[]>> = {
   'one-shot': () => oneShot(peer),
   skills: () => skills(peer, 1000, 3.3),
   'skills-x10': () => skills(peer, 10_000, 5),
+  plugins: () => plugins(10, 2.6),
   resume: () => resume(peer, 1000, { warm: 3.3 }),
   'resume-x10': () => resume(peer, 10_000, { warm: 4, cold: 1.5 }),
   'tool-step': () => toolStep(peer, 50, 0.2),

@@ -240,7 +240,10 @@ export class Chat implements Component {
 
   /** The list is a convenience: without it, a skill can still be typed. */
   #readSkills(): Promise<SkillView[]> {
-    this.#skills = this.#setting.client.request('skills', { session: this.sender.session?.id }).catch(() => []);
+    const { plugin_dirs, settings } = this.#setting.options;
+    this.#skills = this.#setting.client
+      .request('skills', { session: this.sender.session?.id, plugin_dirs, settings })
+      .catch(() => []);
     return this.#skills;
   }
 }

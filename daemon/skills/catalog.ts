@@ -186,7 +186,9 @@ export async function skillsFrom(
 ): Promise<Catalog> {
   const project = projectRoot(cwd);
   const where = { cwd, home, project, ...userFolders(env, cwd), trusted: isTrusted(home, project) };
-  const read = await readSettings(where, () => false, settings).catch((error: unknown) => void warnings.push(messageOf(error)));
+  const read = await readSettings(where, () => false, settings).catch(
+    (error: unknown) => void warnings.push(messageOf(error)),
+  );
   const found = await scanPlugins(where, read?.pluginSettings ?? { enabled: [], marketplaces: [] }, plugin_dirs);
   warnings.push(...found.warnings);
   return scanSkills(where, found.plugins);

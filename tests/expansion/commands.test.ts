@@ -6,8 +6,8 @@ import { bindingsWith, expanded, inlineCommands, skillWith } from './skill.ts';
 const commandsOf = (body: string, typed = ''): string[] =>
   inlineCommands(skillWith(body), bindingsWith(typed)).map(({ command }) => command);
 
-function run(script: string, typed: string, projectDir = '/project'): string {
-  const skill = skillWith(`\`\`\`!\n${script}\n\`\`\``);
+function run(script: string, typed: string, projectDir = '/project', more = {}): string {
+  const skill = skillWith(`\`\`\`!\n${script}\n\`\`\``, more);
   const [bound] = inlineCommands(skill, bindingsWith(typed, { projectDir }));
   const env = { PATH: process.env.PATH, ...bound?.env };
   return spawnSync('bash', ['-c', bound?.command ?? ''], { env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'pipe'] })
@@ -34,6 +34,26 @@ test.each(PLACES)('an argument and a folder reach %j as data', (place) => {
     if (!place.includes('<<END')) expect(run(place.replace('@', '${CLAUDE_PROJECT_DIR}'), '', text)).toBe(text);
   });
   fc.assert(property, { seed: 4, numRuns: 6 });
+});
+
+const PLUGIN = { plugin: { root: '/my kit', data: '/data' } };
+
+test.each([
+  ['printf "<%s>" $ARGUMENTS', '<a><echo b><$(echo><c)><*>'],
+  ['printf "<%s>" "$ARGUMENTS"', '<a "echo b" $(echo c) *>'],
+  ['printf "<%s>" --of=$ARGUMENTS', '<--of=a "echo b" $(echo c) *>'],
+  ['x=$ARGUMENTS; printf %s "$x"', 'a "echo b" $(echo c) *'],
+  ['cat <<< $ARGUMENTS', 'a "echo b" $(echo c) *\n'],
+  ['[[ -n $ARGUMENTS ]] && printf "<%s>" ${CLAUDE_PLUGIN_ROOT}/x "$CLAUDE_PLUGIN_DATA"', '</my kit/x></data>'],
+])("in a plugin's %s, arguments are words of data where the shell takes several", (script, output) => {
+  expect(run(script, 'a "echo b" $(echo c) *', '/project', PLUGIN)).toBe(output);
+});
+
+test("a plugin's folders are plain text in any other skill, and its words are bounded", () => {
+  const body = '${CLAUDE_PLUGIN_ROOT} \\${CLAUDE_PLUGIN_DATA}';
+  expect(expanded(skillWith(body), bindingsWith(''), [])).toBe(body);
+  expect(expanded(skillWith(body, PLUGIN), bindingsWith(''), [])).toBe('/my kit ${CLAUDE_PLUGIN_DATA}');
+  expect(() => run('echo $ARGUMENTS', 'a '.repeat(1001), '/project', PLUGIN)).toThrow('over 1000 words');
 });
 
 test('arithmetic takes only whole numbers', () => {

@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { type ProjectScan, type ScanFlags, scanProject } from '../../daemon/server/project-scan.ts';
 import { type Catalog, type SkillEntry, scanSkills } from '../../daemon/skills/catalog.ts';
 
 /** A temporary git project, with a user's home beside it at `../home`. */
@@ -31,6 +32,12 @@ export class Shelf {
   scan({ cwd = '.', trusted = true } = {}): Promise<Catalog> {
     const userHome = join(this.project, '../home');
     return scanSkills({ cwd: join(this.project, cwd), userHome, home: join(userHome, '.annal'), trusted });
+  }
+
+  /** All that a turn would read. */
+  survey(flags: ScanFlags = {}, trusted = true): Promise<ProjectScan> {
+    const HOME = join(this.project, '../home');
+    return scanProject(join(HOME, '.annal'), this.project, { HOME }, flags, trusted);
   }
 
   async entry(name: string, trusted = true): Promise<SkillEntry> {

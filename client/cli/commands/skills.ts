@@ -68,8 +68,13 @@ export function defineTrust(command: Command, client: Client): void {
     .option('--revoke', 'take that back')
     .action(async ({ revoke }: { revoke?: true }) => {
       const { project, trusted, hooks } = await ask(client, 'trust', { revoke });
-      const lines = hooks.map(({ event, matcher, runs, source }) => oneLine(`${event}${matcher && ` (${matcher})`}: ${runs} — ${source}`));
-      printLines([`${project} is ${trusted ? 'now' : 'no longer'} trusted.`, ...section('Hooks that may now run', lines)]);
+      const lines = hooks.map(({ event, matcher, runs, source }) =>
+        oneLine(`${event}${matcher && ` (${matcher})`}: ${runs} — ${source}`),
+      );
+      printLines([
+        `${project} is ${trusted ? 'now' : 'no longer'} trusted.`,
+        ...section('Hooks that may now run', lines),
+      ]);
     });
 }
 

@@ -72,7 +72,7 @@ function declarationOf({ name, flow }: Skill): Decision[] {
 /** Rewrites a log's inputs as if the skills had been what they are now. */
 export class CurrentSkills {
   readonly #cwd: string;
-  readonly #scan: () => Promise<Catalog>;
+  readonly #scan: (pluginDirs?: string[]) => Promise<Catalog>;
   #catalog: Catalog | undefined;
   readonly #masker: Masker;
   /** By the path that was recorded. */
@@ -83,7 +83,7 @@ export class CurrentSkills {
   /** An imported session has no directory on this machine until it is resumed. */
   constructor(home: string, session: SessionRow, { cwd, env }: Caller) {
     this.#cwd = !session.imported && existsSync(session.cwd) ? session.cwd : cwd;
-    this.#scan = () => skillsFrom(home, this.#cwd, env);
+    this.#scan = (plugin_dirs) => skillsFrom(home, this.#cwd, env, { plugin_dirs });
     this.#masker = maskerFor(env);
   }
 
@@ -91,7 +91,9 @@ export class CurrentSkills {
   async load({ seq, data }: Event<'skill.loaded'>): Promise<Difference | null> {
     if (this.#today.has(data.path)) return null;
     this.#catalog ??= await this.#scan();
-    const entry = this.#catalog.find(data.name);
+    // A plugin that was given by a flag is where it was then.
+    const flagged = data.plugin && existsSync(data.plugin.root) ? [data.plugin.root] : null;
+    const entry = this.#catalog.find(data.name) ?? (flagged && (await this.#scan(flagged)).find(data.name));
     if (!entry)
       return { seq, diff: `--- ${data.path}\n+++ /dev/null\nNo skill ${data.name} is found from ${this.#cwd}.\n` };
     const today = this.#masker.json((await loadSkill(entry)).skill);

@@ -117,7 +117,11 @@ function firstOfEach(flagged: Plugin[], others: Plugin[], warnings: string[]): P
 const findings = new Findings<Plugins>();
 
 /** A broken one of `dirs` is refused; any other is left out, with a warning. */
-export async function scanPlugins(where: Where, settings: PluginSettings, dirs: readonly string[] = []): Promise<Plugins> {
+export async function scanPlugins(
+  where: Where,
+  settings: PluginSettings,
+  dirs: readonly string[] = [],
+): Promise<Plugins> {
   const shelves = shelvesOf(where);
   if (dirs.length + shelves.length + settings.enabled.length === 0) return { plugins: [], warnings: [] };
   return findings.of([claudeFolder(where), where.project, where.cwd, settings, dirs, shelves], async (disk) => {

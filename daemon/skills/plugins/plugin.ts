@@ -90,7 +90,7 @@ export async function readPlugin(located: Located, reading: Reading): Promise<Pl
         : warn(`names ${path} in "${part}", which is not in its folder`);
     });
     // Several plugins of a marketplace may share one folder, and each list its own part of it.
-    return [...new Set(named.length > 0 && (!manifest || manifest.strict === false) ? named : [DEFAULTS[part], ...named])];
+    return [...new Set(named.length > 0 && !manifest ? named : [DEFAULTS[part], ...named])];
   }
   function placesOf(part: Part): SkillPath[] {
     if (given(part).some((path) => typeof path !== 'string')) warn(`has "${part}" that are no paths, and are left out`);
@@ -127,7 +127,9 @@ export async function readPlugin(located: Located, reading: Reading): Promise<Pl
   const texts = { skills: isOneSkill ? [folder] : skills, commands: placesOf('commands'), agents: placesOf('agents') };
   const runs = hooks.length + servers.length + bins.length > 0;
   if (runs && !trusted)
-    warn('comes with this project, which is not trusted, so its hooks, servers and programs do not run. Run `annal trust`');
+    warn(
+      'comes with this project, which is not trusted, so its hooks, servers and programs do not run. Run `annal trust`',
+    );
   const programs = trusted
     ? { hooks, servers: Object.fromEntries(servers), bins }
     : { hooks: [], servers: {}, bins: [] };
