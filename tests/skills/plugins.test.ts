@@ -87,7 +87,7 @@ test('installed plugins load where they are enabled, and an untrusted project st
   const untrusted = await shelf.survey({}, false);
   expect(names(untrusted)).toEqual(['mine:greet', 'ours:greet']);
   expect(untrusted.hooks.map(({ root }) => root)).toEqual([plugins['mine@s'][1].installPath]);
-  expect(untrusted.warnings.join('\n')).toMatch(/off mine@s.*trust.*\n.*gone@s.*not installed.*\n.*ours.*annal trust/);
+  expect(untrusted.warnings.join('\n')).toMatch(/off mine@s.*trust.*\n.*ours.*annal trust.*\n.*gone@s.*not installed/);
   const trusted = await shelf.survey();
   expect([names(trusted), trusted.hooks.length]).toEqual([['ours:greet'], 1]);
 });
@@ -122,6 +122,8 @@ test('a plugin with a broken file is refused by flag, and otherwise left out', a
   const shelf = new Shelf();
   const installPath = addPlugin(shelf, '../kit', { 'hooks/hooks.json': '{"hooks":' });
   await expect(shelf.survey({ plugin_dirs: [installPath] })).rejects.toThrow('hooks.json:1: not valid JSON');
+  const served = await shelf.survey({ plugin_dirs: [addPlugin(shelf, '../other', { '.mcp.json': '{' })] });
+  expect([served.hooks.length, served.warnings]).toEqual([1, [expect.stringContaining('.mcp.json:1')]]);
   install(shelf, { 'kit@s': [{ installPath }] }, { [CLAUDE]: { 'kit@s': true } });
   const scan = await shelf.survey();
   expect([names(scan), scan.warnings]).toEqual([[], [expect.stringMatching(/kit@s is left out: .*hooks.json:1/)]]);

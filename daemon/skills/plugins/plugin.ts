@@ -1,7 +1,7 @@
 // What one plugin's folder holds.
 import { mkdirSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
-import { refusal } from '../../../shared/errors.ts';
+import { messageOf, refusal } from '../../../shared/errors.ts';
 import type { Hook } from '../../../shared/events/hook.ts';
 import { JsonObject } from '../../../shared/events/values.ts';
 import { nestsDeeper } from '../../../shared/json.ts';
@@ -65,7 +65,7 @@ export function makeDataFolder(plugin: Pick<Plugin, 'data'> | undefined, text: s
   if (plugin && text.includes('CLAUDE_PLUGIN_DATA')) mkdirSync(plugin.data, { recursive: true });
 }
 
-/** It throws where a file of the plugin is broken, since without that it might run without its guard. */
+/** It throws where its manifest or a hooks file is broken, since it might then run without its guard. */
 export async function readPlugin(located: Located, reading: Reading): Promise<Plugin> {
   const { folder, listed, trusted } = located;
   const { disk, warnings } = reading;
@@ -111,7 +111,10 @@ export async function readPlugin(located: Located, reading: Reading): Promise<Pl
     warnings.push(...read.problems.map((problem) => `${source}: ${problem}.`));
     return read.hooks;
   });
-  const servers = (await configsOf('mcpServers')).flatMap(({ source, json }) => {
+  const configs = await configsOf('mcpServers').catch((error: unknown) =>
+    warn(`starts no server: ${messageOf(error).replace(/\.$/, '')}`),
+  );
+  const servers = configs.flatMap(({ source, json }) => {
     const entries = Object.entries(JsonObject.safeParse(json).data ?? warn(`has no MCP configuration in ${source}`));
     return entries.map(([server, entry]) => [`plugin:${name}:${server}`, entry] as const);
   });
