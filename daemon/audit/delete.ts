@@ -1,10 +1,10 @@
 import { rm } from 'node:fs/promises';
 import type { Results } from '../../shared/protocol/methods.ts';
 import type { Caller } from '../caller.ts';
-import { asideFolder, workFolder } from '../files/home-folders.ts';
+import { asideFolder, envFolder, workFolder } from '../files/home-folders.ts';
 import { type EventStore, readEvents, type SessionRow } from '../store/event-store.ts';
-import { familyOf } from '../store/lookup.ts';
-import type { Host } from './host.ts';
+import { familyOf, refuseSubagent, subagentsOf } from '../store/lookup.ts';
+import { type Host, holdAll } from './host.ts';
 
 /**
  * The last step of taking text off the disk: drops every blob that no session needs, and clears the database's free
@@ -35,16 +35,32 @@ async function forksOf(store: EventStore, session: SessionRow): Promise<string[]
   return forks;
 }
 
-/** Outputs stay: they are the user's results, and not part of the record. */
-export function deleteSession(host: Host, session: SessionRow, caller: Caller): Promise<Results['delete']> {
+/** The subagents that no fork names. */
+async function ownSubagents(store: EventStore, session: SessionRow): Promise<SessionRow[]> {
+  const own = new Map([[session.id, session]]);
+  for (const row of await subagentsOf(store, [session]))
+    if ((await store.sessions({ naming: row.id })).every(({ id }) => own.has(id))) own.set(row.id, row);
+  return [...own.values()].slice(1);
+}
+
+/** Removes a session's log and folders, with its subagents'. Outputs stay: they are the user's results, and not part of the record. */
+export function removeTree(host: Host, session: SessionRow): Promise<void> {
   const { store, home } = host;
-  return host.sessions.exclusive(session.id, async (epoch) => {
-    const forks = await forksOf(store, session);
-    // Files go first: once the log is gone, no command could name the session to try again.
-    for (const folder of [workFolder, asideFolder])
-      await rm(folder(home, session.id), { recursive: true, force: true });
-    await store.delete(session.id, epoch);
-    await discard(host, session.id, caller);
-    return { session_id: session.id, forks };
-  });
+  return host.sessions.exclusive(session.id, async (epoch) =>
+    holdAll(host, await ownSubagents(store, session), async (subagents) => {
+      // Files go first: once the log is gone, no command could name the session to try again.
+      for (const { id } of [session, ...subagents])
+        for (const folder of [workFolder, asideFolder, envFolder])
+          await rm(folder(home, id), { recursive: true, force: true });
+      await store.delete(session.id, epoch, subagents);
+    }),
+  );
+}
+
+export async function deleteSession(host: Host, session: SessionRow, caller: Caller): Promise<Results['delete']> {
+  await refuseSubagent(host.store, session, 'be deleted');
+  const forks = await forksOf(host.store, session);
+  await removeTree(host, session);
+  await discard(host, session.id, caller);
+  return { session_id: session.id, forks };
 }

@@ -1,5 +1,5 @@
 import type { BlobCache } from '../files/blob-cache.ts';
-import type { EventStore } from '../store/event-store.ts';
+import type { EventStore, Held } from '../store/event-store.ts';
 
 /** What the commands that change the log need of the daemon that runs them. */
 export type Host = {
@@ -13,3 +13,15 @@ export type Host = {
     recover(id: string): Promise<void>;
   };
 };
+
+/** Takes every session before touching any, so that one which is busy leaves all as they were. */
+export function holdAll<S extends { id: string }, T>(
+  host: Host,
+  sessions: readonly S[],
+  work: (held: (S & Held)[]) => Promise<T>,
+  held: (S & Held)[] = [],
+): Promise<T> {
+  const next = sessions[held.length];
+  if (!next) return work(held);
+  return host.sessions.exclusive(next.id, (epoch) => holdAll(host, sessions, work, [...held, { ...next, epoch }]));
+}

@@ -8,6 +8,9 @@ export const workFolder = (home: string, session: string): string => join(home, 
 /** Holds a numbered folder for each time that start over emptied the work folder. */
 export const asideFolder = (home: string, session: string): string => `${workFolder(home, session)}.aside`;
 
+/** Holds the variables that hooks leave for later commands. */
+export const envFolder = (home: string, session: string): string => `${workFolder(home, session)}.env`;
+
 /** Holds a folder for each invocation. */
 export const outputsFolder = (home: string, session: string): string => join(home, 'outputs', session);
 

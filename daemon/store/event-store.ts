@@ -76,6 +76,11 @@ export type Signal = z.infer<typeof Signal>;
 /** The writer's lease has lapsed, or the log has moved past `expectedSeq`. Nothing was written. */
 export class FencedError extends Error {}
 
+export type Held = { id: string; epoch: number };
+
+/** Verified events that follow `expectedSeq`. */
+export type Addition = Held & { expectedSeq: number; pages: AsyncIterable<StoredEvent[]> };
+
 /** The events themselves. Each write also updates the projections, in the same transaction. */
 export interface Log {
   /**
@@ -85,10 +90,11 @@ export interface Log {
   append(session: string, expectedSeq: number, epoch: number, events: readonly StoredEvent[]): Promise<void>;
   /** Creates `child` from the first `upTo` events of `parent`, and then `events`. */
   fork(parent: string, upTo: number, child: string, epoch: number, events: readonly StoredEvent[]): Promise<void>;
-  /** Adds verified events after `expectedSeq`, all or none, and marks the session as imported. */
-  import(session: string, expectedSeq: number, epoch: number, pages: AsyncIterable<StoredEvent[]>): Promise<void>;
+  /** Adds to a session and then its subagents, all or none, and marks each that grows as imported. */
+  import(root: Addition, subagents?: readonly Addition[]): Promise<void>;
   scrub(session: string, epoch: number, batch: ScrubBatch): Promise<void>;
-  delete(session: string, epoch: number): Promise<void>;
+  /** With it go those of its `subagents` that no other log names. Each is listed after the one above it. */
+  delete(session: string, epoch: number, subagents?: readonly Held[]): Promise<void>;
   /** The next page of events after `after`, bounded in count and in bytes. Empty only at the end of the log. */
   read(session: string, after: number, types?: readonly string[]): Promise<StoredEvent[]>;
   /** Every session that has events, whatever the projections say. */

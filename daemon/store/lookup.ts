@@ -38,8 +38,8 @@ export async function subagentsOf(store: EventStore, sessions: readonly SessionR
 
 /** `action` is what cannot be done to a subagent, as in "be forked". */
 export async function refuseSubagent(store: EventStore, session: SessionRow, action: string): Promise<void> {
-  if (session.owner === null) return;
   const { id } = await rootOf(store, session);
+  if (id === session.id) return;
   throw refusal(`session ${session.id} is a subagent, and cannot ${action} by itself. Name its root, ${id}.`);
 }
 

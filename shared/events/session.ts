@@ -126,5 +126,13 @@ export const sessionEvents = {
   'setup.changed': entry('input', z.partial(Setup), { version: 2, upcast: setupFromVersion1, streamed: false }),
   'notice.given': entry('decision', z.object({ text: z.string() })),
   /** Vouches for scrubbed payloads: `digest` covers an event's new salt and payload. */
-  'content.redacted': entry('input', z.object({ ...person, events: z.array(z.object({ seq: Seq, digest: Sha256 })) })),
+  'content.redacted': entry(
+    'input',
+    z.object({
+      ...person,
+      events: z.array(z.object({ seq: Seq, digest: Sha256 })),
+      /** The heads of its subagents that were scrubbed. */
+      agents: z.optional(z.array(z.object({ agent: SessionId, seq: Seq, head: Sha256 }))),
+    }),
+  ),
 };

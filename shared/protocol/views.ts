@@ -184,12 +184,15 @@ export type Verification = {
   faults: { seq: number | null; message: string }[];
   /** The `seq` of each event whose payload was scrubbed. */
   redacted: number[];
+  /** Those below it, at any depth. Their faults are among its own. */
+  subagents?: Verification[];
 };
 
 export type ReplayReport = {
   turns: number;
   not_rechecked: number;
-  difference: { seq: number; diff: string } | null;
+  /** `subagent` is given where `seq` is in its log. */
+  difference: { seq: number; diff: string; subagent?: string } | null;
 };
 
 /** `root` is given where the session is a subagent. */

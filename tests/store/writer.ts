@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type EventStore, readEvents } from '../../daemon/store/event-store.ts';
+import { type Addition, type EventStore, readEvents } from '../../daemon/store/event-store.ts';
 import { NO_PREVIOUS, newSalt, type StoredEvent, sealEvent } from '../../daemon/store/stored-event.ts';
 import type { Fact } from '../../shared/events/index.ts';
 import { created, forked, redacted } from './facts.ts';
@@ -56,9 +56,13 @@ export class Writer {
     return this;
   }
 
+  adding(pages: Addition['pages'], expectedSeq = this.events.length): Addition {
+    return { id: this.id, epoch: this.epoch, expectedSeq, pages };
+  }
+
   async import(...facts: Fact[]): Promise<this> {
     const events = this.seal(facts);
-    await this.store.import(this.id, this.events.length, this.epoch, inPages(events.slice(0, 1), events.slice(1)));
+    await this.store.import(this.adding(inPages(events.slice(0, 1), events.slice(1))));
     this.events.push(...events);
     return this;
   }

@@ -41,11 +41,22 @@ export function defineVerify(command: Command, client: Client): void {
     });
 }
 
-function verdictLines({ session_id, ok, count: events, head, faults, redacted }: Verification): string[] {
+function verdictLines({
+  session_id,
+  ok,
+  count: events,
+  head,
+  faults,
+  redacted,
+  subagents = [],
+}: Verification): string[] {
   return [
     `${session_id}  ${ok ? 'ok' : 'FAULT'}  ${count(events, 'event')}${head === null ? '' : `  head ${head}`}`,
     ...faults.map(({ seq, message }) => `  ${seq === null ? '' : `seq ${seq}: `}${message}`),
     ...(redacted.length > 0 ? [`  redacted: seq ${redacted.join(', ')}`] : []),
+    ...subagents
+      .flatMap((one) => verdictLines({ ...one, faults: [] }))
+      .map((line) => `  ${line.replace(/^\b/, 'subagent ')}`),
   ];
 }
 
@@ -63,7 +74,9 @@ export function defineReplay(command: Command, client: Client): void {
       if (difference) {
         process.exitCode = 1;
         printLines(['', difference.diff.trimEnd()]);
-        throw failure(`the replay differs from the log at seq ${difference.seq}.`);
+        throw failure(
+          `the replay differs from the log at seq ${difference.seq}${difference.subagent ? ` of subagent ${difference.subagent}` : ''}.`,
+        );
       }
       const skipped = not_rechecked > 0 ? ` ${count(not_rechecked, 'turn')} could not be rechecked.` : '';
       printNote(`Replayed ${count(turns, 'turn')}, with no difference.${skipped}`);

@@ -11,7 +11,7 @@ import { examples, requireYes, sessionArgument } from './parts.ts';
 
 export function defineRedact(command: Command, client: Client): void {
   command
-    .description('scrub the text on stdin from a session, its parents and its forks')
+    .description('scrub the text on stdin from a session, its parents, its forks and their subagents')
     .addArgument(sessionArgument())
     .addHelpText('after', examples('annal redact research < secret.txt'))
     .action((session: string) => redact(client, session));
@@ -39,7 +39,7 @@ async function redact(client: Client, session: string): Promise<void> {
 
 export function defineDelete(command: Command, client: Client): void {
   command
-    .description('remove a session for good; its outputs and forks stay')
+    .description('remove a session and its subagents for good; its outputs and forks stay')
     .addArgument(sessionArgument())
     .option('-y, --yes', 'do not ask')
     .action(async (typed: string, { yes }: { yes?: true }) => {

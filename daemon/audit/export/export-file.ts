@@ -22,7 +22,7 @@ export class LineFault extends AnnalError {
 
 const megabytes = (bytes: number): string => `${bytes / 1024 / 1024} MB`;
 
-/** One reading of an export, whose parts are asked for in their order: header, events, blobs, close. */
+/** One reading of an export, whose parts are asked for in their order: header, events, subagents, blobs, close. */
 export class ExportPass {
   readonly #file: string;
   readonly #lines: AsyncIterator<NumberedLine, undefined>;
@@ -30,7 +30,9 @@ export class ExportPass {
   #number = 0;
   #text = '';
   #ahead: Line | null = null;
+  #session = '';
   #count = 0;
+  #subagentEvents = 0;
   #head = '';
 
   constructor(file: string, lines: AsyncIterator<NumberedLine, undefined>) {
@@ -50,33 +52,44 @@ export class ExportPass {
   async header(): Promise<Header> {
     const value = parseJson(await this.#nextText('the file is empty'));
     const signature = Signature.safeParse(value).data;
-    if (!signature) throw this.#fault('this is not an Annal export. Only the jsonl format can be read back');
+    if (!signature) throw this.fault('this is not an Annal export. Only the jsonl format can be read back');
     if (signature.version > FORMAT_VERSION) {
-      throw this.#fault(`it has format version ${signature.version}, from a newer Annal. Upgrade to read it`);
+      throw this.fault(`it has format version ${signature.version}, from a newer Annal. Upgrade to read it`);
     }
-    return this.#parse(Header, value);
+    const header = this.#parse(Header, value);
+    this.#session = header.session;
+    return header;
   }
 
-  async *events(): AsyncGenerator<{ line: number; event: StoredEvent }> {
+  /** Those of the file's own session, or else of a subagent. */
+  async *events(session: string): AsyncGenerator<{ line: number; event: StoredEvent }> {
+    const isOwn = session === this.#session;
     let line = await this.#next();
-    for (; line.kind === 'event'; line = await this.#next()) {
-      const { kind: _kind, ...event } = line;
+    for (; line.kind === 'event' || line.kind === 'subagent'; line = await this.#next()) {
+      if (line.kind === 'event' ? !isOwn : isOwn || line.session !== session) break;
       this.#eventsHash.update(this.#text);
-      this.#count++;
-      this.#head = event.hash;
-      yield { line: this.#number, event };
+      if (isOwn) [this.#count, this.#head] = [this.#count + 1, line.hash];
+      else this.#subagentEvents++;
+      yield { line: this.#number, event: line };
     }
     this.#ahead = line;
+  }
+
+  /** The subagent whose events come next, if any do. */
+  async nextSubagent(): Promise<string | null> {
+    this.#ahead = await this.#next();
+    if (this.#ahead.kind === 'event') throw this.fault("an event of the session follows a subagent's");
+    return this.#ahead.kind === 'subagent' ? this.#ahead.session : null;
   }
 
   async *blob(sha256: string): AsyncGenerator<Buffer> {
     for (let size = 0, last = false; !last; ) {
       const line = await this.#next();
-      if (line.kind !== 'blob' || line.sha256 !== sha256) throw this.#fault(`a piece of blob ${sha256} is missing`);
+      if (line.kind !== 'blob' || line.sha256 !== sha256) throw this.fault(`a piece of blob ${sha256} is missing`);
       const piece = Buffer.from(line.base64, 'base64');
-      if (piece.toString('base64') !== line.base64) throw this.#fault('"base64" is not valid');
+      if (piece.toString('base64') !== line.base64) throw this.fault('"base64" is not valid');
       size += piece.length;
-      if (size > BLOB_BYTES) throw this.#fault(`the blob is larger than the limit of ${megabytes(BLOB_BYTES)}`);
+      if (size > BLOB_BYTES) throw this.fault(`the blob is larger than the limit of ${megabytes(BLOB_BYTES)}`);
       last = line.last;
       yield piece;
     }
@@ -84,12 +97,17 @@ export class ExportPass {
 
   async close(): Promise<void> {
     const line = await this.#next();
-    if (line.kind === 'blob') throw this.#fault(`no event names blob ${line.sha256}, or its pieces are out of order`);
-    if (line.kind === 'event') throw this.#fault('an event follows the blobs');
+    if (line.kind === 'blob') throw this.fault(`no event names blob ${line.sha256}, or its pieces are out of order`);
+    if (line.kind !== 'end') throw this.fault('an event follows the blobs');
     if (line.count !== this.#count) {
-      throw this.#fault(`the closing line counts ${line.count} events, but the file has ${this.#count}`);
+      throw this.fault(`the closing line counts ${line.count} events, but the file has ${this.#count}`);
     }
-    if (line.head !== this.#head) throw this.#fault("the closing line's head is not the hash of the last event");
+    const { subagent_events: counted = 0 } = line;
+    if (counted !== this.#subagentEvents)
+      throw this.fault(
+        `the closing line counts ${counted} events of subagents, but the file has ${this.#subagentEvents}`,
+      );
+    if (line.head !== this.#head) throw this.fault("the closing line's head is not the hash of the last event");
     const { value: extra } = await this.#lines.next();
     if (extra) throw new LineFault(this.#file, extra.number, 'there is more after the closing line');
   }
@@ -99,15 +117,15 @@ export class ExportPass {
     this.#ahead = null;
     if (ahead) return ahead;
     const value = parseJson(await this.#nextText('the closing line is missing: the file was cut short'));
-    if (value === undefined) throw this.#fault('it is not JSON: the file was cut short or edited');
+    if (value === undefined) throw this.fault('it is not JSON: the file was cut short or edited');
     return this.#parse(Line, value);
   }
 
   async #nextText(causeAtEnd: string): Promise<string> {
     const { value } = await this.#lines.next();
     this.#number = value?.number ?? this.#number + 1;
-    if (!value) throw this.#fault(causeAtEnd);
-    if (value.text === null) throw this.#fault(`it is longer than the limit of ${megabytes(LINE_LENGTH)}`);
+    if (!value) throw this.fault(causeAtEnd);
+    if (value.text === null) throw this.fault(`it is longer than the limit of ${megabytes(LINE_LENGTH)}`);
     this.#text = value.text;
     return value.text;
   }
@@ -116,10 +134,10 @@ export class ExportPass {
     const parsed = schema.safeParse(value);
     if (parsed.success) return parsed.data;
     const field = parsed.error.issues[0]?.path[0];
-    throw this.#fault(field ? `"${String(field)}" is missing or not valid` : 'it is no line of an export');
+    throw this.fault(field ? `"${String(field)}" is missing or not valid` : 'it is no line of an export');
   }
 
-  #fault(cause: string): LineFault {
+  fault(cause: string): LineFault {
     return new LineFault(this.#file, this.#number, cause);
   }
 }

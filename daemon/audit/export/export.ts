@@ -3,20 +3,23 @@ import { failure } from '../../../shared/errors.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
+import { subagentsOf } from '../../store/lookup.ts';
 import { NO_PREVIOUS, type StoredEvent } from '../../store/stored-event.ts';
 import { markdownOf } from '../report/markdown.ts';
 import { pageOf } from '../report/page/page.ts';
 import { reportOn } from '../report/report.ts';
 import { Progress, sendText } from '../sending.ts';
+import { eventsIn, subagentsAt } from '../tree.ts';
 import { collectBlobs } from '../verify/stored-log.ts';
 import { FORMAT, FORMAT_VERSION, type Header, type Line, OMITTED } from './format.ts';
 
 const lineOf = (value: Header | Line): string => `${JSON.stringify(value)}\n`;
 
 /** Names each field, so that the bytes do not depend on the order in which an engine returns its columns. */
-function eventLine(event: StoredEvent): string {
+function eventLine(event: StoredEvent, subagent: string | null): string {
   const { seq, origin, type, version, time, actor, command, salt, payload, digest, hash } = event;
-  return lineOf({ kind: 'event', seq, origin, type, version, time, actor, command, salt, payload, digest, hash });
+  const fields = { seq, origin, type, version, time, actor, command, salt, payload, digest, hash };
+  return lineOf(subagent ? { kind: 'subagent', session: subagent, ...fields } : { kind: 'event', ...fields });
 }
 
 async function* blobLines(store: EventStore, sha256: string): AsyncGenerator<string> {
@@ -33,16 +36,22 @@ async function exportJsonLines(store: EventStore, session: SessionRow, caller: C
   await caller.send({ kind: 'notice', text: `The export holds the log and its blobs. It leaves out ${OMITTED}.` });
   await sendText(caller, lineOf({ format: FORMAT, version: FORMAT_VERSION, session: session.id, omits: OMITTED }));
   const blobs = new Map<string, number>();
-  let count = 0;
-  let head = NO_PREVIOUS;
-  for await (const page of new Progress(caller, session.lastSeq).read(store, session.id)) {
-    for (const event of page) collectBlobs(blobs, event);
-    count += page.length;
-    head = page.at(-1)?.hash ?? head;
-    await sendText(caller, page.map(eventLine).join(''));
+  const progress = new Progress(caller, eventsIn([session, ...(await subagentsOf(store, [session]))]));
+  // It grows by what has been written, so that a subagent that starts meanwhile is never in the file unnamed.
+  const tree = new Set([session.id]);
+  let [count, head, subagent_events] = [0, NO_PREVIOUS, 0];
+  for (const id of tree) {
+    const subagent = id === session.id ? null : id;
+    for await (const page of progress.read(store, id)) {
+      for (const event of page) collectBlobs(blobs, event);
+      for (const { id } of (await subagentsAt(store, page)).values()) tree.add(id);
+      if (subagent) subagent_events += page.length;
+      else [count, head] = [count + page.length, page.at(-1)?.hash ?? head];
+      await sendText(caller, page.map((event) => eventLine(event, subagent)).join(''));
+    }
   }
   for (const blob of blobs.keys()) for await (const line of blobLines(store, blob)) await sendText(caller, line);
-  await sendText(caller, lineOf({ kind: 'end', count, head }));
+  await sendText(caller, lineOf({ kind: 'end', count, head, ...(subagent_events > 0 && { subagent_events }) }));
 }
 
 const DOCUMENTS = { md: markdownOf, html: pageOf };

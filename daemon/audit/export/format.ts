@@ -21,16 +21,13 @@ export type Header = z.infer<typeof Header>;
 /** A database cannot hold a lone surrogate, or PostgreSQL a NUL, so what has one would not verify once stored. */
 const storable = z.string().check(z.refine((text) => text.isWellFormed() && !text.includes('\0')));
 
-/** Every line after the first: the events in order, each blob's pieces in order, then the end. */
+const event = { ...StoredEvent.shape, time: z.iso.datetime(), command: storable, payload: storable };
+
+/** Every line after the first: the events in order, each subagent's likewise, each blob's pieces in order, then the end. */
 export const Line = z.discriminatedUnion('kind', [
-  z.strictObject({
-    kind: z.literal('event'),
-    ...StoredEvent.shape,
-    time: z.iso.datetime(),
-    command: storable,
-    payload: storable,
-  }),
+  z.strictObject({ kind: z.literal('event'), ...event }),
+  z.strictObject({ kind: z.literal('subagent'), session: SessionId, ...event }),
   z.strictObject({ kind: z.literal('blob'), sha256: Sha256, base64: z.string(), last: z.boolean() }),
-  z.strictObject({ kind: z.literal('end'), count: Count, head: Sha256 }),
+  z.strictObject({ kind: z.literal('end'), count: Count, head: Sha256, subagent_events: z.optional(Count) }),
 ]);
 export type Line = z.infer<typeof Line>;

@@ -4,12 +4,13 @@ import type { Fact } from '../../../shared/events/index.ts';
 import type { Results } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
 import { personOf } from '../../caller.ts';
-import { type EventStore, readEvents, type SessionRow } from '../../store/event-store.ts';
-import { familyOf } from '../../store/lookup.ts';
+import { type EventStore, type Held, readEvents, type SessionRow } from '../../store/event-store.ts';
+import { familyOf, rootOf, subagentsOf } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
 import { discard } from '../delete.ts';
-import type { Host } from '../host.ts';
+import { type Host, holdAll } from '../host.ts';
 import { Progress } from '../sending.ts';
+import { eventsIn } from '../tree.ts';
 import { StoredLogCheck } from '../verify/stored-log.ts';
 import { FileScrubber } from './scrub-files.ts';
 import { scrubLog } from './scrub-log.ts';
@@ -42,21 +43,11 @@ async function holdingsOf(store: EventStore, family: readonly SessionRow[]): Pro
 /** The text is searched for in hundreds of spellings, all of which are held in memory. */
 const TEXT_BYTES = 32 * 1024;
 
-type Held = SessionRow & { epoch: number };
-
-/** Takes every session before touching any, so that one which is busy leaves all as they were. */
-function holdAll<T>(host: Host, rest: SessionRow[], held: Held[], work: (held: Held[]) => Promise<T>): Promise<T> {
-  const [next, ...others] = rest;
-  if (!next) return work(held);
-  return host.sessions.exclusive(next.id, (epoch) => holdAll(host, others, [...held, { ...next, epoch }], work));
-}
-
 /** A voucher for a payload that had been tampered with would make the change pass as a redaction. */
-async function requireSound({ store }: Host, family: Held[], caller: Caller): Promise<void> {
-  const total = family.reduce((sum, { lastSeq }) => sum + lastSeq, 0);
+async function requireSound({ store }: Host, family: SessionRow[], total: number, caller: Caller): Promise<void> {
   const log = new StoredLogCheck(store, new Progress(caller, total), caller.env);
-  for (const { id, lastSeq } of family) {
-    if ((await log.check(id, lastSeq)).finish().ok) continue;
+  for (const { id } of family) {
+    if ((await log.check(id)).finish().ok) continue;
     const wayOut = `See "annal verify ${id}", or remove the whole session with "annal delete".`;
     throw failure(`Session ${id} does not verify, and a redaction would hide that. Nothing was changed.\n${wayOut}`);
   }
@@ -76,7 +67,7 @@ function warningsOf(leftIn: Set<string>, isShared: boolean): string[] {
 async function scrubFamily(
   host: Host,
   id: string,
-  family: Held[],
+  family: (SessionRow & Held)[],
   secret: Secret,
   caller: Caller,
 ): Promise<Results['redact']> {
@@ -122,11 +113,16 @@ export async function redact(
   if (text.trim() === '') throw refusal('There is no text to redact. Give it on standard input.');
   if (Buffer.byteLength(text) > TEXT_BYTES) throw refusal('The text to redact is over 32 kB. Redact it in parts.');
   const secret = new Secret(text.toWellFormed());
-  const rows = await familyOf(host.store, session);
+  const roots = await familyOf(host.store, await rootOf(host.store, session));
+  const rows = [...roots, ...(await subagentsOf(host.store, roots))];
   // Reading a session closes the turn of a daemon that has died, which brings its half-streamed reply into the log.
   for (const { id, state } of rows) if (state === 'running') await host.sessions.recover(id);
-  return holdAll(host, rows, [], async (family) => {
-    await requireSound(host, family, caller);
-    return scrubFamily(host, session.id, family, secret, caller);
-  });
+  return holdAll(host, roots, async (held) =>
+    // Only now can no more subagents begin.
+    holdAll(host, await subagentsOf(host.store, roots), async (below) => {
+      await requireSound(host, roots, eventsIn(rows), caller);
+      // A parent records the heads that its subagents have afterwards, so they go first.
+      return scrubFamily(host, session.id, [...below.reverse(), ...held], secret, caller);
+    }),
+  );
 }

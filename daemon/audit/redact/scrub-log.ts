@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Event } from '../../../shared/events/index.ts';
+import type { Data, Event } from '../../../shared/events/index.ts';
 import type { Person } from '../../../shared/events/values.ts';
 import { MB } from '../../../shared/limits.ts';
-import { type EventStore, readEvents } from '../../store/event-store.ts';
+import { type EventStore, type Held, readEvents } from '../../store/event-store.ts';
 import { decodeEvent, digestOf, newSalt, type StoredEvent, sealEvent } from '../../store/stored-event.ts';
 import type { FileScrubber } from './scrub-files.ts';
 import { isRecord, type Scrub, scrubPayload } from './scrub-payload.ts';
@@ -49,24 +49,36 @@ type Scrubbing = { store: EventStore; secret: Secret; files: FileScrubber; by: P
 /** `leftIn` has the types of the events whose structure spells the text. */
 type ScrubbedLog = { events: number; leftIn: Set<string> };
 
+type Tie = NonNullable<Data<'content.redacted'>['agents']>[number];
+
+/** The heads of the subagents whose logs end in a redaction. Untied, that could not be told from a later, forged one. */
+async function redactedHeads(store: EventStore, session: string): Promise<Tie[]> {
+  const ties: Tie[] = [];
+  for (const { id: agent, lastSeq: seq, head } of await store.sessions({ namedBy: session }))
+    if ((await store.read(agent, seq - 1, ['content.redacted'])).length > 0) ties.push({ agent, seq, head });
+  return ties;
+}
+
 /**
  * Scrubs a session's events in batches, each with the event that vouches for it. The latest go first, since a request
  * builds on earlier ones: so the log verifies after every batch. With `vouchAnyway` it records a redaction of files alone.
  */
 export async function scrubLog(
   { store, secret, files, by }: Scrubbing,
-  { id, epoch }: { id: string; epoch: number },
+  { id, epoch }: Held,
   vouchAnyway: boolean,
 ): Promise<ScrubbedLog> {
   const payloadOf = payloadScrubber(secret, files);
   const log: ScrubbedLog = { events: 0, leftIn: new Set() };
   const batches: { after: number; upTo: number; length: number }[] = [];
   let last: StoredEvent | undefined;
+  let untied = await redactedHeads(store, id);
   for await (const page of readEvents(store, id)) {
     for (const stored of page) {
       const payload = payloadOf(stored);
       if (secret.isIn(payload)) log.leftIn.add(stored.type);
       last = stored;
+      if (stored.type === 'content.redacted') untied = untied.filter(({ head }) => !payload.includes(head));
       if (payload === stored.payload) continue;
       log.events++;
       const open = batches.at(-1);
@@ -76,10 +88,11 @@ export async function scrubLog(
     }
   }
   if (!last) return log;
-  if (batches.length === 0 && vouchAnyway) batches.push({ after: last.seq, upTo: last.seq, length: 0 });
+  if (batches.length === 0 && (vouchAnyway || untied.length > 0))
+    batches.push({ after: last.seq, upTo: last.seq, length: 0 });
   for (let batch = batches.pop(); batch; batch = batches.pop()) {
     const events = await scrubbedBetween(store, id, batch, payloadOf);
-    last = voucherFor(events, last, id, by);
+    last = voucherFor(events, last, id, { ...by, ...(untied.length > 0 && { agents: untied.splice(0) }) });
     await store.scrub(id, epoch, { events, voucher: last, isLast: batches.length === 0 });
   }
   return log;
@@ -103,9 +116,20 @@ async function scrubbedBetween(
   return events;
 }
 
-function voucherFor(scrubbed: readonly StoredEvent[], last: StoredEvent, session: string, by: Person): StoredEvent {
+function voucherFor(
+  scrubbed: readonly StoredEvent[],
+  last: StoredEvent,
+  session: string,
+  more: Omit<Data<'content.redacted'>, 'events'>,
+): StoredEvent {
   const events = scrubbed.map(({ seq, salt, payload }) => ({ seq, digest: digestOf(salt, payload) }));
   const time = new Date().toISOString();
-  const voucher: Event = { type: 'content.redacted', actor: 'user', seq: last.seq + 1, time, data: { ...by, events } };
+  const voucher: Event = {
+    type: 'content.redacted',
+    actor: 'user',
+    seq: last.seq + 1,
+    time,
+    data: { ...more, events },
+  };
   return sealEvent(voucher, { previous: last.hash, origin: session, command: randomUUID() });
 }

@@ -3,11 +3,12 @@ import type { ReplayReport } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
 import { type Log, readEvents, type SessionRow } from '../../store/event-store.ts';
-import { originOf } from '../../store/lookup.ts';
+import { originOf, subagentsOf } from '../../store/lookup.ts';
 import { decodeEvent, type StoredEvent } from '../../store/stored-event.ts';
 import type { Host } from '../host.ts';
 import { Progress, sendText } from '../sending.ts';
 import { SignatureCheck } from '../signatures.ts';
+import { eventsIn, subagentsAt } from '../tree.ts';
 import { CurrentSkills } from './current-skills.ts';
 import { type Batch, type Difference, Recheck } from './recheck.ts';
 import { transcriber } from './transcript.ts';
@@ -110,17 +111,17 @@ class Replay {
   }
 }
 
-/** Sends the conversation up to the first difference. It calls no model, runs no tool and writes nothing. */
-export async function replay(
+async function replayOne(
   { store, home }: Pick<Host, 'store' | 'home'>,
   session: SessionRow,
   currentSkills: boolean,
   caller: Caller,
+  pages: AsyncIterable<StoredEvent[]>,
 ): Promise<ReplayReport> {
   const origin = await originOf(store, session);
   const skills = currentSkills ? new CurrentSkills(home, session, caller) : null;
   const run = new Replay(origin, await redactionsOf(store, session.id), skills, new SignatureCheck(caller.env));
-  for await (const batches of batchesOf(new Progress(caller, session.lastSeq).read(store, session.id))) {
+  for await (const batches of batchesOf(pages)) {
     let text = '';
     for (const batch of batches) if (!run.report.difference) text += await run.next(batch);
     await sendText(caller, text);
@@ -128,4 +129,34 @@ export async function replay(
   }
   const [first, second] = [skills?.redeclared, run.report.difference].filter((found) => found != null);
   return { ...run.report, difference: first ? { seq: first.seq, diff: first.diff + (second?.diff ?? '') } : null };
+}
+
+/** Sends the conversation, and then each subagent's, up to the first difference. It calls no model, runs no tool or hook, and writes nothing. */
+export async function replay(
+  host: Pick<Host, 'store' | 'home'>,
+  session: SessionRow,
+  currentSkills: boolean,
+  caller: Caller,
+): Promise<ReplayReport> {
+  const { store } = host;
+  const progress = new Progress(caller, eventsIn([session, ...(await subagentsOf(store, [session]))]));
+  const tree = new Map([[session.id, session]]);
+  async function* pagesOf(id: string): AsyncGenerator<StoredEvent[]> {
+    for await (const page of progress.read(store, id)) {
+      // An imported subagent is never resumed, so it looks for skills where its root does.
+      for (const row of (await subagentsAt(store, page)).values())
+        tree.set(row.id, row.imported ? { ...row, cwd: session.cwd, imported: session.imported } : row);
+      yield page;
+    }
+  }
+  const report: ReplayReport = { turns: 0, not_rechecked: 0, difference: null };
+  for (const row of tree.values()) {
+    const subagent = row.id === session.id ? null : row.id;
+    if (subagent) await sendText(caller, `\nSubagent ${subagent}\n`);
+    const { turns, not_rechecked, difference } = await replayOne(host, row, currentSkills, caller, pagesOf(row.id));
+    report.turns += turns;
+    report.not_rechecked += not_rechecked;
+    if (difference) return { ...report, difference: { ...difference, ...(subagent && { subagent }) } };
+  }
+  return report;
 }

@@ -43,6 +43,7 @@ function runSection(run: RunRecord): string {
       'Phases',
       withRefusals(phases.map(({ phase, reported }) => (reported ? `${phase} (reported)` : phase)).join(' → '), view),
     ],
+    ['Subagent', run.subagent ?? ''],
     ['Arguments', view.arguments],
     ['Consent', view.confirmed ? `${consent(view.confirmed)}, at #${view.confirmed.seq}` : ''],
     ['Skill SHA-256', view.skill_sha256],
@@ -66,11 +67,17 @@ const skillSection = ({ run, text }: SkillText): string =>
 
 const foldBlock = ({ label, text, diff }: Fold): string => `${code(label)}\n\n${fenced(text, diff && 'diff')}`;
 
-function momentSection({ event, description, redacted }: Moment): string {
+/** A subagent's events are quoted, once for each level. */
+function momentSection({ event, description, redacted, depth }: Moment): string {
   const { kind, title, detail, text, folds = [] } = description;
   const line = joined(`${code(title)} ${code(detail)}`.trim(), redacted && 'redacted');
-  const head = kind === 'prompt' ? `### #${event.seq} ${line} · ${code(utc(event.time))}` : `**#${event.seq}** ${line}`;
-  return blocks(head, text && fenced(text), ...(kind === 'note' ? [] : folds.map(foldBlock)));
+  const head =
+    kind === 'prompt' && depth === 0
+      ? `### #${event.seq} ${line} · ${code(utc(event.time))}`
+      : `**#${event.seq}** ${line}`;
+  const section = blocks(head, text && fenced(text), ...(kind === 'note' ? [] : folds.map(foldBlock)));
+  const quote = '> '.repeat(depth);
+  return depth === 0 ? section : blocks(quote + section.trimEnd().replaceAll('\n', `\n${quote}`));
 }
 
 export async function* markdownOf(report: Report): AsyncGenerator<string> {

@@ -7,7 +7,8 @@ import { who } from '../../../shared/wording.ts';
 /** A phase that a run entered. `reported`: the model said so, and nothing enforced it. */
 export type PhaseRecord = { phase: string; time: string; reported: boolean };
 
-export type RunRecord = { view: RunView; seq: number; blob: string; phases: PhaseRecord[] };
+/** `subagent` is the one in whose log it is; null for the session's own. */
+export type RunRecord = { view: RunView; seq: number; subagent: string | null; blob: string; phases: PhaseRecord[] };
 
 const BY_A_PERSON = [
   'prompt.received',
@@ -39,21 +40,26 @@ export class Overview {
   began = '';
   ended = '';
 
-  add(event: Event, origin: string): void {
+  add(event: Event, origin: string, subagent: string | null): void {
+    if (!subagent) this.#addOwn(event);
+    if (event.type === 'tool.started') this.toolCalls++;
+    if (event.type === 'model.requested') this.models.add(event.data.model);
+    if (event.type === 'run.started') {
+      const { seq, data } = event;
+      this.runs.set(data.run, { view: startedRun(event, origin), seq, subagent, blob: data.blob, phases: [] });
+    }
+    for (const id of runsChangedBy(event, () => this.runs.keys())) {
+      const run = this.runs.get(id);
+      if (run?.subagent === subagent) evolveRecord(run, event);
+    }
+  }
+
+  /** The session's own log has what its subagents spent too. */
+  #addOwn(event: Event): void {
     this.began ||= event.time;
     this.ended = event.time;
     if (isByPerson(event)) this.people.add(who(event.data));
     if (event.type === 'turn.started') this.turns++;
-    if (event.type === 'tool.started') this.toolCalls++;
-    if (event.type === 'model.requested') this.models.add(event.data.model);
     if (isSpending(event)) this.spend = addSpend(this.spend, event.data);
-    if (event.type === 'run.started') {
-      const { seq, data } = event;
-      this.runs.set(data.run, { view: startedRun(event, origin), seq, blob: data.blob, phases: [] });
-    }
-    for (const id of runsChangedBy(event, () => this.runs.keys())) {
-      const run = this.runs.get(id);
-      if (run) evolveRecord(run, event);
-    }
   }
 }

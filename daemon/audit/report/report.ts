@@ -6,13 +6,21 @@ import { decodeText } from '../../../shared/text.ts';
 import { cost, count, grouped, tokensIn } from '../../../shared/wording.ts';
 import type { Caller } from '../../caller.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
+import { subagentsOf } from '../../store/lookup.ts';
 import type { StoredEvent } from '../../store/stored-event.ts';
 import { tryDecode } from '../../store/stored-event.ts';
 import { Progress } from '../sending.ts';
+import { eventsIn, subagentsAt } from '../tree.ts';
 import { StoredLogCheck } from '../verify/stored-log.ts';
 import { Overview, type RunRecord } from './overview.ts';
 
-export type Moment = { event: Pick<Event, 'seq' | 'time'>; description: Description; redacted: boolean };
+/** Whose log an event is in. The session's own has no `subagent`, and a `depth` of 0. */
+type Place = { subagent: string | null; depth: number };
+
+export type Moment = Place & { event: Pick<Event, 'seq' | 'time'>; description: Description; redacted: boolean };
+
+/** Events that follow each other in one log. */
+type Stretch = Place & { events: StoredEvent[] };
 
 export type SkillText = { run: RunRecord; text: string };
 
@@ -39,15 +47,18 @@ const DAMAGED: Description = {
   detail: 'this event is damaged, or from a newer Annal',
 };
 
-function verdictOf({ ok, count: events, faults, redacted }: Verification): string {
+function verdictOf({ ok, count: events, faults, redacted, subagents = [] }: Verification): string {
   if (!ok) return `The chain does not verify: ${count(faults.length, 'fault')}`;
-  return `Chain verified at export: ${count(events, 'event')}${redacted.length > 0 ? `, ${grouped(redacted.length)} redacted` : ''}`;
+  const scrubbed = subagents.reduce((sum, one) => sum + one.redacted.length, redacted.length);
+  const below = subagents.length > 0 ? ` and ${count(subagents.length, 'subagent')}` : '';
+  return `Chain verified at export: ${count(events, 'event')}${below}${scrubbed > 0 ? `, ${grouped(scrubbed)} redacted` : ''}`;
 }
 
 function factsOf(session: SessionRow, overview: Overview): Report['facts'] {
   const facts: Report['facts'] = [
     ['Session', session.id],
     ['Forked from', session.parent ?? ''],
+    ['Subagent of', session.owner ?? ''],
     ['Directory', session.cwd],
     ['People', [...overview.people].join(', ')],
     ['Models', [...overview.models].join(', ')],
@@ -77,32 +88,55 @@ async function* skillTexts(store: EventStore, runs: RunRecord[]): AsyncGenerator
   }
 }
 
-async function* moments(pages: AsyncIterable<StoredEvent[]>, redacted: Set<number>): AsyncGenerator<Moment[]> {
-  const describe = describer();
-  for await (const page of pages) {
-    yield page.flatMap((stored) => {
+async function* moments(stretches: AsyncIterable<Stretch>, verification: Verification): AsyncGenerator<Moment[]> {
+  const readerOf = ({ redacted }: Verification) => ({ describe: describer(), redacted: new Set(redacted) });
+  const own = readerOf(verification);
+  const readers = new Map(verification.subagents?.map((one) => [one.session_id, readerOf(one)]));
+  for await (const { events, ...place } of stretches) {
+    const { describe, redacted } = readers.get(place.subagent ?? '') ?? own;
+    yield events.flatMap((stored) => {
       const event = tryDecode(stored);
       const description = event ? describe(event) : DAMAGED;
       if (description.kind === 'bookkeeping') return [];
-      return [{ event: stored, description, redacted: redacted.has(stored.seq) }];
+      return [{ ...place, event: stored, description, redacted: redacted.has(stored.seq) }];
     });
+  }
+}
+
+/**
+ * A session's events, with each subagent's after the event that began it. A running session grows meanwhile, and the
+ * document must end at the head that it prints: `ends` has the last verified `seq` of each log that is still to come.
+ */
+async function* stretchesOf(
+  { store, progress, ends }: { store: EventStore; progress: Progress; ends: Map<string, number> },
+  session: string,
+  depth: number,
+): AsyncGenerator<Stretch> {
+  const end = ends.get(session) ?? 0;
+  ends.delete(session);
+  const place = { subagent: depth > 0 ? session : null, depth };
+  for await (const page of progress.read(store, session)) {
+    const events = page.filter(({ seq }) => seq <= end);
+    for (const [at, { id }] of await subagentsAt(store, events)) {
+      yield { ...place, events: events.splice(0, events.findIndex(({ seq }) => seq === at) + 1) };
+      yield* stretchesOf({ store, progress, ends }, id, depth + 1);
+    }
+    yield { ...place, events };
   }
 }
 
 /** Reads the log three times: to verify it, to sum it up, and for the timeline. */
 export async function reportOn(store: EventStore, session: SessionRow, caller: Caller): Promise<Report> {
-  const progress = new Progress(caller, 3 * session.lastSeq);
-  const check = await new StoredLogCheck(store, progress, caller.env).check(session.id, session.lastSeq);
-  const verification = check.finish();
-  // A running session grows meanwhile, and the document must end at the head that it prints.
-  async function* verifiedPages(): AsyncGenerator<StoredEvent[]> {
-    for await (const page of progress.read(store, session.id)) yield page.filter(({ seq }) => seq <= check.lastSeq);
-  }
+  const progress = new Progress(caller, 3 * eventsIn([session, ...(await subagentsOf(store, [session]))]));
+  const tree = await new StoredLogCheck(store, progress, caller.env).check(session.id);
+  const verification = tree.finish();
+  const ends = tree.chains.map((chain) => [chain.session, chain.lastSeq] as const);
+  const stretches = (): AsyncGenerator<Stretch> => stretchesOf({ store, progress, ends: new Map(ends) }, session.id, 0);
   const overview = new Overview();
-  for await (const page of verifiedPages()) {
-    for (const stored of page) {
+  for await (const { events, subagent } of stretches()) {
+    for (const stored of events) {
       const event = tryDecode(stored);
-      if (event) overview.add(event, stored.origin);
+      if (event) overview.add(event, stored.origin, subagent);
     }
   }
   const runs = [...overview.runs.values()];
@@ -114,7 +148,7 @@ export async function reportOn(store: EventStore, session: SessionRow, caller: C
     totals: totalsOf(overview),
     runs,
     skills: () => skillTexts(store, runs),
-    timeline: () => moments(verifiedPages(), new Set(verification.redacted)),
+    timeline: () => moments(stretches(), verification),
   };
 }
 

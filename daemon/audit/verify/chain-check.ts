@@ -2,23 +2,25 @@ import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
 import { digestOf, hashOf, NO_PREVIOUS, type StoredEvent, tryDecode } from '../../store/stored-event.ts';
 import { SignatureCheck } from '../signatures.ts';
-import { RequestCheck } from './request-check.ts';
+import type { RequestCheck } from './request-check.ts';
+import { type Anchor, type Claim, collectClaims, tieProblem } from './ties.ts';
 
 /** One edit can break every later link, and the first faults are the ones that locate it. */
-const MAX_FAULTS = 100;
+export const MAX_FAULTS = 100;
 
 /** A longer salt could swallow the start of the payload, and leave the digest as it was. */
 const SALT = /^[0-9a-f]{32}$/;
-
-/** A hash that was kept elsewhere, and that the chain must hold. */
-export type Anchor = { hash: string; allowRedacted: boolean };
 
 /** An event whose payload is not the one that was chained. `voucher` is the `content.redacted` that accounts for it. */
 type Altered = { digest: string | null; place: string; voucher: number | null };
 
 /** Checks one session's events, given in the order in which they are stored. */
 export class ChainCheck {
-  readonly #session: string;
+  readonly session: string;
+  /** What it says of its subagents. */
+  readonly claims = new Map<string, Claim>();
+  /** What its parent says of it, if it is checked as a subagent. */
+  readonly #claim: Claim | null;
   readonly #anchor: Anchor | null;
   readonly #requests: RequestCheck;
   readonly #faults: Verification['faults'] = [];
@@ -29,14 +31,19 @@ export class ChainCheck {
   #last: { seq: number; origin: string; hash: string; due: string } | null = null;
   #anchorSeq: number | null = null;
 
-  constructor(session: string, anchor: Anchor | null, requests: RequestCheck) {
-    this.#session = session;
+  constructor(session: string, anchor: Anchor | null, requests: RequestCheck, claim: Claim | null) {
+    this.#claim = claim;
+    this.session = session;
     this.#anchor = anchor;
     this.#requests = requests;
   }
 
   get lastSeq(): number {
     return this.#last?.seq ?? 0;
+  }
+
+  get isWhole(): boolean {
+    return this.#whole;
   }
 
   get holdsAnchor(): boolean {
@@ -46,9 +53,14 @@ export class ChainCheck {
   /** `place` opens each message about this event, as in `line 7: `. */
   add(event: StoredEvent, place = ''): void {
     const due = hashOf(this.#last?.hash ?? NO_PREVIOUS, event);
-    const problem = this.#orderProblem(event) ?? this.#linkProblem(event, due) ?? this.#originProblem(event);
+    const problem =
+      this.#orderProblem(event) ??
+      this.#linkProblem(event, due) ??
+      this.#originProblem(event) ??
+      (this.#claim && tieProblem(this.#claim, this.session, event));
     if (problem) this.fault(Math.min(event.seq, this.lastSeq + 1), place + problem);
     this.#checkPayload(event, place);
+    collectClaims(this.claims, event, this.holdsAnchor ? null : this.#anchor);
     if (event.hash === this.#anchor?.hash) this.#anchorSeq = event.seq;
     this.#last = { seq: event.seq, origin: event.origin, hash: event.hash, due };
     this.#count++;
@@ -86,7 +98,7 @@ export class ChainCheck {
     ].sort((a, b) => (a.seq ?? Number.MAX_VALUE) - (b.seq ?? Number.MAX_VALUE));
     const redacted = altered.filter(([, { voucher }]) => voucher !== null).map(([seq]) => seq);
     const head = this.#last?.hash ?? null;
-    return { session_id: this.#session, ok: faults.length === 0, count: this.#count, head, faults, redacted };
+    return { session_id: this.session, ok: faults.length === 0, count: this.#count, head, faults, redacted };
   }
 
   #orderProblem({ seq }: StoredEvent): string | null {
@@ -140,7 +152,15 @@ export class ChainCheck {
 
   #ownerFaults(): Verification['faults'] {
     if (!this.#last) return [{ seq: 1, message: 'every event is missing' }];
-    if (this.#last.origin === this.#session) return [];
+    const { reached = 0 } = this.#claim ?? {};
+    if (this.#last.seq < reached)
+      return [
+        {
+          seq: this.#last.seq + 1,
+          message: `the log ends at event ${this.#last.seq}, but its parent recorded ${reached}`,
+        },
+      ];
+    if (this.#last.origin === this.session) return [];
     const message = `the log ends with an event of session ${this.#last.origin}: it was copied or cut short`;
     return [{ seq: this.#last.seq, message }];
   }
@@ -148,6 +168,8 @@ export class ChainCheck {
   #anchorFaults(): Verification['faults'] {
     if (!this.#anchor) return [];
     const anchorSeq = this.#anchorSeq;
+    // A subagent's anchor is a tie, whose loss is a fault already.
+    if (anchorSeq === null && this.#claim) return [];
     if (anchorSeq === null) {
       const causes = 'it was shortened or rewritten, or the hash is from another session';
       return [{ seq: null, message: `the chain does not hold ${this.#anchor.hash}: ${causes}` }];
@@ -160,22 +182,5 @@ export class ChainCheck {
         seq,
         message: `${place}it was redacted after that head was taken. Pass --allow-redacted to accept that`,
       }));
-  }
-}
-
-/** Runs `feed` on a fresh check, and again in the rare case that a request needed one no longer in memory. */
-export async function checkChain(
-  session: string,
-  anchor: Anchor | null,
-  env: Environment,
-  feed: (check: ChainCheck) => Promise<void>,
-): Promise<ChainCheck> {
-  const pinned = new Set<number>();
-  for (;;) {
-    const requests = new RequestCheck(pinned);
-    const check = new ChainCheck(session, anchor, requests);
-    await feed(check);
-    if (requests.missed.size === 0) return check.checkApprovals(env).then(() => check);
-    for (const seq of requests.missed) pinned.add(seq);
   }
 }

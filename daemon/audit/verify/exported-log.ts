@@ -1,4 +1,4 @@
-import { blobsOf, EVENTS, isEventType } from '../../../shared/events/index.ts';
+import { blobsOf, EVENTS, type Event, isEventType } from '../../../shared/events/index.ts';
 import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
 import { hashPieces } from '../../files/hash.ts';
@@ -6,10 +6,23 @@ import type { StoredEvent } from '../../store/stored-event.ts';
 import { tryDecode } from '../../store/stored-event.ts';
 import type { ExportFile } from '../export/export-file.ts';
 import { type ExportPass, LineFault } from '../export/export-file.ts';
-import { type Anchor, type ChainCheck, checkChain } from './chain-check.ts';
+import type { ChainCheck } from './chain-check.ts';
+import type { Anchor } from './ties.ts';
+import { checkTree } from './tree-check.ts';
 
-/** `fingerprint` covers the events as they were read, so that a later pass can tell that it read the same. */
-export type CheckedExport = { verification: Verification; blobs: string[]; fingerprint: string };
+export type CheckedExport = {
+  verification: Verification;
+  blobs: string[];
+  /** The subagents that it names, and has no event of. */
+  absent: string[];
+  /** Why its session would be in no list, and could not be gone on with. */
+  unlisted: string | null;
+  /** It covers the events as they were read, so that a later pass can tell that it read the same. */
+  fingerprint: string;
+};
+
+/** Each blob, with the event that needed it first. */
+type Needs = Map<string, { chain: ChainCheck; seq: number }>;
 
 function unreadable({ type, version }: StoredEvent): string {
   if (isEventType(type) && version > EVENTS[type].version)
@@ -17,17 +30,28 @@ function unreadable({ type, version }: StoredEvent): string {
   return `it is not a valid ${type} event: it is damaged, or from a newer Annal`;
 }
 
-async function checkEvents(pass: ExportPass, chain: ChainCheck, blobs: Map<string, number>): Promise<void> {
-  for await (const { line, event } of pass.events()) {
+function unlistedBy({ type, data }: Event): string | null {
+  if (type === 'session.created' && data.owner)
+    return `holds only a subagent. Export the session that began it, ${data.owner}`;
+  const isEphemeral = (type === 'session.created' || type === 'session.forked') && data.ephemeral;
+  return isEphemeral ? 'holds a session that was begun with --no-session-persistence' : null;
+}
+
+async function checkEvents(pass: ExportPass, chain: ChainCheck, blobs: Needs): Promise<CheckedExport['unlisted']> {
+  let unlisted: string | null = null;
+  for await (const { line, event } of pass.events(chain.session)) {
     chain.add(event, `line ${line}: `);
     const decoded = tryDecode(event);
     if (!decoded) chain.fault(event.seq, `line ${line}: ${unreadable(event)}`);
-    for (const blob of decoded ? blobsOf(decoded) : []) if (!blobs.has(blob)) blobs.set(blob, event.seq);
+    for (const blob of decoded ? blobsOf(decoded) : [])
+      if (!blobs.has(blob)) blobs.set(blob, { chain, seq: event.seq });
+    unlisted ??= decoded && unlistedBy(decoded);
   }
+  return unlisted;
 }
 
-async function checkBlobs(pass: ExportPass, chain: ChainCheck, blobs: Map<string, number>): Promise<void> {
-  for (const [blob, seq] of blobs) {
+async function checkBlobs(pass: ExportPass, blobs: Needs): Promise<void> {
+  for (const [blob, { chain, seq }] of blobs) {
     const hash = await hashPieces(pass.blob(blob));
     if (hash !== blob) chain.fault(seq, `line ${pass.line}: its blob ${blob} was changed`);
   }
@@ -35,20 +59,28 @@ async function checkBlobs(pass: ExportPass, chain: ChainCheck, blobs: Map<string
 
 /** Checks an export as a stored log is checked, and also that it is whole and that every payload can be read. */
 export async function checkExport(file: ExportFile, anchor: Anchor | null, env: Environment): Promise<CheckedExport> {
-  const blobs = new Map<string, number>();
+  const blobs: Needs = new Map();
   let fingerprint = '';
-  const check = await checkChain(file.session, anchor, env, async (chain) => {
+  let unlisted: string | null = null;
+  const tree = await checkTree(file.session, anchor, env, async (tree) => {
+    blobs.clear();
     try {
       await file.read(async (pass) => {
-        await checkEvents(pass, chain, blobs);
+        unlisted = await checkEvents(pass, tree.root, blobs);
+        for (let id = await pass.nextSubagent(); id; id = await pass.nextSubagent()) {
+          const chain = tree.begin(id);
+          if (!chain)
+            throw pass.fault(`no agent.started before it names subagent ${id}, or its events are out of order`);
+          await checkEvents(pass, chain, blobs);
+        }
         fingerprint = pass.fingerprint();
-        await checkBlobs(pass, chain, blobs);
+        await checkBlobs(pass, blobs);
         await pass.close();
       });
     } catch (error) {
       if (!(error instanceof LineFault)) throw error;
-      chain.cutShort(error.detail);
+      tree.root.cutShort(error.detail);
     }
   });
-  return { verification: check.finish(), blobs: [...blobs.keys()], fingerprint };
+  return { verification: tree.finish(), blobs: [...blobs.keys()], absent: tree.absent, unlisted, fingerprint };
 }

@@ -72,6 +72,12 @@ export class RequestCheck {
     return typeof outcome === 'string' ? outcome : null;
   }
 
+  /** No more will be added. */
+  release(): void {
+    this.#live.clear();
+    this.#kept.clear();
+  }
+
   #rebuild(request: StoredRequest): Body | string | null {
     if (request.extends === null && request.envelope === null) return 'its request has no envelope';
     const body = request.extends === null ? new Body() : this.#take(request.extends);

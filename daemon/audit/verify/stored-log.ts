@@ -4,7 +4,9 @@ import { hashPieces } from '../../files/hash.ts';
 import type { EventStore } from '../../store/event-store.ts';
 import { type StoredEvent, tryDecode } from '../../store/stored-event.ts';
 import type { Progress } from '../sending.ts';
-import { type Anchor, type ChainCheck, checkChain } from './chain-check.ts';
+import type { ChainCheck } from './chain-check.ts';
+import type { Anchor } from './ties.ts';
+import { checkTree, type TreeCheck } from './tree-check.ts';
 
 /** Adds the blobs that an event names to `found`, each with the `seq` that named it first. */
 export function collectBlobs(found: Map<string, number>, stored: StoredEvent): void {
@@ -26,17 +28,24 @@ export class StoredLogCheck {
     this.#progress = progress;
   }
 
-  /** `listed` is the last `seq` that the list of sessions had before the check began. It can only add a fault. */
-  async check(session: string, listed: number, anchor: Anchor | null = null): Promise<ChainCheck> {
-    const blobs = new Map<string, number>();
-    const check = await checkChain(session, anchor, this.#env, async (chain) => {
-      for await (const page of this.#progress.read(this.#store, session)) {
-        for (const event of page) {
-          chain.add(event);
-          collectBlobs(blobs, event);
-        }
-      }
+  /** With its subagents. */
+  check(session: string, anchor: Anchor | null = null): Promise<TreeCheck> {
+    return checkTree(session, anchor, this.#env, async (tree) => {
+      await this.#feed(tree.root);
+      for (const chain of tree.subagents()) await this.#feed(chain);
     });
+  }
+
+  async #feed(check: ChainCheck): Promise<void> {
+    // The list of sessions is no part of the log, and can only add a fault.
+    const listed = (await this.#store.sessions({ id: check.session }))[0]?.lastSeq ?? 0;
+    const blobs = new Map<string, number>();
+    for await (const page of this.#progress.read(this.#store, check.session)) {
+      for (const event of page) {
+        check.add(event);
+        collectBlobs(blobs, event);
+      }
+    }
     if (check.lastSeq > 0 && check.lastSeq < listed) {
       check.fault(check.lastSeq + 1, `the log ends at event ${check.lastSeq}, but ${listed} were recorded`);
     }
@@ -44,7 +53,6 @@ export class StoredLogCheck {
       const problem = await this.#blobProblem(blob);
       if (problem) check.fault(seq, `its blob ${blob} ${problem}`);
     }
-    return check;
   }
 
   async #blobProblem(blob: string): Promise<string | null> {

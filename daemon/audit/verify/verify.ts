@@ -4,15 +4,16 @@ import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import type { EventStore } from '../../store/event-store.ts';
-import { findSession } from '../../store/lookup.ts';
+import { findSession, subagentsOf } from '../../store/lookup.ts';
 import { openExport } from '../export/export-file.ts';
 import { Progress } from '../sending.ts';
-import type { Anchor } from './chain-check.ts';
+import { eventsIn } from '../tree.ts';
 import { checkExport } from './exported-log.ts';
 import { StoredLogCheck } from './stored-log.ts';
+import type { Anchor } from './ties.ts';
 
-/** Sessions, each with the last `seq` that the list of sessions gives it. */
-type Listed = Map<string, number>;
+/** The sessions to check, and about how many events they have. */
+type Listed = { ids: string[]; total: number };
 
 function anchorOf({ head, allow_redacted = false }: ParamsOf<'verify'>): Anchor | null {
   if (head === undefined) return null;
@@ -21,35 +22,40 @@ function anchorOf({ head, allow_redacted = false }: ParamsOf<'verify'>): Anchor 
   throw refusal('--head takes a whole hash of 64 hex digits, as "annal verify" prints it.');
 }
 
+/** Subagents come last, by when each has been checked with its root. */
 async function everySession(store: EventStore): Promise<Listed> {
-  const listed: Listed = new Map((await store.sessions()).map((row) => [row.id, row.lastSeq]));
-  for (const id of await store.sessionIds()) if (!listed.has(id)) listed.set(id, 0);
-  return listed;
+  const rows = await store.sessions();
+  const subagents = new Set(rows.flatMap(({ id, owner }) => (owner === null ? [] : id)));
+  const all = new Set([...rows.map(({ id }) => id), ...(await store.sessionIds())]);
+  return { ids: [...[...all].filter((id) => !subagents.has(id)), ...subagents], total: eventsIn(rows) };
 }
 
 /** A whole id finds a session even if it has been struck off the list. */
 async function oneSession(store: EventStore, text: string): Promise<Listed> {
   const unlisted = SessionId.safeParse(text).success && (await store.sessions({ id: text })).length === 0;
-  if (unlisted && (await store.read(text, 0)).length > 0) return new Map([[text, 0]]);
-  const { id, lastSeq } = await findSession(store, text);
-  return new Map([[id, lastSeq]]);
+  if (unlisted && (await store.read(text, 0)).length > 0) return { ids: [text], total: 0 };
+  const row = await findSession(store, text);
+  return { ids: [row.id], total: eventsIn([row, ...(await subagentsOf(store, [row]))]) };
 }
 
 async function verifyStored(
   store: EventStore,
-  listed: Listed,
+  { ids, total }: Listed,
   anchor: Anchor | null,
   caller: Caller,
 ): Promise<Verification[]> {
-  if (anchor && listed.size === 0) throw failure(`No chain holds ${anchor.hash}: there are no sessions.`);
-  const total = [...listed.values()].reduce((sum, count) => sum + count, 0);
+  if (anchor && ids.length === 0) throw failure(`No chain holds ${anchor.hash}: there are no sessions.`);
   const log = new StoredLogCheck(store, new Progress(caller, total), caller.env);
   const results: Verification[] = [];
+  const covered = new Set<string>();
   let anchored = false;
-  for (const [session, lastSeq] of listed) {
-    const check = await log.check(session, lastSeq, anchor);
-    anchored ||= check.holdsAnchor;
-    results.push(check.finish());
+  for (const session of ids) {
+    if (covered.has(session)) continue;
+    const tree = await log.check(session, anchor);
+    anchored ||= tree.root.holdsAnchor;
+    const result = tree.finish();
+    for (const { session_id } of result.subagents ?? []) covered.add(session_id);
+    results.push(result);
   }
   return anchored ? results.map(withoutAnchorFault) : results;
 }

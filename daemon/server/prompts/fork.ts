@@ -3,7 +3,7 @@ import { cp, lstat } from 'node:fs/promises';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Model } from '../../../shared/events/values.ts';
-import { workFolder } from '../../files/home-folders.ts';
+import { envFolder, workFolder } from '../../files/home-folders.ts';
 import { type EventStore, readEvents, type SessionRow } from '../../store/event-store.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
 import { type Folded, foldLog, nothingFolded } from '../sessions/folding.ts';
@@ -52,7 +52,8 @@ async function carriedOver(
       imported ||= event.type === 'session.imported';
       if (event.type !== 'content.redacted') continue;
       const events = event.data.events.filter(({ seq }) => seq <= cut);
-      if (events.length > 0) vouchers.push({ type: event.type, actor: event.actor, data: { ...event.data, events } });
+      if (events.length > 0 || event.data.agents)
+        vouchers.push({ type: event.type, actor: event.actor, data: { ...event.data, events } });
     }
   }
   return { vouchers, imported };
@@ -87,7 +88,9 @@ async function isCopyable(path: string): Promise<boolean> {
 }
 
 export async function copyWorkFolder(home: string, parent: string, fork: string): Promise<void> {
-  const from = workFolder(home, parent);
-  if (existsSync(from))
-    await cp(from, workFolder(home, fork), { recursive: true, verbatimSymlinks: true, filter: isCopyable });
+  for (const folder of [workFolder, envFolder]) {
+    const from = folder(home, parent);
+    if (existsSync(from))
+      await cp(from, folder(home, fork), { recursive: true, verbatimSymlinks: true, filter: isCopyable });
+  }
 }

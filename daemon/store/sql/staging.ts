@@ -25,33 +25,42 @@ export async function hideEventsAfter(sql: Sql, session: string, seq: number): P
   await sql.run('INSERT INTO staged (session, seq) VALUES (?, ?)', session, seq);
 }
 
-/** Adds all of `pages` to the log, or none. `finish` runs in the transaction that reveals them, and may refuse. */
-export async function addStaged(
-  writer: Writer,
-  projector: Projector,
-  pages: AsyncIterable<readonly StoredEvent[]>,
-  finish: (sql: Sql) => Promise<void>,
-): Promise<void> {
-  const { session, db, write } = writer;
+/** One session's share of a change. `finish` runs in the transaction that reveals its `pages`, and may refuse. */
+export type Staging = {
+  writer: Writer;
+  projector: Projector;
+  pages: AsyncIterable<readonly StoredEvent[]>;
+  finish(sql: Sql): Promise<void>;
+};
+
+async function stage({ writer: { session, db, write }, projector, pages }: Staging): Promise<void> {
   await write((sql) => hideEventsAfter(sql, session, projector.session.last_seq));
-  try {
-    for await (const page of pages) {
-      const entries = page.map(entryOf);
-      await write(async (sql) => {
-        await insertEvents(sql, session, projector.session.last_seq, page);
-        await saveTexts(sql, session, entries);
-      });
-      await projector.fold(db, entries);
-      await setImmediate();
-    }
+  for await (const page of pages) {
+    const [entries, after] = [page.map(entryOf), projector.session.last_seq];
+    await projector.fold(db, entries);
     await write(async (sql) => {
-      await finish(sql);
-      if (projector.session.last_seq > 0) await projector.save(sql);
-      await sql.run('DELETE FROM staged WHERE session = ?', session);
+      await insertEvents(sql, session, after, page);
+      await saveTexts(sql, session, entries);
+    });
+    await setImmediate();
+  }
+}
+
+/** Adds all of the pages to the log, or none. */
+export async function addStaged(first: Staging, others: readonly Staging[] = []): Promise<void> {
+  const all = [first, ...others];
+  try {
+    for (const one of all) await stage(one);
+    await first.writer.write(async (sql) => {
+      for (const { writer, projector, finish } of all) {
+        await finish(sql);
+        if (projector.session.last_seq > 0) await projector.save(sql);
+        await sql.run('DELETE FROM staged WHERE session = ?', writer.session);
+      }
     });
   } catch (error) {
     // If this fails too, the events stay hidden until the session's next write or the next start removes them.
-    await discardStaged(writer).catch(() => undefined);
+    for (const { writer } of all) await discardStaged(writer).catch(() => undefined);
     throw error;
   }
 }

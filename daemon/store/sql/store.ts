@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { rename, rm, writeFile } from 'node:fs/promises';
 import { codeOf, messageOf, refusal } from '../../../shared/errors.ts';
 import { Queues } from '../../queues.ts';
-import type { EventStore, Log, Projections } from '../event-store.ts';
+import type { EventStore, Held, Log, Projections } from '../event-store.ts';
 import { listRuns, medianSeconds, pagesOfRuns } from '../projections/runs.ts';
 import { search } from '../projections/search.ts';
 import { listSessions } from '../projections/sessions.ts';
@@ -12,8 +12,8 @@ import type { Engine } from './engine.ts';
 import { findCommand, readPage, sessionIds } from './events.ts';
 import { takeLock } from './locks.ts';
 import { scratchIn } from './scratch.ts';
-import { discardAbandoned, discardStaged, type Writer, writerOf } from './staging.ts';
-import { append, deleteSession, fork, importEvents, scrub } from './writes.ts';
+import { addStaged, discardAbandoned, discardStaged, type Writer, writerOf } from './staging.ts';
+import { append, deleteSession, fork, importing, scrub } from './writes.ts';
 
 /** The file appears only once it is whole, and never in the place of another. */
 export async function backup(engine: Engine, file: string): Promise<void> {
@@ -56,19 +56,26 @@ function logIn(engine: Engine): Log {
   const queues = new Queues();
 
   /** A session's changes take turns, so whatever one finds staged was abandoned. */
-  const change = (session: string, epoch: number, work: (writer: Writer) => Promise<void>): Promise<void> =>
-    queues.run(session, async () => {
-      const writer = writerOf(engine, session, epoch);
-      await discardStaged(writer);
-      await work(writer);
-    });
+  async function cleared({ id, epoch }: Held): Promise<Writer> {
+    const writer = writerOf(engine, id, epoch);
+    await discardStaged(writer);
+    return writer;
+  }
+
+  const change = (id: string, epoch: number, work: (writer: Writer) => Promise<void>): Promise<void> =>
+    queues.run(id, async () => work(await cleared({ id, epoch })));
 
   return {
     append: (session, seq, epoch, events) => change(session, epoch, (writer) => append(writer, seq, events)),
     fork: (parent, upTo, child, epoch, events) => change(child, epoch, (writer) => fork(writer, parent, upTo, events)),
-    import: (session, seq, epoch, pages) => change(session, epoch, (writer) => importEvents(writer, seq, pages)),
+    import: (root, subagents = []) =>
+      change(root.id, root.epoch, async (writer) => {
+        const others = await Promise.all(subagents.map(async (one) => importing(await cleared(one), one)));
+        await addStaged(await importing(writer, root), others);
+      }),
     scrub: (session, epoch, batch) => change(session, epoch, (writer) => scrub(writer, batch)),
-    delete: (session, epoch) => change(session, epoch, deleteSession),
+    delete: (session, epoch, subagents = []) =>
+      change(session, epoch, async (writer) => deleteSession(writer, await Promise.all(subagents.map(cleared)))),
     read: (session, after, types) => readPage(db, session, after, types),
     sessionIds: () => sessionIds(db),
     findCommand: (command) => findCommand(db, command),

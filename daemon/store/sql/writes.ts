@@ -1,15 +1,23 @@
 import { setImmediate } from 'node:timers/promises';
 import { failure, refusal } from '../../../shared/errors.ts';
-import { FencedError, type ScrubBatch } from '../event-store.ts';
+import { type Addition, FencedError, type ScrubBatch } from '../event-store.ts';
 import { entryOf } from '../projections/entry.ts';
 import { forgetSession, Projector } from '../projections/projector.ts';
 import { replaceTexts, saveTexts } from '../projections/search.ts';
 import { emptySession, type SessionRecord } from '../projections/session-fold.ts';
-import { loadSession, refuseTakenName } from '../projections/sessions.ts';
+import { listSessions, loadSession, refuseTakenName } from '../projections/sessions.ts';
 import type { StoredEvent } from '../stored-event.ts';
 import type { Sql } from './engine.ts';
 import { insertEvents, pagesOf, payloadToStore } from './events.ts';
-import { addStaged, discardStaged, hideEventsAfter, importedSeq, markImported, type Writer } from './staging.ts';
+import {
+  addStaged,
+  discardStaged,
+  hideEventsAfter,
+  importedSeq,
+  markImported,
+  type Staging,
+  type Writer,
+} from './staging.ts';
 import { batches } from './statements.ts';
 
 const TEXTS_AT_ONCE = 16;
@@ -58,28 +66,27 @@ export async function fork(child: Writer, parent: string, upTo: number, events: 
     yield events;
   }
 
-  await addStaged(child, projector, pages(), async (sql) => {
+  const finish = async (sql: Sql): Promise<void> => {
     if ((await loadSession(sql, parent))?.redacted_seq !== before.redacted_seq) {
       throw failure(`session ${parent} was redacted or deleted while it was being forked. Try again.`);
     }
     await refuseTakenName(sql, projector.session);
     if (imported > 0) await markImported(sql, session, imported);
-  });
+  };
+
+  await addStaged({ writer: child, projector, pages: pages(), finish });
 }
 
-export async function importEvents(
-  writer: Writer,
-  expectedSeq: number,
-  pages: AsyncIterable<StoredEvent[]>,
-): Promise<void> {
+export async function importing(writer: Writer, { expectedSeq, pages }: Addition): Promise<Staging> {
   const projector = new Projector(await sessionAt(writer.db, writer.session, expectedSeq));
-  await addStaged(writer, projector, pages, async (sql) => {
+  async function finish(sql: Sql): Promise<void> {
     const { last_seq } = projector.session;
     if (last_seq === expectedSeq) return;
     projector.session = { ...projector.session, imported_seq: last_seq };
     await projector.yieldName(sql);
     await markImported(sql, writer.session, last_seq);
-  });
+  }
+  return { writer, projector, pages, finish };
 }
 
 export async function scrub(writer: Writer, { events: scrubbed, voucher, isLast }: ScrubBatch): Promise<void> {
@@ -118,13 +125,18 @@ async function foldScrubbed(sql: Sql, session: string, scrubbed: readonly Stored
   return projector;
 }
 
-export async function deleteSession(writer: Writer): Promise<void> {
-  const { session, write } = writer;
-  await write(async (sql) => {
-    await hideEventsAfter(sql, session, 0);
-    await forgetSession(sql, session);
-    for (const table of ['imports', 'blob_claims', 'locks'])
-      await sql.run(`DELETE FROM ${table} WHERE session = ?`, session);
+async function hideSession(sql: Sql, session: string): Promise<void> {
+  await hideEventsAfter(sql, session, 0);
+  await forgetSession(sql, session);
+  for (const table of ['imports', 'blob_claims', 'locks'])
+    await sql.run(`DELETE FROM ${table} WHERE session = ?`, session);
+}
+
+export async function deleteSession(writer: Writer, subagents: readonly Writer[]): Promise<void> {
+  await writer.write(async (sql) => {
+    await hideSession(sql, writer.session);
+    for (const { session } of subagents)
+      if ((await listSessions(sql, { naming: session, limit: 1 })).length === 0) await hideSession(sql, session);
   });
-  await discardStaged(writer);
+  for (const one of [writer, ...subagents]) await discardStaged(one);
 }

@@ -75,9 +75,9 @@ export async function openSqlite(home: string): Promise<EventStore> {
   });
   return {
     ...store,
-    delete(session, epoch) {
+    delete(...what) {
       makeRoom(home, ROOM_TO_DELETE);
-      return store.delete(session, epoch);
+      return store.delete(...what);
     },
   };
 }

@@ -50,7 +50,7 @@ export function largeChangeContract(newPlace: NewPlace): void {
     const writer = await Writer.begin(store, runStarted());
     await writer.import(stateSaved({ step: 2 }));
     expect(await store.runs({})).toMatchObject([{ view: { state: { step: 2 } } }]);
-    await expect(store.import(writer.id, 2, writer.epoch, inPages())).rejects.toThrow(FencedError);
+    await expect(store.import(writer.adding(inPages(), 2))).rejects.toThrow(FencedError);
   });
 
   test('an imported session goes without a name that is in use', async () => {
@@ -79,7 +79,7 @@ export function largeChangeContract(newPlace: NewPlace): void {
         await expectUnseen();
         throw new Error('line 3 is cut short');
       }
-      await expect(store.import(target.id, after, target.epoch, faulty())).rejects.toThrow('cut short');
+      await expect(store.import(target.adding(faulty(), after))).rejects.toThrow('cut short');
       await expectUnseen();
       expect(await readAll(store, other.id)).toHaveLength(2);
       await target.append(prompt('usable'));

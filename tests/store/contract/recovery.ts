@@ -79,7 +79,7 @@ export function recoveryContract(newPlace: NewPlace): void {
         crash();
         await new Promise(() => {});
       }
-      void first.import(writer.id, 1, writer.epoch, stalled());
+      void first.import(writer.adding(stalled(), 1));
     });
     await first.close();
     const store = await place.open();

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Fold } from '../../../../shared/descriptions.ts';
 import type { Moment, Report } from '../report.ts';
 import { html, type Markup } from './markup.ts';
-import { fact, runCard, skillCard } from './runs.ts';
+import { anchorOf, fact, runCard, skillCard } from './runs.ts';
 import { STYLE } from './style.ts';
 
 const DIFF_SIGNS: Record<string, string> = { '+': 'good', '-': 'bad', '@': 'plain' };
@@ -16,11 +16,12 @@ function foldBlock({ label, text, diff }: Fold): Markup {
   return html`<h4>${label}</h4><pre>${diff ? text.split(/(?<=\n)/).map(diffLine) : text}</pre>`;
 }
 
-function momentRow({ event, description, redacted }: Moment): Markup {
+function momentRow({ event, description, redacted, subagent, depth }: Moment): Markup {
   const { kind, title, detail, text, folds = [] } = description;
   const head = html`<b>${title}</b> ${redacted && html`<span class="pill bad">redacted</span> `}<span>${detail}</span>`;
-  return html`<div class="row ${kind}" id="e${event.seq}">
-    <a href="#e${event.seq}" title="${event.time}">#${event.seq}<time>${event.time.slice(11, 19)}</time></a>
+  const anchor = anchorOf(event.seq, subagent);
+  return html`<div class="row ${kind}${depth > 0 && ` below depth-${depth}`}" id="${anchor}">
+    <a href="#${anchor}" title="${event.time}">#${event.seq}<time>${event.time.slice(11, 19)}</time></a>
     <div>
       ${folds.length > 0 ? html`<details><summary>${head}</summary>${folds.map(foldBlock)}</details>` : head}
       ${text && html`<p dir="auto">${text}</p>`}

@@ -13,25 +13,29 @@ const TONES: Record<string, string> = { done: 'good', failed: 'bad', cancelled: 
 
 const toneOf = (phase: string): string => (Object.hasOwn(TONES, phase) && TONES[phase]) || 'open';
 
-const eventLink = (seq: number | null): Markup | false => seq !== null && html` <a href="#e${seq}">#${seq}</a>`;
+export const anchorOf = (seq: number, subagent: string | null): string => `e${seq}${subagent ? `-${subagent}` : ''}`;
+
+const eventLink = (seq: number | null, subagent: string | null): Markup | false =>
+  seq !== null && html` <a href="#${anchorOf(seq, subagent)}">#${seq}</a>`;
 
 function phaseItem({ phase, time, reported }: PhaseRecord, last: boolean): Markup {
   return html`<li class="${last ? toneOf(phase) : ''}${reported && ' reported'}">
     <b>${phase}</b><time title="${time}">${joined(time.slice(11, 19), reported && 'reported')}</time></li>`;
 }
 
-function valueRow([name, param]: [string, Param]): Markup {
+function valueRow([name, param]: [string, Param], subagent: string | null): Markup {
   const overrode = param.overrode.map(
-    ({ value, source, seq }) => html`<div><s>${String(value)}</s> <small>${source}${eventLink(seq)}</small></div>`,
+    ({ value, source, seq }) =>
+      html`<div><s>${String(value)}</s> <small>${source}${eventLink(seq, subagent)}</small></div>`,
   );
   return html`<tr><th>${name}</th>
     <td><code>${String(param.value)}</code>${filesGiven({ param }).map(({ sha256 }) => html`<small class="hash">${sha256}</small>`)}</td>
-    <td class="source">${param.source}${eventLink(param.seq)}</td><td>${overrode}</td></tr>`;
+    <td class="source">${param.source}${eventLink(param.seq, subagent)}</td><td>${overrode}</td></tr>`;
 }
 
-function valuesTable({ params, missing }: RunView): Markup | false {
+function valuesTable({ view: { params, missing }, subagent }: RunRecord): Markup | false {
   const rows = [
-    ...Object.entries(params).map(valueRow),
+    ...Object.entries(params).map((value) => valueRow(value, subagent)),
     ...missing.map((name) => html`<tr><th>${name}</th><td></td><td class="source bad">missing</td><td></td></tr>`),
   ];
   return (
@@ -63,12 +67,13 @@ const fileList = (files: readonly HashedFile[]): Markup[] =>
 export const fact = (label: string, value: Parameters<typeof html>[1]): Markup =>
   value ? html`<dt>${label}</dt><dd>${value}</dd>` : html``;
 
-function runFacts({ view, seq, blob }: RunRecord): Markup {
+function runFacts({ view, seq, subagent, blob }: RunRecord): Markup {
   const { confirmed, outputs, files, state } = view;
   return html`<dl>
-    ${fact('Started', [`by the ${view.invoked_by}, ${utc(view.started)}`, eventLink(seq)])}
+    ${fact('Started', [`by the ${view.invoked_by}, ${utc(view.started)}`, eventLink(seq, subagent)])}
+    ${fact('Subagent', subagent)}
     ${fact('Arguments', view.arguments && html`<code>${view.arguments}</code>`)}
-    ${fact('Consent', confirmed && [`${consent(confirmed)}, ${utc(confirmed.time)}`, eventLink(confirmed.seq)])}
+    ${fact('Consent', confirmed && [`${consent(confirmed)}, ${utc(confirmed.time)}`, eventLink(confirmed.seq, subagent)])}
     ${fact('Skill', html`<a href="#s${blob}"><code>${view.path}</code></a><small class="hash">${view.skill_sha256}</small>`)}
     ${fact('Its folder', files.length > 0 && html`<details><summary>${count(files.length, 'other file')}</summary>${fileList(files)}</details>`)}
     ${fact('Saved state', Object.keys(state).length > 0 && html`<code>${JSON.stringify(state)}</code>`)}
@@ -83,7 +88,7 @@ export function runCard(run: RunRecord, open: boolean): Markup {
     <summary><b>/${view.skill}</b><span class="pill ${toneOf(view.phase)}">${withRefusals(view.phase, view)}</span>
       <span class="aside">${glimpse(view.arguments)}</span><code>${view.id}</code></summary>
     <ol class="phases">${phases.map((phase, index) => phaseItem(phase, index === phases.length - 1))}</ol>
-    ${valuesTable(view)}${stepsTable(view)}${runFacts(run)}
+    ${valuesTable(run)}${stepsTable(view)}${runFacts(run)}
   </details>`;
 }
 

@@ -79,6 +79,8 @@ section { content-visibility: auto; contain-intrinsic-size: auto 4000px; }
 .prompt { --rail: var(--link); margin-top: 1.1rem; }
 .prompt p { border-color: transparent; background: color-mix(in srgb, var(--link) 10%, var(--page)); }
 .run { --rail: var(--run); } .question { --rail: var(--open); } .fault { --rail: var(--bad); }
+.below { margin-top: 0; padding-left: .6rem; border-left: 2px dotted var(--faint); background: var(--sunk); }
+.depth-1 { margin-left: 1.5rem; } .depth-2 { margin-left: 3rem; } .depth-3 { margin-left: 4.5rem; }
 .note b { color: var(--faint); }
 footer { margin-top: 3rem; font-size: .85rem; }
 footer pre { margin-top: .4rem; }
