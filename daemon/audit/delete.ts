@@ -6,16 +6,20 @@ import { type EventStore, readEvents, type SessionRow } from '../store/event-sto
 import { familyOf, refuseSubagent, subagentsOf } from '../store/lookup.ts';
 import { type Host, holdAll } from './host.ts';
 
-/**
- * The last step of taking text off the disk: drops every blob that no session needs, and clears the database's free
- * space. So it also finishes what a crash cut short.
- */
-export async function discard({ store, blobsFor }: Host, session: string, caller: Caller): Promise<void> {
+export async function discardBlobs({ store, blobsFor }: Host, session: string): Promise<void> {
   const unused = await store.unusedBlobs();
   // The copies go first, while the store still tells which they are.
   for (const blob of unused) await rm(blobsFor(session).pathOf(blob), { force: true });
   await store.dropUnusedBlobs(unused);
-  const warning = await store.purge();
+}
+
+/**
+ * The last step of taking text off the disk: drops every blob that no session needs, and clears the database's free
+ * space. So it also finishes what a crash cut short.
+ */
+export async function discard(host: Host, session: string, caller: Caller): Promise<void> {
+  await discardBlobs(host, session);
+  const warning = await host.store.purge();
   if (warning) await caller.send({ kind: 'notice', text: warning });
 }
 

@@ -168,8 +168,11 @@ export interface Locks {
 export interface EventStore extends Log, Projections, Blobs, Scratch, Leases, Locks {
   /** Whether other daemons may write to the same log. */
   readonly shared: boolean;
-  /** Clears removed text out of free pages and the write-ahead log. Returns a warning of what it cannot reach. */
-  purge(): Promise<string | null>;
+  /**
+   * Clears removed text out of free pages and the write-ahead log. Returns a warning of what it cannot reach. A `quick`
+   * one, which is for ephemeral sessions, does no work that grows with the database.
+   */
+  purge(pace?: 'quick'): Promise<string | null>;
   /** Faults in the database itself; none when it is sound. */
   check(): Promise<string[]>;
   /** True once its files have been removed or replaced. It has then saved what it could, and refuses all else. */

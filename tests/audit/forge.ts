@@ -2,17 +2,17 @@ import { digestOf, hashOf, NO_PREVIOUS, StoredEvent } from '../../daemon/store/s
 
 export const linesOf = (exported: string): string[] => exported.trimEnd().split('\n');
 
-/** Edits an export's events and hashes its whole chain anew, as only someone with a head hash could tell. */
-export function forge(exported: string, edit: (event: StoredEvent) => StoredEvent): string {
+/** Edits an export's events and hashes its whole chain anew, as only someone with a head hash could tell. Or else a subagent's. */
+export function forge(exported: string, edit: (event: StoredEvent) => StoredEvent, subagent?: string): string {
   let head = NO_PREVIOUS;
   const lines = linesOf(exported).map((text) => {
     const line = JSON.parse(text);
-    if (line.kind === 'end') return { ...line, head };
-    if (line.kind !== 'event') return line;
+    if (line.kind === 'end' && !subagent) return { ...line, head };
+    if (subagent ? line.session !== subagent : line.kind !== 'event') return line;
     const edited = edit(StoredEvent.parse(line));
     const event = { ...edited, digest: digestOf(edited.salt, edited.payload) };
     head = hashOf(head, event);
-    return { kind: 'event', ...event, hash: head };
+    return { ...line, ...event, hash: head };
   });
   return lines.map((line) => `${JSON.stringify(line)}\n`).join('');
 }

@@ -23,12 +23,12 @@ type Holdings = { owners: Set<string>; textBlobs: Set<string> };
 function textBlobsOf(event: Fact): (string | undefined)[] {
   if (event.type === 'skill.loaded') return [event.data.blob];
   if (event.type === 'prompt.received') return event.data.attachments.map(({ spill }) => spill?.blob);
-  return event.type === 'tool.finished' ? [event.data.spill?.blob] : [];
+  return event.type === 'tool.finished' || event.type === 'hook.ended' ? [event.data.spill?.blob] : [];
 }
 
 async function holdingsOf(store: EventStore, family: readonly SessionRow[]): Promise<Holdings> {
   const holdings: Holdings = { owners: new Set(), textBlobs: new Set() };
-  const types = ['session.created', 'session.forked', 'skill.loaded', 'prompt.received', 'tool.finished'];
+  const types = ['session.created', 'session.forked', 'skill.loaded', 'prompt.received', 'tool.finished', 'hook.ended'];
   for (const { id } of family) {
     for await (const page of readEvents(store, id, 0, types)) {
       for (const stored of page) {

@@ -4,14 +4,17 @@ import type { Caller } from '../../caller.ts';
 import { openQuestion } from '../../core/turn/state.ts';
 import { findSession } from '../../store/lookup.ts';
 import { admit } from '../prompts/admission.ts';
-import { destinationOf } from '../prompts/destination.ts';
+import { asEphemeral, type Destination, destinationOf } from '../prompts/destination.ts';
 import { admitResume } from '../prompts/resume.ts';
-import { checkText, isSamePrompt, sentWith, type TurnRequest } from '../prompts/submission.ts';
+import { checkEphemeral, checkText, isSamePrompt, sentWith, type TurnRequest } from '../prompts/submission.ts';
 import { endedOtherwise } from '../prompts/turn-end.ts';
 import { streamTurn, type Watched, watchStored } from '../prompts/turn-stream.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 import { cancel } from './sessions.ts';
+
+const keptAsAsked = (to: Destination, { options }: TurnRequest): Destination =>
+  options?.ephemeral ? asEphemeral(to) : to;
 
 export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'rerun' | 'resume' | 'attach'> {
   const { store, sessions, commands } = runtime;
@@ -20,11 +23,17 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
   async function submit(params: TurnRequest, caller: Caller, first: () => Promise<Watched>): Promise<TurnEnd | null> {
     if (params.cancel_on_exit && params.detach)
       throw refusal('--cancel-on-exit contradicts --detach. Give one of them.');
-    let watched = await commands.once(params.command, {
+    const watched = await commands.once(params.command, {
       first,
       isSame: (recorded) => isSamePrompt(recorded, params),
       again: ({ session, event }) => watchStored(runtime, session, event.seq),
     });
+    if (!params.options?.ephemeral) return watch(watched, params, caller);
+    const { erasedAfter } = await import('../prompts/ephemeral.ts');
+    return erasedAfter(runtime, watched.session, caller, () => watch(watched, params, caller));
+  }
+
+  async function watch(watched: Watched, params: TurnRequest, caller: Caller): Promise<TurnEnd | null> {
     try {
       for (;;) {
         const end = await streamTurn(runtime, watched, caller, params);
@@ -47,18 +56,26 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
     prompt: (params, caller) =>
       submit(params, caller, async () => {
         checkText(params.text);
+        const { resume, answer, continue: latest, fork } = params.target ?? {};
+        if (params.options?.ephemeral)
+          checkEphemeral(params, fork || (resume === undefined && answer === undefined && !latest));
         const to = await destinationOf(runtime, params.target ?? {}, params.text, caller);
-        return admit(runtime, to, { ...params, sent: sentWith(params) }, caller);
+        return admit(runtime, keptAsAsked(to, params), { ...params, sent: sentWith(params) }, caller);
       }),
 
     rerun: (params, caller) =>
       submit(params, caller, async () => {
+        if (params.options?.ephemeral) checkEphemeral(params, true);
         const { planRerun } = await import('../prompts/rerun.ts');
         const { to, submission } = await planRerun(runtime, params, caller);
-        return admit(runtime, to, submission, caller);
+        return admit(runtime, keptAsAsked(to, params), submission, caller);
       }),
 
-    resume: (params, caller) => submit(params, caller, () => admitResume(runtime, params, caller)),
+    resume: (params, caller) =>
+      submit(params, caller, () => {
+        if (params.options?.ephemeral) checkEphemeral(params, false);
+        return admitResume(runtime, params, caller);
+      }),
 
     async attach({ session, after, subagents }, caller) {
       const { id, imported } = await findSession(store, session);

@@ -32,6 +32,23 @@ type Identity = { id: string; name: string | null };
 const movedTo = (target: Target, caller: Caller): string | null =>
   target.cwd === undefined ? null : pathFrom(caller, target.cwd);
 
+function refuseEphemeral({ id, ephemeral }: SessionRow): void {
+  if (ephemeral)
+    throw refusal(`session ${id} was begun with --no-session-persistence, and ends with its turn. Start a new one.`);
+}
+
+/** Marks a new session, or a fork, as one that is not kept. */
+export function asEphemeral(to: Destination): Destination {
+  const mark = <F extends Fact<'session.created' | 'session.forked'>>(fact: F): F => ({
+    ...fact,
+    data: { ...fact.data, ephemeral: true },
+  });
+  const opening = to.opening.map((fact) =>
+    fact.type === 'session.created' || fact.type === 'session.forked' ? mark(fact) : fact,
+  );
+  return { ...to, opening };
+}
+
 async function newIdentity(store: EventStore, target: Target): Promise<Identity> {
   const id = target.id?.toLowerCase() ?? randomUUID();
   const name = target.name?.trim() ?? null;
@@ -88,6 +105,7 @@ export async function toCopyOf(
   caller: Caller,
 ): Promise<Destination> {
   await refuseSubagent(runtime.store, parent, 'be forked');
+  refuseEphemeral(parent);
   const identity = await newIdentity(runtime.store, target);
   const place = { at: target.at, moveTo: movedTo(target, caller), clientCwd: realPath(caller.cwd) };
   const fork = await forkOf(runtime, parent, { ...identity, ...place });
@@ -99,6 +117,7 @@ export async function destinationOf(
   target: Target,
   text: string,
   caller: Caller,
+  resumesRun = false,
 ): Promise<Destination> {
   const row = await namedSession(runtime.store, target, text, caller);
   const moveTo = movedTo(target, caller);
@@ -115,6 +134,8 @@ export async function destinationOf(
     };
     return { id, isNew: true, seen: 0, opening: [created], moveTo: null, answers: null, fork: null };
   }
+  // Its client may be waiting for an answer or an approval.
+  if (target.answer === undefined && !resumesRun) refuseEphemeral(row);
   if (caller.env.ANNAL_SESSION === row.id) {
     throw refusal(
       "a session's own tool cannot prompt it or answer its questions. Start another session, or use your own terminal.",

@@ -20,6 +20,6 @@ export async function admitResume(runtime: Runtime, params: ParamsOf<'resume'>, 
   if (Object.keys(elsewhere).length > 0)
     throw refusal('a run goes on in its own session, so "target" can hold only "cwd".');
   const text = `(resume ${id})`;
-  const to = await destinationOf(runtime, { resume: session, cwd }, text, caller);
+  const to = await destinationOf(runtime, { resume: session, cwd }, text, caller, true);
   return admit(runtime, to, { ...params, text, sent: sentWith(params), resume: id }, caller);
 }

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { refusal } from '../../../shared/errors.ts';
+import { failure, refusal } from '../../../shared/errors.ts';
 import type { Data } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Attachment, TurnOptions } from '../../../shared/events/turn.ts';
@@ -30,6 +30,15 @@ export function checkText(text: string): void {
   if (!text.trim()) throw refusal('the prompt is empty. Say what you want done.');
   if (Buffer.byteLength(text) > PROMPT_BYTES)
     throw refusal('the prompt is over the limit of 1 MB. Attach the rest as a file.');
+}
+
+export function checkEphemeral(request: TurnRequest, isNew: boolean): void {
+  const flag = '--no-session-persistence';
+  if (request.detach) throw refusal(`${flag} contradicts --detach: nobody could read the reply. Give one of them.`);
+  if (!isNew) throw refusal(`${flag} is for a new session. Leave it out, or add --fork-session to work on a copy.`);
+  // Its command id was deleted with it, and it must not run twice.
+  if (request.after !== undefined)
+    throw failure(`the connection was lost, and with ${flag} the turn's result is gone.`);
 }
 
 /** The real path for one that a client typed. */

@@ -34,7 +34,7 @@ export async function openPostgres(home: string, url: string): Promise<EventStor
       signal: (signal) => signals.send(signal),
       onSignal: (listener) => signals.onSignal(listener),
       containing: (folded) => ['strpos(folded, ?) > 0', folded],
-      purge: () => purge(db),
+      purge: async (pace) => (pace ? null : purge(db)),
       check: () => check(db),
       copyTo: (file) => copy(db, file),
       isLost: async () => false,

@@ -32,7 +32,7 @@ export async function rebuildProjections(sql: Sql, dialect: Dialect): Promise<vo
     for await (const page of pagesOf(sql, session.id)) {
       const entries = page.map(entryOf);
       await projector.fold(sql, entries);
-      await saveTexts(sql, session.id, entries);
+      await saveTexts(sql, projector.session, entries);
     }
     await projector.yieldName(sql);
     await projector.save(sql);

@@ -6,24 +6,31 @@ import { batches, insertRows, placeholders } from '../sql/statements.ts';
 import type { StoredEvent } from '../stored-event.ts';
 import { entryOf, type Projected } from './entry.ts';
 import { foldCase, searchTextOf, snippetOf } from './search-text.ts';
+import type { SessionRecord } from './session-fold.ts';
 
 const HITS_PER_READ = 64;
 
-export function saveTexts(sql: Sql, session: string, entries: readonly Projected[]): Promise<void> {
+/** Taking an ephemeral session's text out of the index again would mean rewriting all of that. */
+export async function saveTexts(
+  sql: Sql,
+  { id: session, ephemeral }: SessionRecord,
+  entries: readonly Projected[],
+): Promise<void> {
+  if (ephemeral) return;
   const rows = entries.map(({ stored, event }) => ({
     session,
     seq: stored.seq,
     folded: foldCase(searchTextOf(event)),
   }));
-  return insertRows(
+  await insertRows(
     sql,
     'texts',
     rows.filter(({ folded }) => folded !== ''),
   );
 }
 
-export async function replaceTexts(sql: Sql, session: string, events: readonly StoredEvent[]): Promise<void> {
-  for (const { seq } of events) await sql.run('DELETE FROM texts WHERE session = ? AND seq = ?', session, seq);
+export async function replaceTexts(sql: Sql, session: SessionRecord, events: readonly StoredEvent[]): Promise<void> {
+  for (const { seq } of events) await sql.run('DELETE FROM texts WHERE session = ? AND seq = ?', session.id, seq);
   await saveTexts(sql, session, events.map(entryOf));
 }
 

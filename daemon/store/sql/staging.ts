@@ -40,7 +40,7 @@ async function stage({ writer: { session, db, write }, projector, pages }: Stagi
     await projector.fold(db, entries);
     await write(async (sql) => {
       await insertEvents(sql, session, after, page);
-      await saveTexts(sql, session, entries);
+      await saveTexts(sql, projector.session, entries);
     });
     await setImmediate();
   }

@@ -44,7 +44,7 @@ export async function append(
     await projector.fold(sql, entries);
     if (expectedSeq === 0) await refuseTakenName(sql, projector.session);
     await insertEvents(sql, session, expectedSeq, events);
-    await saveTexts(sql, session, entries);
+    await saveTexts(sql, projector.session, entries);
     await projector.save(sql);
     if (events.some(endsScratch)) await sql.run('DELETE FROM scratch WHERE session = ?', session);
   });
@@ -97,7 +97,7 @@ export async function scrub(writer: Writer, { events: scrubbed, voucher, isLast 
   projector.useBlobsOf(scrubbed.map(entryOf));
   // The slow part goes ahead in short transactions. A crash here leaves the log whole, and to be scrubbed again.
   for (const batch of batches(scrubbed, TEXTS_AT_ONCE)) {
-    await write((sql) => replaceTexts(sql, session, batch));
+    await write((sql) => replaceTexts(sql, record, batch));
     await setImmediate();
   }
   await write(async (sql) => {

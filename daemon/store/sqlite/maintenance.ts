@@ -27,8 +27,12 @@ export async function purge(db: SqliteDatabase, file: string, mark: string): Pro
   } catch (error) {
     warning = `stray copies of the old text may remain until the file can be rewritten: ${messageOf(error)}`;
   }
+  return (await purgeWal(db, file)) ?? warning;
+}
+
+export async function purgeWal(db: SqliteDatabase, file: string): Promise<string | null> {
   for (let waited = 0; waited < READER_PATIENCE_MS; waited += PAUSE_MS) {
-    if (await emptyWal(db)) return warning;
+    if (await emptyWal(db)) return null;
     await setTimeout(PAUSE_MS);
   }
   return `another program is reading ${file}, so the old text is still on disk. Close that program, then run "annal daemon stop".`;

@@ -58,7 +58,8 @@ export async function openSqlite(home: string): Promise<EventStore> {
     sharingRows: '',
     write: (_session, _epoch, work) => db.transaction(work),
     containing,
-    async purge() {
+    async purge(pace) {
+      if (pace) return (await import('./maintenance.ts')).purgeWal(db, file);
       const kept = keptFiles(file).map((path) => `${path} is an earlier log, and may still hold the old text.`);
       return [(await purge()) ?? [], kept].flat().join('\n') || null;
     },
