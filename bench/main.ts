@@ -1,5 +1,6 @@
 // npm run bench [-- CASE…]. With CLAUDE=path/to/claude, Claude Code is measured beside Annal.
 
+import { subagents } from './agents.ts';
 import { cpus } from 'node:os';
 import { largeLog, manySessions } from './audit.ts';
 import { oneShot, plugins, resume, runStep, skills, toolStep } from './calls.ts';
@@ -21,6 +22,7 @@ const CASES: Record<string, () => Promise<Row[]>> = {
   'tool-step': () => toolStep(peer, 50, 0.2),
   'tool-step-x10': () => toolStep(peer, 500),
   'run-step': () => runStep(20, 1),
+  subagents: () => subagents(8, 1300),
   'at-once': () => atOnce(peer, 10, 200),
   'at-once-x10': () => atOnce(null, 100),
   idle,

@@ -21,7 +21,7 @@ export async function timed(action: () => Promise<unknown>): Promise<number> {
   return performance.now() - start;
 }
 
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
+export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
 export const bareNode: Measure = () =>
   timed(() => once(spawn(process.execPath, ['-e', '0'], { stdio: 'ignore', env: {} }), 'close'));
