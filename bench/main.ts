@@ -1,7 +1,7 @@
 // npm run bench [-- CASE…]. With CLAUDE=path/to/claude, Claude Code is measured beside Annal.
 
-import { subagents } from './agents.ts';
 import { cpus } from 'node:os';
+import { subagents } from './agents.ts';
 import { largeLog, manySessions } from './audit.ts';
 import { oneShot, plugins, resume, runStep, skills, toolStep } from './calls.ts';
 import { editMemory } from './edit.ts';

@@ -65,3 +65,11 @@ test('the to-do list needs no permission in plan mode, and outlasts each compact
   expect(world.model.last.messages[0].text).toContain('- [x] FIRST\n- [~] SECOND');
   expect(await world.json(['status', world.session])).toMatchObject({ todos });
 });
+
+test('the user and the model are told that a skill cannot search where the provider does not', async () => {
+  const world = await testWorld({ api: 'chat', env: { OPENROUTER_API_KEY: undefined } });
+  const env = { OPENAI_BASE_URL: `${world.model.url}/v1`, ANNAL_MODEL: 'local' };
+  world.skill('news', 'Use WebSearch.');
+  expect((await world.run(['-p', '/news'], { env })).err).toContain('has no search');
+  expect(world.model.last.said.join()).toContain('has no search');
+});

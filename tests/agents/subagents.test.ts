@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { Client } from '../../client/connection/client.ts';
 import { addFlow } from '../support/flows.ts';
 import { isAlive, until } from '../support/program.ts';
 import { agent, BYPASS, bash, byTask, call, NEVER, together } from '../support/replies.ts';
@@ -168,7 +169,9 @@ test("no definition raises the mode, and a change of the parent's reaches one th
   world.model.script(agent('two'), { ...write, hold });
   const turn = world.say('go', { flags: [...BYPASS, '-n', 'tree'] });
   await until('the subagent', () => asked(world, 'two').length === 1);
-  await world.run(['mode', 'plan', 'tree']);
+  const client = new Client({ cwd: world.cwd, env: world.env });
+  await client.request('mode', { command: 'to-plan', session: 'tree', mode: 'plan' });
+  client.close();
   const [child] = await children(world, 'tree');
   await until('its mode', async () => (await world.events(child)).some(({ type }) => type === 'mode.changed'));
   resolve();

@@ -7,6 +7,7 @@ import type { Run } from '../../core/flow/run.ts';
 import { hashFile } from '../../files/hash.ts';
 import { modelForSkill } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
+import { canSearch } from '../../models/providers.ts';
 import { disabledHooks } from '../../project/hooks.ts';
 import type { AgentDefinition } from '../../skills/agents.ts';
 import type { Catalog, SkillEntry } from '../../skills/catalog.ts';
@@ -43,6 +44,11 @@ export async function readSkill(entry: SkillEntry, source: SkillSource): Promise
   if (skill.hooks && scan.disablesHooks) {
     delete skill.hooks;
     warnings.push(disabledHooks(`/${skill.name}`));
+  }
+  if (source.model && !canSearch(source.model) && /\bWebSearch\b/.test(`${skill.allowed_tools} ${skill.body}`)) {
+    const lack = `it names WebSearch, and the provider of ${source.model.name} has no search.`;
+    skill.lacks = [...(skill.lacks ?? []), lack];
+    warnings.push(`/${skill.name}: ${lack}`);
   }
   makeDataFolder(skill.plugin, bytes.toString());
   const modelName = asked.modelName ?? agent?.model;
