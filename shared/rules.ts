@@ -37,14 +37,20 @@ export function ruleProblem(text: string): string | null {
     return `${JSON.stringify(text)} is not a rule. Write a tool's name, or one with a pattern, as in Bash(git *).`;
   }
   if (rule.pattern === null || rule.pattern === '*') return null;
-  if (/^WebFetch$/i.test(rule.tool) && !parseDomain(rule.pattern)) {
-    return `${JSON.stringify(text)} names no host. Write one with no scheme or path, as in WebFetch(domain:example.com) or WebFetch(domain:*.example.com).`;
-  }
-  if (/^WebSearch$/i.test(rule.tool)) return `${JSON.stringify(text)} has a pattern, and WebSearch takes none.`;
   if (rule.tool.startsWith('mcp__')) {
     return `${JSON.stringify(text)} has a pattern, and MCP tools take none. Write ${rule.tool}.`;
   }
   return null;
+}
+
+/** Such a rule was accepted before there were web tools, so it stops no turn. */
+export function webRuleProblem(text: string): string | null {
+  const { tool = '', pattern = null } = parseRule(text) ?? {};
+  if (pattern === null || pattern === '*') return null;
+  const effect = `so it allows nothing, and as a deny or ask rule covers all of ${tool}.`;
+  if (/^WebSearch$/i.test(tool)) return `${JSON.stringify(text)} has a pattern, and WebSearch takes none, ${effect}`;
+  if (!/^WebFetch$/i.test(tool) || parseDomain(pattern)) return null;
+  return `${JSON.stringify(text)} names no host, ${effect} Write one with no scheme or path, as in WebFetch(domain:example.com).`;
 }
 
 /** The path pattern that names just this absolute path, and what is below it. */

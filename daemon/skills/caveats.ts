@@ -1,6 +1,6 @@
 import { clip } from '../../shared/escape.ts';
 import { Effort } from '../../shared/events/values.ts';
-import { ruleProblem } from '../../shared/rules.ts';
+import { ruleProblem, webRuleProblem } from '../../shared/rules.ts';
 import { readHooks } from '../project/hooks.ts';
 import type { Definition } from './parse/definition.ts';
 import { lineAt, lineOfKey } from './parse/fault.ts';
@@ -34,7 +34,7 @@ function* askedIn(definition: Definition): Generator<Asked> {
   const key = 'allowed-tools';
   for (const tool of new Set(definition.allowed_tools.map(lackingTool)))
     if (tool) yield lack(key, `${key} names ${whichAnnalLacks(clip(tool))}`, OTHER_TOOL);
-  for (const problem of definition.allowed_tools.flatMap((rule) => ruleProblem(rule) ?? []))
+  for (const problem of definition.allowed_tools.flatMap((rule) => ruleProblem(rule) ?? webRuleProblem(rule) ?? []))
     yield {
       key,
       message: `a rule in ${key} grants nothing: ${problem}`,

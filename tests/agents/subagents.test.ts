@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Client } from '../../client/connection/client.ts';
+import { ownClient } from '../socket/served.ts';
 import { addFlow } from '../support/flows.ts';
 import { isAlive, until } from '../support/program.ts';
 import { agent, BYPASS, bash, byTask, call, NEVER, together } from '../support/replies.ts';
@@ -169,9 +169,8 @@ test("no definition raises the mode, and a change of the parent's reaches one th
   world.model.script(agent('two'), { ...write, hold });
   const turn = world.say('go', { flags: [...BYPASS, '-n', 'tree'] });
   await until('the subagent', () => asked(world, 'two').length === 1);
-  const client = new Client({ cwd: world.cwd, env: world.env });
+  const client = await ownClient((await world.daemon()).socket);
   await client.request('mode', { command: 'to-plan', session: 'tree', mode: 'plan' });
-  client.close();
   const [child] = await children(world, 'tree');
   await until('its mode', async () => (await world.events(child)).some(({ type }) => type === 'mode.changed'));
   resolve();

@@ -4,7 +4,7 @@ import { judge } from '../../daemon/core/permissions/judge.ts';
 import type { Policy } from '../../daemon/core/permissions/policy.ts';
 import { isPrivate } from '../../daemon/tools/web/address.ts';
 import { hostOf } from '../../shared/hosts.ts';
-import { ruleProblem } from '../../shared/rules.ts';
+import { ruleProblem, webRuleProblem } from '../../shared/rules.ts';
 import { policyWith } from './policy.ts';
 
 function judged(url: string, fields: Partial<Policy>) {
@@ -87,4 +87,11 @@ test.each([
   'WebFetch(domain:a.test,b.test)',
   'WebFetch(domain:.example.com)',
   'WebSearch(cats)',
-])('%s is reported', (rule) => expect(ruleProblem(rule)).toContain(JSON.stringify(rule)));
+])('%s is reported but accepted: it allows nothing, and guards the whole tool', (rule) => {
+  expect([ruleProblem(rule), webRuleProblem(rule)]).toEqual([null, expect.stringContaining(JSON.stringify(rule))]);
+  const verdictOf = (fields: Partial<Policy>) =>
+    rule.startsWith('WebSearch')
+      ? judge('WebSearch', { kind: 'search', query: 'cats' }, policyWith(fields)).verdict
+      : judged('https://example.com/docs', fields).verdict;
+  expect([verdictOf({ allow: [rule] }), verdictOf({ deny: [rule] })]).toEqual(['ask', 'deny']);
+});

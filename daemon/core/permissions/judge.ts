@@ -1,4 +1,5 @@
 import type { Access, ShellFile } from '../../../shared/events/tool.ts';
+import { parseDomain } from '../../../shared/hosts.ts';
 import type { Rule } from '../../../shared/rules.ts';
 import { matchesCommand, matchesLine } from './command-pattern.ts';
 import { matchesDomain } from './domain-pattern.ts';
@@ -132,8 +133,12 @@ function findGuard(tool: string, access: Access, list: 'deny' | 'ask', policy: P
     case 'agent':
       return firstMatch(guardsFor(subject, rules), (pattern) => matchesCommand(pattern, access.name));
     case 'fetch':
-      return firstMatch(guardsFor(subject, rules), (pattern) => matchesDomain(pattern, access));
+      return firstMatch(
+        guardsFor(subject, rules),
+        (pattern) => !parseDomain(pattern) || matchesDomain(pattern, access),
+      );
     case 'search':
+      return guardsFor(subject, rules)[0]?.text;
     case 'mcp':
     case 'none':
     case 'invalid':

@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { messageOf, refusal } from '../../../shared/errors.ts';
 import type { Hook } from '../../../shared/events/hook.ts';
 import type { Fact } from '../../../shared/events/index.ts';
-import type { Setup } from '../../../shared/events/session.ts';
+import type { Settings, Setup } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
+import { webRuleProblem } from '../../../shared/rules.ts';
 import { stricter } from '../../core/agents/persona.ts';
 import { type Session, setupOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
@@ -59,6 +60,11 @@ function credentialsOf(hook: Hook): string[] {
     ...credentialsInValue('url', hook.url),
     ...written.flatMap(([name, value]) => credentialsInHeader(name, value)),
   ];
+}
+
+function doubtsOn({ allow, ask, deny }: Settings, options: TurnOptions): { warnings: string[] } {
+  const rules = [allow, ask, deny, options.allowed_tools ?? [], options.disallowed_tools ?? []].flat();
+  return { warnings: rules.flatMap((rule) => webRuleProblem(rule) ?? []) };
 }
 
 /** Git is asked once for each directory. A later answer would change the system prompt, and so void the cache. */
