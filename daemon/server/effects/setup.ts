@@ -142,9 +142,16 @@ export async function setupChange(
     settings: { ...settings, mode: stricter(settings.mode, persona?.mode) },
     ...((persona || state.workspace.setup?.persona) && { persona: persona ?? null }),
     ...((scan.hooks.length > 0 || state.workspace.setup?.hooks) && { hooks: scan.hooks }),
-    warnings: [scan, instructions, listing, mcp, offer, agent, agent && agentTextIn(scan, agent, options)].flatMap(
-      (part) => part?.warnings ?? [],
-    ),
+    warnings: [
+      scan,
+      doubtsOn(settings, options),
+      instructions,
+      listing,
+      mcp,
+      offer,
+      agent,
+      agent && agentTextIn(scan, agent, options),
+    ].flatMap((part) => part?.warnings ?? []),
   });
   const before = new Map(Object.entries(state.workspace.setup ?? {}));
   const changed = Object.entries(setup).filter(([field, value]) => !isDeepStrictEqual(value, before.get(field)));
