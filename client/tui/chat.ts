@@ -97,10 +97,10 @@ export class Chat implements Component {
 
   async #closeSession(reason: LeavingReason): Promise<void> {
     await this.sender.close();
-    const { session } = this.sender;
+    const { session, options } = this.sender;
     // A daemon that was stopped is not started for nothing.
     if (session && (!session.trouble || session.status?.awaits_leaving))
-      this.#farewells.push(leaveSession(this.#setting.client, session.id, reason));
+      this.#farewells.push(leaveSession(this.#setting.client, session.id, reason, options));
   }
 
   render(width: number): string[] {

@@ -133,3 +133,66 @@ test('a reader that leaves early causes no error', async () => {
   run.child.stdout.destroy();
   expect(await run.done).toMatchObject({ code: 0, err: '' });
 });
+
+const DELEGATE = {
+  calls: [{ name: 'Agent', input: { description: 'look', prompt: 'Look.', subagent_type: 'Explore' } }],
+};
+const TODOS = [
+  { content: 'Read', status: 'completed' },
+  { content: 'Write', activeForm: 'Writing', status: 'in_progress' },
+];
+
+test("stream-json marks a subagent's lines, and gives each line a UUID that attach repeats", async () => {
+  const world = await testWorld();
+  world.model.script(DELEGATE, GLOB, 'Seen.', 'done');
+  const lines = linesOf((await world.run(['-p', 'go', ...LIVE])).out);
+  const messages = lines.filter(({ message }) => message);
+  expect(messages.map((line) => line.parent_tool_use_id)).toEqual([null, 'toolu_1', 'toolu_1', 'toolu_1', null, null]);
+  expect(new Set(messages.flatMap(({ message }) => message.id ?? [])).size).toBe(4);
+  expect(lines.map(({ event }) => event?.type)).toContain('agent.reported');
+  expect(new Set(lines.map((line) => line.session_id)).size).toBe(1);
+  expect(new Set(lines.map(({ uuid }) => uuid)).size).toBe(lines.length);
+  for (const { uuid } of lines)
+    expect(uuid).toMatch(/^[\da-f]{8}-[\da-f]{4}-5[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/);
+  expect(linesOf((await world.run(['attach', lines[0].session_id, ...LIVE])).out)).toEqual(lines);
+});
+
+test('subagents and to-dos get a line each with --verbose, and stdout gets one answer', async () => {
+  const world = await testWorld();
+  world.model.script({ calls: [{ name: 'TodoWrite', input: { todos: TODOS } }] }, DELEGATE, 'Seen.', 'done');
+  const { out, err } = await world.run(['-p', 'go', '--verbose', '-n', 'work']);
+  expect(out).toBe('done\n');
+  expect(err).toMatch(
+    /^• To-dos · 1 of 2 done · Writing\n• Agent\(Explore: look\)\n {2}Agent\(Explore: look\) done · .*\n$/,
+  );
+  expect((await world.run(['status', 'work'])).out).toMatch(/\[x\] Read\n.*\[~\] Write/);
+});
+
+test("with a schema, from a file as Windows saves it, stdout gets the value and never the model's prose", async () => {
+  const world = await testWorld();
+  const schema = world.write('schema.json', Buffer.from('\ufeff// count\r\n{"type": "object",}\r\n', 'utf16le'));
+  world.model.script({ text: 'Here it is.', calls: [{ name: 'StructuredOutput', input: { n: 3 } }] });
+  expect((await world.run(['-p', 'go', '--json-schema', schema])).out).toBe('{"n":3}\n');
+  expect((await world.run(['-p', 'go', '--json-schema', schema], { code: 1 })).out).toBe('');
+});
+
+test('the system prompt comes from files, and both forms of an addition are kept', async () => {
+  const world = await testWorld();
+  const files = ['--system-prompt-file', world.write('a.md', '\ufeffONE\r\nTWO'), '--append-system-prompt-file'];
+  await world.run(['-p', 'go', ...files, world.write('b.md', 'FOUR'), '--append-system-prompt', 'THREE']);
+  expect(world.model.last.system).toMatch(/^ONE\nTWO[\s\S]*THREE\n\nFOUR/);
+});
+
+test('lines of stream-json end their session once, and attach still prints the last real turn', async () => {
+  const world = await testWorld();
+  const settings = JSON.stringify({
+    hooks: { SessionEnd: [{ hooks: [{ type: 'command', command: 'cat >> ends' }] }] },
+  });
+  const stdin = '{"type":"user","message":{"role":"user","content":"hi"}}\n'.repeat(2);
+  world.write('ends', '');
+  world.model.script('one', 'two');
+  await world.run(['-p', '-n', 'chat', '--input-format', 'stream-json', '--settings', settings], { stdin });
+  await until('the session to end', async () => (await world.json(['status', 'chat'])).state === 'idle');
+  expect(JSON.parse(world.read('ends'))).toMatchObject({ reason: 'other' });
+  expect((await world.run(['attach', 'chat'])).out).toBe('two\n');
+});

@@ -40,7 +40,7 @@ export function definePrompt(program: Command, client: Client): void {
     .allowExcessArguments()
     .addHelpText('after', EXAMPLES)
     .option('-p, --print', 'run one turn, print its reply and exit')
-    .option('--no-session-persistence', 'with -p, delete the session once it is over')
+    .option('--no-session-persistence', 'with -p, delete the session once its turn is over')
     .addOption(new Option('--steer', 'join the turn that is under way, at its next step').conflicts('answer'))
     .addOption(
       new Option('--remember <scope>', "with a yes: allow the question's rules from now on").choices([

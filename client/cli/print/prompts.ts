@@ -56,6 +56,7 @@ export async function promptEachLine(client: Client, first: PromptParams, flags:
   // `json` is one object however many turns there are, so it is held back until the end.
   const holdsBack = flags.outputFormat === 'json';
   const printer = (): Printer => printerFor(flags, holdsBack ? {} : undefined);
+  const stays = !first.options?.ephemeral;
   let session: string | null = null;
   let outcome: TurnEnd | undefined;
 
@@ -63,7 +64,7 @@ export async function promptEachLine(client: Client, first: PromptParams, flags:
     process.exitCode = end.exit;
     if (holdsBack) printJson(end.result);
     onInterrupt(() => process.exit());
-    if (session) await leaveSession(client, session, 'other');
+    if (session && stays) await leaveSession(client, session, 'other', first.options ?? {});
     process.exit();
   }
 
@@ -75,8 +76,10 @@ export async function promptEachLine(client: Client, first: PromptParams, flags:
   onInterrupt(() => abort(endOfInterrupt(session)));
   try {
     for await (const text of promptsIn(process.stdin)) {
+      if (session && !stays)
+        throw refusal('with --no-session-persistence, a session has one turn. Send one line, or leave the flag out.');
       const params: PromptParams = session === null ? first : { ...first, target: { resume: session }, files: [] };
-      const end = await sendPrompt(client, text, { ...params, options: { ...first.options, stays: true } }, printer());
+      const end = await sendPrompt(client, text, { ...params, options: { ...first.options, stays } }, printer());
       session ??= end.result.session_id;
       if (end.exit === 130) await finish(end);
       if (outcome?.exit !== 1 && outcome?.exit !== 2) outcome = end;
