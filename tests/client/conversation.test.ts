@@ -93,3 +93,11 @@ test.each(readdirSync(CORPUS).filter((name) => name.endsWith('.jsonl')))(
     expect(shown.sort()).toEqual(sent.sort());
   },
 );
+
+test('a side request is no reply, and does not disturb the one that streams', () => {
+  const conversation = new ConversationView();
+  conversation.take({ kind: 'delta', text: 'So far' });
+  const side = { purpose: 'hook', text: '{"ok":true}', calls: [], cause: 'transient' };
+  expect(fold(conversation, ['model.requested', side], ['model.responded', side], ['model.failed', side])).toEqual([]);
+  expect(conversation.reply).toBe('So far');
+});

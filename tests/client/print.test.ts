@@ -196,3 +196,14 @@ test('lines of stream-json end their session once, and attach still prints the l
   expect(JSON.parse(world.read('ends'))).toMatchObject({ reason: 'other' });
   expect((await world.run(['attach', 'chat'])).out).toBe('two\n');
 });
+
+test.each(['text', 'json', 'stream-json'])(
+  "a prompt's failed and blocking hooks are told of with %s",
+  async (format) => {
+    const world = await testWorld();
+    const hooks = ['exit 1', 'echo NOT-TODAY >&2; exit 2'].map((command) => ({ type: 'command', command }));
+    const settings = JSON.stringify({ hooks: { UserPromptSubmit: [{ hooks }] } });
+    const { err } = await world.run(['-p', 'go', '--settings', settings, '--output-format', format], { code: 2 });
+    expect(err).toMatch(/"exit 1" .*failed[\s\S]*NOT-TODAY/);
+  },
+);

@@ -23,11 +23,9 @@ terminalTest('each subagent has one line while it works, and one once it has end
   await terminal.sees(
     /Explore: near\) .*tokens.*Glob\(\*\.md\)\n.*general-purpose: far\) +background.*Glob[\s\S]*\$0\./,
   );
-  console.log(terminal.text());
   release();
   await terminal.sees(/✓ Agent\(general-purpose: far\)/);
   const text = await terminal.sees(/^(?![\s\S]*Esc cancels)[\s\S]*All done/);
-  console.log(text);
   expect(text.match(/Agent\(/g)).toHaveLength(2);
   expect(text).not.toContain('PRIVATE');
 });
@@ -41,7 +39,6 @@ terminalTest("a subagent's question says who asks", async (world, open) => {
   );
   const terminal = await open(['go on']);
   await terminal.reads(/subagent "tidy"[\s\S]*touch made[\s\S]*waiting for an answer/);
-  console.log(terminal.text());
   expect((await world.run(['status', (await world.json(['sessions']))[0].id])).out).toMatch(/waiting +tidy/);
   terminal.enter('yes');
   await terminal.sees(/Subagent · Allow Bash\(touch made\) › yes\n✓ Agent\(general-purpose: tidy\)[\s\S]*Done\./);
@@ -51,7 +48,7 @@ terminalTest('to-dos stay in sight while any is open, and are there on resume', 
   world.model.script(todos('completed', 'in_progress', 'pending'), 'So far.', todos('completed'), 'Finished.');
   await world.say('go');
   const terminal = await open(['-c']);
-  console.log(await terminal.sees(/So far[\s\S]*1 of 3 done\n +✓ item 0\n +● item 1\n +○ item 2/));
+  await terminal.sees(/So far[\s\S]*1 of 3 done\n +✓ item 0\n +● item 1\n +○ item 2/);
   terminal.enter('go on');
   const text = await terminal.sees(/^(?![\s\S]*of 3 done)[\s\S]*1 of 1 done\n +✓ item 0[\s\S]*Finished/);
   expect(text).not.toContain('TodoWrite');
@@ -61,9 +58,9 @@ terminalTest('a slow hook is shown, and the prompt that it blocks comes back', a
   const guard = 'until [ -f go ]; do sleep 0.05; done; echo NOT-TODAY >&2; exit 2';
   const terminal = await open(['--settings', JSON.stringify({ hooks: { UserPromptSubmit: hook(guard) } })]);
   terminal.enter('my words');
-  console.log(await terminal.sees(/UserPromptSubmit hook: until.*\n.*my words/));
+  await terminal.sees(/UserPromptSubmit hook: until.*\n.*my words/);
   world.write('go', '');
-  console.log(await terminal.sees(/Not run: .*NOT-TODAY[\s\S]*my words/));
+  await terminal.sees(/Not run: .*NOT-TODAY[\s\S]*my words/);
   expect(world.model.requests).toEqual([]);
 });
 
@@ -90,7 +87,7 @@ terminalTest('a session ends when it is left, unseen, and its question stays ope
   again.enter('yes');
   await again.sees('Made.');
   again.press('Up');
-  console.log(await again.sees(/─\n *two more/));
+  await again.sees(/─\n› two more/);
   expect(again.text()).not.toContain('prompt_input_exit');
 });
 
