@@ -3,6 +3,7 @@ import { join, relative } from 'node:path/posix';
 import { type ParseError, parse } from 'jsonc-parser';
 import * as z from 'zod/mini';
 import { refusal } from '../../shared/errors.ts';
+import { JsonObject } from '../../shared/events/values.ts';
 import { MB } from '../../shared/limits.ts';
 import { decodeText } from '../../shared/text.ts';
 import { folderName, keyOf } from './lock.ts';
@@ -71,30 +72,29 @@ function repositoryOf(
   return { ...found, within: checkedFolder(path) };
 }
 
-/** What a marketplace may say in place of the plugin's own manifest. */
-const MANIFEST_KEYS = ['name', 'version', 'description', 'skills', 'commands', 'agents', 'hooks', 'mcpServers'];
-const PLUGIN_PART =
-  /^(\.claude-plugin\/plugin\.json|\.mcp\.json|hooks\/hooks\.json|(skills|commands|agents|bin)\/.*)$/s;
+/** What a marketplace's entry may name, as a manifest does. */
+const PARTS = ['skills', 'commands', 'agents', 'hooks', 'mcpServers'];
+const PLUGIN_FILE =
+  /^(\.claude-plugin\/plugin\.json|\.mcp\.json|hooks\/hooks\.json|SKILL\.md|(skills|commands|agents|bin)\/.*)$/s;
 
+/** The marketplace is not installed, so the parts that it names go into the plugin's manifest. */
 async function takeListed(tree: Tree, folder: string, listed: Listed): ReturnType<typeof take> {
-  const hasManifest = tree.entries.some(({ path, unfit }) => !unfit && path === join(folder, MANIFEST));
-  // Several plugins may share one folder, each with a list of its own skills.
-  const own = hasManifest ? undefined : z.array(z.string()).safeParse(listed.skills).data;
-  const skills = own?.map((path) => checkedFolder(`${folder}/${path}`));
-  const isOthers = (path: string): boolean =>
-    skills !== undefined && isUnder(path, join(folder, 'skills')) && !skills.some((skill) => isUnder(path, skill));
   const taken = await take(
     tree,
     folder,
-    tree.entries.filter(({ path }) => isUnder(path, folder) && !isOthers(path)),
+    tree.entries.filter(({ path }) => isUnder(path, folder)),
   );
-  const said = Object.entries(listed).filter(([key]) => MANIFEST_KEYS.includes(key));
-  const namesParts = MANIFEST_KEYS.slice(3).some((key) => key in listed);
-  if (!namesParts && !taken.files.some(({ path }) => PLUGIN_PART.test(path)))
+  const parts = PARTS.filter((part) => listed[part]);
+  if (parts.length === 0) {
+    if (taken.files.some(({ path }) => PLUGIN_FILE.test(path))) return taken;
     throw refusal(`there is no plugin in the folder ./${folder} of the source, where ${listed.name} should be.`);
-  if (hasManifest || said.length === 1) return taken;
-  const bytes = Buffer.from(`${JSON.stringify(Object.fromEntries(said), null, 2)}\n`);
-  return { ...taken, files: [...taken.files, { path: MANIFEST, bytes, executable: false }] };
+  }
+  // Several plugins may share a folder. With `strict: false`, each has only the parts that it names.
+  const own = (await readManifest(tree, join(folder, MANIFEST), JsonObject)) ?? { name: listed.name, strict: false };
+  const named = Object.fromEntries(parts.map((part) => [part, [own[part] ?? [], listed[part]].flat()]));
+  const bytes = Buffer.from(`${JSON.stringify({ ...own, ...named }, null, 2)}\n`);
+  const others = taken.files.filter(({ path }) => path !== MANIFEST);
+  return { ...taken, files: [...others, { path: MANIFEST, bytes, executable: false }] };
 }
 
 export async function takePlugin(tree: Tree, source: Source, asked: string, installer: Installer): Promise<Offer> {

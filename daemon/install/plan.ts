@@ -6,7 +6,7 @@ import type { SkillChange } from '../../shared/protocol/views.ts';
 import { pacer } from '../files/pace.ts';
 import { RESERVED_NAMES, skillsFrom } from '../skills/catalog.ts';
 import { unifiedDiff } from '../tools/diff.ts';
-import { type Grant, grantsOf } from './grants.ts';
+import { type Grant, inspect } from './grants.ts';
 import {
   folderOf,
   type Installed,
@@ -71,6 +71,9 @@ async function diffOf(before: readonly File[], after: readonly File[]): Promise<
 
 export const EDITED = 'It differs from its lock, so it has been edited here. A copy of it as it is will be kept.';
 
+const moved = ({ entry: { commit } }: Locked): string =>
+  `It is not what the lock pins.${commit ? ` For that, add its source with #${commit}` : ''}`;
+
 export const isEdited = (installed: Installed | undefined, locked: Locked | undefined): boolean =>
   installed !== undefined && locked !== undefined && installed.hash !== locked.entry.computedHash;
 
@@ -111,15 +114,19 @@ export async function addChange(plan: Plan, offer: Offer, source: Source, instal
     locked?.entry.computedHash === entry.computedHash && earlier === from && (!commit || locked.entry.commit);
   if (isPinned && installed?.hash === entry.computedHash && diff === '') return void plan.current.push(name);
 
-  const had = installed ? await grantsOf({ kind, name, files: installed.files }, installer) : [];
+  const had = installed ? (await inspect({ kind, name, files: installed.files }, installer)).grants : [];
   const idOf = (grant: Grant): string => JSON.stringify(grant);
   const known = new Set(had.map(idOf));
-  const grants = (await grantsOf(offer, installer)).map((grant) => ({ ...grant, is_new: !known.has(idOf(grant)) }));
+  const found = await inspect(offer, installer);
+  if (found.broken) throw refusal(`the ${kind} ${name} is broken: ${found.broken}`);
+  const grants = found.grants.map((grant) => ({ ...grant, is_new: !known.has(idOf(grant)) }));
   const edited = isEdited(installed, locked) && installed?.hash !== entry.computedHash;
   const notes = [
+    ...found.notes,
     ...offer.notes,
     ...(earlier && earlier !== from ? [`It takes the place of the one from ${earlier}.`] : []),
     ...(edited ? [EDITED] : []),
+    ...(!installed && locked && locked.entry.computedHash !== entry.computedHash ? [moved(locked)] : []),
     ...(await rivalsOf(offer, path, installer)),
   ];
   const action = installed ? 'update' : 'add';

@@ -139,9 +139,9 @@ export type PastPrompt = { session_id: string; time: string; text: string };
 
 export type Finding = { path: string; line: number; level: 'error' | 'warning'; message: string; fix: string };
 
-/** Something that a skill or plugin would be granted or would run. `file` is from its folder. */
+/** Something that a skill or plugin would be granted or would run. `file` is from its folder, and empty for a server. */
 export type SkillGrant = {
-  kind: 'tool' | 'command' | 'step' | 'secret' | 'hook' | 'agent' | 'server' | 'bin';
+  kind: 'tool' | 'command' | 'step' | 'secret' | 'hook' | 'server' | 'bin';
   text: string;
   file: string;
   /** False where the installed one has it too. */

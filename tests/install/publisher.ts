@@ -32,7 +32,7 @@ export async function installWorld() {
   const hub = `[url "file://${world.root}/hub/"]\ninsteadOf = https://github.com/\n`;
   const config = `[user]\nname = test\nemail = test@example.invalid\n${hub}`;
   world.write(join(world.home, '.gitconfig'), config);
-  const skills = (args: string[], code = 0) => world.run(['skills', ...args], { code });
+  const skills = (args: string[], code: number | null = 0) => world.run(['skills', ...args], { code });
   const lock = () => JSON.parse(world.read('skills-lock.json')).skills;
   return { world, repo: repository(world, 'tools'), skills, lock, config };
 }

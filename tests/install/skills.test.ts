@@ -128,7 +128,7 @@ test("another program's fields are kept, and a broken lock is left as it is", as
   const tidy = { source: repo.url, sourceType: 'git', computedHash: '0', subagents: ['a'] };
   world.write('skills-lock.json', `\uFEFF${JSON.stringify({ version: 1, more: true, skills: { other, tidy } })}\r\n`);
   expect((await skills(['check'])).out).toContain('tidy is missing');
-  await skills(['update', 'tidy', '-y']);
+  expect((await skills(['update', 'tidy', '-y'])).out).toContain('not what the lock pins');
   expect(JSON.parse(world.read('skills-lock.json'))).toMatchObject({
     more: true,
     skills: { other, tidy: { subagents: ['a'] } },

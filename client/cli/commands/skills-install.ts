@@ -101,8 +101,7 @@ function renderChange(change: SkillChange): string[] {
   const { action, kind, name, path, files, grants, notes } = change;
   const rows = grants.map((grant) => [
     action === 'update' && grant.is_new ? `NEW ${grant.kind}` : grant.kind,
-    ...(kind === 'plugin' ? [grant.file] : []),
-    grant.text,
+    kind === 'plugin' && grant.file.endsWith('.md') ? `${grant.text}  (${grant.file})` : grant.text,
   ]);
   const none = action === 'remove' ? [] : ['It is granted no tools, and runs nothing by itself.'];
   const details = [
