@@ -65,7 +65,7 @@ class Registry {
   #below(directory: string, source: string): SkillPath | undefined {
     const { disk } = this.#reading;
     const shop = disk.follow(directory);
-    const path = shop ? pathBelow(shop, source) : null;
+    const path = pathBelow(source);
     return shop && path !== null ? disk.reach(shop, path)?.place : undefined;
   }
 

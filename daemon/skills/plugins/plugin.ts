@@ -1,6 +1,6 @@
 // What one plugin's folder holds.
 import { mkdirSync } from 'node:fs';
-import { basename, join, relative, resolve } from 'node:path';
+import { basename, join, normalize } from 'node:path';
 import { messageOf, refusal } from '../../../shared/errors.ts';
 import type { Hook } from '../../../shared/events/hook.ts';
 import { JsonObject } from '../../../shared/events/values.ts';
@@ -54,10 +54,10 @@ export async function jsonAt(
   throw refusal(`${file} must hold an object, in { }.`);
 }
 
-/** The path below `folder`; null if it leads out. */
-export function pathBelow({ path }: SkillPath, written: string): string | null {
-  const below = relative(path, resolve(path, written.replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, '.')));
-  return below.split('/')[0] === '..' ? null : below;
+/** Null if it leads out, even to come back: a plugin must hold the same wherever it lies, as when it is shown before an install. */
+export function pathBelow(written: string): string | null {
+  const below = normalize(written.replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, '.'));
+  return /^(\/|\.\.(\/|$))/.test(below) ? null : below.replace(/^\.\/?$|\/$/, '');
 }
 
 /** A plugin gets its data folder once something that names it is about to run. */
@@ -84,7 +84,7 @@ export async function readPlugin(located: Located, reading: Reading): Promise<Pl
   function pathsOf(part: Part): string[] {
     const named = given(part).flatMap((path) => {
       if (typeof path !== 'string') return [];
-      const below = pathBelow(folder, path);
+      const below = pathBelow(path);
       return below !== null && disk.reach(folder, below)
         ? below
         : warn(`names ${path} in "${part}", which is not in its folder`);
