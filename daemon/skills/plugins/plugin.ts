@@ -90,7 +90,9 @@ export async function readPlugin(located: Located, reading: Reading): Promise<Pl
         : warn(`names ${path} in "${part}", which is not in its folder`);
     });
     // Several plugins of a marketplace may share one folder, and each list its own part of it.
-    return [...new Set(named.length > 0 && !manifest ? named : [DEFAULTS[part], ...named])];
+    // `skills add` writes such a list into a manifest, with `strict: false`.
+    const isWholeList = named.length > 0 && (!manifest || manifest.strict === false);
+    return [...new Set(isWholeList ? named : [DEFAULTS[part], ...named])];
   }
   function placesOf(part: Part): SkillPath[] {
     if (given(part).some((path) => typeof path !== 'string')) warn(`has "${part}" that are no paths, and are left out`);
