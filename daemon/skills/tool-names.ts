@@ -15,13 +15,16 @@ const STAND_INS: [string | null, string[]][] = [
   ['TaskStop', ['KillShell', 'KillBash']],
   ['Skill', ['SlashCommand']],
   ['TodoWrite', ['TodoRead', 'TaskCreate', 'TaskUpdate', 'TaskGet', 'TaskList']],
-  ['Agent', ['TeamCreate', 'TeamDelete', 'Teammate']],
+  ['Agent', ['TeamCreate', 'TeamDelete', 'Teammate', 'SendMessage']],
   [null, ['ToolSearch', 'EnterWorktree', 'ExitWorktree', 'CronCreate', 'ListMcpResourcesTool', 'ReadMcpResourceTool']],
 ];
 
 const FOREIGN = STAND_INS.flatMap(([, names]) => names).join('|');
-/** As code, or called a tool: `TaskList` alone may be some program's class. */
-const MENTION = new RegExp(String.raw`(?<=\`)(?:${FOREIGN})(?=[\`(])|\b(?:${FOREIGN})(?=\** tools?\b)`, 'g');
+/** As code, called a tool, or listed soon after one of ours: `TaskList` alone may be some program's class. */
+const MENTION = new RegExp(
+  String.raw`\b(?:${FOREIGN})\b(?:(?<=\`\w+)(?=[\`(])|(?=\** tools?\b)|(?<=\b(?:Bash|Glob|Grep|Read), [\w ,]{1,150}))`,
+  'g',
+);
 
 const ownName = (tool: string): string | undefined => OWN_TOOLS.find((own) => own.toLowerCase() === tool.toLowerCase());
 

@@ -118,10 +118,18 @@ test('a forked skill runs as its agent, and an unknown one is refused', async ()
 
 test('what a skill cannot have is told, and is on record for the model', async () => {
   const world = await testWorld();
-  world.skill('plan', 'Use the `TaskCreate` tool, and our TaskList class.', 'sandbox: true');
+  world.skill(
+    'plan',
+    'Use the `TaskCreate` tool, and our TaskList class. Give it Read, Bash, TaskGet.',
+    'sandbox: true',
+  );
   const { err } = await world.run(['-p', '/plan', '-n', 'one']);
   const { lacks } = (await world.events('one')).find(({ type }) => type === 'skill.loaded').data;
-  expect(lacks).toEqual([expect.stringContaining('"sandbox"'), expect.stringMatching(/TaskCreate.*TodoWrite/)]);
+  expect(lacks).toEqual([
+    expect.stringContaining('"sandbox"'),
+    expect.stringMatching(/TaskCreate.*TodoWrite/),
+    expect.stringContaining('TaskGet'),
+  ]);
   for (const lack of lacks) expect(err).toContain(lack);
 });
 

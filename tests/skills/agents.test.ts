@@ -60,6 +60,24 @@ test.each(['tools: {Read: true}', 'disallowedTools: Bash(rm', 'tools: [Read'])(
   },
 );
 
+test.each(['\n', '\r\n'])(
+  'a description may run on over examples, unindented, in lines that end in %j',
+  async (end) => {
+    const shelf = new Shelf();
+    const text = file(
+      'a',
+      '\n<example>\nContext: a bug\nuser: "Fix it"\n</example>\n\ntools: Read',
+      'description: body',
+    );
+    shelf.write('.claude/agents/a.md', text.replaceAll('\n', end));
+    expect(named(await shelf.survey(), 'a')).toMatchObject({
+      description: 'd <example> Context: a bug user: "Fix it" </example>',
+      persona: { tools: ['Read'] },
+      prompt: 'description: body',
+    });
+  },
+);
+
 test('a flag beats the project, which once trusted beats the user and Annal', async () => {
   const shelf = new Shelf();
   shelf.write('../home/.claude/agents/a.md', file('a', '', 'user'));

@@ -2,6 +2,7 @@
 import * as z from 'zod/mini';
 import { clip } from '../../../shared/escape.ts';
 import { Effort, PermissionMode } from '../../../shared/events/values.ts';
+import { FRONTMATTER_BYTES } from '../../../shared/limits.ts';
 import { ruleProblem, splitRules } from '../../../shared/rules.ts';
 import { type HookOrigin, readHooks } from '../../project/hooks.ts';
 import type { AgentDefinition } from '../agents.ts';
@@ -17,6 +18,27 @@ const UNUSED = ['mcpServers', 'memory', 'isolation', 'initialPrompt'];
 const KEYS = { tools: ['tools', 'allowed-tools', 'allowedTools'], disallowed: ['disallowedTools', 'disallowed-tools'] };
 const List = z.union([z.string(), z.array(z.string())]);
 const Turns = z.coerce.number().check(z.int(), z.gte(1));
+
+const OTHER_KEYS = [
+  ...UNUSED,
+  ...Object.values(KEYS).flat(),
+  ...'name model color skills hooks permissionMode maxTurns effort background'.split(' '),
+];
+const DESCRIPTION = new RegExp(
+  String.raw`^description:(.*(?:\n(?!---|["']?(?:${OTHER_KEYS.join('|')})["']? *:).*)*)`,
+  'm',
+);
+
+/** Published agents let a description run on, unindented, over `<example>`s. That is no YAML, so it is put in quotes. */
+export function withExamplesQuoted(text: string): string {
+  const lines = text.replace(/\r\n?/g, '\n');
+  const head = lines.slice(0, Math.min(lines.indexOf('\n---', lines.indexOf('---')) + 1, FRONTMATTER_BYTES));
+  const quote = (whole: string, value: string): string =>
+    /^(?:Examples?:\s*)?<example>/m.test(value)
+      ? `description: ${JSON.stringify(value.trim())}${value.replace(/[^\n]/g, '')}`
+      : whole;
+  return head.replace(DESCRIPTION, quote) + lines.slice(head.length);
+}
 
 /** Null where none of the keys is given. */
 function listOf({ fields, header }: WrittenAgent, keys: string[]): string[] | null {

@@ -99,17 +99,18 @@ export function parseDefinition(text: string): Definition {
   };
 }
 
-/** Reads a skill's file as it is now. A broken one gives its fault, so that it spoils no other. `flowOf` may read more files. */
+/** Reads a skill's file as it is now. A broken one gives its fault, so that it spoils no other. `flowOf` may read more files, and `mend` repairs the text. */
 export function readSkill(
   path: string,
   flowOf = ({ flow }: Definition, _path: string): Flow | null => flow,
+  mend = (text: string): string => text,
 ): SkillFile | SkillFault {
   try {
     if (statSync(path).size > SKILL_BYTES) {
       return new SkillFault(1, 'the file is over the limit of 1 MB', 'Move long text into other files beside it.');
     }
     const bytes = readFileSync(path);
-    const definition = parseDefinition(decodeText(bytes));
+    const definition = parseDefinition(mend(decodeText(bytes)));
     return { bytes, definition: { ...definition, flow: flowOf(definition, path) }, cautions: cautionsOn(path, bytes) };
   } catch (error) {
     if (error instanceof SkillFault) return error;
