@@ -40,6 +40,8 @@ export type ProjectScan = UserFolders & {
   disablesHooks: boolean;
   /** One for each name. */
   agents: readonly AgentDefinition[];
+  /** Those of its `warnings` that say why an agent's file is left out. */
+  agentProblems: string[];
   plugins: readonly Plugin[];
   /** The plugins' `bin` folders. */
   bins: string[];
@@ -76,6 +78,7 @@ export async function scanProject(
     catalog,
     hooks: read.disablesHooks ? [] : [...read.hooks, ...plugins.flatMap(({ hooks }) => hooks)],
     agents,
+    agentProblems: found.warnings,
     plugins,
     bins: plugins.flatMap(({ bins }) => bins),
   };

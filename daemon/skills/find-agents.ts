@@ -43,6 +43,8 @@ function readAgent({ name: fileName, place: { path } }: Found, { plugin, trusted
   const { header, fields, body, description } = read.definition;
   const name = read.definition.name ?? (plugin && fileName);
   if (header.text === '' && /^(readme|claude|agents)\./i.test(basename(path))) return null;
+  if (!description)
+    throw new SkillFault(1, 'the agent has no description and no prompt', 'Write them, or remove the file.');
   if (!name) throw new SkillFault(1, 'the agent has no "name"', 'Add one to its frontmatter.');
   const folders = pluginVariables(plugin);
   const agent = parseAgent(

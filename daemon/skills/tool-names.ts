@@ -22,7 +22,7 @@ const STAND_INS: [string | null, string[]][] = [
 const FOREIGN = STAND_INS.flatMap(([, names]) => names).join('|');
 /** As code, called a tool, or listed soon after one of ours: `TaskList` alone may be some program's class. */
 const MENTION = new RegExp(
-  String.raw`\b(?:${FOREIGN})\b(?:(?<=\`\w+)(?=[\`(])|(?=\** tools?\b)|(?<=\b(?:Bash|Glob|Grep|Read), [\w ,]{1,150}))`,
+  String.raw`\b(?:${FOREIGN})\b(?:(?<=\`\w+)(?=[\`(])|(?=\** tools?\b)|(?<=\b(?:Bash|Glob|Grep|Read)[,/][\w ,/]{1,150}))`,
   'g',
 );
 

@@ -108,11 +108,12 @@ test('a forked skill runs as its agent, and an unknown one is refused', async ()
   world.skill('style', 'STYLE');
   world.skill('look', 'LOOK', 'context: fork\nagent: helper');
   world.skill('lost', 'LOST', 'context: fork\nagent: nobody');
+  world.write('.claude/agents/nobody.md', '---\nname: [nobody\n---\n');
   await world.say('/look');
   const { system, tools, body } = world.model.last;
   expect([system, tools, body.model]).toEqual([expect.stringMatching(/HELPER.*STYLE/s), ['Read'], 'claude-haiku-4-5']);
   expect((await world.run(['-p', '/lost'], { code: 2 })).err).toMatch(
-    /lost\/SKILL.md: there is no agent "nobody".*helper/,
+    /lost\/SKILL.md: there is no agent "nobody".*helper.*nobody.md:2/s,
   );
 });
 

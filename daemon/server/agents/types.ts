@@ -15,14 +15,19 @@ export const listAgents = (agents: readonly AgentDefinition[]): string =>
     .join('');
 
 /** By its name in any case, and a plugin's also without the plugin's name where that leaves no doubt. */
-export function findAgent({ agents }: ProjectScan, name: string): AgentDefinition | { problem: string } {
+export function findAgent({ agents, agentProblems }: ProjectScan, name: string): AgentDefinition | { problem: string } {
   const wanted = name.trim().toLowerCase();
   const fitting = (fits: (known: string) => boolean): AgentDefinition[] =>
     agents.filter(({ persona }) => fits(persona.name.toLowerCase()));
   const [exact] = [...agents.filter(({ persona }) => persona.name === name), ...fitting((known) => known === wanted)];
   const [bare, another] = fitting((known) => known.endsWith(`:${wanted}`));
   const names = agents.map(({ persona }) => persona.name).join(', ');
-  return exact ?? (another ? undefined : bare) ?? { problem: `there is no agent "${name}". Choose one of: ${names}.` };
+  return (
+    exact ??
+    (another ? undefined : bare) ?? {
+      problem: [`there is no agent "${name}". Choose one of: ${names}.`, ...agentProblems].join('\n'),
+    }
+  );
 }
 
 /** The one that `--agent` names. */

@@ -71,7 +71,7 @@ export async function readPlugin(located: Located, reading: Reading): Promise<Pl
   const { disk, warnings } = reading;
   const manifest = await jsonAt(reading, folder, MANIFEST);
   const name = manifest?.name ?? located.name ?? basename(folder.path);
-  if (typeof name !== 'string' || !/^[^\s:/]+$/.test(name))
+  if (typeof name !== 'string' || !/^[^\s\p{Cc}:/]+$/u.test(name))
     throw refusal(`it needs a name with no space, colon or slash. Give it one in ${folder.path}/${MANIFEST}.`);
   const root = folder.real;
   const data = join(reading.dataFolder, `${located.name ?? name}-${located.marketplace}`.replace(/[^\w-]/g, '-'));
