@@ -50,6 +50,7 @@ export async function readLock({ scope, lock }: Target): Promise<Lock> {
   if (json === undefined) return { version: 1, skills: {} };
   const { data, error } = Lock.safeParse(json);
   if (data) return data;
+  if (JSON.stringify(json) === '{}') throw refusal(`${lock} is empty. Restore or remove the file.`);
   const key = error.issues[0]?.path.join('.');
   const problem =
     key === 'version' ? 'its version is not 1' : `${key || 'its content'} is missing or of the wrong type`;

@@ -126,6 +126,7 @@ export async function addChange(plan: Plan, offer: Offer, source: Source, instal
     ...offer.notes,
     ...(earlier && earlier !== from ? [`It takes the place of the one from ${earlier}.`] : []),
     ...(edited ? [EDITED] : []),
+    ...(installed?.hash === entry.computedHash && !diff ? ['Its files stay the same. Only the lock changes.'] : []),
     ...(!installed && locked && locked.entry.computedHash !== entry.computedHash ? [moved(locked)] : []),
     ...(await rivalsOf(offer, path, installer)),
   ];

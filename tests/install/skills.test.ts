@@ -139,6 +139,7 @@ test("another program's fields are kept, and a broken lock is left as it is", as
     ['{"version":2,"skills":{}}', 'its version is not 1'],
     ['{"version":1,"skills":{"a":{}}}', 'skills.a.source is missing'],
     ['null', 'its content'],
+    ['', 'is empty'],
   ] as const) {
     world.write('skills-lock.json', text);
     expect((await skills(['add', repo.url, '-y'], 2)).err).toContain(cause);
