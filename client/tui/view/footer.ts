@@ -73,7 +73,7 @@ function liveLines({ live, calls }: ConversationView): string[] {
 }
 
 function subagentLine(agent: Subagent, layout: Layout): string {
-  const label = fit(callLabel(agent.tool, layout), Math.ceil(layout.width / 2));
+  const label = fit(callLabel(agent.tool, layout), Math.ceil(layout.width * 0.7));
   const progress = joined(agent.background && 'background', spentBy(agent), oneLine(shortenPaths(agent.doing, layout)));
   return `  ${cyan('●')} ${label}  ${dim(progress)}`;
 }
