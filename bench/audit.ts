@@ -102,11 +102,18 @@ export const manySessions = (count: number, target?: number): Promise<Row[]> =>
       return ms;
     };
     const values = await multiples([firstScreen, () => timed(() => subject.run(['search', 'order-77.']))]);
+    const oneShot =
+      (...flags: string[]) =>
+      () =>
+        timed(() => subject.run(['-p', 'hi', ...flags]));
+    const [kept = Number.NaN, unkept = Number.NaN] = await multiples([oneShot(), oneShot('--no-session-persistence')]);
     const over = `over ${count.toLocaleString('en')} sessions`;
     return [
       ...rows,
       ...['The first screen of runs', 'search'].map(
         (name, index): Row => ({ name: `${name} ${over}`, unit: 'x', value: values[index] ?? Number.NaN, target }),
       ),
+      { name: `A warm one-shot ${over}`, unit: 'x', value: kept },
+      { name: 'The same with --no-session-persistence', unit: 'x', value: unkept },
     ];
   });

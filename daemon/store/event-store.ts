@@ -170,7 +170,7 @@ export interface EventStore extends Log, Projections, Blobs, Scratch, Leases, Lo
   readonly shared: boolean;
   /**
    * Clears removed text out of free pages and the write-ahead log. Returns a warning of what it cannot reach. A `quick`
-   * one, which is for ephemeral sessions, does no work that grows with the database.
+   * one, which is for ephemeral sessions, puts off the work that grows with the database.
    */
   purge(pace?: 'quick'): Promise<string | null>;
   /** Faults in the database itself; none when it is sound. */

@@ -2,7 +2,7 @@ import { digestOf, hashOf, NO_PREVIOUS, StoredEvent } from '../../daemon/store/s
 
 export const linesOf = (exported: string): string[] => exported.trimEnd().split('\n');
 
-/** Edits an export's events and hashes its whole chain anew, as only someone with a head hash could tell. Or else a subagent's. */
+/** Edits the events of an export, or of a subagent in it, and hashes that chain anew. Only a hash kept elsewhere tells. */
 export function forge(exported: string, edit: (event: StoredEvent) => StoredEvent, subagent?: string): string {
   let head = NO_PREVIOUS;
   const lines = linesOf(exported).map((text) => {

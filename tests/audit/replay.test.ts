@@ -21,7 +21,7 @@ async function replay(
 /** The survey's log as another version of Annal might have written it. */
 async function recordedOtherwise(...edits: ((event: StoredEvent) => StoredEvent)[]): Promise<Machine> {
   const machine = await Machine.start();
-  const forged = edits.reduce(forge, await (await Machine.surveyed()).export());
+  const forged = edits.reduce((text, edit) => forge(text, edit), await (await Machine.surveyed()).export());
   machine.session = (await machine.import(forged)).session_id;
   return machine;
 }

@@ -194,6 +194,23 @@ test("a subagent's payload cannot be changed under its root's head by vouching f
   ]);
 });
 
+test('a replay runs no hook, and a redaction reaches what hooks were told and said', async () => {
+  const machine = await Machine.start();
+  const hook = (command: string) => [{ hooks: [{ type: 'command', command }] }];
+  const [noting, long] = [hook('echo ran >> ran'), hook('cat secret; seq 100000; cat secret')];
+  const hooks = { UserPromptSubmit: long, PreToolUse: noting, PostToolUse: noting, SubagentStop: noting };
+  machine.write('secret', SECRET);
+  machine.write(join(machine.env.HOME ?? '', '.claude/settings.json'), JSON.stringify({ hooks }));
+  machine.model.script(agent(SECRET), call('Bash', { command: `echo ${SECRET}` }), SECRET);
+  const session = await machine.say(`use ${SECRET}`, BYPASS);
+  const ran = () => readFileSync(join(machine.cwd, 'ran'), 'utf8');
+  expect(ran()).toBe('ran\n'.repeat(5));
+  expect((await machine.call('replay', { session })).result).toEqual({ turns: 2, not_rechecked: 0, difference: null });
+  await machine.call('redact', { session, text: SECRET });
+  expect((await machine.call('replay', { session })).result.difference).toBeNull();
+  expect([ran(), (await machine.verify()).ok, machine.filesHolding(SECRET)]).toEqual(['ran\n'.repeat(5), true, []]);
+});
+
 test('a replay names the subagent in which it differs', async () => {
   const { machine, root, child } = await grown();
   machine.write('.claude/skills/note/SKILL.md', '---\ndescription: Notes.\n---\nOTHER-BODY\n');

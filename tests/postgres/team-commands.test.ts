@@ -2,10 +2,11 @@ import { mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { RunView, SearchHit, SessionView, Verification } from '../../shared/protocol/views.ts';
+import { until } from '../support/program.ts';
 import type { World } from '../support/world.ts';
 import { query } from './cluster.ts';
 import { clusterForFile } from './file-cluster.ts';
-import { addSurveyFlow, type Machine, teamOn } from './team.ts';
+import { addSurveyFlow, bash, type Machine, teamOn } from './team.ts';
 
 const cluster = await clusterForFile();
 const ON_SQLITE = { env: { ANNAL_DATABASE_URL: undefined } };
@@ -28,6 +29,32 @@ test('a run is searched, read, replayed and rerun from a machine that never saw 
   await world.run(['rerun', id, '--yes'], second);
   expect(world.model.requests).toHaveLength(2);
   expect(world.model.last.said.join()).toContain('Survey the data for Выбросы.');
+});
+
+test('a tree is redacted, moved and deleted from another machine', async () => {
+  const { world, second } = await teamOn(cluster);
+  world.model.script({ calls: [{ name: 'Agent', input: { prompt: 'mind hunter-2291' } }] }, 'found it');
+  await world.say('go');
+  expect(await world.json(['search', 'found it'], second)).toMatchObject([{ root: world.session }]);
+  await world.run(['redact', world.session], { ...second, stdin: 'hunter-2291' });
+  const { out } = await world.run(['export', world.session], second);
+  expect(out).not.toContain('hunter-2291');
+  await world.run(['delete', world.session, '--yes'], second);
+  expect(await world.json(['verify'])).toEqual([]);
+  await world.run(['import', world.write('tree.jsonl', out)], second);
+  expect(await verified(world)).toMatchObject([{ ok: true, subagents: [{ ok: true }] }]);
+});
+
+test('a session that is not to be kept is left to its own machine, also after a crash', async () => {
+  const { world, url, second } = await teamOn(cluster);
+  world.model.script(bash('touch made'));
+  const turn = world.start(['-p', 'go', '--no-session-persistence', '--wait']);
+  await until('the question', () => turn.err.includes('Waiting for an answer'));
+  expect(await world.json(['inbox'], second)).toHaveLength(1);
+  turn.child.kill('SIGSTOP');
+  await world.killDaemon();
+  await world.run(['daemon', 'start']);
+  expect(await query(url, 'SELECT seq FROM events')).toEqual([]);
 });
 
 test('text redacted on one machine leaves the database, its forks and what another machine sends next', async () => {

@@ -91,6 +91,8 @@ const DURING_A_RUN: EventType[] = [
   'tool.started',
   'tool.finished',
   'tool.refused',
+  'agent.started',
+  'agent.reported',
 ];
 
 /** The events about a run and its questions and tool calls, each after the prompt that led to it. */

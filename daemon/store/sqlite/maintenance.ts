@@ -30,7 +30,13 @@ export async function purge(db: SqliteDatabase, file: string, mark: string): Pro
   return (await purgeWal(db, file)) ?? warning;
 }
 
-export async function purgeWal(db: SqliteDatabase, file: string): Promise<string | null> {
+/** Leaves the rewrite, which only a rare stray copy needs, to a pause. */
+export function purgeQuickly(db: SqliteDatabase, file: string, mark: string): Promise<string | null> {
+  writeFileSync(mark, '', { mode: 0o600 });
+  return purgeWal(db, file);
+}
+
+async function purgeWal(db: SqliteDatabase, file: string): Promise<string | null> {
   for (let waited = 0; waited < READER_PATIENCE_MS; waited += PAUSE_MS) {
     if (await emptyWal(db)) return null;
     await setTimeout(PAUSE_MS);

@@ -22,6 +22,8 @@ const CLAIMS =
   'CREATE TEMP TABLE blob_claims (session TEXT, sha256 TEXT, claimed INTEGER, PRIMARY KEY (session, sha256))';
 
 const TIDY_MS = 5000;
+/** Every ephemeral session makes a rewrite due, so they are spaced to take this share of the time. */
+const REWRITE_SHARE = 0.01;
 
 export const databaseFile = (home: string): string => join(home, 'annal.db');
 
@@ -36,16 +38,17 @@ export async function openSqlite(home: string): Promise<EventStore> {
   const [purges, rewriteDue] = [new Queues(), `${file}-rewrite`];
   const purge = (): Promise<string | null> =>
     purges.run('', async () => (await import('./maintenance.ts')).purge(db, file, rewriteDue));
-  let restMs = TIDY_MS;
+  let [restMs, nextRewrite] = [TIDY_MS, 0];
   const tidying = setInterval(() => {
     if (db.msSinceWrite < restMs) return;
     fillReserve(home);
-    if (!existsSync(rewriteDue)) return;
+    const start = performance.now();
+    if (start < nextRewrite || !existsSync(rewriteDue)) return;
     // A rewrite that cannot succeed, as on a full disk, is tried ever more rarely.
     restMs *= 2;
     purge().then(
       (warning) => {
-        if (!warning) restMs = TIDY_MS;
+        if (!warning) [restMs, nextRewrite] = [TIDY_MS, start + (performance.now() - start) / REWRITE_SHARE];
       },
       () => {},
     );
@@ -59,7 +62,7 @@ export async function openSqlite(home: string): Promise<EventStore> {
     write: (_session, _epoch, work) => db.transaction(work),
     containing,
     async purge(pace) {
-      if (pace) return (await import('./maintenance.ts')).purgeWal(db, file);
+      if (pace) return (await import('./maintenance.ts')).purgeQuickly(db, file, rewriteDue);
       const kept = keptFiles(file).map((path) => `${path} is an earlier log, and may still hold the old text.`);
       return [(await purge()) ?? [], kept].flat().join('\n') || null;
     },

@@ -1,6 +1,18 @@
 import { expect, test } from 'vitest';
 import { FencedError } from '../../../daemon/store/event-store.ts';
-import { asked, created, notice, prompt, QUESTION, reply, resumedImport, runStarted, stateSaved } from '../facts.ts';
+import {
+  agentStarted,
+  asked,
+  created,
+  createdBy,
+  notice,
+  prompt,
+  QUESTION,
+  reply,
+  resumedImport,
+  runStarted,
+  stateSaved,
+} from '../facts.ts';
 import type { NewPlace } from '../place.ts';
 import { inPages, readAll, Writer } from '../writer.ts';
 
@@ -132,5 +144,23 @@ export function largeChangeContract(newPlace: NewPlace): void {
       expect(await Promise.race([changing, appending])).toBe('append');
       await changing;
     }
+  });
+
+  test('a tree is imported whole or not at all, and a subagent is deleted with the last log that names it', async () => {
+    const store = await (await newPlace()).open();
+    const [root, child] = [await Writer.lease(store), await Writer.lease(store)];
+    const [above, below] = [root.seal([created(), agentStarted(child.id)]), child.seal([createdBy(root.id)])];
+    const gapped = child.adding(inPages(below, below));
+    await expect(store.import(root.adding(inPages(above)), [gapped])).rejects.toThrow('cannot follow');
+    expect(await store.sessionIds()).toEqual([]);
+    await store.import(root.adding(inPages(above)), [child.adding(inPages(below))]);
+    expect(await store.sessions({ namedBy: root.id })).toMatchObject([{ id: child.id, imported: true }]);
+
+    root.events = above;
+    const fork = await root.fork();
+    await store.delete(root.id, root.epoch, [child]);
+    expect(await readAll(store, child.id)).toEqual(below);
+    await store.delete(fork.id, fork.epoch, [child]);
+    expect([await store.sessionIds(), await store.sessions()]).toEqual([[], []]);
   });
 }
