@@ -46,6 +46,7 @@ test('a subagent is in no list, can be read by its id, and leads to its root', a
     () => machine.say('hello', { target: { resume: deep } }),
     () => machine.say('hello', { target: { resume: deep, fork: true } }),
     () => machine.call('rerun', { command, run: run?.id ?? '' }),
+    () => machine.call('resume', { command, run: run?.id ?? '' }),
     () => machine.call('cancel', { command, session: deep }),
     () => machine.call('mode', { command, session: deep, mode: 'plan' }),
     () => machine.call('delete', { session: deep }),

@@ -1,7 +1,7 @@
 import { refusal } from '../../../shared/errors.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
-import { findRun } from '../../store/lookup.ts';
+import { findRun, findSession, refuseSubagent } from '../../store/lookup.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import { admit } from './admission.ts';
 import { destinationOf } from './destination.ts';
@@ -11,6 +11,7 @@ import type { Watched } from './turn-stream.ts';
 /** Stores the prompt that goes on with a run, in that run's session. */
 export async function admitResume(runtime: Runtime, params: ParamsOf<'resume'>, caller: Caller): Promise<Watched> {
   const { view, session } = await findRun(runtime.store, params.run);
+  await refuseSubagent(runtime.store, await findSession(runtime.store, session), 'be resumed');
   const { id, steps, phase } = view;
   if (steps.length === 0)
     throw refusal(`run ${id} has no steps to go on with. To go on in its session: annal -r ${session}`);
