@@ -49,6 +49,24 @@ test.each([
   expect(run(script, 'a "echo b" $(echo c) *', '/project', PLUGIN)).toBe(output);
 });
 
+test.each([
+  ['[ -z $ARGUMENTS ]', `x -o -v 'a[$(echo RAN >&3)]'`],
+  ['if test -n $ARGUMENTS; then :; fi', `x -a -v 'a[$(echo RAN >&3)]'`],
+  ['x=`pwd`$ARGUMENTS', 'a echo RAN'],
+  ['x=a\\&$ARGUMENTS', 'a echo RAN'],
+  ['x=\\\n$ARGUMENTS', 'a echo RAN'],
+])("in a plugin's %j, no argument is run", (script, typed) => {
+  expect(run(`exec 3>&1; ${script}\necho done`, typed, '/project', PLUGIN)).toBe('done\n');
+});
+
+test.each([
+  'printf "<%s>" \\\n$ARGUMENTS',
+  '[ -d / ] && printf "<%s>" $ARGUMENTS',
+  'f() { shift; printf "<%s>" "$@"; }; f test $ARGUMENTS',
+])("in a plugin's %j, they are still several", (script) =>
+  expect(run(script, 'a b', '/project', PLUGIN)).toBe('<a><b>'),
+);
+
 test("a plugin's folders are plain text in any other skill, and its words are bounded", () => {
   const body = '${CLAUDE_PLUGIN_ROOT} \\${CLAUDE_PLUGIN_DATA}';
   expect(expanded(skillWith(body), bindingsWith(''), [])).toBe(body);

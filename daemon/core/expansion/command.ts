@@ -23,15 +23,19 @@ function reference(name: string, value: string, quoting: Quoting): string {
   return quoting === 'double' ? `\${${name}}` : outsideQuotes(`"\${${name}}"`, quoting);
 }
 
-/** In an assignment, a redirection, a `case` or a `[[`, the shell takes one word, and might run a second as a command. */
-const TAKES_ONE_WORD = /(?:[^\s;&|(`]|\\\s|(?:[<>][&|]?|\bcase\s)\s*|\[\[\s(?:(?!\]\]).)*)$/s;
+/** In an assignment, a redirection or a `case`, the shell takes one word, and might run a second as a command. */
+const TAKES_ONE_WORD = /(?:[^\s;&|(]|\\.|(?:[<>][&|]?|\bcase\s)\s*)$/s;
+/** In a test, words are operators, and `-v 'a[$(…)]'` runs what it holds. */
+const IN_A_TEST =
+  /(?:\[(?=\s)(?:(?!\s\]).)*|(?:^|[\n;&|(`!{]|\b(?:if|elif|while|until|then|else|do)\s)\s*test\s[^\n;&|]*)$/s;
 const LOOK_BACK = 200;
 
 /** The words for an unquoted placeholder that stands for several. */
 function wordsFor({ meaning, at }: Placeholder, text: string, values: Values): string | string[] | undefined {
   if (meaning.kind === 'named') return values.named.get(meaning.name);
-  const splits = meaning.kind === 'arguments' && !TAKES_ONE_WORD.test(text.slice(Math.max(at - LOOK_BACK, 0), at));
-  return splits ? values.split : undefined;
+  if (meaning.kind !== 'arguments' || !values.split) return undefined;
+  const before = text.slice(Math.max(at - LOOK_BACK, 0), at).replaceAll('\\\n', '');
+  return TAKES_ONE_WORD.test(before) || IN_A_TEST.test(before) ? undefined : values.split;
 }
 
 /** The command with each argument replaced by a reference to an environment variable that holds it. */
