@@ -12,6 +12,7 @@ import { temporaryPath } from '../files/home-folders.ts';
 import { inSlices, type Work } from '../files/pace.ts';
 import { readHooks } from '../project/hooks.ts';
 import { entriesIn, pluginRoots } from '../skills/discover.ts';
+import { readAgentFile } from '../skills/parse/agent.ts';
 import { type Definition, readSkill } from '../skills/parse/definition.ts';
 import { SkillFault } from '../skills/parse/fault.ts';
 import { type Plugin, readPlugin } from '../skills/plugins/plugin.ts';
@@ -70,8 +71,13 @@ function serverRow([name, entry]: [string, unknown]): Row {
 
 const inFile = (file: string, rows: Row[]): Grant[] => rows.map(([kind, text]) => ({ kind, text, file }));
 
-function grantsIn(path: string, rowsOf: (definition: Definition) => Row[], notes: string[]): Grant[] {
-  const read = readSkill(path);
+function grantsIn(
+  path: string,
+  rowsOf: (definition: Definition) => Row[],
+  notes: string[],
+  reader = readSkill,
+): Grant[] {
+  const read = reader(path);
   if (!(read instanceof SkillFault)) return inFile(path, rowsOf(read.definition));
   notes.push(`Broken, and so never run: ${read.describe(path)}`);
   return [];
@@ -101,7 +107,7 @@ function* pluginGrants(plugin: Plugin, disk: Survey, notes: string[]): Work<Gran
   }
   // An agent's tools and mode can only narrow what it may do.
   for (const path of agents.keys()) {
-    grants.push(grantsIn(path, hookRows, notes));
+    grants.push(grantsIn(path, hookRows, notes, readAgentFile));
     yield;
   }
   return grants.flat();

@@ -6,12 +6,12 @@ import { refusal } from '../../shared/errors.ts';
 import { JsonObject } from '../../shared/events/values.ts';
 import { MB } from '../../shared/limits.ts';
 import { decodeText } from '../../shared/text.ts';
+import { MANIFEST, PARTS } from '../skills/plugins/plugin.ts';
 import { folderName, keyOf } from './lock.ts';
 import { type Installer, nameOf, noSuch, type Offer, take, withTree } from './offers.ts';
 import { checkedFolder, parseRepository, type Source } from './source.ts';
 import { isUnder, readFiles, type Tree } from './tree.ts';
 
-const MANIFEST = '.claude-plugin/plugin.json';
 const MARKETPLACE = '.claude-plugin/marketplace.json';
 
 const plain = (path: string): string => relative('/', join('/', path));
@@ -72,8 +72,6 @@ function repositoryOf(
   return { ...found, within: checkedFolder(path) };
 }
 
-/** What a marketplace's entry may name, as a manifest does. */
-const PARTS = ['skills', 'commands', 'agents', 'hooks', 'mcpServers'];
 const PLUGIN_FILE =
   /^(\.claude-plugin\/plugin\.json|\.mcp\.json|hooks\/hooks\.json|SKILL\.md|(skills|commands|agents|bin)\/.*)$/s;
 

@@ -22,6 +22,8 @@ export type Offer = Pick<LockEntry, 'skillPath' | 'pluginPath' | 'commit'> & {
   kind: Kind;
   name: string;
   key: string;
+  /** Where in its tree the files were. */
+  folder: string;
   files: File[];
   notes: string[];
 };
@@ -44,7 +46,7 @@ export async function take(
   tree: Tree,
   folder: string,
   entries: readonly Entry[],
-): Promise<Pick<Offer, 'files' | 'notes' | 'commit'>> {
+): Promise<Pick<Offer, 'folder' | 'files' | 'notes' | 'commit'>> {
   const inner = (path: string): string => (folder ? path.slice(folder.length + 1) : path);
   const unfit = entries.filter(({ path, unfit }) => unfit && path !== join(folder, '.git'));
   const files = (await readFiles(tree, entries)).map((file) => ({ ...file, path: inner(file.path) }));
@@ -52,7 +54,7 @@ export async function take(
   for (const { path, bytes } of files)
     if (bytes.toString('latin1', 0, 23) === 'version https://git-lfs')
       notes.add(`${path} is only a pointer: Git LFS is not run.`);
-  return { files, notes: [...notes], commit: tree.commit ?? undefined };
+  return { folder, files, notes: [...notes], commit: tree.commit ?? undefined };
 }
 
 /** `path` is that of its SKILL.md. An `inner` one lies in another's folder. */

@@ -103,7 +103,7 @@ export async function addChange(plan: Plan, offer: Offer, source: Source, instal
     computedHash: hashOf(files),
     commit,
   };
-  if (source.type === 'local' && skillPath && isUnder(path, join(source.shown, dirname(skillPath))))
+  if (source.type === 'local' && !commit && isUnder(path, join(source.shown, offer.folder)))
     throw refusal(`${name} would be installed within its own source. Run this in another project, or add --user.`);
   if (installed && !locked && installed.hash !== entry.computedHash)
     throw refusal(`${path} is there already, and is not in the lock. Move it away, or choose others with --skill.`);

@@ -8,8 +8,8 @@ import { untrustedHooks } from '../project/hooks.ts';
 import { claudeFolder, foldersUpToRoot } from '../project/root.ts';
 import { type AgentDefinition, BUILT_IN_AGENTS, withoutHooks } from './agents.ts';
 import type { Whereabouts } from './discover.ts';
-import { parseAgent, withExamplesQuoted } from './parse/agent.ts';
-import { readSkill, textOf } from './parse/definition.ts';
+import { parseAgent, readAgentFile } from './parse/agent.ts';
+import { textOf } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
 import { isFields } from './parse/yaml.ts';
 import type { Plugin, PluginPlace } from './plugins/plugin.ts';
@@ -38,7 +38,7 @@ function rootsOf(where: Whereabouts, plugins: readonly Plugin[]): Root[] {
 
 /** Null for a file that only stands among the agents, as a README does. */
 function readAgent({ name: fileName, place: { path } }: Found, { plugin, trusted }: Root): AgentDefinition | null {
-  const read = readSkill(path, undefined, withExamplesQuoted);
+  const read = readAgentFile(path);
   if (read instanceof SkillFault) throw read;
   const { header, fields, body, description } = read.definition;
   const name = read.definition.name ?? (plugin && fileName);

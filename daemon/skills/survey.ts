@@ -1,4 +1,5 @@
 import { type Dirent, existsSync, lstatSync, readdirSync, realpathSync, type Stats } from 'node:fs';
+import { dirname } from 'node:path';
 import { inSlices, type Work } from '../files/pace.ts';
 
 /** A path as it was reached, and with its links resolved. */
@@ -42,7 +43,8 @@ export const isSame = (a: Stamp | undefined, b: Stamp | undefined): boolean =>
 
 /** Looks at the disk and keeps what it saw, since to see that nothing has changed is far cheaper than to walk it again. */
 export class Survey {
-  readonly #files: { real: string; stamp: Stamp | undefined }[] = [];
+  /** As each was first seen, by its real path. */
+  readonly #files = new Map<string, Stamp | undefined>();
   readonly #links: { path: string; real: string | undefined }[] = [];
   #isCertain = true;
 
@@ -51,7 +53,9 @@ export class Survey {
     const stats = statsOf(real);
     const stamp = stats && stampOf(stats);
     if (stats && !stamp) this.#isCertain = false;
-    this.#files.push({ real, stamp });
+    // What is absent cannot appear without a change to its folder.
+    const isCovered = this.#files.has(real) || (!stats && this.#files.has(dirname(real)));
+    if (!isCovered) this.#files.set(real, stamp);
     return stats;
   }
 
@@ -84,7 +88,7 @@ export class Survey {
   /** Whether the same looks would find the same again. */
   *stillHolds(): Work<boolean> {
     if (!this.#isCertain) return false;
-    for (const { real, stamp } of this.#files) {
+    for (const [real, stamp] of this.#files) {
       if (!isSame(stamp, statsOf(real))) return false;
       yield;
     }

@@ -23,7 +23,11 @@ test("a marketplace's plugin is shown and installed whole, and its hooks wait fo
       `hooks: ${JSON.stringify(hooks('Stop', 'true skill'))}`,
     ),
     'plugins/kit/commands/ship.md': 'Ship !`git status`',
-    'plugins/kit/agents/rev.md': skillText('rev', 'Review.', `hooks: ${JSON.stringify(hooks('Stop', 'true agent'))}`),
+    'plugins/kit/agents/rev.md': skillText(
+      'rev',
+      'Review.',
+      `<example>\nA bug\n</example>\nhooks: ${JSON.stringify(hooks('Stop', 'true agent'))}`,
+    ),
     'plugins/kit/hooks/hooks.json': JSON.stringify({ hooks: hooks('UserPromptSubmit', 'touch hooked') }),
     'plugins/kit/.mcp.json': JSON.stringify({ mcpServers: { calc: server } }),
   });
@@ -118,4 +122,10 @@ test('a path that leads back into the plugin only once it is installed brings no
   expect((await skills(['add', repo.url, '--plugin', 'kit', '--user', '-y'])).out).toContain('runs nothing');
   await world.run(['--model', 'echo', '-p', 'hi']);
   expect(existsSync(join(world.cwd, 'hooked'))).toBe(false);
+});
+
+test('a plugin is not installed within its own source', async () => {
+  const { world, skills } = await installWorld();
+  world.write('commands/ship.md', 'Ship');
+  expect((await skills(['add', '.', '--plugin', 'kit', '-y'], 2)).err).toContain('within its own source');
 });

@@ -52,6 +52,20 @@ test.each([
   expect((await agentWith(header)).persona.tools).toEqual(tools);
 });
 
+test.each(['Tools: Read', 'disallowed_tools: Bash', 'permission-mode: plan'])(
+  'the misspelt %j is named',
+  async (header) => {
+    expect((await agentWith(header)).warnings).toEqual([
+      expect.stringMatching(/is ignored: .*"(tools|disallowed.?[tT]ools|permissionMode)"/),
+    ]);
+  },
+);
+
+test('a limit holds under each of its spellings', async () => {
+  const { persona } = await agentWith('disallowedTools: Write\ndisallowed-tools: Bash');
+  expect(persona.disallowed_tools).toEqual(['Write', 'Bash']);
+});
+
 test.each(['tools: {Read: true}', 'disallowedTools: Bash(rm', 'tools: [Read'])(
   'an agent with %j is left out, by file and line',
   async (header) => {

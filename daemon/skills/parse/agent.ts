@@ -3,11 +3,12 @@ import * as z from 'zod/mini';
 import { clip } from '../../../shared/escape.ts';
 import { Effort, PermissionMode } from '../../../shared/events/values.ts';
 import { FRONTMATTER_BYTES } from '../../../shared/limits.ts';
+import { nearest } from '../../../shared/nearest.ts';
 import { ruleProblem, splitRules } from '../../../shared/rules.ts';
 import { type HookOrigin, readHooks } from '../../project/hooks.ts';
 import type { AgentDefinition } from '../agents.ts';
 import { lackingTool, respelt, whichAnnalLacks } from '../tool-names.ts';
-import { textOf } from './definition.ts';
+import { readSkill, textOf } from './definition.ts';
 import { lineOfKey, type Section, SkillFault } from './fault.ts';
 import { type Fields, readBoolean } from './yaml.ts';
 
@@ -30,7 +31,7 @@ const DESCRIPTION = new RegExp(
 );
 
 /** Published agents let a description run on, unindented, over `<example>`s. That is no YAML, so it is put in quotes. */
-export function withExamplesQuoted(text: string): string {
+function withExamplesQuoted(text: string): string {
   const lines = text.replace(/\r\n?/g, '\n');
   const head = lines.slice(0, Math.min(lines.indexOf('\n---', lines.indexOf('---')) + 1, FRONTMATTER_BYTES));
   const quote = (whole: string, value: string): string =>
@@ -40,14 +41,18 @@ export function withExamplesQuoted(text: string): string {
   return head.replace(DESCRIPTION, quote) + lines.slice(head.length);
 }
 
+export const readAgentFile = (path: string): ReturnType<typeof readSkill> =>
+  readSkill(path, undefined, withExamplesQuoted);
+
 /** Null where none of the keys is given. */
 function listOf({ fields, header }: WrittenAgent, keys: string[]): string[] | null {
-  const key = keys.find((one) => (fields[one] ?? null) !== null);
-  if (key === undefined) return null;
-  const list = List.safeParse(fields[key]).data;
-  if (list === undefined)
+  const given = keys.filter((key) => (fields[key] ?? null) !== null);
+  const lists = given.flatMap((key) => {
+    const list = List.safeParse(fields[key]).data;
+    if (list !== undefined) return list;
     throw new SkillFault(lineOfKey(header, key), `"${key}" is no list`, 'Separate its names by commas.');
-  return [list].flat().flatMap(splitRules);
+  });
+  return given.length > 0 ? lists.flatMap(splitRules) : null;
 }
 
 /** Throws a `SkillFault` where a limit cannot be understood. What only grants or tunes is left out, with a warning. */
@@ -70,13 +75,18 @@ export function parseAgent(written: WrittenAgent, origin: HookOrigin): AgentDefi
   const disallowed = listOf(written, KEYS.disallowed) ?? [];
   const [fault] = disallowed.flatMap((rule) => ruleProblem(rule) ?? []);
   if (fault) throw new SkillFault(lineOfKey(header, 'disallowedTools'), '"disallowedTools" is malformed', fault);
-  const tools = listOf(written, KEYS.tools);
+  // Lists that allow must not add up.
+  const tools = listOf(written, KEYS.tools.filter(given).slice(0, 1));
   for (const rule of tools ?? []) {
     const [problem, lacking] = [ruleProblem(rule), lackingTool(rule)];
     if (problem) problems.push(`in "tools", ${problem.slice(0, -1)}`);
     else if (lacking) problems.push(`"tools" names ${whichAnnalLacks(lacking)}`);
   }
   for (const key of UNUSED.filter(given)) problems.push(`Annal does not act on "${key}"`);
+  for (const key of Object.keys(fields).filter((key) => !OTHER_KEYS.includes(key))) {
+    const meant = nearest(key, OTHER_KEYS);
+    if (meant) problems.push(`"${clip(key)}" is ignored: it may be a slip for "${meant}"`);
+  }
 
   const mode = read(
     'permissionMode',

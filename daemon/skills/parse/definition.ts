@@ -37,7 +37,7 @@ type SkillFile = { bytes: Buffer; definition: Definition; cautions: string[] };
 const STAND_IN_LENGTH = 1024;
 
 export const textOf = (value: unknown): string | null => (typeof value === 'string' && value.trim()) || null;
-export const textsOf = (value: unknown): string[] => [value].flat().flatMap((item) => textOf(item) ?? []);
+const textsOf = (value: unknown): string[] => [value].flat().flatMap((item) => textOf(item) ?? []);
 
 /** A guard that is neither yes nor no is not guessed at. */
 function readGuard(fields: Fields, key: string, header: Section): boolean | undefined {

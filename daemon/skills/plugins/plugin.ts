@@ -31,7 +31,7 @@ export type Located = { folder: SkillPath; marketplace: string; name?: string; l
 /** `dataFolder` holds every plugin's own. */
 export type Reading = { disk: Survey; dataFolder: string; warnings: string[] };
 
-const MANIFEST = '.claude-plugin/plugin.json';
+export const MANIFEST = '.claude-plugin/plugin.json';
 const DEFAULTS = {
   skills: 'skills',
   commands: 'commands',
@@ -40,6 +40,8 @@ const DEFAULTS = {
   mcpServers: '.mcp.json',
 };
 type Part = keyof typeof DEFAULTS;
+/** What a manifest, or a marketplace's entry, may name. */
+export const PARTS = Object.keys(DEFAULTS);
 const UNUSED = { lspServers: '.lsp.json', outputStyles: 'output-styles', userConfig: null, settings: 'settings.json' };
 
 /** Undefined if there is no such file. */
@@ -69,6 +71,8 @@ export function makeDataFolder(plugin: Pick<Plugin, 'data'> | undefined, text: s
 export async function readPlugin(located: Located, reading: Reading): Promise<Plugin> {
   const { folder, listed, trusted } = located;
   const { disk, warnings } = reading;
+  // Its stamp then answers for all the parts that it lacks.
+  disk.stats(folder);
   const manifest = await jsonAt(reading, folder, MANIFEST);
   const name = manifest?.name ?? located.name ?? basename(folder.path);
   if (typeof name !== 'string' || !/^[^\s\p{Cc}:/]+$/u.test(name))
