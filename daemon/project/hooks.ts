@@ -107,7 +107,12 @@ function hookOf(entry: Entry, place: Place): Hook {
   }
 }
 
-const skipped = (where: string, why: string): string => `${where} does not run: ${why}`;
+const SKIPPED = ' does not run: ';
+const skipped = (where: string, why: string): string => where + SKIPPED + why;
+
+/** Whether `readHooks` leaves out one of them. */
+export const losesHook = (json: unknown): boolean =>
+  readHooks(json, { source: '' }).problems.some((problem) => problem.includes(SKIPPED));
 
 function unreadKeys(where: string, written: unknown, read: object): string[] {
   const keys = Object.keys(written ?? {}).filter((key) => !(key in read) && !COSMETIC.test(key));

@@ -1,7 +1,7 @@
 import { clip } from '../../shared/escape.ts';
 import { Effort } from '../../shared/events/values.ts';
 import { ruleProblem, webRuleProblem } from '../../shared/rules.ts';
-import { readHooks } from '../project/hooks.ts';
+import { losesHook, readHooks } from '../project/hooks.ts';
 import type { Definition } from './parse/definition.ts';
 import { lineAt, lineOfKey } from './parse/fault.ts';
 import { lackingIn, lackingTool, whichAnnalLacks } from './tool-names.ts';
@@ -25,6 +25,8 @@ function* askedIn(definition: Definition): Generator<Asked> {
     yield lack(key, `Annal does not act on "${key}"`, 'Use deny rules in your settings instead.');
   for (const problem of readHooks(definition.fields.hooks, { source: '' }).problems)
     yield lack('hooks', problem, 'Correct or remove it.');
+  if (definition.allowed_tools.length > 0 && losesHook(definition.fields.hooks))
+    yield lack('hooks', 'allowed-tools grant nothing, since a hook that might guard them does not run', 'Correct it.');
   if (declares(definition, 'agent') && !definition.agent)
     yield lack('agent', '"agent" is ignored', 'Give it a name, and add context: fork.');
   if (declares(definition, 'effort') && !definition.effort) {

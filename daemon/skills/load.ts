@@ -6,7 +6,7 @@ import { ruleProblem } from '../../shared/rules.ts';
 import { pluginVariables, withFolders } from '../core/expansion/values.ts';
 import { hashFile, sha256 } from '../files/hash.ts';
 import { inSlices, type Work } from '../files/pace.ts';
-import { readHooks, untrustedHooks } from '../project/hooks.ts';
+import { losesHook, readHooks, untrustedHooks } from '../project/hooks.ts';
 import { caveatsOf } from './caveats.ts';
 import type { SkillEntry } from './discover.ts';
 import { readSkill } from './parse/definition.ts';
@@ -78,7 +78,7 @@ export async function loadSkill(entry: SkillEntry): Promise<Loaded> {
     body: definition.body.text,
     arguments: definition.arguments,
     argument_hint: definition.argument_hint,
-    allowed_tools: definition.allowed_tools
+    allowed_tools: (losesHook(definition.fields.hooks) ? [] : definition.allowed_tools)
       .filter((rule) => ruleProblem(rule) === null)
       .map((rule) => withFolders(rule, { CLAUDE_SKILL_DIR: dirname(path), ...pluginVariables(plugin) })),
     withheld: null,

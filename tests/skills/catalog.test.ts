@@ -124,6 +124,13 @@ test.each([
   expect(await loadSkill(await shelf.entry('x'))).toMatchObject({ skill: { withheld: null }, warnings: [] });
 });
 
+test('allowed-tools grant nothing where a hook that might guard them cannot run', async () => {
+  const shelf = new Shelf();
+  shelf.add('x', 'allowed-tools: Bash\nhooks: {PreToolUse: [{hooks: [{type: agent, prompt: Safe?}]}]}');
+  const { skill, warnings } = await loadSkill(await shelf.entry('x'));
+  expect([skill.allowed_tools, warnings.at(-1)]).toEqual([[], expect.stringContaining('allowed-tools grant nothing')]);
+});
+
 test('a file past the limit is broken, and refused by name', async () => {
   const shelf = new Shelf();
   const path = shelf.add('x', '', 'x'.repeat(1_100_000));
