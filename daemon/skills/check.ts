@@ -35,11 +35,12 @@ function* targetsAt(place: SkillPath): Work<Target[]> {
 }
 
 function* targetsFor({ cwd, path, catalog }: Checking): Work<readonly Target[]> {
-  if (path === undefined) return catalog.installed;
+  if (path === undefined) return catalog.installed.filter(({ plugin }) => !plugin);
   const place = placeOf(resolve(cwd, path));
   const found = place ? yield* targetsAt(place) : [];
-  const targets = found.length > 0 ? found : [catalog.find(path.replace(/^\//, '')) ?? []].flat();
-  if (targets.length > 0) return targets;
+  if (found.length > 0) return found;
+  const named = catalog.find(path.replace(/^\//, ''));
+  if (named) return [named.plugin ? { ...named, name: named.name.slice(named.plugin.name.length + 1) } : named];
   throw refusal(`There is no skill at ${path}. Give a SKILL.md, a folder of skills, or a skill's name.`);
 }
 

@@ -9,20 +9,21 @@ export type Invocation = { skills: SkillEntry[]; arguments: string; notices: str
 /** As against a path, or `/main.ts:12`. */
 const QUALIFIED = /^[\p{L}\p{N}_.-]+(?::(?!\d+(?::|$))[\p{L}\p{N}_.-]+)+$/u;
 
-/** What can only have been meant as a skill must not reach the model as text. */
+/** What can only have been meant as a plugin's skill must not reach the model as text. */
 function refuseUnfound(name: string, catalog: Catalog): void {
   const several = catalog.inPlugins(name);
   if (several.length > 0) throw refusal(`several plugins have /${name}. Type one of: /${several.join(', /')}.`);
-  if (!QUALIFIED.test(name)) return;
+  if (!QUALIFIED.test(name) || !catalog.installed.some(({ plugin }) => plugin && name.startsWith(`${plugin.name}:`)))
+    return;
   const meant = nearest(name, catalog.names());
-  const hint = meant ? `Did you mean /${meant}?` : "If it is a plugin's, enable that or give --plugin-dir.";
-  throw refusal(`there is no skill /${name}. ${hint} "annal skills" lists them.`);
+  throw refusal(`there is no skill /${name}. ${meant ? `Did you mean /${meant}?` : '"annal skills" lists them.'}`);
 }
 
 function nearMiss(name: string, catalog: Catalog): Pick<Invocation, 'notices' | 'meant'> {
   const meant = name.includes('/') ? undefined : nearest(name, [...catalog.names(), ...RESERVED_NAMES]);
-  if (meant === undefined) return { notices: [] };
-  return { notices: [`/${name} is not a skill, and is passed on as text. Did you mean /${meant}?`], meant };
+  const notice = `/${name} is not a skill, and is passed on as text.`;
+  if (meant !== undefined) return { notices: [`${notice} Did you mean /${meant}?`], meant };
+  return { notices: QUALIFIED.test(name) ? [`${notice} If it is a plugin's, enable that or give --plugin-dir.`] : [] };
 }
 
 /** Why a skill cannot follow those before it, if it cannot. */

@@ -40,7 +40,7 @@ test("a plugin's programs, servers and files serve its skill, which can be liste
   );
   await world.run(['replay', world.session, '--current-skills']);
   await world.run(['rerun', runs[0].id, ...flags]);
-  expect((await world.run(['-p', '/kit:go'], { code: 2 })).err).toContain('there is no skill /kit:go');
+  expect((await world.run(['-p', '/kit:go'])).err).toContain('/kit:go is not a skill');
 });
 
 test("a flow's yes, and an answer within it, keep the flags of the prompt that began it", async () => {
@@ -102,7 +102,7 @@ test.each([
   expect((await world.run(['-p', 'hi', ...flags], { code: 2 })).err).toContain(message);
 });
 
-test('a forked skill runs as its agent, and an unknown one is refused', async () => {
+test('a forked skill runs as its agent, or says that there is none such', async () => {
   const world = await testWorld();
   world.write('.claude/agents/helper.md', agentFile('tools: Read\nmodel: claude-haiku-4-5\nskills: style', 'HELPER'));
   world.skill('style', 'STYLE');
@@ -112,9 +112,8 @@ test('a forked skill runs as its agent, and an unknown one is refused', async ()
   await world.say('/look');
   const { system, tools, body } = world.model.last;
   expect([system, tools, body.model]).toEqual([expect.stringMatching(/HELPER.*STYLE/s), ['Read'], 'claude-haiku-4-5']);
-  expect((await world.run(['-p', '/lost'], { code: 2 })).err).toMatch(
-    /lost\/SKILL.md: there is no agent "nobody".*helper.*nobody.md:2/s,
-  );
+  expect((await world.run(['-p', '/lost'])).err).toMatch(/lost: .*there is no agent "nobody".*helper.*nobody.md:2/s);
+  expect(JSON.stringify(world.model.last.body)).toContain('it runs without its agent');
 });
 
 test('what a skill cannot have is told, and is on record for the model', async () => {

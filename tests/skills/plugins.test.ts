@@ -2,6 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { checkSkills } from '../../daemon/skills/check.ts';
 import { parseInvocation } from '../../daemon/skills/invocation.ts';
 import { loadSkill } from '../../daemon/skills/load.ts';
 import { Shelf } from './shelf.ts';
@@ -67,9 +68,22 @@ test('a bare name serves where it is unique, and a name in doubt is refused', as
   expect(typed('/kit:greet /only /ship /kit:ship x')).toEqual(['kit:greet', 'kit:only', 'ship', 'kit:ship']);
   expect(() => typed('/greet')).toThrow('/kit:greet, /other:greet');
   expect(() => typed('/only /kit:gret')).toThrow('Did you mean /kit:greet?');
-  expect(() => typed('/absent:thing')).toThrow('--plugin-dir');
+  expect(parseInvocation('/absent:thing', catalog)).toMatchObject({
+    skills: [],
+    notices: [expect.stringContaining('--plugin-dir')],
+  });
+  expect(parseInvocation('/ship /srv:data', catalog).arguments).toBe('/srv:data');
   expect(['/main.ts:12 fails', '/etc/a:b', '/note: this'].flatMap(typed)).toEqual([]);
   expect(catalog.forModel('greet')).toEqual({ problem: expect.stringContaining('other:greet') });
+});
+
+test("a plugin's skills are linted only when named, and by their own names", async () => {
+  const shelf = new Shelf();
+  const files = { 'skills/greet/SKILL.md': '---\nname: greet\ndescription: d\n---\nSee [this](gone.md).' };
+  const { catalog } = await shelf.survey({ plugin_dirs: [addPlugin(shelf, '../kit', files)] });
+  const check = async (path) => (await checkSkills({ cwd: shelf.project, path, catalog })).findings;
+  expect(await check('kit:greet')).toMatchObject([{ level: 'error', message: expect.stringContaining('gone.md') }]);
+  expect(await check(undefined)).toEqual([]);
 });
 
 test('installed plugins load where they are enabled, and an untrusted project starts or stops no hook', async () => {
@@ -138,6 +152,10 @@ test('what was read is used again until a file of the plugin changes', async () 
   expect([second.plugins === first.plugins, second.catalog === first.catalog]).toEqual([true, true]);
   addPlugin(shelf, '../kit', { 'hooks/hooks.json': hook('new'), 'commands/b.md': 'B', 'agents/c.md': 'C' });
   const third = await shelf.survey(flags);
+  await sleep(50);
+  await shelf.survey(flags);
+  shelf.write('../kit/bin/tool', '');
+  expect((await shelf.survey(flags)).bins).toHaveLength(1);
   expect([third.hooks[0].command, names(third), third.agents.at(-1).prompt]).toEqual([
     'new',
     ['kit:b', 'kit:greet'],

@@ -9,7 +9,6 @@ import { modelForSkill } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { canSearch } from '../../models/providers.ts';
 import { disabledHooks } from '../../project/hooks.ts';
-import type { AgentDefinition } from '../../skills/agents.ts';
 import type { Catalog, SkillEntry } from '../../skills/catalog.ts';
 import { listSkillFiles, loadSkill } from '../../skills/load.ts';
 import { SkillFault } from '../../skills/parse/fault.ts';
@@ -23,18 +22,22 @@ export type SkillSource = Pick<EffectContext, 'store' | 'blobs'> &
   Pick<Sender, 'masker'> & { scan: ProjectScan; model: Model | null; options: TurnOptions };
 
 /** A plugin's skill means its own plugin's agent first. */
-function agentOf({ plugin, path }: SkillEntry, name: string, scan: ProjectScan): AgentDefinition {
+function agentOf({ plugin }: SkillEntry, name: string, scan: ProjectScan): ReturnType<typeof findAgent> {
   const own = plugin && scan.agents.find(({ persona }) => persona.name === `${plugin.name}:${name}`);
-  const agent = own ?? findAgent(scan, name);
-  if ('problem' in agent) throw refusal(`${path}: ${agent.problem}`);
-  return agent;
+  return own ?? findAgent(scan, name);
 }
 
 /** Reads a skill for a run: keeps its bytes, and fills in what depends on the provider and on earlier runs. */
 export async function readSkill(entry: SkillEntry, source: SkillSource): Promise<{ skill: Skill; warnings: string[] }> {
   const { options, scan } = source;
   const { skill, bytes, agentName, warnings, ...asked } = await loadSkill(entry);
-  const agent = agentName === null ? null : agentOf(entry, agentName, scan);
+  const lack = (text: string): null => {
+    skill.lacks = [...(skill.lacks ?? []), text];
+    warnings.push(`/${skill.name}: ${text}`);
+    return null;
+  };
+  const found = agentName === null ? null : agentOf(entry, agentName, scan);
+  const agent = found && 'problem' in found ? lack(`it runs without its agent, since ${found.problem}`) : found;
   if (agent) {
     const system = agentTextIn(scan, agent, options);
     skill.persona = { ...agent.persona, system: system.text };
@@ -45,11 +48,8 @@ export async function readSkill(entry: SkillEntry, source: SkillSource): Promise
     delete skill.hooks;
     warnings.push(disabledHooks(`/${skill.name}`));
   }
-  if (source.model && !canSearch(source.model) && /\bWebSearch\b/.test(`${skill.allowed_tools} ${skill.body}`)) {
-    const lack = `it names WebSearch, and the provider of ${source.model.name} has no search.`;
-    skill.lacks = [...(skill.lacks ?? []), lack];
-    warnings.push(`/${skill.name}: ${lack}`);
-  }
+  if (source.model && !canSearch(source.model) && /\bWebSearch\b/.test(`${skill.allowed_tools} ${skill.body}`))
+    lack(`it names WebSearch, and the provider of ${source.model.name} has no search.`);
   makeDataFolder(skill.plugin, bytes.toString());
   const modelName = asked.modelName ?? agent?.model;
   const blob = await source.blobs.keep(source.masker.bytes(bytes));
