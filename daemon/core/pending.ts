@@ -52,7 +52,7 @@ export function nextStep(state: Session): Step {
   }
   const begun = underWay(state, turn);
   if (begun.length === 0) return turnStep(state, turn);
-  const joining = turn.stopping ? [] : joiningStep(state);
+  const joining = turn.stopping || turn.halted ? [] : joiningStep(state);
   return typeof joining === 'function' ? joining : [...begun, ...joining];
 }
 

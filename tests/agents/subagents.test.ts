@@ -226,3 +226,44 @@ test("a forked skill runs as its agent, and --agent makes one the session's own 
   expect(made(world, 'a')).toEqual([]);
   expect((await world.run(['-p', 'hi', '--agent', 'nobody'], { code: 2 })).err).toContain('general-purpose');
 });
+
+test("a subagent cannot ask its way out of its parent's plan mode", async () => {
+  const world = await testWorld();
+  world.model.script(agent('one'), call('ExitPlanMode', { plan: 'Write a.' }), 'could not', 'top');
+  expect((await world.say('go', { flags: ['--permission-mode', 'plan'] })).result).toBe('top');
+  expect(asked(world, 'one').at(-1).results).toMatchObject([
+    { error: true, text: expect.stringContaining('A subagent has no ExitPlanMode') },
+  ]);
+});
+
+test("a timeout covers a subagent's own subagent while another of them has a question", async () => {
+  const world = await testWorld();
+  world.model.otherwise = byTask({
+    go: [agent('one')],
+    one: [together(agent('asks'), agent('works'))],
+    asks: [bash('touch a')],
+    works: [{ text: '', hold: NEVER }],
+  });
+  await world.say('go', { code: 1, flags: ['--timeout', '4s'] });
+  const [, worker] = await children(world, (await children(world))[0]);
+  expect((await world.events(worker)).at(-1).type).toBe('turn.ended');
+});
+
+test("a call that repeats a background subagent's id after a compaction still runs", async () => {
+  const world = await testWorld();
+  const { promise: hold, resolve } = gate();
+  const again = ({ calls: [one] }) => ({ calls: [{ ...one, id: 'call_same' }] });
+  const replies = [
+    again(agent('slow', { run_in_background: true })),
+    bash('true'),
+    { status: 400, error: 'prompt is too long: 300000 tokens > 200000 maximum' },
+    'SUMMARY',
+    again(bash('touch a')),
+  ];
+  world.model.otherwise = ({ messages: [{ text }] }) =>
+    text === 'slow' ? { text: 'FOUND', hold } : (replies.shift() ?? 'top');
+  const turn = world.say('go', { flags: BYPASS });
+  await until('the command', () => made(world, 'a').length > 0);
+  resolve();
+  expect((await turn).result).toBe('top');
+});

@@ -8,6 +8,7 @@ import { addFlow } from '../support/flows.ts';
 import { MODEL_KEY } from '../support/model-server.ts';
 import { isAlive, until } from '../support/program.ts';
 import { agent, BYPASS, bash, call, together } from '../support/replies.ts';
+import { startSite } from '../support/site.ts';
 import { testWorld } from '../support/test-world.ts';
 
 const RECORD = 'cat >> "$CLAUDE_PROJECT_DIR/seen"';
@@ -267,4 +268,43 @@ test('a prompt hook asks the model aside, on record and at a cost', async () => 
   });
   expect(world.model.requests[2].said.join()).toContain('NOT-YET');
   for (const check of ['verify', 'replay']) await world.run([check, world.session]);
+});
+
+test('an async hook that still runs does not keep the next turn from its hooks', async () => {
+  const slow = on({ command: 'until [ -e go ]; do sleep 0.05; done', async: true });
+  const world = await hooked({ Stop: [...slow, ...on(RECORD)] });
+  world.model.script('one', 'two');
+  await world.say('first');
+  await world.say('second');
+  world.write('go', '');
+  expect(seen(world).map((input) => input.last_assistant_message)).toEqual(['one', 'two']);
+});
+
+test("a forked skill's Stop hook runs once, as its own conversation ends", async () => {
+  const world = await testWorld();
+  world.skill('apart', 'APART', `context: fork\nhooks: ${JSON.stringify({ Stop: on(RECORD) })}`);
+  await world.run(['trust']);
+  await world.say('/apart');
+  expect(seen(world).map((input) => input.hook_event_name)).toEqual(['SubagentStop']);
+});
+
+test('continue: false keeps a read from joining one that runs', async () => {
+  const site = await startSite((_request, response) => {
+    void until('the hook', async () => (await world.events('reads')).some(({ type }) => type === 'hook.ended')).then(
+      () => response.end('page'),
+    );
+  });
+  const world = await hooked({ PreToolUse: on(prints({ continue: false }), 'Read') });
+  world.write('a', 'text');
+  world.model.script(together(call('WebFetch', { url: site.url, prompt: 'p' }), call('Read', { file_path: 'a' })));
+  await world.say('go', { code: 1, flags: ['-n', 'reads', '--allowedTools', 'WebFetch(domain:127.0.0.1)'] });
+  const started = (await world.events('reads')).filter(({ type }) => type === 'tool.started');
+  expect(started.map(({ data }) => data.name)).toEqual(['WebFetch']);
+});
+
+test('a hook that has run its once does not run again in a subagent', async () => {
+  const world = await hooked({ PreToolUse: on({ command: RECORD, once: true }, 'Bash') });
+  world.model.script(bash('true'), agent('one'), bash('true'));
+  await world.say('go');
+  expect(seen(world)).toHaveLength(1);
 });

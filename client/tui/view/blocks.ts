@@ -105,8 +105,6 @@ function resultLines(
 /** What a permission is asked for is shown whole, and to the letter. */
 function questionLines(question: Question, layout: Layout, view: MarkdownView): string[] {
   const mark = bold(yellow('? '));
-  // The text's first line names the subagent.
-  const asker = question.agent ? paragraph('  ', question.text.split('\n', 1).join(), layout.width) : [];
   switch (question.kind) {
     case 'permission':
       return [
@@ -115,13 +113,16 @@ function questionLines(question: Question, layout: Layout, view: MarkdownView): 
       ];
     case 'plan':
       return [
-        ...asker,
         ...replyLines(question.plan, layout.width, view),
         '',
         ...paragraph(mark, 'Go ahead with this plan?', layout.width),
       ];
     case 'ask':
-      return [...asker, ...question.questions.flatMap((part) => paragraph(mark, part.question, layout.width))];
+      return [
+        // The text's first line names the subagent.
+        ...(question.agent ? paragraph('  ', question.text.split('\n', 1).join(), layout.width) : []),
+        ...question.questions.flatMap((part) => paragraph(mark, part.question, layout.width)),
+      ];
     default:
       return paragraph(mark, shortenPaths(question.text, layout), layout.width);
   }

@@ -5,6 +5,7 @@ import { finishCall, requestOf } from '../calls/results.ts';
 import { currentConversation } from '../context/state.ts';
 import { type Session, turnOf } from '../session.ts';
 import type { Act, Effect } from '../step.ts';
+import { timeoutOf } from '../turn/turn.ts';
 import { hasEnded, type Subagent } from './state.ts';
 
 /** Those of a parked turn are not those of the aside that runs in its place. */
@@ -33,8 +34,8 @@ export function stopAgents(state: Session): Effect[] | null {
 
 /** Subagents work on while their parent waits for the user, unless it has a budget or a time to hold them to. */
 export function mayPause(state: Session): boolean {
-  const { budget, prompt, latest } = turnOf(state);
-  const limit = budget ?? state.flow.budget ?? latest.options.timeout_ms ?? prompt.options.timeout_ms;
+  const turn = turnOf(state);
+  const limit = turn.budget ?? state.flow.budget ?? timeoutOf(turn);
   return liveAgents(state).every(
     ({ standing: { status } }) => status !== 'due' && (status !== 'running' || limit === undefined),
   );

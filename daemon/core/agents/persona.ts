@@ -9,6 +9,9 @@ import { grantsFor } from '../permissions/policy.ts';
 /** The caller has asked for it, so no limit takes it away. */
 export const STRUCTURED_OUTPUT = 'StructuredOutput';
 
+/** These need the user or the caller, whom only the root has. */
+export const ROOT_ONLY = ['SetParameters', 'SkillState', 'EnterPlanMode', 'ExitPlanMode', STRUCTURED_OUTPUT];
+
 const STRICTEST_FIRST: PermissionMode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'bypassPermissions'];
 
 export const stricter = (mode: PermissionMode, other: PermissionMode = mode): PermissionMode =>

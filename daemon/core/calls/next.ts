@@ -2,6 +2,7 @@ import type { ToolCall } from '../../../shared/events/model.ts';
 import type { ToolSpec } from '../../../shared/events/session.ts';
 import type { Access } from '../../../shared/events/tool.ts';
 import { toolName } from '../../../shared/rules.ts';
+import { ROOT_ONLY } from '../agents/persona.ts';
 import { currentConversation } from '../context/state.ts';
 import { namesOf } from '../flow/runs.ts';
 import { gatedRuns } from '../flow/state.ts';
@@ -70,6 +71,9 @@ function callStep(state: Session, toolCall: ToolCall): Step {
   if (gatedRuns(state.flow).length > 0 && !traitsOf(setupOf(state), name).before_consent) {
     return (draft) => refuseCall(draft, call, 'gate', gateReason(state));
   }
+  if (setupOf(state).descent && ROOT_ONLY.includes(name))
+    return (draft) =>
+      refuseCall(draft, call, 'invalid', `A subagent has no ${name}. Say in your reply what is needed.`);
   const limit = limitRefusal(state, name);
   if (limit) return (draft) => refuseCall(draft, call, 'gate', limit);
   if (toolCall.malformed !== undefined) {

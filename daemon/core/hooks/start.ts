@@ -1,5 +1,6 @@
 // Which hooks hold now, and which of them an event starts.
 import type { Hook, HookEvent } from '../../../shared/events/hook.ts';
+import type { Skill } from '../../../shared/events/skill.ts';
 import type { JsonObject } from '../../../shared/events/values.ts';
 import { toolName } from '../../../shared/rules.ts';
 import { personasOf } from '../calls/policy.ts';
@@ -8,13 +9,21 @@ import type { Act, Effect } from '../step.ts';
 import { currentPrompt } from '../turn/control.ts';
 import { findOccasion, holdsUp, identityOf } from './state.ts';
 
-/** Those of the skills whose runs execute, and of the agents that the session runs as. */
+export const hooksOf = (skill: Skill): Hook[] => (skill.withheld ? [] : (skill.hooks ?? []));
+
+/** Those of the skills whose runs execute, and of the agents that the session runs as. A fork's `Stop` is for its own end. */
 export const ownHooks = (state: Session): Hook[] => [
-  ...state.flow.runs.flatMap(({ stage, skill }) => (stage === 'executing' && !skill.withheld && skill.hooks) || []),
+  ...state.flow.runs.flatMap(({ stage, skill }) =>
+    stage === 'executing' ? hooksOf(skill).filter(({ event }) => !skill.fork || event !== 'Stop') : [],
+  ),
   ...personasOf(state).flatMap(({ hooks }) => hooks),
 ];
 
-export const activeHooks = (state: Session): Hook[] => [...(setupOf(state).hooks ?? []), ...ownHooks(state)];
+const unspent = (state: Session, hooks: Hook[]): Hook[] =>
+  hooks.filter((hook) => !(hook.once && state.hooks.spent.includes(identityOf(hook))));
+
+export const activeHooks = (state: Session): Hook[] =>
+  unspent(state, [...(setupOf(state).hooks ?? []), ...ownHooks(state)]);
 
 function matches(matcher: string, subject: string): boolean {
   if (matcher === '' || matcher === '*') return true;
@@ -40,11 +49,8 @@ export type Happening = {
 
 /** Null where no hook is due, as when they have run for this occasion. */
 export function hooksStep(state: Session, { event, occasion, subject, facts, fits, also = [] }: Happening): Act | null {
-  const due = [...activeHooks(state).filter((hook) => hook.event === event), ...also].filter(
-    (hook) =>
-      (subject === undefined || matches(hook.matcher, subject)) &&
-      (hook.if === undefined || fits?.(hook.if)) &&
-      !(hook.once && state.hooks.spent.includes(identityOf(hook))),
+  const due = [...activeHooks(state).filter((hook) => hook.event === event), ...unspent(state, also)].filter(
+    (hook) => (subject === undefined || matches(hook.matcher, subject)) && (hook.if === undefined || fits?.(hook.if)),
   );
   const prompt = due.length > 0 && currentPrompt(state)?.seq;
   if (!prompt || findOccasion(state.hooks, event, occasion)) return null;

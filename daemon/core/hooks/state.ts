@@ -10,6 +10,8 @@ export type Occasion = Data<'hooks.started'> & {
   verdicts: (HookVerdict | null)[];
   /** What still runs is to be cut short. */
   stopping: boolean;
+  /** Kept only for a hook that nothing waits for. Its name may come again, for another occasion. */
+  isPast: boolean;
 };
 
 export type Hooks = {
@@ -37,7 +39,7 @@ export const holdsUp = ({ hooks, verdicts }: Occasion): boolean =>
   hooks.some((hook, index) => isAwaited(hook) && !verdicts[index]);
 
 export const findOccasion = ({ occasions }: Hooks, event: HookEvent, occasion: string): Occasion | undefined =>
-  occasions.find((one) => one.event === event && one.occasion === occasion);
+  occasions.find((one) => !one.isPast && one.event === event && one.occasion === occasion);
 
 /** What an occasion's hooks come to together. A no beats a question, and that beats a yes. */
 export type Ruling = Pick<HookVerdict, 'decision' | 'input'> & { reason: string; context: string[] };
@@ -66,7 +68,14 @@ function evolveOccasions(occasions: Occasion[], event: Event, turns: Turns): Occ
   if (event.type === 'hooks.started')
     return [
       ...occasions,
-      { ...event.data, seq: event.seq, turn, verdicts: event.data.hooks.map(() => null), stopping: false },
+      {
+        ...event.data,
+        seq: event.seq,
+        turn,
+        verdicts: event.data.hooks.map(() => null),
+        stopping: false,
+        isPast: false,
+      },
     ];
   if (occasions.length === 0) return occasions;
   const stop = (fits: (one: Occasion) => boolean): Occasion[] =>
@@ -88,9 +97,10 @@ function evolveOccasions(occasions: Occasion[], event: Event, turns: Turns): Occ
     case 'turn.ended': {
       if (event.type === 'model.responded' && event.data.purpose !== 'reply') return occasions;
       const waiting = [...turns.queue, ...turns.steering].map(({ seq }) => promptOccasion(seq));
-      return occasions.filter(
-        (one) => one.verdicts.includes(null) || waiting.includes(one.occasion) || one.turn === turns.parked?.id,
-      );
+      return occasions.flatMap((one) => {
+        if (waiting.includes(one.occasion) || one.turn === turns.parked?.id) return one;
+        return one.verdicts.includes(null) ? { ...one, isPast: true } : [];
+      });
     }
     case 'session.forked':
     case 'session.imported':

@@ -7,7 +7,7 @@ import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Act } from '../step.ts';
 import { compactionFocus, controlOf, isCompaction } from '../turn/control.ts';
 import type { Prompt } from '../turn/turn.ts';
-import { hooksStep, ownHooks } from './start.ts';
+import { hooksOf, hooksStep, ownHooks } from './start.ts';
 import { findOccasion, holdsUp, leavesSession, promptOccasion, type Ruling, rulingOf } from './state.ts';
 
 /** A subagent has no user, and is no session that anyone begins or leaves. */
@@ -50,9 +50,7 @@ export function beforeStop(state: Session): Act | null {
   if (!fork && isRoot(state)) return hooksStep(state, { event: 'Stop', occasion, facts: () => facts });
 
   const persona = fork ? fork.skill.persona : setupOf(state).persona;
-  const own = fork
-    ? [...(fork.skill.withheld ? [] : (fork.skill.hooks ?? [])), ...(persona?.hooks ?? [])]
-    : ownHooks(state);
+  const own = fork ? [...hooksOf(fork.skill), ...(persona?.hooks ?? [])] : ownHooks(state);
   const agent = { agent_id: fork?.id ?? state.id, agent_type: persona?.name ?? 'general-purpose' };
   return hooksStep(state, {
     event: 'SubagentStop',

@@ -1,7 +1,7 @@
 import type { Draft } from '../draft.ts';
 import type { Effect } from '../step.ts';
 import { activeTurn, type Turns } from './state.ts';
-import type { Prompt } from './turn.ts';
+import { type Prompt, timeoutOf } from './turn.ts';
 
 export const TIMED_OUT = 'the time that --timeout gave has run out.';
 
@@ -14,8 +14,7 @@ function timer({ seq, time = '' }: Prompt, ms: number | undefined): Effect[] {
 /** Time in the queue counts, and time that is spent waiting for a person does not. */
 export function deadlines(turns: Turns): Effect[] {
   const turn = activeTurn(turns);
-  const own =
-    turn && !turn.stopping ? timer(turn.latest, turn.latest.options.timeout_ms ?? turn.prompt.options.timeout_ms) : [];
+  const own = turn && !turn.stopping ? timer(turn.latest, timeoutOf(turn)) : [];
   return own.concat(turns.queue.flatMap((prompt) => timer(prompt, prompt.options.timeout_ms)));
 }
 

@@ -186,6 +186,9 @@ function toolRefused(turn: Turn, refused: Data<'tool.refused'>): Turn {
 const isOutput = ({ prompt }: Turn, tool: string): boolean =>
   tool === STRUCTURED_OUTPUT && prompt.options.json_schema !== undefined;
 
+export const timeoutOf = ({ prompt, latest }: Turn): number | undefined =>
+  latest.options.timeout_ms ?? prompt.options.timeout_ms;
+
 export const lacksOutput = ({ prompt, output }: Turn): boolean => prompt.options.json_schema !== undefined && !output;
 
 const NEEDS_REPLY: MessageKind[] = ['prompt', 'step', 'reminder', 'agents'];

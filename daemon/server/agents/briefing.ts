@@ -7,7 +7,7 @@ import type { Settings, Setup } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { PermissionMode } from '../../../shared/events/values.ts';
 import { patternForPath } from '../../../shared/rules.ts';
-import { STRUCTURED_OUTPUT, stricter, toolsLeft } from '../../core/agents/persona.ts';
+import { ROOT_ONLY, stricter, toolsLeft } from '../../core/agents/persona.ts';
 import type { Subagent } from '../../core/agents/state.ts';
 import { limitsOf } from '../../core/calls/limits.ts';
 import { policyOf } from '../../core/calls/policy.ts';
@@ -19,7 +19,7 @@ import { type Session, setupOf, turnOf } from '../../core/session.ts';
 import { AgentInput, DEEPEST_AGENT } from '../../core/tools/agent.ts';
 import { budgetOf } from '../../core/turn/closing.ts';
 import { isBusy, openQuestion } from '../../core/turn/state.ts';
-import { authorOf, modeOf } from '../../core/turn/turn.ts';
+import { authorOf, modeOf, timeoutOf } from '../../core/turn/turn.ts';
 import { modelForSkill } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { readInstructions } from '../../project/instructions.ts';
@@ -28,9 +28,6 @@ import { type EffectContext, heldBy, type Recording } from '../effects/context.t
 import { agentPrompt, SUBAGENT_PROMPT } from '../effects/system-prompt.ts';
 import { invocationOf } from '../effects/tools.ts';
 import { findAgent } from './types.ts';
-
-/** These need the user or the caller, whom only the root has. */
-const ROOT_ONLY = ['SetParameters', 'SkillState', 'EnterPlanMode', 'ExitPlanMode', STRUCTURED_OUTPUT];
 
 const modeUnder = (parent: Session, { persona }: Pick<Setup, 'persona'>): PermissionMode =>
   stricter(policyOf(parent).mode, persona?.mode);
@@ -89,6 +86,12 @@ function budgetLeft(parent: Session): TurnOptions {
   return budget === null ? {} : { max_budget_usd: Math.max(budget - (turn.spend.cost_usd ?? 0), Number.MIN_VALUE) };
 }
 
+/** The parent's runs out first. With one, a subagent too waits for its own before it passes a question on. */
+function timeLimit(parent: Session): TurnOptions {
+  const timeout_ms = timeoutOf(turnOf(parent));
+  return timeout_ms === undefined ? {} : { timeout_ms };
+}
+
 type Words = Pick<Data<'prompt.received'>, 'text' | 'options' | 'user' | 'host' | 'by_tool'>;
 
 /** `opening` are the inputs that go before the prompt, none of which leads to a decision. */
@@ -113,7 +116,7 @@ async function task(agent: Subagent, context: EffectContext): Promise<(child: Se
   const setup = sender.masker.json(await setupFor(agent, definition, context));
   const { prompt, latest } = turnOf(state);
   const { add_dirs } = prompt.options;
-  const options = { ...budgetLeft(state), ...(add_dirs && { add_dirs }) };
+  const options = { ...budgetLeft(state), ...timeLimit(state), ...(add_dirs && { add_dirs }) };
   requirePrice(setup.model, options.max_budget_usd);
   const opening: Fact[] = [
     { type: 'session.created', actor: 'daemon', data: { cwd: setup.cwd, name: null, owner: state.id } },
@@ -133,7 +136,7 @@ function answer(child: Session, context: EffectContext): Recording[] {
   const opening: Fact[] = isDeepStrictEqual(data, { settings, hooks })
     ? []
     : [{ type: 'setup.changed', actor: 'daemon', data }];
-  return prompting(child, opening, { ...authorOf(latest), text: latest.text, options: {} }, context);
+  return prompting(child, opening, { ...authorOf(latest), text: latest.text, options: timeLimit(state) }, context);
 }
 
 /** A change of the parent's mode that the subagent has not had yet. */

@@ -24,10 +24,10 @@ const SERVER_QUIRKS: Quirk[] = ['alternating_roles', 'max_completion_tokens'];
 
 const serverOf = ({ host, name }: Model): string => `${host} ${name}`;
 
-function callIdsIn({ contexts, flow }: Session): Set<string | null> {
+function callIdsIn({ contexts, flow, agents }: Session): Set<string | null> {
   const messages = [contexts.main, ...contexts.forks].flatMap((conversation) => conversation.messages);
   const calls = messages.flatMap((message) => (message.role === 'assistant' ? message.calls : []));
-  return new Set([...calls.map(({ id }) => id), ...flow.runs.map(({ call }) => call)]);
+  return new Set([...calls.map(({ id }) => id), ...[...flow.runs, ...agents].map(({ call }) => call)]);
 }
 
 /** A server that counts no tokens has not worked for nothing. */
