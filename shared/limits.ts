@@ -21,6 +21,7 @@ export const MCP_MESSAGE_BYTES = 128 * MB;
 export const PDF_BYTES = 50 * MB;
 /** What WebFetch takes of anything but a PDF, once it is decompressed. */
 export const PAGE_BYTES = 10 * MB;
+export const URL_CHARACTERS = 8000;
 export const SKILL_BYTES = MB;
 export const FRONTMATTER_BYTES = 64 * 1024;
 export const YAML_ALIASES = 100;

@@ -1,4 +1,5 @@
 import type Turndown from 'turndown';
+import { MB, PAGE_BYTES } from '../../shared/limits.ts';
 import { PAST_LIMITS, readApart } from './apart.ts';
 
 /** As much of the DOM as is used here. */
@@ -17,7 +18,7 @@ type Parser = { createDocument(html: string): Element & { title: string; body: E
 /** This is sent to another process as its source, so it may use nothing from outside itself. */
 async function convert(
   bytes: Uint8Array,
-  { url }: { url: string },
+  { url, most, note }: { url: string; most: number; note: string },
   send: (markdown: string) => Promise<void>,
   parser: Parser,
   Converter: typeof Turndown,
@@ -85,13 +86,17 @@ async function convert(
       return `\n\n${captions.join('')}${lines.map((line) => `| ${line.join(' | ')} |`).join('\n')}\n\n`;
     },
   });
-  await send([title && `Title: ${title}`, converter.turndown(page.body)].filter(Boolean).join('\n\n'));
+  const markdown = [title && `Title: ${title}`, converter.turndown(page.body)].filter(Boolean).join('\n\n');
+  await send(markdown.length > most ? markdown.slice(0, most) + note : markdown);
 }
 
 /** The whole page, unmasked, with its links made absolute. No script is run, and nothing that it names is fetched. */
 export async function htmlAsMarkdown(html: string, url: string, signal: AbortSignal): Promise<string> {
   if (html === '') return '';
-  const reader = { source: String(convert), libraries: ['@mixmark-io/domino', 'turndown'], options: { url } };
+  // Absolute links and spanning cells can make it many times as long as the page.
+  const note = `\n[The rest is past the limit of ${PAGE_BYTES / MB} MB. Download the page with Bash, and Grep that.]`;
+  const options = { url, most: PAGE_BYTES, note };
+  const reader = { source: String(convert), libraries: ['@mixmark-io/domino', 'turndown'], options };
   const { found, fault } = await readApart<string>(Buffer.from(html), reader, signal);
   if (fault === null) return found.join('');
   const problem = fault === 'limits' ? PAST_LIMITS : `cannot be made into Markdown (${fault.message})`;

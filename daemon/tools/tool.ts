@@ -46,6 +46,8 @@ export type ToolContext = {
   guards: Guards;
   /** False where all that allows this fetch is a rule for every host. */
   mayReachPrivate(url: URL): boolean;
+  /** Whether a deny or ask rule covers this fetch. */
+  isHostGuarded(url: URL): boolean;
   /** Has the model's provider search the web, in a request of its own. Null where it cannot. */
   search: ((request: { system: string; text: string; search: SearchScope }) => Promise<Reply>) | null;
   /** The client's environment, with the settings' variables over it. */

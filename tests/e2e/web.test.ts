@@ -138,3 +138,13 @@ test('a plain chat server is offered no search, and a call to it is told why', a
   expect(tools.filter((name) => name.startsWith('Web'))).toEqual(['WebFetch']);
   expect(results[0].text).toContain('has no web search');
 });
+
+test('the step up to https does not get round a rule about its port', async () => {
+  const world = await testWorld();
+  const proxy = await startSite((_, response) => response.writeHead(301, { location: 'https://127.0.0.1/' }).end());
+  const env = { http_proxy: proxy.url, no_proxy: new URL(world.model.url).host };
+  world.model.script({ calls: [{ name: 'WebFetch', input: { url: 'http://127.0.0.1/' } }] });
+  const rules = ['--allowedTools', 'WebFetch(domain:127.0.0.1)', '--disallowedTools', 'WebFetch(domain:127.0.0.1:443)'];
+  await world.say('go', { flags: rules, env });
+  expect(world.model.last.raw).toContain('redirects to https://127.0.0.1/');
+});

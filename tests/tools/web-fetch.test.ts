@@ -62,6 +62,7 @@ test.each([
   ['a PDF', pdfOf(['One', 'Two']), typed('application/octet-stream'), '[Page 1 of 2]\nOne\n[Page 2 of 2]\nTwo\n'],
   ['a page that is all script', '<script>draw()</script>', HTML, '[The page has no text. Its scripts are not run.]'],
   ['a menu, and an empty table', '<table></table><select><option>a<option>b</select>', HTML, 'a b'],
+  ['30 kB of headers', 'a', { 'content-security-policy': 'a'.repeat(30_000) }, 'a'],
   ['nothing', '', {}, '[The answer is empty.]'],
 ])('it reads %s', async (_, body, headers, text) => {
   expect(await fetched(body, headers)).toMatchObject({ text, error: false });
@@ -79,6 +80,7 @@ test.each([
   ['what says that it is too long', 'a', { 'content-length': 11 * MB }, 200, /over 10 MB/],
   ['what is cut short', 'a', { 'content-length': 9, connection: 'close' }, 200, /before the answer was whole/],
   ['a change of protocol', '', { connection: 'upgrade', upgrade: 'other' }, 101, /without an answer/],
+  ['a redirect to an endless address', '', { location: 'a'.repeat(9000) }, 302, /over 8000 characters/],
   ['a redirect to itself', '', { location: '/docs/page' }, 302, /redirects over 10 times/],
 ])('%s is an error that says so', async (_, body, headers, status, cause) => {
   expect(await fetched(body, headers, status)).toMatchObject({ text: expect.stringMatching(cause), error: true });
@@ -96,6 +98,11 @@ test('a long page goes on by offset, and is kept whole', async () => {
   }
   expect([first.text.length < 31_000, read + text]).toEqual([true, whole]);
   expect((await bench.run('WebFetch', { url, offset: whole.length })).text).toContain('past its end');
+});
+
+test('a small page whose Markdown is vast is cut at the limit', async () => {
+  const { spill } = await fetched(`<base href="/${'a'.repeat(MB)}/">${'<p><a href=x>y</a>'.repeat(12)}`);
+  expect(readFileSync(spill.path, 'utf8').slice(10 * MB)).toMatch(/^\n\[The rest is past the limit of 10 MB/);
 });
 
 test('a redirect is followed on its own server, and reported if it leaves it', async () => {

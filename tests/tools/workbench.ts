@@ -56,6 +56,7 @@ export async function workbench(overrides: Partial<ToolContext> = {}): Promise<W
     guards: { covers: () => false, reachInto: () => false },
     inSkill: () => false,
     mayReachPrivate: () => false,
+    isHostGuarded: () => false,
     search: null,
     env: {},
     seen: (path) => workspace.seen.find((file) => file.path === path),

@@ -15,6 +15,8 @@ const WITHOUT_BODY = [204, 205, 304];
 /** How long a server may take to end a response that nobody reads any more. */
 const DRAIN_MS = 1000;
 const DRAIN_BYTES = 64 * 1024;
+/** A site's cookies and policies can pass the 16 kB that Node allows. */
+const HEADER_BYTES = 256 * 1024;
 
 /**
  * A `fetch` that takes this route, and follows no redirect. Node's own ignores proxies, trusts the same certificates
@@ -38,7 +40,8 @@ export async function sendAlone(
   route: Route,
   lookup?: LookupFunction,
 ): Promise<IncomingMessage> {
-  return send(url, init, await createPool(url, route, { lookup }));
+  const { request, options } = await createPool(url, route, { lookup });
+  return send(url, init, { request, options: { ...options, maxHeaderSize: HEADER_BYTES } });
 }
 
 function send(url: URL, init: RequestInit, { request, options }: Pool): Promise<IncomingMessage> {
@@ -105,7 +108,7 @@ async function* errorBodyOf(incoming: IncomingMessage): AsyncGenerator<Uint8Arra
 type TlsOptions = Pick<ConnectionOptions, 'secureContext' | 'checkServerIdentity'>;
 
 /** The `request` of node:http or node:https, and the options that make it take a route. */
-type Pool = { request: typeof http.request; options: { agent: http.Agent } & TlsOptions };
+type Pool = { request: typeof http.request; options: http.RequestOptions & TlsOptions };
 
 const MAX_POOLS = 16;
 const KEEP_ALIVE = { keepAlive: true, noDelay: true };

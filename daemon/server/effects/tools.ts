@@ -145,6 +145,8 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
   const policy = policyOf(state);
   const gated = gatedRuns(state.flow).flatMap(({ skill }) => placesOf(skill, blobs));
   const isGated = (path: string): boolean => gated.some((place) => isInside(path, place));
+  const mayFetch = ({ href: url, hostname: host }: URL, isPrivate: boolean, mode = policy.mode): boolean =>
+    judge(call.name, { kind: 'fetch', url, host, private: isPrivate }, { ...policy, mode }).verdict === 'allow';
   return {
     home,
     blobs,
@@ -166,12 +168,9 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     isDenied: (path) => isGated(path) || isReadDenied(path, policy),
     isGated,
     guards: guardsOf(policy, gated),
-    mayReachPrivate({ href: url, hostname: host }) {
-      const allows = (isPrivate: boolean): boolean =>
-        judge(call.name, { kind: 'fetch', url, host, private: isPrivate }, policy).verdict === 'allow';
-      // Where no rule allows it at all, someone has said yes to this very address.
-      return allows(true) || !allows(false);
-    },
+    // Where no rule allows it at all, someone has said yes to this very address.
+    mayReachPrivate: (url) => mayFetch(url, true) || !mayFetch(url, false),
+    isHostGuarded: (url) => !mayFetch(url, false, 'bypassPermissions'),
     search: canSearch(setupOf(state).model) ? (request) => askAside({ ...request, purpose: 'search' }, context) : null,
     env: sender.env,
     inSkill: (path) => catalog.contains(path),

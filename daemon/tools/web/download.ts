@@ -4,7 +4,7 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
 import { hostOf } from '../../../shared/hosts.ts';
 import { VERSION } from '../../../shared/installation.ts';
-import { MB, PAGE_BYTES, PDF_BYTES } from '../../../shared/limits.ts';
+import { MB, PAGE_BYTES, PDF_BYTES, URL_CHARACTERS } from '../../../shared/limits.ts';
 import { isPdf } from '../../files/show-file.ts';
 import { sendAlone } from '../../models/http/fetch.ts';
 import { routeTo } from '../../models/http/route.ts';
@@ -32,14 +32,15 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
 /** `url` is the one that answered, after any redirects. `type` is its Content-Type. */
 export type Page = { url: string; status: number; type: string; bytes: Buffer };
 type Download = Page | { url: string; movedTo: string };
-type Surroundings = Pick<ToolContext, 'env' | 'signal' | 'mayReachPrivate'>;
+type Surroundings = Pick<ToolContext, 'env' | 'signal' | 'mayReachPrivate' | 'isHostGuarded'>;
 
 export async function download(url: URL, context: Surroundings, seconds = LONGEST_SECONDS): Promise<Download> {
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), seconds * 1000);
-  const { env, mayReachPrivate } = context;
+  const { env, mayReachPrivate, isHostGuarded } = context;
   try {
-    return await follow(url, { env, mayReachPrivate, signal: AbortSignal.any([context.signal, deadline.signal]) });
+    const signal = AbortSignal.any([context.signal, deadline.signal]);
+    return await follow(url, { env, mayReachPrivate, isHostGuarded, signal });
   } catch (error) {
     context.signal.throwIfAborted();
     const cause = deadline.signal.aborted ? `it took over ${seconds} seconds.` : explain(error);
@@ -71,7 +72,9 @@ async function follow(first: URL, context: Surroundings): Promise<Download> {
       const location = Buffer.from(headers.location, 'latin1').toString();
       if (!URL.canParse(location, url.href)) throw new Error('it redirects to something that is no address.');
       const next = Object.assign(new URL(location, url), { username: '', password: '' });
-      if (!isSameServer(url, next)) return { url: url.href, movedTo: next.href };
+      if (next.href.length > URL_CHARACTERS) throw new Error(`it redirects to over ${URL_CHARACTERS} characters.`);
+      if (!isSameServer(url, next) || (context.isHostGuarded(next) && !context.isHostGuarded(url)))
+        return { url: url.href, movedTo: next.href };
       url = next;
     } finally {
       response.destroy();
@@ -80,7 +83,7 @@ async function follow(first: URL, context: Surroundings): Promise<Download> {
   throw new Error(`it redirects over ${MOST_REDIRECTS} times.`);
 }
 
-/** A yes to one port is none to another, but the step up from http to https is taken. */
+/** A yes to one port is none to another, but the step up from http to https is taken, unless a rule guards it. */
 const isSameServer = (from: URL, to: URL): boolean =>
   hostOf(from) === hostOf(to) && from.port === to.port && [from.protocol, 'https:'].includes(to.protocol);
 

@@ -1,11 +1,10 @@
 import * as z from 'zod/mini';
 import { hostOf, isHost } from '../../../shared/hosts.ts';
+import { URL_CHARACTERS } from '../../../shared/limits.ts';
 import { defineTool, NonEmpty, textOutcome, WholeNumber } from '../tool.ts';
 
-const LONGEST_URL = 8000;
-
 function addressIn(text: string): URL {
-  if (text.length > LONGEST_URL) throw new Error(`url is over ${LONGEST_URL} characters long.`);
+  if (text.length > URL_CHARACTERS) throw new Error(`url is over ${URL_CHARACTERS} characters long.`);
   const url = URL.canParse(text) ? new URL(text) : null;
   if (!url || !['http:', 'https:'].includes(url.protocol))
     throw new Error('url must be a whole address that starts with https:// or http://. For a file, use Read.');
