@@ -44,7 +44,14 @@ test('it is for a new session or a fork, which leaves the original and its subag
   const before = await world.json(['verify']);
   for (const flags of [['-c'], ['-r', world.session], ['--detach']])
     expect((await world.run(['-p', WORDS, FLAG, ...flags], { code: 2 })).err).toContain(FLAG);
-  await world.say(WORDS, { flags: [FLAG, '--fork-session'] });
+  const [hits, asked] = [await world.json(['search', 'kept']), world.model.requests.length];
+  let release = () => {};
+  world.model.script({ text: 'done', hold: new Promise<void>((resolve) => (release = resolve)) });
+  const fork = world.say(WORDS, { flags: [FLAG, '--fork-session'] });
+  await until('the request', () => world.model.requests.length > asked);
+  expect(await world.json(['search', 'kept'])).toEqual(hits);
+  release();
+  await fork;
   expect(world.model.last.raw).toContain('kept');
   expect([filesHolding(world, WORDS), await world.json(['verify'])]).toEqual([[], before]);
 });

@@ -13,12 +13,17 @@ type Queries = 'runs' | 'run' | 'run.source' | 'request' | 'search' | 'verify' |
 /** Where the session that began a run is deleted or on another machine, the run is found in a fork. */
 const inItsHolder = ({ view, session }: RunRow): RunView => ({ ...view, session_id: session });
 
+/** A fork that is not kept has the text that it copied in the index, and is left out. */
 async function withRoots(store: EventStore, hits: SearchHit[]): Promise<SearchHit[]> {
-  const roots = new Map<string, string>();
+  const [roots, hidden] = [new Map<string, string>(), new Set<string>()];
   for (const id of new Set(hits.map(({ session_id }) => session_id)))
-    for (const row of await store.sessions({ id }))
+    for (const row of await store.sessions({ id })) {
+      if (row.ephemeral) hidden.add(id);
       if (row.owner !== null) roots.set(id, (await rootOf(store, row)).id);
-  return hits.map((hit) => (roots.has(hit.session_id) ? { ...hit, root: roots.get(hit.session_id) } : hit));
+    }
+  return hits
+    .filter(({ session_id }) => !hidden.has(session_id))
+    .map((hit) => (roots.has(hit.session_id) ? { ...hit, root: roots.get(hit.session_id) } : hit));
 }
 
 /** The listings answer from projections. All that reads a whole log is loaded at first use. */
