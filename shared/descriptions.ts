@@ -252,7 +252,7 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
     ),
   'agent.prompted': ({ data }) => bookkeeping(`${shortId(data.agent)} at #${data.seq}`),
   'agent.progressed': ({ data }) =>
-    bookkeeping(joined(shortId(data.agent), data.doing, spend(data.usage, data.cost_usd))),
+    bookkeeping(joined(shortId(data.agent), clip(data.doing), spend(data.usage, data.cost_usd))),
   'agent.reported': ({ data: { agent, outcome, error, seq, head } }) =>
     row(error ? 'fault' : 'tool', 'Subagent', joined(shortId(agent), spaced(outcome), error, `at #${seq}, ${head}`)),
 };

@@ -54,9 +54,9 @@ export type ToolUse = { name: string; input: JsonObject };
 const SUBJECTS = ['command', 'file_path', 'pattern', 'skill', 'url', 'query', 'description'];
 
 /** `Bash(git status)` */
-export function describeCall({ name, input }: ToolUse): string {
+export function describeCall({ name, input }: ToolUse, shorten = clip): string {
   const subject = SUBJECTS.map((key) => input[key]).find((value) => typeof value === 'string');
-  return `${clip(name)}(${clip(subject ?? JSON.stringify(input))})`;
+  return `${clip(name)}(${shorten(subject ?? JSON.stringify(input))})`;
 }
 
 export const describeHook = (hook: Hook): string =>

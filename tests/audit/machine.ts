@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
@@ -146,7 +147,10 @@ export class Machine {
   filesHolding(text: string): string[] {
     return readdirSync(this.home, { recursive: true, encoding: 'utf8' }).filter((name) => {
       const path = join(this.home, name);
-      return name.includes(text) || (statSync(path).isFile() && readFileSync(path).includes(text));
+      // To close the database's file in this process would drop SQLite's locks on it.
+      const read = () =>
+        name.startsWith('annal.db') ? execFileSync('cat', [path], { maxBuffer: Infinity }) : readFileSync(path);
+      return name.includes(text) || (statSync(path).isFile() && read().includes(text));
     });
   }
 }

@@ -232,3 +232,15 @@ test("the documents show each subagent's work under its call", async () => {
   expect(new Set(ids).size).toBe(ids.length);
   expect(ids).toEqual(expect.arrayContaining([...page.matchAll(/href="#(e[^"]+)"/g)].map(([, id]) => id)));
 });
+
+test("a redaction leaves no start of a subagent's long command in its parent, and no fetched host", async () => {
+  const machine = await Machine.start();
+  const secret = `${SECRET}\n${'a'.repeat(300)}`;
+  const denied = call('WebFetch', { url: 'https://hidden.test/' });
+  machine.write('.claude/settings.json', JSON.stringify({ permissions: { deny: ['WebFetch(domain:*.test)'] } }));
+  machine.model.script(agent('job'), call('Bash', { command: `echo '${secret}'` }), denied);
+  const session = await machine.say('go', BYPASS);
+  for (const text of [secret, 'hidden.test']) await machine.call('redact', { session, text });
+  expect([SECRET, 'hidden.test'].flatMap((text) => machine.filesHolding(text))).toEqual([]);
+  expect((await machine.call('replay', { session })).result.difference).toBeNull();
+});

@@ -81,7 +81,10 @@ function scrubBySchema(schema: Schema, value: unknown, scrubbers: Scrubbers): un
     return mapValues(value, (item) => scrubBySchema(schema.def.valueType, item, scrubbers));
   if (schema instanceof z.ZodMiniObject)
     return mapValues(withFileHash(value, scrubbers), (item, key) =>
-      scrubField(schema.shape[key], key, item, scrubbers),
+      // The host of a URL is not the machine on which someone acted.
+      key === 'host' && 'url' in schema.shape
+        ? scrubData(item, scrub)
+        : scrubField(schema.shape[key], key, item, scrubbers),
     );
   const isUnion = schema instanceof z.ZodMiniUnion || schema instanceof z.ZodMiniDiscriminatedUnion;
   const options: readonly Schema[] = isUnion ? schema.def.options : [];

@@ -52,11 +52,14 @@ export async function inspectAgent({ call, name }: EffectOf<'inspect_agent'>, co
   ];
 }
 
+/** `redact` would not find a text that had been cut or escaped. */
+const wholeOrNothing = (text: string): string => (text.length > 2000 ? '…' : text);
+
 function doingOf(event: Fact<'model.responded' | 'agent.progressed'>): string {
   if (event.type === 'agent.progressed') return event.data.doing;
   const [call] = event.data.calls;
   return call
-    ? describeCall(call)
+    ? describeCall(call, wholeOrNothing)
     : event.data.purpose === 'reply'
       ? 'replying'
       : `making a ${event.data.purpose} request`;
