@@ -267,3 +267,32 @@ test("a call that repeats a background subagent's id after a compaction still ru
   resolve();
   expect((await turn).result).toBe('top');
 });
+
+test('a change of the mode reaches those that work on while a question is open', async () => {
+  const world = await testWorld();
+  const { promise: hold, resolve } = gate();
+  world.model.otherwise = byTask({
+    go: [agent('one')],
+    one: [together(agent('asks'), agent('works'))],
+    asks: [call('AskUserQuestion', { questions: [{ question: 'Which?' }] })],
+    works: [{ ...bash('touch a'), hold }],
+  });
+  await world.say('go', { code: 3, flags: BYPASS });
+  const client = await ownClient((await world.daemon()).socket);
+  await client.request('mode', { command: 'to-plan', session: world.session, mode: 'plan' });
+  resolve();
+  await until('its next request', () => asked(world, 'works').length === 2);
+  expect(made(world, 'a')).toEqual([]);
+  expect((await world.say('that one')).permission_denials).toHaveLength(1);
+  await world.run(['replay', world.session]);
+});
+
+test('no half of a redacted key stays where a task or a call was cut short', async () => {
+  const world = await testWorld();
+  const key = `KEY-${'0123456789'.repeat(5)}`;
+  const words = `${'word '.repeat(28)}${key}`;
+  world.model.script(agent(words), bash(`echo ${words}`));
+  await world.say('go');
+  await world.run(['redact', world.session], { stdin: key });
+  expect(JSON.stringify(await world.events())).not.toContain('KEY-');
+});

@@ -17,6 +17,9 @@ export const AgentInput = z.object({
   run_in_background: z.optional(z.boolean()),
 });
 
+/** It is cut between words, since `redact` would not find half of a key. */
+const titleFrom = (text: string): string => glimpse(text).replace(/[!-~]+…$/, '…');
+
 export const agent = coreTool({
   name: 'Agent',
   description:
@@ -37,7 +40,7 @@ export const agent = coreTool({
       started(draft, access) {
         if (access.kind !== 'agent') throw new Error(`the call ${call.id} was inspected as no subagent`);
         const background = run_in_background ?? access.background ?? false;
-        const named = { type: access.name, description: glimpse(description || prompt) };
+        const named = { type: access.name, description: titleFrom(description || prompt) };
         draft.emit('agent.started', { agent: draft.newSessionId(), call: call.id, ...named, background });
         if (background) finishCall(draft, call, 'It has started. Its result will follow, even if you end your reply.');
       },

@@ -2,10 +2,13 @@ import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { JobView } from '../../../shared/protocol/views.ts';
 import { personOf, refuseFromTool } from '../../caller.ts';
+import { liveAgents } from '../../core/agents/next.ts';
 import type { Job } from '../../core/jobs.ts';
 import type { Session } from '../../core/session.ts';
 import { findSession, refuseSubagent } from '../../store/lookup.ts';
+import { modeChange } from '../agents/briefing.ts';
 import { RECOVERY } from '../sessions/driver.ts';
+import type { Wait } from '../sessions/runner.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
@@ -26,6 +29,21 @@ export function turnMethods({
   jobs,
   live,
 }: Runtime): Pick<Handlers, 'mode' | 'progress' | 'jobs'> {
+  /** A turn that runs passes its mode on by itself. A paused one cannot, though its subagents work on. */
+  async function passModeOn(id: string, command: string, onWait: Wait): Promise<void> {
+    const parent = await sessions.state(id);
+    if (!parent.turns.turn?.paused) return;
+    for (const { agent } of liveAgents(parent)) {
+      await sessions.interject(
+        agent,
+        `${command}:${agent}`,
+        (child) => modeChange(child, parent)[0]?.input ?? null,
+        onWait,
+      );
+      await passModeOn(agent, command, onWait);
+    }
+  }
+
   return {
     async mode({ command, session, mode }, caller) {
       refuseFromTool(caller, 'change a permission mode');
@@ -34,12 +52,13 @@ export function turnMethods({
       const { id, imported } = row;
       const input = ({ turns }: Session): Fact | null =>
         turns.turn && { type: 'mode.changed', actor: 'user', data: { mode, by: personOf(caller) } };
+      const onWait = async (): Promise<void> => caller.signal.throwIfAborted();
       const changed = await commands.once(command, {
-        first: async () =>
-          !imported && sessions.interject(id, command, input, async () => caller.signal.throwIfAborted()),
+        first: async () => !imported && sessions.interject(id, command, input, onWait),
         isSame: ({ session, event }) => session === id && event.type === 'mode.changed' && event.data.mode === mode,
         again: () => true,
       });
+      if (changed) await passModeOn(id, command, onWait);
       return { changed };
     },
 
