@@ -139,3 +139,22 @@ export function runStep(more: number, target: number): Promise<Row[]> {
   };
   return compare(null, install, [{ name: `One more run step in a flow, of ${more}`, target, measure }]);
 }
+
+/** What the sandbox adds to each of that many commands. With `hosts`, each has a bridge to the proxy too. */
+export function sandboxed(commands: number, target: number): Promise<Row[]> {
+  const measure =
+    (allowedDomains: string[]) =>
+    (subject: Subject): Measure => {
+      const settings = JSON.stringify({ sandbox: { network: { allowedDomains } } });
+      const turn = (flag: string): Promise<number> => {
+        subject.model.script.push(Array(commands).fill({ name: 'Bash', input: { command: 'true' } }));
+        return timed(() => subject.run(['-p', 'go', '--settings', settings, flag]));
+      };
+      return async () => ((await turn('--sandbox')) - (await turn('--no-sandbox'))) / commands;
+    };
+  const prepare = ({ world }: Subject): unknown => execFileSync('git', ['init', '-q'], { cwd: world.cwd, env: { PATH: process.env.PATH } });
+  return compare(null, prepare, [
+    { name: `The sandbox, on each of ${commands} commands`, target, measure: measure([]) },
+    { name: 'The same, with hosts allowed', target, measure: measure(['example.test']) },
+  ]);
+}

@@ -3,7 +3,7 @@
 import { cpus } from 'node:os';
 import { subagents } from './agents.ts';
 import { largeLog, manySessions } from './audit.ts';
-import { oneShot, plugins, resume, runStep, skills, toolStep } from './calls.ts';
+import { oneShot, plugins, resume, runStep, sandboxed, skills, toolStep } from './calls.ts';
 import { editMemory } from './edit.ts';
 import { heavyJobs } from './heavy.ts';
 import { atOnce, idle, longMessages, longSession } from './memory.ts';
@@ -22,6 +22,7 @@ const CASES: Record<string, () => Promise<Row[]>> = {
   'tool-step': () => toolStep(peer, 50, 0.2),
   'tool-step-x10': () => toolStep(peer, 500),
   'run-step': () => runStep(20, 1),
+  sandbox: () => sandboxed(10, 1),
   subagents: () => subagents(8, 1300),
   'at-once': () => atOnce(peer, 10, 200),
   'at-once-x10': () => atOnce(null, 100),

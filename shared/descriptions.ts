@@ -230,7 +230,17 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
   }),
 
   'tool.inspected': ({ data }) => bookkeeping(`${data.name}: ${data.access.kind}`),
-  'tool.started': ({ data }) => row('tool', 'Call', joined(describeCall(data), data.permit), fieldFolds(data.input)),
+  'tool.started': ({ data }) =>
+    row(
+      'tool',
+      'Call',
+      joined(
+        describeCall(data),
+        data.permit,
+        data.sandboxed !== undefined && (data.sandboxed ? 'sandboxed' : 'not sandboxed'),
+      ),
+      fieldFolds(data.input),
+    ),
   'tool.finished': result,
   'job.ended': ({ data }) => row(data.state === 'done' ? 'tool' : 'fault', 'Job', `${data.id} ${data.detail}`),
   'todos.changed': ({ data }) => ({

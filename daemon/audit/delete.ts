@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import type { Results } from '../../shared/protocol/methods.ts';
 import type { Caller } from '../caller.ts';
-import { asideFolder, envFolder, workFolder } from '../files/home-folders.ts';
+import { asideFolder, envFolder, sandboxFolder, workFolder } from '../files/home-folders.ts';
 import { type EventStore, readEvents, type SessionRow } from '../store/event-store.ts';
 import { familyOf, refuseSubagent, subagentsOf } from '../store/lookup.ts';
 import { type Host, holdAll } from './host.ts';
@@ -54,7 +54,7 @@ export function removeTree(host: Host, session: SessionRow): Promise<void> {
     holdAll(host, await ownSubagents(store, session), async (subagents) => {
       // Files go first: once the log is gone, no command could name the session to try again.
       for (const { id } of [session, ...subagents])
-        for (const folder of [workFolder, asideFolder, envFolder])
+        for (const folder of [workFolder, asideFolder, envFolder, sandboxFolder])
           await rm(folder(home, id), { recursive: true, force: true });
       await store.delete(session.id, epoch, subagents);
     }),

@@ -11,6 +11,9 @@ export const asideFolder = (home: string, session: string): string => `${workFol
 /** Holds the variables that hooks leave for later commands. */
 export const envFolder = (home: string, session: string): string => `${workFolder(home, session)}.env`;
 
+/** Holds the sandbox's `/tmp`, and its links to attachments and skills. */
+export const sandboxFolder = (home: string, session: string): string => `${workFolder(home, session)}.sandbox`;
+
 /** Holds a folder for each invocation. */
 export const outputsFolder = (home: string, session: string): string => join(home, 'outputs', session);
 

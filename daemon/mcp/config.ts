@@ -1,3 +1,4 @@
+import { isFolder } from '../files/real-path.ts';
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import type { Conditions } from '../../shared/conditions.ts';
@@ -139,7 +140,8 @@ async function projectServers(
 ): Promise<JsonObject> {
   const path = projectFile(project);
   try {
-    const json = await readJsonFile(path, warnings);
+    // A folder there is a sandbox's placeholder.
+    const json = isFolder(path) ? undefined : await readJsonFile(path, warnings);
     const servers = json === undefined ? {} : except(serversIn(json, path), disabled);
     if (trusted || Object.keys(servers).length === 0) return servers;
     warnings.push(

@@ -6,6 +6,7 @@ import { ruleProblem } from '../../shared/rules.ts';
 import { readHooks } from './hooks.ts';
 import { type ModelSettings, noModelSettings, readFacts, readModel, readVariable } from './model-settings.ts';
 import type { JsonDocument } from './read-file.ts';
+import { readSandboxBlock, type SandboxBlock } from './sandbox-settings.ts';
 
 /** `ignored` names what the file asks for and Annal does not do. */
 export type SettingsFile = ModelSettings & {
@@ -16,6 +17,7 @@ export type SettingsFile = ModelSettings & {
   disabledServers?: string[];
   hooks: Hook[];
   disablesHooks?: boolean;
+  sandbox?: SandboxBlock;
   /** Whether each is enabled, by `name@marketplace`. */
   plugins: Map<string, boolean>;
   /** The folders of those that are directories, as written. */
@@ -39,6 +41,7 @@ const READERS = new Map(
   Object.entries({
     models: readModels,
     env: readVariables,
+    sandbox: readSandbox,
     disabledMcpjsonServers: readDisabledServers,
     disableAllHooks: readHookSwitch,
     enabledPlugins: readEnabledPlugins,
@@ -90,6 +93,13 @@ function addHooks(node: Node, document: JsonDocument, file: SettingsFile, source
     file.hooks = file.hooks.concat(hooks);
     file.cautions.push(...problems.map((problem) => `${source}: ${problem}.`));
   }
+}
+
+function readSandbox(node: Node, document: JsonDocument, file: SettingsFile): void {
+  const read = readSandboxBlock(document.read(node));
+  if ('problem' in read) throw document.refuse(node, read.problem);
+  file.sandbox = read.block;
+  file.ignored.push(...read.ignored);
 }
 
 function readHookSwitch(node: Node, _document: JsonDocument, file: SettingsFile): void {

@@ -1,7 +1,7 @@
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { refusal } from '../../shared/errors.ts';
 import type { Hook } from '../../shared/events/hook.ts';
-import type { Settings } from '../../shared/events/session.ts';
+import type { Sandbox, Settings } from '../../shared/events/session.ts';
 import type { PermissionMode } from '../../shared/events/values.ts';
 import type { RuleView } from '../../shared/protocol/views.ts';
 import { parseRule, patternForPath, type Rule } from '../../shared/rules.ts';
@@ -11,6 +11,7 @@ import { untrustedHooks } from './hooks.ts';
 import { type ModelSettings, noModelSettings } from './model-settings.ts';
 import { isInline, parseJsonDocument, readJsonDocument } from './read-file.ts';
 import { claudeFolder, foldersDownFrom, type UserFolders } from './root.ts';
+import { loosensSandbox, sandboxOf } from './sandbox-settings.ts';
 import { readSettingsFile, type SettingsFile } from './settings-file.ts';
 
 /** Whether the pattern of a rule about this tool is a path. */
@@ -32,8 +33,12 @@ export async function readSettings(
   where: Where,
   takesPath: TakesPath,
   flag?: string,
+  sandboxFlag?: boolean,
 ): Promise<{
   settings: Settings;
+  sandbox: Sandbox | null;
+  /** The files that were read. */
+  settingsFiles: string[];
   rules: RuleView[];
   preferred: ModelSettings;
   disabledServers: string[];
@@ -55,7 +60,8 @@ export async function readSettings(
     disabledServers.push(...(file.disabledServers ?? []));
     const sets = Boolean(file.model) || file.models.size + Object.keys(file.env).length > 0;
     if (source.mayGrant) prefer(preferred, file);
-    else if (sets || file.allow.length > 0 || loosens(file.mode, settings.mode)) withheld.push(source.path);
+    else if (sets || file.allow.length > 0 || loosensSandbox(file.sandbox) || loosens(file.mode, settings.mode))
+      withheld.push(source.path);
     if (file.ignored.length > 0) ignored.push(`${[...new Set(file.ignored)].join(', ')} in ${source.path}`);
     merge(settings, file, source, where.cwd, takesPath);
     for (const effect of ['deny', 'ask', ...(source.mayGrant ? (['allow'] as const) : [])] as const)
@@ -72,7 +78,10 @@ export async function readSettings(
   }
   if (ignored.length > 0) warnings.push(`Annal does not act on these settings: ${ignored.join('; ')}.`);
   const [hooks, pluginSettings] = [hooksIn(files, warnings), pluginsIn(files, where.userHome, warnings)];
-  return { settings, rules, preferred, disabledServers, ...hooks, pluginSettings, warnings };
+  const blocks = files.flatMap(({ source, file }) => (file.sandbox ? { ...source, block: file.sandbox } : []));
+  const sandbox = sandboxOf(blocks, sandboxFlag, where.userHome);
+  const settingsFiles = files.map(({ source }) => source.path).filter(isAbsolute);
+  return { settings, sandbox, settingsFiles, rules, preferred, disabledServers, ...hooks, pluginSettings, warnings };
 }
 
 async function readFiles(where: Where, flag: string | undefined): Promise<Read[]> {

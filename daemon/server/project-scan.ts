@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { refusal } from '../../shared/errors.ts';
 import type { Hook } from '../../shared/events/hook.ts';
-import type { Settings } from '../../shared/events/session.ts';
+import type { Sandbox, Settings } from '../../shared/events/session.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import type { RuleView } from '../../shared/protocol/views.ts';
@@ -27,10 +27,14 @@ export type ProjectScan = UserFolders & {
   /** As they were given, with any credential. */
   flags: ScanFlags;
   settings: Settings;
+  settingsFiles: string[];
+  sandbox: Sandbox | null;
   /** Its rules as they were written, and where. */
   rules: RuleView[];
   /** Its `env` is the caller's, with the settings' variables over it. */
   preferences: ModelSettings;
+  /** The names of those variables. */
+  variables: string[];
   disabledServers: string[];
   warnings: string[];
   catalog: Catalog;
@@ -48,7 +52,7 @@ export type ProjectScan = UserFolders & {
 };
 
 /** The flags that bring more to read. */
-export type ScanFlags = Pick<TurnOptions, 'plugin_dirs' | 'settings' | 'agents'>;
+export type ScanFlags = Pick<TurnOptions, 'plugin_dirs' | 'settings' | 'agents' | 'sandbox'>;
 
 export async function scanProject(
   home: string,
@@ -62,7 +66,7 @@ export async function scanProject(
   }
   const project = projectRoot(cwd);
   const where = { cwd, project, home, ...userFolders(env, cwd), trusted: asIfTrusted ?? isTrusted(home, project) };
-  const { preferred, pluginSettings, ...read } = await readSettings(where, takesPath, flags.settings);
+  const { preferred, pluginSettings, ...read } = await readSettings(where, takesPath, flags.settings, flags.sandbox);
   const { plugins, warnings } = await scanPlugins(where, pluginSettings, flags.plugin_dirs);
   const found = await scanAgents(where, plugins, flags.agents);
   const catalog = await scanSkills(where, plugins);
@@ -73,6 +77,7 @@ export async function scanProject(
     ...where,
     ...read,
     flags,
+    variables: Object.keys(preferred.env),
     preferences: { ...preferred, env: { ...env, ...preferred.env } },
     warnings: [...read.warnings, ...warnings, ...found.warnings],
     catalog,

@@ -14,6 +14,8 @@ export type Resources = {
   blobsFor(session: string): BlobCache;
   /** Ends what a session has left open for nothing: a dead daemon's turn, or a question that has expired. */
   recover(session: string): Promise<void>;
+  /** Serves a sandboxed command on a socket of its own, until `over`. */
+  serveCommand(path: string, served: { session: string; call: string }, over: AbortSignal): Promise<void>;
   mcp: McpServers;
   jobs: Jobs;
   feed: Feed;

@@ -17,7 +17,8 @@ import { stateMethods } from './methods/state.ts';
 import { turnMethods } from './methods/turn.ts';
 import type { Resources } from './resources.ts';
 import { Sessions } from './sessions/sessions.ts';
-import type { Service } from './socket/dispatch.ts';
+import { serveCommand } from './socket/command-socket.ts';
+import type { Handlers, Service } from './socket/dispatch.ts';
 
 /** Opens the log, closes whatever the last daemon left open, and returns what the socket serves. */
 export async function createService(options: { home: string; databaseUrl: string | null }): Promise<Service> {
@@ -29,6 +30,7 @@ export async function createService(options: { home: string; databaseUrl: string
     home,
     blobsFor: (session) => new BlobCache(store, home, session),
     recover: (session) => sessions.recover(session),
+    serveCommand: (...args) => serveCommand(handlers, ...args),
     mcp: new McpServers(),
     jobs: new Jobs(home, {
       after: (id, call) => sessions.afterCall(id, call),
@@ -50,17 +52,18 @@ export async function createService(options: { home: string; databaseUrl: string
   const abandoned = await store.sessions({ ephemeral: true });
   if (abandoned.length > 0) await (await import('./prompts/ephemeral.ts')).eraseAbandoned(runtime, abandoned);
 
+  const handlers: Handlers = {
+    ...promptMethods(runtime),
+    ...inboxMethods(runtime),
+    ...sessionMethods(runtime),
+    ...turnMethods(runtime),
+    ...stateMethods(runtime),
+    ...projectMethods(runtime),
+    ...installMethods(runtime),
+    ...auditMethods(runtime),
+  };
   return {
-    handlers: {
-      ...promptMethods(runtime),
-      ...inboxMethods(runtime),
-      ...sessionMethods(runtime),
-      ...turnMethods(runtime),
-      ...stateMethods(runtime),
-      ...projectMethods(runtime),
-      ...installMethods(runtime),
-      ...auditMethods(runtime),
-    },
+    handlers,
     isLost: store.isLost,
     takeNotices: store.takeNotices,
     busy: () => sessions.busy() || runtime.jobs.isBusy,

@@ -135,6 +135,14 @@ export class Catalog {
     });
   }
 
+  /** The real folders of all that can be used, by name. */
+  folders(): Map<string, string> {
+    const all = [...this.installed, ...this.#bundledSkills()];
+    return new Map(
+      all.flatMap((entry) => (entry.folder && this.find(entry.name) === entry ? [[entry.name, entry.folder]] : [])),
+    );
+  }
+
   /** Whether a path is in some skill's folder, or a trusted plugin's. */
   contains(realPath: string): boolean {
     const holds = (folder: string | null): boolean => folder !== null && `${realPath}/`.startsWith(`${folder}/`);

@@ -9,12 +9,16 @@ import { startJob } from './jobs.ts';
 import { isInside } from './locate.ts';
 import type { ShellExit } from './process/shell.ts';
 import type { Ending } from './process/supervise.ts';
-import { defineTool, Flag, NonEmpty, type ToolContext, WholeNumber } from './tool.ts';
+import { confining, LEAVING, runsInside } from './sandbox/calls.ts';
+import { defineTool, Flag, NonEmpty, type ToolContext, type ToolSandbox, WholeNumber } from './tool.ts';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 
-function mayStayIn(folder: string, { cwd, addedDirs }: ToolContext): boolean {
-  return existsSync(folder) && [cwd, ...addedDirs].some((allowed) => isInside(realPath(folder), realPath(allowed)));
+function mayStayIn(folder: string, { cwd, addedDirs, sandbox }: ToolContext): boolean {
+  return (
+    existsSync(folder) &&
+    [cwd, ...addedDirs, ...(sandbox?.folders ?? [])].some((allowed) => isInside(realPath(folder), realPath(allowed)))
+  );
 }
 
 /** The last call's directory may have been removed since, or have been in one that was added for that turn only. */
@@ -31,7 +35,7 @@ async function execute(
   line: string,
   timeoutMs: number,
   capture: Capture,
-  context: ToolContext,
+  context: ToolContext & Pick<ToolSandbox, 'confine'>,
 ): Promise<Ending<ShellExit>> {
   const [{ supervise }, { runShell }, { Screen }] = await Promise.all([
     import('./process/supervise.ts'),
@@ -45,7 +49,7 @@ async function execute(
       context.printed?.(() => screen.shown);
       if (capture.overflowed) call.stop(OVERFLOW_NOTE);
     };
-    return runShell(call, { line, cwd: startOf(context), env: context.shellEnv(), onOutput });
+    return runShell(call, { line, cwd: startOf(context), env: context.shellEnv(), onOutput, confine: context.confine });
   });
   screen.end();
   return ending;
@@ -75,15 +79,21 @@ async function runCommand(
   context: ToolContext,
 ): Promise<ToolOutcome> {
   const start = startOf(context);
-  const ending = await execute(line, timeoutMs, capture, context);
+  const { confine, refusals } = confining(context.sandbox);
+  const ending = await execute(line, timeoutMs, capture, Object.assign(context, { confine }));
+  const { note: refusal, ...refused } = refusals();
   const { text, ...kept } = await capture.finish();
-  const next = nextStart(start, 'result' in ending ? ending.result.cwd : null, context);
+  const end = 'result' in ending ? ending.result.cwd : null;
+  const next = nextStart(start, (confine && end && context.sandbox?.outside(end)) || end, context);
   const moved = start !== context.shellCwd && `${context.shellCwd} is no longer available, so this ran in ${start}`;
   const failure = failureOf(ending);
-  const notes = (context.inline ? [failure] : [moved, next.note, failure]).filter((note) => typeof note === 'string');
+  const notes = [...(context.inline ? [] : [moved, next.note]), refusal, failure].filter(
+    (note) => typeof note === 'string',
+  );
   return {
     ...shownText({ ...kept, text: notes.reduce(withNote, text) }),
     error: failure !== null,
+    ...refused,
     ...(next.cwd !== context.shellCwd && { cwd: next.cwd }),
   };
 }
@@ -99,8 +109,10 @@ export const bash = defineTool({
     command: NonEmpty,
     timeout: z.optional(WholeNumber).check(z.describe(`Milliseconds, default ${DEFAULT_TIMEOUT_MS}`)),
     run_in_background: z.optional(Flag),
+    [LEAVING]: z.optional(Flag),
   }),
-  async inspect({ command }, context) {
+  unlisted: LEAVING,
+  async inspect({ command, [LEAVING]: asksToLeave = false }, context) {
     // The shell drops a NUL, so it would run another line than the one that was judged.
     if (command.includes('\0')) throw new Error('A command cannot hold a NUL character.');
     const { inspectLine } = await import('./shell/inspect.ts');
@@ -114,7 +126,8 @@ export const bash = defineTool({
       targets.push({ name, version: existsSync(name) ? '' : null });
       await pause();
     }
-    return { access, targets };
+    const sandboxed = context.sandbox && runsInside(context.sandbox, access.commands, asksToLeave);
+    return { access: { ...access, ...(sandboxed !== undefined && { sandboxed }) }, targets };
   },
   async run({ command, timeout, run_in_background }, context) {
     if (!existsSync(startOf(context))) throw new Error(`The session's directory ${startOf(context)} no longer exists.`);

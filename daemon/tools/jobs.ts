@@ -1,15 +1,21 @@
 // Commands that run on in the background.
+
 import { appendFileSync, closeSync, mkdirSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import * as z from 'zod/mini';
 import { messageOf } from '../../shared/errors.ts';
 import type { JobEnd, ToolOutcome } from '../../shared/events/tool.ts';
 import { DATA_BYTES, LONGEST_TIMER_MS, MB } from '../../shared/limits.ts';
-import { defineTool, NonEmpty, type ToolContext, textOutcome } from './tool.ts';
+import { confining } from './sandbox/calls.ts';
+import { defineTool, NonEmpty, type ToolContext, type ToolSandbox, textOutcome } from './tool.ts';
 
 type Command = { line: string; cwd: string; timeoutMs: number | undefined };
 
-async function runJob({ line, cwd, timeoutMs }: Command, output: string, context: ToolContext): Promise<JobEnd> {
+async function runJob(
+  { line, cwd, timeoutMs, confine }: Command & Pick<ToolSandbox, 'confine'>,
+  output: string,
+  context: ToolContext,
+): Promise<JobEnd> {
   // Before anything is awaited, so that the file is there when the model hears of it.
   const env = context.shellEnv();
   mkdirSync(dirname(output), { recursive: true });
@@ -27,7 +33,7 @@ async function runJob({ line, cwd, timeoutMs }: Command, output: string, context
         if (room < 0) call.stop(`Stopped: its output passed the limit of ${DATA_BYTES / MB} MB.`);
         else if (isOpen) appendFileSync(file, mask.push(bytes.toString('latin1')), 'latin1');
       };
-      return runShell(call, { line, cwd, env, onOutput });
+      return runShell(call, { line, cwd, env, onOutput, confine });
     });
     if ('stopped' in ending) throw new Error(ending.stopped.replace(/^Stopped: |\.$/g, ''));
     appendFileSync(file, mask.end(), 'latin1');
@@ -47,7 +53,14 @@ async function runJob({ line, cwd, timeoutMs }: Command, output: string, context
 }
 
 export function startJob(command: Command, context: ToolContext): ToolOutcome {
-  const job = context.jobs.start(command.line, (output, signal) => runJob(command, output, { ...context, signal }));
+  const { confine, refusals } = confining(context.sandbox);
+  const job = context.jobs.start(command.line, async (output, signal) => {
+    const end = await runJob({ ...command, confine }, output, { ...context, signal });
+    const { refused_hosts } = refusals();
+    return refused_hosts
+      ? { ...end, refused_hosts, detail: `${end.detail}, and was refused ${refused_hosts.join(', ')}` }
+      : end;
+  });
   return { ...textOutcome(`Started the background job ${job.id}. Read its output from ${job.output}`), job };
 }
 

@@ -12,7 +12,8 @@ const CACHED_BLOB = /\/blobs\/([0-9a-f]{64})$/;
 
 export function locate(text: string, context: ToolContext): Located {
   if (text.includes('\0')) throw new Error('A path cannot hold a NUL character.');
-  const given = resolve(context.cwd, expandHome(text, context.userHome));
+  const typed = resolve(context.cwd, expandHome(text, context.userHome));
+  const given = context.sandbox?.outside(typed) ?? typed;
   return { given, path: realPath(given) };
 }
 

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { Conditions } from '../../shared/conditions.ts';
 import type { Reply } from '../../shared/events/model.ts';
-import type { ToolSpec, Traits } from '../../shared/events/session.ts';
+import type { Sandbox, ToolSpec, Traits } from '../../shared/events/session.ts';
 import type { Inspection, JobEnd, StartedJob, ToolOutcome } from '../../shared/events/tool.ts';
 import type { JsonObject } from '../../shared/events/values.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
@@ -12,7 +12,24 @@ import type { BlobCache } from '../files/blob-cache.ts';
 import type { Masker } from '../files/mask.ts';
 import type { McpTools } from '../mcp/servers.ts';
 
+/** A command's sandbox: the words that go before its shell, and the hosts that it has been refused so far. */
+export type Confined = { wrapper: string[]; env: Environment; refused: ReadonlySet<string> };
+
+export type ToolSandbox = {
+  settings: Sandbox;
+  /** The real path for one that is seen at another place inside. */
+  outside(path: string): string;
+  /** The session's own folders, in which a `cd` lasts too. */
+  folders: string[];
+  /** Only for a call that was started as sandboxed. It lasts until `over`, and lets the shell use its two `files`. */
+  confine?(
+    command: { line: string; cwd: string; env: Environment; files: { command: string; cwd: string } },
+    over: AbortSignal,
+  ): Promise<Confined>;
+};
+
 export type ToolContext = {
+  sandbox?: ToolSandbox | undefined;
   /** ANNAL_HOME. */
   home: string;
   userHome: string;
@@ -76,10 +93,19 @@ export type Tool = Steps<JsonObject> & Handling & { spec: ToolSpec };
 
 /** A tool whose steps get checked input. Fields that `input` does not declare are ignored. */
 export function defineTool<Input>(
-  tool: Steps<Input> & Handling & { name: string; description: string; traits: Traits; input: z.ZodMiniType<Input> },
+  tool: Steps<Input> &
+    Handling & {
+      name: string;
+      description: string;
+      traits: Traits;
+      input: z.ZodMiniType<Input>;
+      /** A field that is taken, but not offered. */
+      unlisted?: string;
+    },
 ): Tool {
   const { name, description, traits } = tool;
   const { type, properties, required } = z.toJSONSchema(tool.input, { override: dropBounds });
+  if (tool.unlisted) delete properties?.[tool.unlisted];
   const parse = (input: JsonObject): Input => {
     // Models send null for a field that they mean to leave out.
     const given = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));

@@ -52,6 +52,23 @@ export const Folders = z.object({
 });
 export type Folders = z.infer<typeof Folders>;
 
+/** The settings of a sandbox that is on. Paths are absolute, and those that deny may have wildcards. */
+export const Sandbox = z.object({
+  /** A command inside it needs no permission. */
+  unasked: z.boolean(),
+  /** A call may ask to run outside it. */
+  may_leave: z.boolean(),
+  /** Patterns of the commands that always do. */
+  excluded: Strings,
+  allowed_domains: Strings,
+  denied_domains: Strings,
+  allow_read: Strings,
+  allow_write: Strings,
+  deny_read: Strings,
+  deny_write: Strings,
+});
+export type Sandbox = z.infer<typeof Sandbox>;
+
 /** Where a subagent stands in its tree. */
 export const Descent = z.object({
   /** The session at the top, and how far below that this one is. */
@@ -61,6 +78,8 @@ export const Descent = z.object({
   limits: z.array(Limit),
   /** Names the output folder of the skill that it works for. */
   invocation: z.nullable(ShortId),
+  /** The files that were attached or spilled above it. */
+  readable: Strings,
 });
 export type Descent = z.infer<typeof Descent>;
 
@@ -87,6 +106,7 @@ export const Setup = z.object({
   /** The agent that it runs as. With `--agent`, its model is not the session's for later turns. */
   persona: z.optional(z.nullable(z.extend(Persona, { model: z.optional(Model), effort: z.optional(Effort) }))),
   descent: z.optional(Descent),
+  sandbox: z.optional(z.nullable(Sandbox)),
   /** Each is shown once, when it first appears. */
   warnings: Strings,
 });

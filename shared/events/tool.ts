@@ -56,6 +56,8 @@ export const Access = z.discriminatedUnion('kind', [
     parts: z.optional(z.array(ShellPart)),
     /** What redirections read. */
     inputs: z.optional(z.array(ShellFile)),
+    /** Only where the sandbox is on: whether it would run there. */
+    sandboxed: z.optional(z.boolean()),
   }),
   z.object({ kind: z.literal('skill'), name: z.string() }),
   /** `background`: its definition has it run there. */
@@ -98,11 +100,19 @@ export const NO_LINES: Lines = { from: 1, to: 1 };
 export const StartedJob = z.object({ id: z.string(), command: z.string(), output: z.string(), host: z.string() });
 export type StartedJob = z.infer<typeof StartedJob>;
 
+/** Each `host:port` that the sandbox's proxy refused a command. */
+const refusals = { refused_hosts: z.optional(Strings) };
+
 /** `lost`: its daemon died, and took it along. */
-export const JobEnd = z.object({ state: z.enum(['done', 'failed', 'stopped', 'lost']), detail: z.string() });
+export const JobEnd = z.object({
+  state: z.enum(['done', 'failed', 'stopped', 'lost']),
+  detail: z.string(),
+  ...refusals,
+});
 export type JobEnd = z.infer<typeof JobEnd>;
 
 export const ToolOutcome = z.object({
+  ...refusals,
   parts: z.array(Part),
   error: z.boolean(),
   spill: z.optional(Spill),
@@ -146,6 +156,8 @@ export const toolEvents = {
       ...request,
       /** What allowed the call: a rule, the mode, an answer, or that it needs no permission. */
       permit: z.string(),
+      /** Of a command, where the sandbox is on. */
+      sandboxed: z.optional(z.boolean()),
       /** The user typed it, after a `!`. */
       typed: z.optional(z.boolean()),
       /** The step of the run `inline` whose command, check or `on_failure` it is. */

@@ -53,6 +53,8 @@ export const TurnOptions = z.partial(
     /** More agents by name, as `--agents` defines them. */
     agents: JsonObject,
     plugin_dirs: Strings,
+    /** In place of the setting `sandbox.enabled`. */
+    sandbox: z.boolean(),
     /** A settings file's absolute path, or its JSON. */
     settings: z.string(),
     /** The turn must end with a value that fits it. */

@@ -24,6 +24,7 @@ export type TurnFlags = OutputFlags & {
   allowedTools?: string[];
   disallowedTools?: string[];
   addDir?: string[];
+  sandbox?: boolean;
   maxTurns?: number;
   maxBudgetUsd?: number;
   systemPrompt?: string;
@@ -82,6 +83,8 @@ export function addTurnFlags(command: Command): Command {
     .option('--disallowedTools <rules...>', 'deny these, in every mode', repeated(rules))
     .addOption(otherSpelling('--disallowed-tools <rules...>'))
     .option('--add-dir <dirs...>', 'more directories that tools may read', repeated(folder))
+    .option('--sandbox', 'run commands unasked, confined to the project and with no network')
+    .option('--no-sandbox', 'run them outside it, whatever settings say')
     .option('--dangerously-skip-permissions', 'the same as --permission-mode bypassPermissions')
     .option('--mcp-config <configs...>', 'MCP servers, from JSON files or inline JSON', repeated(mcpConfig))
     .option('--yes', 'confirm in advance a flow that you typed or reran')
@@ -128,6 +131,7 @@ export async function turnOptions(flags: TurnFlags): Promise<TurnOptions> {
     allowed_tools: flags.allowedTools,
     disallowed_tools: flags.disallowedTools,
     add_dirs: flags.addDir,
+    sandbox: flags.sandbox,
     timeout_ms: flags.timeout,
     max_turns: flags.maxTurns,
     max_budget_usd: flags.maxBudgetUsd,

@@ -46,7 +46,8 @@ export function permissionStep(state: Session, call: CallRequest, { inspect, sta
   if (judgement.verdict === 'ask' && !approval && rulingOn(state, 'PermissionRequest', call.id).decision !== 'allow')
     return beforeAsking(state, call, access, rules) ?? ask();
   return (draft) => {
-    startCall(draft, call, judgement.verdict === 'allow' ? judgement.permit : `${answerer} said yes`);
+    const placed = access.kind === 'shell' ? { ...call, sandboxed: access.sandboxed } : call;
+    startCall(draft, placed, judgement.verdict === 'allow' ? judgement.permit : `${answerer} said yes`);
     started?.(draft, access);
   };
 }
@@ -98,6 +99,8 @@ function changesSinceAsked(state: Session, now: Inspection, approval: Approval |
 const targetsOf = ({ access, targets = [] }: Inspection): Target[] =>
   access.kind === 'read' ? [{ name: access.path, version: '' }] : targets;
 
+const isSandboxed = ({ access }: Inspection): boolean => access.kind === 'shell' && access.sandboxed === true;
+
 function differences(shown: Inspection, now: Inspection): string[] {
   const before = new Map(targetsOf(shown).map(({ name, version }) => [name, version]));
   const found = targetsOf(now).flatMap(({ name, version }) => {
@@ -105,6 +108,7 @@ function differences(shown: Inspection, now: Inspection): string[] {
     if (before.get(name) === version) return [];
     return `${name} ${version === null ? 'is gone' : before.get(name) === null ? 'has appeared' : 'has changed'}`;
   });
+  if (isSandboxed(shown) && !isSandboxed(now)) found.push('it would now run outside the sandbox');
   return found.length === 0 && shown.diff !== now.diff ? ['the diff is another'] : found;
 }
 
@@ -112,7 +116,7 @@ function subjectOf(call: CallRequest, access: Access): string {
   switch (access.kind) {
     case 'shell':
       return [
-        `run this command?\n${access.line}`,
+        `run this command${access.sandboxed === false ? ' outside the sandbox' : ''}?\n${access.line}`,
         ...Object.entries(call.env ?? {}).map(([name, value]) => `with ${name}=${JSON.stringify(value)}`),
       ].join('\n');
     case 'read':

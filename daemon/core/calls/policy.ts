@@ -1,4 +1,5 @@
 import type { Persona } from '../../../shared/events/persona.ts';
+import type { Folders } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import { stricter } from '../agents/persona.ts';
 import type { Run } from '../flow/run.ts';
@@ -22,9 +23,18 @@ export function denyRules(settings: { deny: string[] }, options: TurnOptions): s
   return [...settings.deny, ...(options.disallowed_tools ?? [])];
 }
 
+/** Beside the work folder: the sandbox's own `/tmp`, and the folders of links that it has under `/mnt`. */
+export const shelvesOf = ({ work }: Pick<Folders, 'work'>): Record<'tmp' | 'uploads' | 'skills', string> => ({
+  tmp: `${work}.sandbox/tmp`,
+  uploads: `${work}.sandbox/uploads`,
+  skills: `${work}.sandbox/skills`,
+});
+
 /** The settings, the turn's flags, the session's grants and the executing skills' `allowed-tools`, as one. */
 export function policyOf(state: Session): Policy {
-  const { settings, folders, cwd } = setupOf(state);
+  const { settings, folders, cwd, sandbox, descent } = setupOf(state);
+  const { attached, spilled } = state.workspace;
+  const shelves = sandbox && shelvesOf(folders);
   const { options } = turnOf(state).prompt;
   const bySkills = runsExecutingNow(state).flatMap(({ skill }) => (skill.withheld ? [] : skill.allowed_tools));
   return {
@@ -37,7 +47,13 @@ export function policyOf(state: Session): Policy {
     home: folders.home,
     config: folders.config,
     addedDirs: options.add_dirs ?? [],
-    ownDirs: [folders.work, folders.outputs],
-    readable: [...state.workspace.attached, ...state.workspace.spilled.map((blob) => `${folders.blobs}/${blob}`)],
+    trustsSandbox: sandbox?.unasked,
+    ownDirs: [folders.work, folders.outputs, ...(shelves ? [shelves.tmp] : [])],
+    readable: [
+      ...(descent?.readable ?? []),
+      ...attached,
+      ...spilled.map((blob) => `${folders.blobs}/${blob}`),
+      ...(shelves ? [shelves.uploads, shelves.skills] : []),
+    ],
   };
 }

@@ -37,7 +37,7 @@ export function runningTools({ turns, workspace, agents }: Session): CallRequest
 
 export function startCall(
   draft: Draft,
-  { id, name, input, context, inline, step, env }: CallRequest,
+  { id, name, input, context, inline, step, env, sandboxed }: CallRequest,
   permit = 'no permission needed',
 ): void {
   draft.emit('tool.started', {
@@ -49,6 +49,7 @@ export function startCall(
     permit,
     ...(step && { step }),
     ...(env && { env }),
+    ...(sandboxed !== undefined && { sandboxed }),
   });
 }
 

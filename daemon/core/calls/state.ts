@@ -12,6 +12,8 @@ export type CallRequest = {
   inline: string | null;
   step?: string | undefined;
   env?: Record<string, string> | undefined;
+  /** Once it has started. */
+  sandboxed?: boolean | undefined;
 };
 
 /** A yes to a call: who gave it, and what the call would have touched when they were asked. */
@@ -88,10 +90,10 @@ export function evolveCalls(calls: Call[], event: Event): Call[] {
       return put(calls, proposed(asker.id, by && shown ? { by, shown } : null));
     }
     case 'tool.started': {
-      const { call: id, name, input, context, inline, step, env } = event.data;
+      const { call: id, name, input, context, inline, step, env, sandboxed } = event.data;
       const before = findCall(calls, id);
       const access = before.status === 'inspected' ? before.inspection.access : NO_ACCESS;
-      const request = { id, name, input, context, inline, step, env };
+      const request = { id, name, input, context, inline, step, env, sandboxed };
       return put(calls, { id, status: 'running', request, access, since: event.time });
     }
     case 'tool.finished':

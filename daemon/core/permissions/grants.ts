@@ -33,7 +33,9 @@ export function findGrant(tool: string, access: Exclude<Access, { kind: 'invalid
     case 'write':
       return grantWrite(tool, access, policy);
     case 'shell':
-      return grantShell(tool, access, policy);
+      return access.sandboxed && policy.trustsSandbox && policy.mode !== 'plan'
+        ? { permit: 'the sandbox' }
+        : grantShell(tool, access, policy);
     case 'skill':
     case 'agent':
     case 'none':

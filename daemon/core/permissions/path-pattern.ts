@@ -34,11 +34,17 @@ export function guardsPath(pattern: string, path: string, places: GuardPlaces): 
   );
 }
 
+const fixedPart = ({ base, glob }: Anchored): string =>
+  `${base}/${glob.replace(/[^/]*[\\*?[{].*/s, '')}`.replace(/\/+/g, '/').replace(/(?<=.)\/$/, '');
+
+/** The paths that a deny pattern names, or below which its wildcards begin. */
+export const guardedPlaces = (pattern: string, places: GuardPlaces): string[] =>
+  guardReadings(pattern, places.cwd, places).map(fixedPart);
+
 /** Whether a deny or ask pattern could match something in this folder, going by what precedes its first wildcard. */
 export function guardsWithin(pattern: string, folder: string, places: GuardPlaces): boolean {
-  return guardReadings(pattern, folder, places).some(({ base, glob }) => {
-    const fixed = `${base}/${glob.replace(/[^/]*[\\*?[{].*/s, '')}`.replace(/\/+/g, '/').replace(/(?<=.)\/$/, '');
-    const [one, other] = [fixed.toLowerCase(), folder.toLowerCase()];
+  return guardReadings(pattern, folder, places).some((reading) => {
+    const [one, other] = [fixedPart(reading).toLowerCase(), folder.toLowerCase()];
     return pathWithin(one, other) !== null || pathWithin(other, one) !== null;
   });
 }

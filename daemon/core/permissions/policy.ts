@@ -10,6 +10,8 @@ export type Policy = {
   deny: string[];
   /** From the turn's version of the rules. */
   everyRoad: boolean;
+  /** A command in the sandbox needs no permission. */
+  trustsSandbox?: boolean | undefined;
   cwd: string;
   /** The user's home, for `~/` in a rule. */
   home: string;

@@ -23,6 +23,7 @@ export function ownCommandStep(state: Session): Act | null {
       inline: null,
       permit: 'the user typed it',
       typed: true,
+      ...(state.workspace.setup?.sandbox && { sandboxed: false }),
     });
 }
 

@@ -6,7 +6,6 @@ import type { Data, Fact } from '../../../shared/events/index.ts';
 import type { Settings, Setup } from '../../../shared/events/session.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { PermissionMode } from '../../../shared/events/values.ts';
-import { patternForPath } from '../../../shared/rules.ts';
 import { ROOT_ONLY, stricter, toolsLeft } from '../../core/agents/persona.ts';
 import type { Subagent } from '../../core/agents/state.ts';
 import { limitsOf } from '../../core/calls/limits.ts';
@@ -27,15 +26,15 @@ import type { AgentDefinition } from '../../skills/agents.ts';
 import { type EffectContext, heldBy, type Recording } from '../effects/context.ts';
 import { agentPrompt, SUBAGENT_PROMPT } from '../effects/system-prompt.ts';
 import { invocationOf } from '../effects/tools.ts';
+import { sandboxPrompt } from '../sandbox/session.ts';
 import { findAgent } from './types.ts';
 
 const modeUnder = (parent: Session, { persona }: Pick<Setup, 'persona'>): PermissionMode =>
   stricter(policyOf(parent).mode, persona?.mode);
 
 function rightsUnder(parent: Session, child: Pick<Setup, 'persona'>): Settings {
-  const { allow, ask, deny, readable } = policyOf(parent);
-  const reads = readable.map((path) => `Read(${patternForPath(path)})`);
-  return { mode: modeUnder(parent, child), allow: [...allow, ...turnOf(parent).toKeep, ...reads], ask, deny };
+  const { allow, ask, deny } = policyOf(parent);
+  return { mode: modeUnder(parent, child), allow: [...allow, ...turnOf(parent).toKeep], ask, deny };
 }
 
 async function setupFor(
@@ -60,6 +59,7 @@ async function setupFor(
   const system = [
     agentPrompt(definition, scan, { disallowed_tools: settings.deny }),
     SUBAGENT_PROMPT,
+    parent.sandbox && sandboxPrompt(parent.sandbox),
     mcp?.instructionsFor(tools),
     definition.instructed && readInstructions(scan).text,
   ];
@@ -74,7 +74,13 @@ async function setupFor(
     settings,
     hooks: activeHooks(state),
     persona,
-    descent: { root: parent.descent?.root ?? state.id, depth, limits, invocation: invocationOf(state) },
+    descent: {
+      root: parent.descent?.root ?? state.id,
+      depth,
+      limits,
+      invocation: invocationOf(state),
+      readable: policyOf(state).readable,
+    },
     warnings: [],
   };
 }
@@ -131,9 +137,13 @@ async function task(agent: Subagent, context: EffectContext): Promise<(child: Se
 function answer(child: Session, context: EffectContext): Recording[] {
   const { state } = context;
   const { latest } = turnOf(state);
-  const { settings, hooks } = setupOf(child);
-  const data = { settings: rightsUnder(state, setupOf(child)), hooks: activeHooks(state) };
-  const opening: Fact[] = isDeepStrictEqual(data, { settings, hooks })
+  const { settings, hooks, sandbox = null } = setupOf(child);
+  const data = {
+    settings: rightsUnder(state, setupOf(child)),
+    hooks: activeHooks(state),
+    sandbox: setupOf(state).sandbox ?? null,
+  };
+  const opening: Fact[] = isDeepStrictEqual(data, { settings, hooks, sandbox })
     ? []
     : [{ type: 'setup.changed', actor: 'daemon', data }];
   return prompting(child, opening, { ...authorOf(latest), text: latest.text, options: timeLimit(state) }, context);

@@ -8,6 +8,7 @@ import { denyRules } from '../../core/calls/policy.ts';
 import { isToolDenied } from '../../core/permissions/judge.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import { canSearch } from '../../models/providers.ts';
+import { withWayOut } from '../../tools/sandbox/calls.ts';
 import { accessOf, toolSpecs } from '../../tools/toolbox.ts';
 import { listAgents } from '../agents/types.ts';
 import type { ProjectScan } from '../project-scan.ts';
@@ -29,6 +30,11 @@ export function builtInTools(): ToolSpec[] {
   return builtIn;
 }
 
+function fitted(tool: ToolSpec, { agents, sandbox }: ProjectScan): ToolSpec {
+  if (tool.name === 'Agent') return { ...tool, description: tool.description + listAgents(agents) };
+  return tool.name === 'Bash' && sandbox?.may_leave ? withWayOut(tool) : tool;
+}
+
 /** A tool that is left out is still known by its name, so a call to it is judged like any other. */
 export async function offerTo(model: Model, mcp: McpTools, { scan, options, persona }: Wishes): Promise<Offer> {
   const deny = denyRules(scan.settings, options);
@@ -40,9 +46,7 @@ export async function offerTo(model: Model, mcp: McpTools, { scan, options, pers
   const served = mcp.specs.filter(({ name }) => !isToolDenied({ tool: name, kind: 'mcp' }, deny));
   const most = MOST_TOOLS[model.api] ?? Number.POSITIVE_INFINITY;
   const output = options.json_schema ? [await outputTool(options.json_schema)] : [];
-  const all = toolsLeft([...own, ...output, ...served], persona, flagLimit(options)).map((tool) =>
-    tool.name === 'Agent' ? { ...tool, description: tool.description + listAgents(scan.agents) } : tool,
-  );
+  const all = toolsLeft([...own, ...output, ...served], persona, flagLimit(options)).map((tool) => fitted(tool, scan));
   const [tools, surplus] = [all.slice(0, most), all.slice(most)];
   return {
     tools,

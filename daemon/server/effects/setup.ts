@@ -24,6 +24,7 @@ import { listSkills } from '../../skills/listing.ts';
 import { mainAgent } from '../agents/types.ts';
 import { agentTextIn, type ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
+import { requireSandbox, sandboxPrompt } from '../sandbox/session.ts';
 import type { EffectContext, Sender } from './context.ts';
 import { offerTo } from './offer.ts';
 import { agentPrompt, basePrompt } from './system-prompt.ts';
@@ -99,8 +100,9 @@ export async function setupChange(
 ): Promise<{ changes: Fact[]; mcp: McpTools; instructions: FolderInstructions }> {
   const { resources, state, prompt, sender, scan } = preparing;
   const { options } = first;
-  const { cwd, project, userHome, settings, catalog } = scan;
+  const { cwd, project, userHome, settings, catalog, sandbox } = scan;
   const { home } = resources;
+  if (sandbox && !options.leaves) await requireSandbox(sandbox, scan, home, options);
   const instructions = readInstructions(scan);
   const configs = first === prompt ? sender.mcpConfigs : mcpConfigsOf(first, preparing);
   if (!configs)
@@ -130,6 +132,7 @@ export async function setupChange(
     ...(await situation(preparing, options)),
     system: [
       options.system_prompt ?? (agent ? agentPrompt(agent, scan, options) : basePrompt(cwd)),
+      sandbox && sandboxPrompt(sandbox),
       offer.instructions,
       agent?.instructed !== false && instructions.text,
       options.append_system_prompt,
@@ -142,6 +145,7 @@ export async function setupChange(
     settings: { ...settings, mode: stricter(settings.mode, persona?.mode) },
     ...((persona || state.workspace.setup?.persona) && { persona: persona ?? null }),
     ...((scan.hooks.length > 0 || state.workspace.setup?.hooks) && { hooks: scan.hooks }),
+    ...((sandbox || state.workspace.setup?.sandbox) && { sandbox }),
     warnings: [
       scan,
       doubtsOn(settings, options),

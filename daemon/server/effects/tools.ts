@@ -1,12 +1,10 @@
-import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Inspection } from '../../../shared/events/tool.ts';
-import { socketPath } from '../../../shared/home.ts';
-import { PACKAGE_ROOT, programPath } from '../../../shared/installation.ts';
 import { policyOf } from '../../core/calls/policy.ts';
 import type { CallRequest } from '../../core/calls/state.ts';
 import { traitsOf } from '../../core/calls/state.ts';
@@ -33,40 +31,13 @@ import { inspectCall, runCall } from '../../tools/toolbox.ts';
 import { faultPoint } from '../fault-points.ts';
 import { envFilesOf } from '../hooks/env-files.ts';
 import { LiveCall } from '../live.ts';
+import { sandboxFor } from '../sandbox/session.ts';
 import { secretsFor } from '../secrets.ts';
+import { commandFolder, quote } from './client-script.ts';
 import { type EffectContext, heldBy } from './context.ts';
 import { changedFiles } from './files.ts';
 import { askAside } from './model.ts';
 import { readSkill } from './skills.ts';
-
-const written = new Set<string>();
-
-const quote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
-
-/** A folder for tools' PATH. Its `annal` talks to this daemon, however Annal was installed. */
-function commandFolder(home: string): string {
-  const socket = socketPath(home, process.env);
-  const folder = socket.replace(/\.sock$/, '.bin');
-  const command = join(folder, 'annal');
-  if (!written.has(command) || !existsSync(command)) {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    // Renamed into place, because an earlier daemon's script may still be running.
-    writeFileSync(`${command}.new`, script(home, socket), { mode: 0o700 });
-    renameSync(`${command}.new`, command);
-    written.add(command);
-  }
-  return folder;
-}
-
-function script(home: string, socket: string): string {
-  return `#!/bin/sh
-export ANNAL_HOME=${quote(home)} ANNAL_SOCKET=${quote(socket)}
-client=${quote(programPath('annal'))}
-# An upgrade may have removed this build.
-[ -f "$client" ] || client=${quote(join(PACKAGE_ROOT, 'dist/annal.cjs'))}
-exec ${quote(process.execPath)} "$client" "$@"
-`;
-}
 
 /** A plugin's programs come last, so that none stands in for one that a rule allows. */
 export function toolPath(context: EffectContext): string {
@@ -79,6 +50,9 @@ export function toolPath(context: EffectContext): string {
 export const invocationOf = (state: Session): string | null =>
   (steppingRun(state) ?? state.flow.runs.at(-1) ?? setupOf(state).descent)?.invocation ?? null;
 
+const outputFolderOf = (state: Session): string =>
+  join(setupOf(state).folders.outputs, invocationOf(state) ?? 'general');
+
 /** The client's environment, less the database's password, and with what a skill's scripts need. */
 function toolEnvironment(call: CallRequest, context: EffectContext): Record<string, string> {
   const { state } = context;
@@ -86,7 +60,7 @@ function toolEnvironment(call: CallRequest, context: EffectContext): Record<stri
   const { sender } = heldBy(context);
   const env = withoutDatabasePassword(sender.env);
   const owner = state.flow.runs.find(({ id }) => id === call.inline)?.skill;
-  const output = join(folders.outputs, invocationOf(state) ?? 'general');
+  const output = outputFolderOf(state);
   for (const folder of [folders.work, output]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   return {
     ...env,
@@ -155,6 +129,7 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     conditions: sender.conditions,
     mcp,
     jobs: jobsOf(call, context),
+    sandbox: sandboxFor(call, outputFolderOf(state), context),
     userHome: policy.home,
     cwd: policy.cwd,
     // A step must not depend on where the model, or a step before it, went.

@@ -41,6 +41,19 @@ function diskOf(home: string): Finding {
   );
 }
 
+/** That there is none to be had is a fault only where it is on. */
+async function checkSandbox({ home }: Runtime, { cwd, env }: Caller): Promise<Finding> {
+  const isOn = (await scanProject(home, realPath(cwd), env).catch(() => null))?.sandbox;
+  const { workingSandbox } = await import('../../tools/sandbox/system.ts');
+  return workingSandbox(env.PATH ?? '', []).then(
+    (program) => ok(`${isOn ? 'on' : 'off, until --sandbox'}; ${program} works`),
+    (error: unknown) => ({
+      level: isOn ? 'error' : 'ok',
+      detail: `${isOn ? '' : 'off, and not to be had: '}${messageOf(error)}`,
+    }),
+  );
+}
+
 /** Each check, with the level of an error that it throws. None calls a model or starts an MCP server. */
 const CHECKS: [string, Diagnosis['level'], (runtime: Runtime, caller: Caller) => Promise<Finding>][] = [
   ['program', 'error', async () => ok(`Annal ${VERSION} on Node ${process.versions.node}`)],
@@ -87,6 +100,7 @@ const CHECKS: [string, Diagnosis['level'], (runtime: Runtime, caller: Caller) =>
       );
     },
   ],
+  ['sandbox', 'error', checkSandbox],
   [
     'skills',
     'error',

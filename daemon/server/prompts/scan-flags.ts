@@ -1,4 +1,4 @@
-// `--plugin-dir`, `--settings` and `--agents`: how they are recorded, and how they pass to the prompts that carry work on.
+// `--plugin-dir`, `--settings`, `--agents` and `--sandbox`: how they are recorded, and how they pass to the prompts that carry work on.
 import { refusal } from '../../../shared/errors.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import { isObject, nestsDeeper, parseJson } from '../../../shared/json.ts';
@@ -15,10 +15,11 @@ import type { ProjectScan, ScanFlags } from '../project-scan.ts';
 
 const NAMES = { plugin_dirs: '--plugin-dir', settings: '--settings', agents: '--agents' };
 
-export const scanFlagsOf = ({ plugin_dirs, settings, agents }: TurnOptions): ScanFlags => ({
+export const scanFlagsOf = ({ plugin_dirs, settings, agents, sandbox }: TurnOptions): ScanFlags => ({
   ...(plugin_dirs && { plugin_dirs }),
   ...(settings !== undefined && { settings }),
   ...(agents && { agents }),
+  ...(sandbox !== undefined && { sandbox }),
 });
 
 /** A rule or a prompt that only looks like a credential must not be masked. */

@@ -26,7 +26,7 @@ export class Listener {
   }
 
   /** Only the holder of the lock may call this, since it removes whatever socket is there. */
-  async listen(path: string): Promise<void> {
+  async listen(path: string, until?: AbortSignal): Promise<void> {
     const options = { noServer: true, path: '/', maxPayload: FRAME_BYTES, closeTimeout: CLOSE_TIMEOUT_MS };
     const webSockets = new WebSocketServer(options);
     const server = createServer((request, response) => response.writeHead(isWelcome(request) ? 426 : 403).end());
@@ -47,7 +47,7 @@ export class Listener {
     try {
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
       rmSync(path, { force: true });
-      await once(server.listen({ path, backlog: BACKLOG }), 'listening');
+      await once(server.listen({ path, backlog: BACKLOG, ...(until && { signal: until }) }), 'listening');
       chmodSync(path, 0o600);
     } catch (error) {
       throw failure(`cannot listen on ${path} (${messageOf(error)}). Set ANNAL_HOME to a folder on a local disk.`);

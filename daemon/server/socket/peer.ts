@@ -27,6 +27,8 @@ export interface Daemon {
   track(request: Request): () => void;
   /** An error in words for the user. */
   explain(error: unknown): string;
+  /** Where not all is served: throws, or gives the caller that the request is to have. */
+  admit?(request: Request, caller: Caller): Caller;
 }
 
 /** One client's connection: a handshake, then any number of requests. */
@@ -108,7 +110,7 @@ export class Peer {
       if (protocol !== PROTOCOL_VERSION) {
         throw refusal(`this daemon speaks protocol ${PROTOCOL_VERSION}, not ${protocol}. Upgrade the older side.`);
       }
-      const result = await dispatch(handlers, method, params, caller);
+      const result = await dispatch(handlers, method, params, this.#daemon.admit?.(request, caller) ?? caller);
       await outbox.send({ type: 'response', id, result: result ?? null });
     } catch (error) {
       const code = error instanceof AnnalError ? error.code : 'failed';

@@ -1,8 +1,8 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pacer } from '../../files/pace.ts';
-import { PRELUDE_VARIABLE } from '../tool.ts';
+import { PRELUDE_VARIABLE, type ToolSandbox } from '../tool.ts';
 import { CALL_VARIABLE } from './lifeline.ts';
 import type { Supervision } from './supervise.ts';
 
@@ -49,10 +49,18 @@ const UNATTENDED = Object.fromEntries([
 const ownAskpass = (env: Command['env']): Command['env'] =>
   Object.fromEntries(Object.entries(env).filter(([name]) => env.CI && name.includes('_ASKPASS')));
 
-type Command = { line: string; cwd: string; env: Record<string, string>; onOutput(bytes: Buffer): void };
+type Command = Pick<ToolSandbox, 'confine'> & {
+  line: string;
+  cwd: string;
+  env: Record<string, string>;
+  onOutput(bytes: Buffer): void;
+};
 
 /** `status` is null if the shell was killed before it could give one. */
 export type ShellExit = { status: number | null; cwd: string | null };
+
+const LONGEST_PATH = 4096;
+const COMPLAINT_BYTES = 2000;
 
 function findBash(path = ''): string {
   const folders = [...path.split(':').filter(isAbsolute), '/bin', '/usr/bin'];
@@ -83,17 +91,26 @@ async function readUntil(mark: Buffer, output: Readable, onOutput: Command['onOu
 }
 
 /** Runs a line with no standard input, and with its two outputs as one, until the shell exits. */
-export async function runShell(call: Supervision, { line, cwd, env, onOutput }: Command): Promise<ShellExit> {
+export async function runShell(
+  call: Supervision,
+  { line, cwd, env: given, onOutput, confine }: Command,
+): Promise<ShellExit> {
+  const files = { command: join(call.folder, 'command'), cwd: join(call.folder, 'cwd') };
   // In a file, since one argument can hold only 128 kB.
-  writeFileSync(join(call.folder, 'command'), line);
+  writeFileSync(files.command, line);
+  const { wrapper = [], env = given } = (await confine?.({ line, cwd, env: given, files }, call.over)) ?? {};
   // The mark is also the shell's name, because macOS hides the environment of its own programs.
   const args = ['--norc', '-c', OUTER_SHELL, `${CALL_VARIABLE}=${call.id}`, COMMAND_SHELL, call.folder];
-  const shell = call.start(findBash(env.PATH), args, {
-    cwd,
-    env: { ...env, ...UNATTENDED, ...ownAskpass(env), PWD: cwd },
+  const [program = '', ...rest] = [...wrapper, findBash(env.PATH), ...args];
+  const shell = call.start(program, rest, { cwd, env: { ...env, ...UNATTENDED, ...ownAskpass(env), PWD: cwd } });
+  // A sandbox is taken down with its call, so nothing may go on in it.
+  if (confine) call.over.addEventListener('abort', () => shell.kill('SIGKILL'));
+  let complaint = Buffer.alloc(0);
+  shell.stderr.on('data', (piece: Buffer) => {
+    if (complaint.length < COMPLAINT_BYTES) complaint = Buffer.concat([complaint, piece]);
   });
-  shell.stderr.resume();
   const status = await readUntil(Buffer.from(`\x01${call.id}\x02`), shell.stdout, onOutput);
-  const noted = join(call.folder, 'cwd');
-  return { status, cwd: existsSync(noted) ? readFileSync(noted, 'utf8').slice(0, -1) || null : null };
+  if (status === null && confine) onOutput(complaint);
+  const size = statSync(files.cwd, { throwIfNoEntry: false })?.size ?? 0;
+  return { status, cwd: size > 1 && size <= LONGEST_PATH ? readFileSync(files.cwd, 'utf8').slice(0, -1) : null };
 }
