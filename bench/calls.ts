@@ -1,4 +1,5 @@
 // How long one call takes, as a whole process.
+import { execFileSync } from 'node:child_process';
 import { Subject, using } from './subject.ts';
 import { type Measure, multiples, type Row, timed } from './timing.ts';
 
@@ -152,7 +153,8 @@ export function sandboxed(commands: number, target: number): Promise<Row[]> {
       };
       return async () => ((await turn('--sandbox')) - (await turn('--no-sandbox'))) / commands;
     };
-  const prepare = ({ world }: Subject): unknown => execFileSync('git', ['init', '-q'], { cwd: world.cwd, env: { PATH: process.env.PATH } });
+  const prepare = ({ world }: Subject): unknown =>
+    execFileSync('git', ['init', '-q'], { cwd: world.cwd, env: { PATH: process.env.PATH } });
   return compare(null, prepare, [
     { name: `The sandbox, on each of ${commands} commands`, target, measure: measure([]) },
     { name: 'The same, with hosts allowed', target, measure: measure(['example.test']) },

@@ -1,4 +1,3 @@
-import { isFolder } from '../files/real-path.ts';
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import type { Conditions } from '../../shared/conditions.ts';
@@ -10,6 +9,7 @@ import type { Environment } from '../../shared/protocol/frames.ts';
 import { pluginVariables } from '../core/expansion/values.ts';
 import { credentialsInJson, credentialsInValue } from '../files/credentials.ts';
 import { MASK, withoutDatabasePassword } from '../files/mask.ts';
+import { isFolder } from '../files/real-path.ts';
 import { type Route, routeTo } from '../models/http/route.ts';
 import { httpUrl } from '../models/variables.ts';
 import { isInline, readJsonFile } from '../project/read-file.ts';

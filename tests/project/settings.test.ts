@@ -101,9 +101,14 @@ test('a folder in place of the file is refused', async () => {
 test('all that is not acted on shares one notice', async () => {
   const { warnings } = await settingsOf({
     [USER]: JSON.stringify({ $schema: 'x', hooks: { Stop: [] }, env: {}, permissions: { denny: ['Bash'] } }),
-    [PROJECT]: JSON.stringify({ sandbox: { network: { allowUnixSockets: ['/x'] } }, permissions: { defaultMode: 'auto', allow: ['Bash('] } }),
+    [PROJECT]: JSON.stringify({
+      sandbox: { network: { allowUnixSockets: ['/x'] } },
+      permissions: { defaultMode: 'auto', allow: ['Bash('] },
+    }),
   });
-  expect(warnings).toEqual([expect.stringMatching(/: permissions.denny in .*; sandbox.network.allowUnixSockets, .*"auto", .*"Bash\("/)]);
+  expect(warnings).toEqual([
+    expect.stringMatching(/: permissions.denny in .*; sandbox.network.allowUnixSockets, .*"auto", .*"Bash\("/),
+  ]);
 });
 
 test('any JSON file is read in the same forgiving way', async () => {

@@ -44,15 +44,25 @@ test("it goes through the machine's own proxy, whose login the command does not 
   });
   const { world, inside } = await boxed({ network: { allowedDomains: [far.host] } });
   Object.assign(world.env, { HTTP_PROXY: `http://user:pass@${own.host}`, NO_PROXY: new URL(world.model.url).host });
-  const results = await inside([`curl -sf http://${far.host}/a`, `curl -sf --proxytunnel http://${far.host}/b`, 'env | grep -c user:']);
+  const results = await inside([
+    `curl -sf http://${far.host}/a`,
+    `curl -sf --proxytunnel http://${far.host}/b`,
+    'env | grep -c user:',
+  ]);
   expect(results.map(({ text }) => text.split('\n')[0])).toEqual(['PAGE', 'PAGE', '0']);
-  expect([own.got, far.got, logins]).toEqual([[`${far.host} http://${far.host}/a`], [`${far.host} /b`], [`Basic ${btoa('user:pass')}`]]);
+  expect([own.got, far.got, logins]).toEqual([
+    [`${far.host} http://${far.host}/a`],
+    [`${far.host} /b`],
+    [`Basic ${btoa('user:pass')}`],
+  ]);
 });
 
 test('a command reaches a server of its own where settings do not mean this machine', async () => {
   const { inside } = await boxed({ network: { allowedDomains: ['example.test'] } });
   const serve = `node -e 'http.createServer((_, r) => r.end("OWN")).listen(8000, "127.0.0.1", () => fs.writeFileSync("up", ""))' &`;
-  expect(await inside([`${serve} until [ -e up ]; do sleep 0.05; done; curl -sf http://127.0.0.1:8000`])).toMatchObject([{ text: 'OWN' }]);
+  expect(await inside([`${serve} until [ -e up ]; do sleep 0.05; done; curl -sf http://127.0.0.1:8000`])).toMatchObject(
+    [{ text: 'OWN' }],
+  );
 });
 
 // Nothing here is looked up or connected to.

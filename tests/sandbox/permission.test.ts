@@ -13,8 +13,14 @@ test('deny and ask rules and plan mode hold inside', async () => {
   await inside(['touch planned'], ['--permission-mode', 'plan']);
   await inside(['touch free'], ['--permission-mode', 'dontAsk']);
   world.model.script(bash('touch asked'));
-  const { question } = await world.say('go', { code: 3, flags: ['--settings', '{"permissions": {"ask": ["Bash(touch *)"]}}'] });
-  expect([question.text, made('denied', 'planned', 'free', 'asked')]).toEqual([expect.not.stringContaining('outside'), ['free']]);
+  const { question } = await world.say('go', {
+    code: 3,
+    flags: ['--settings', '{"permissions": {"ask": ["Bash(touch *)"]}}'],
+  });
+  expect([question.text, made('denied', 'planned', 'free', 'asked')]).toEqual([
+    expect.not.stringContaining('outside'),
+    ['free'],
+  ]);
 });
 
 test.each([
@@ -60,12 +66,18 @@ test("--sandbox holds for a flow's steps after a yes that does not repeat it, an
 test('what cannot be confined is refused, and doctor says why', async () => {
   const { world } = await boxed();
   expect((await world.run(['-p', 'go'], { cwd: world.home, code: 2 })).err).toContain('holds your credentials');
-  const broken = world.write(join(world.root, 'bin/bwrap'), '#!/bin/sh\necho "bwrap: no namespaces" >&2; exit 1', 0o755);
+  const broken = world.write(
+    join(world.root, 'bin/bwrap'),
+    '#!/bin/sh\necho "bwrap: no namespaces" >&2; exit 1',
+    0o755,
+  );
   const env = { PATH: `${join(broken, '..')}:${world.env.PATH}` };
   expect((await world.run(['-p', 'go'], { env, code: 2 })).err).toMatch(/no namespaces.*AppArmor/s);
   expect((await world.run(['doctor'], { env, code: 1 })).out).toContain('no namespaces');
   expect(world.model.requests).toEqual([]);
   await world.run(['-p', 'go', '--no-sandbox'], { env });
   const settings = '{"sandbox": {"network": {"allowedDomains": ["https://example.test/"]}}}';
-  expect((await world.run(['-p', 'go', '--settings', settings], { code: 2 })).err).toContain('sandbox.network.allowedDomains.0 must be a host');
+  expect((await world.run(['-p', 'go', '--settings', settings], { code: 2 })).err).toContain(
+    'sandbox.network.allowedDomains.0 must be a host',
+  );
 });

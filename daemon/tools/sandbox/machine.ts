@@ -86,7 +86,8 @@ const WAYS_OUT =
 /** Without what looks like a credential, unless it is one of those `meant` for commands. */
 export function withoutCredentials(env: Environment, meant: readonly string[]): Environment {
   const isKept = ([name, value]: [string, string]): boolean =>
-    meant.includes(name) || /^(ANNAL_|CLAUDE_SESSION_ID$)/.test(name) ||
+    meant.includes(name) ||
+    /^(ANNAL_|CLAUDE_SESSION_ID$)/.test(name) ||
     !(WAYS_OUT.test(name) || (!value.startsWith('/') && credentialsInValue(name, value).length > 0));
   return Object.fromEntries(Object.entries(withoutModelKeys(withoutDatabasePassword(env))).filter(isKept));
 }
