@@ -15,7 +15,7 @@ import { reserve } from '../../tools/sandbox/protected.ts';
 import { BRIDGE, startProxy } from '../../tools/sandbox/proxy.ts';
 import { type Alias, HAS_MOUNTS, sandboxArguments, workingSandbox } from '../../tools/sandbox/system.ts';
 import type { Confined, ToolSandbox } from '../../tools/tool.ts';
-import { clientScript } from '../effects/client-script.ts';
+import { clientScript, commandFolder } from '../effects/client-script.ts';
 import { type EffectContext, heldBy } from '../effects/context.ts';
 import { secretsFor } from '../secrets.ts';
 import { extraWritable } from './places.ts';
@@ -66,13 +66,14 @@ export async function confine(
   const { folders, descent } = setupOf(state);
   const { sender } = heldBy(context);
   const writable = [...roots, ...extraWritable(sandbox)];
+  const path = (env.PATH ?? '').split(delimiter).filter((folder) => folder !== commandFolder(home));
   // The daemon runs git outside, so it must be none that a command has put there.
-  const steady = (env.PATH ?? '')
-    .split(delimiter)
-    .filter((folder) => isAbsolute(folder) && writable.every((root) => !isInside(realPath(folder), root)));
+  const steady = path.filter(
+    (folder) => isAbsolute(folder) && writable.every((root) => !isInside(realPath(folder), root)),
+  );
   const program = await workingSandbox(sender.env.PATH ?? '', writable);
   const git = await gitSettings(context, steady.join(delimiter));
-  const wishes = await wishesFor({ line, path: env.PATH ?? '', output, roots, git }, sandbox, context);
+  const wishes = await wishesFor({ line, path: path.join(delimiter), output, roots, git }, sandbox, context);
 
   over.throwIfAborted();
   // Not in the home, whose path may be too long for a socket.
@@ -105,7 +106,7 @@ export async function confine(
       ...withoutCredentials(env, meantFor(call, context)),
       ...gitVariables(git),
       ...(proxy && proxyVariables(proxy.port ?? BRIDGE_PORT, sandbox)),
-      PATH: [sockets, env.PATH].join(delimiter),
+      PATH: [sockets, ...path].join(delimiter),
       TMPDIR: tmp,
       // The home cannot be written to.
       XDG_CACHE_HOME: join(tmp, '.cache'),

@@ -102,9 +102,8 @@ export async function wishesFor(
     return read !== null && 'text' in read && sender.masker.text(read.text) !== read.text;
   };
   // There may be hundreds of spilled results, and a command names those that it wants.
-  const files = policyOf(state).readable.filter(
-    (file) => dirname(file) !== folders.blobs || line.includes(basename(file)),
-  );
+  const isWanted = (file: string): boolean => dirname(file) !== folders.blobs || line.includes(basename(file));
+  const files = policyOf(state).readable.filter((file) => dirname(file) !== dirname(shelves.tmp) && isWanted(file));
   const reserved = [
     ...guards.flatMap((one) => one.reserved),
     ...fromGit('core.hookspath').filter((hooks) => isInside(hooks, folders.project)),

@@ -1,7 +1,7 @@
 // The system's own sandbox: bubblewrap on Linux, and sandbox-exec on macOS.
 import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, readlinkSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, refusal } from '../../../shared/errors.ts';
 import { realPath } from '../../files/real-path.ts';
@@ -24,10 +24,13 @@ function bubblewrap({ layout, aliases, cwd }: Confinement): string[] {
   const root = readdirSync('/', { withFileTypes: true }).flatMap((entry) => {
     const path = `/${entry.name}`;
     if (entry.isSymbolicLink()) return ['--symlink', readlinkSync(path), path];
-    return path === '/dev' || path === '/proc' || layout.mounts.has(path) ? [] : ['--ro-bind-try', path, path];
+    const isOwn = path === '/dev' || path === '/proc' || layout.mounts.has(path);
+    return isOwn || !entry.isDirectory() ? [] : ['--ro-bind-try', path, path];
   });
   const sealed: string[] = [];
   const empty = (path: string): string[] => {
+    // Each mount takes time, and the root is empty and sealed already.
+    if (dirname(path) === '/') return ['--dir', path];
     sealed.push('--remount-ro', path);
     return ['--tmpfs', path];
   };
