@@ -1,6 +1,6 @@
 // Puts up the sandbox for one command, with its two sockets, and takes it down after it.
 import { addAbortListener } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Sandbox } from '../../../shared/events/session.ts';
 import type { Environment } from '../../../shared/protocol/frames.ts';
@@ -69,7 +69,7 @@ export async function confine(
   const path = (env.PATH ?? '').split(delimiter).filter((folder) => folder !== commandFolder(home));
   // The daemon runs git outside, so it must be none that a command has put there.
   const steady = path.filter(
-    (folder) => isAbsolute(folder) && writable.every((root) => !isInside(realPath(folder), root)),
+    (folder) => isAbsolute(folder) && existsSync(folder) && writable.every((root) => !isInside(realPath(folder), root)),
   );
   const program = await workingSandbox(sender.env.PATH ?? '', writable);
   const git = await gitSettings(context, steady.join(delimiter));

@@ -50,7 +50,7 @@ async function guardedFiles(
   context: EffectContext,
   sandbox: Sandbox,
   roots: string[],
-  layout: Layout,
+  wishes: Wishes,
 ): Promise<string[][]> {
   const { deny, cwd, home } = policyOf(context.state);
   const patternsOf = (subject: Subject, paths: string[]): string[] => [
@@ -58,8 +58,10 @@ async function guardedFiles(
     ...paths.map((path) => `/${path}`),
   ];
   const lists = [patternsOf(ANY_READ, sandbox.deny_read), patternsOf(ANY_WRITE, sandbox.deny_write)];
+  if (lists.flat().length === 0) return [];
   const [memory, key, start] = [memoryOf(context), JSON.stringify(lists), performance.now()];
   if (memory.guarded?.key === key && start < memory.guarded.until) return memory.guarded.paths;
+  const layout = new Layout({ ...wishes, locked: [], denied: [] });
   const isShown = (path: string): boolean => layout.accessTo(realPath(path)) !== 'veiled';
   const paths = await Promise.all(lists.map((patterns) => findGuarded(patterns, { cwd, home, roots, isShown })));
   memory.guarded = { key, paths, until: start + SEARCH_LIFE * (performance.now() - start) };
@@ -135,11 +137,6 @@ export async function wishesFor(
     ],
   };
   const searched = [...roots, ...extraWritable(sandbox), ...sandbox.allow_read];
-  const [unreadable = [], unwritable = []] = await guardedFiles(
-    context,
-    sandbox,
-    searched,
-    new Layout({ ...wishes, locked: [], denied: [] }),
-  );
+  const [unreadable = [], unwritable = []] = await guardedFiles(context, sandbox, searched, wishes);
   return { ...wishes, reserved, locked: [...wishes.locked, ...unwritable], denied: [...wishes.denied, ...unreadable] };
 }

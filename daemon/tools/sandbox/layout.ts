@@ -1,7 +1,7 @@
 // From what a command may do with some paths, to the mounts that give it that.
-import { lstatSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { realPath } from '../../files/real-path.ts';
+import { isFolder, realPath } from '../../files/real-path.ts';
 
 /**
  * In the order in which they apply to one path. Below one that is `veiled`, others can be `shown` or `writable` again, and
@@ -28,19 +28,20 @@ export class Layout {
 
   /** `others` are the sandboxes that are running now. */
   constructor(wishes: Wishes, others: readonly Layout[] = []) {
-    const wanted = ACCESSES.flatMap((access) => wishes[access].map((path) => ({ path: realPath(path), access })));
+    const wanted = ACCESSES.flatMap((access) =>
+      [...new Set(wishes[access])].filter(existsSync).map((path) => ({ path: realPath(path), access })),
+    );
     // A command that could swap a link in for a mount's source would have the link's target mounted.
     const isSteady = (path: string): boolean => others.every((other) => !other.canMove(path));
     for (const { path, access } of wanted.sort((a, b) => a.path.length - b.path.length)) {
       const around = this.#around(path);
-      const stats = APPLIES_IN[access].includes(around.access) && statsOf(path);
-      if (!stats) continue;
+      if (!APPLIES_IN[access].includes(around.access)) continue;
       // A folder that is no mount could be renamed, and so take what is guarded in it away from its guard.
       if (around.access === 'writable')
         for (const folder of between(around.path, path).filter(isSteady))
           this.mounts.set(folder, { path: folder, access: 'writable', isFolder: true });
       const given = access === 'locked' && !isSteady(path) ? 'denied' : access;
-      this.mounts.set(path, { path, access: given, isFolder: stats.isDirectory() });
+      this.mounts.set(path, { path, access: given, isFolder: isFolder(path) });
     }
   }
 
@@ -58,14 +59,6 @@ export class Layout {
 
   #around(path: string): Pick<Mount, 'path' | 'access'> {
     return this.mounts.get(path) ?? (path === '/' ? { path, access: 'shown' } : this.#around(dirname(path)));
-  }
-}
-
-function statsOf(path: string): ReturnType<typeof lstatSync> {
-  try {
-    return lstatSync(path);
-  } catch {
-    return undefined;
   }
 }
 

@@ -1,5 +1,5 @@
 // What the sandbox hides of the machine, and what it shows again so that the user's tools work.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import type { Environment } from '../../../shared/protocol/frames.ts';
 import { credentialsInValue } from '../../files/credentials.ts';
@@ -62,7 +62,9 @@ const IN_HOME = ['.rustup', '.tool-versions', '.m2/repository', '.config/git/ign
 
 /** The folders on PATH, and what their programs need. */
 export function toolFolders(path: string, userHome: string): string[] {
-  const folders = path.split(delimiter).filter(isAbsolute).map(realPath);
+  const folders = [...new Set(path.split(delimiter))]
+    .filter((folder) => isAbsolute(folder) && existsSync(folder))
+    .map(realPath);
   const prefixes = folders.filter((folder) => /^(s?bin|shims)$/.test(basename(folder))).map(dirname);
   return [
     ...folders,

@@ -94,8 +94,10 @@ const working = new Set<string>();
 export async function workingSandbox(path: string, writable: readonly string[]): Promise<string> {
   const folders = [...path.split(delimiter).filter(isAbsolute), '/usr/bin'];
   const program = folders
-    .map((folder) => realPath(join(folder, HAS_MOUNTS ? 'bwrap' : 'sandbox-exec')))
-    .find((file) => existsSync(file) && !writable.some((folder) => isInside(file, folder)));
+    .map((folder) => join(folder, HAS_MOUNTS ? 'bwrap' : 'sandbox-exec'))
+    .filter(existsSync)
+    .map(realPath)
+    .find((file) => !writable.some((folder) => isInside(file, folder)));
   const wayOut = 'Nothing was run. To go without a sandbox, give --no-sandbox.';
   if (!program)
     throw refusal(
