@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { type Component, type KeyId, matchesKey } from '@mariozechner/pi-tui';
 import { messageOf } from '../../shared/errors.ts';
@@ -69,7 +70,9 @@ export class Chat implements Component {
     });
     this.#editor = this.#composer.editor;
     this.#editor.onChange = () => this.#answering.edit(this.#editor.getExpandedText(), performance.now());
-    this.#editor.setAutocompleteProvider(new Completion({ skills: () => this.#skills, cwd: () => this.#cwd }));
+    this.#editor.setAutocompleteProvider(
+      new Completion({ skills: () => this.#skills, cwd: () => (existsSync(this.#cwd) ? this.#cwd : setting.cwd) }),
+    );
     this.sender = this.#newSender(target, setting.options, setting.files);
     if (session) this.sender.follow(session);
     this.#show([GREETING, ...(remark ? [note('notice', remark)] : [])]);
@@ -198,11 +201,11 @@ export class Chat implements Component {
   async #open(id: string | null): Promise<void> {
     await this.#closeSession(id ? 'other' : 'clear');
     while (this.sender.later.length > 0) this.sender.takeBack();
-    const { session, options } = this.sender;
+    const { session, options, target } = this.sender;
     // A session that is resumed keeps its own model.
     this.sender = id
       ? this.#newSender({ resume: id }, { ...options, model: undefined, provider: undefined }, [])
-      : this.#newSender({ cwd: this.#cwd }, options, []);
+      : this.#newSender({ cwd: this.#cwd, worktree: target.worktree }, options, []);
     if (id) this.sender.follow(id);
     this.#transcript = new Transcript();
     this.#show([GREETING, ...(session ? [note('aside', `To resume the last session: annal -r ${session.id}`)] : [])]);
@@ -242,7 +245,7 @@ export class Chat implements Component {
   #readSkills(): Promise<SkillView[]> {
     const { plugin_dirs, settings } = this.#setting.options;
     this.#skills = this.#setting.client
-      .request('skills', { session: this.sender.session?.id, plugin_dirs, settings })
+      .request('skills', { session: this.sender.session?.id, cwd: this.#cwd, plugin_dirs, settings })
       .catch(() => []);
     return this.#skills;
   }

@@ -36,10 +36,8 @@ async function chatUntilLeft(
   const resume = pick ? await picked(client, screen) : start.target.resume;
   if (resume === null) return null;
   const target = { ...start.target, resume };
-  const chat = new Chat(
-    { ...start, screen, client, cwd: target.cwd ?? client.place.cwd },
-    await openingOf(client, target),
-  );
+  const { session_id, cwd } = await client.request('locate', { target: { ...target, answer: undefined } });
+  const chat = new Chat({ ...start, screen, client, cwd }, openingOf(target, session_id ?? undefined));
   screen.show(chat);
   if (prompt?.trim()) chat.submit({ text: prompt.trim(), target });
   await chat.left;
@@ -66,15 +64,8 @@ function farewell({ session, later }: PromptSender): string[] {
   ];
 }
 
-async function existing(client: Client, target: Target): Promise<string | undefined> {
-  if (target.resume !== undefined) return (await client.request('status', { session: target.resume })).id;
-  if (!target.continue) return undefined;
-  return (await client.request('sessions', {})).find(({ cwd }) => cwd === client.place.cwd)?.id;
-}
-
 /** Settles which session the flags mean. A new one, or a copy, exists only once it has a prompt. */
-async function openingOf(client: Client, flags: Target): Promise<Opening> {
-  const id = await existing(client, flags);
+function openingOf(flags: Target, id: string | undefined): Opening {
   const target = { ...flags, resume: id, continue: undefined, answer: undefined };
   if (flags.fork && id === undefined) throw refusal('--fork-session needs a session to copy. Name one with -r.');
   if (flags.fork) return { session: null, target, remark: `Your first prompt goes to a copy of ${id}.` };

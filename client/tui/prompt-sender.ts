@@ -41,11 +41,12 @@ export class PromptSender {
   /** The model that the next prompt changes to. */
   nextModel: string | undefined;
   options: TurnOptions;
+  /** Where the next prompt goes. */
+  target: Target;
   /** What waits for the turn's end. It waits here, since in the daemon's queue it would end the turn at its next question. */
   readonly later: OutgoingPrompt[] = [];
   readonly #client: Client;
   readonly #listener: Listener;
-  #target: Target;
   #files: string[];
   /** This terminal's prompts by `seq`, and the dropped ones. Either news may come first, on its own connection. */
   readonly #sent = new Map<number, string>();
@@ -63,7 +64,7 @@ export class PromptSender {
   constructor(client: Client, listener: Listener, start: { target: Target; options: TurnOptions; files: string[] }) {
     this.#client = client;
     this.#listener = listener;
-    this.#target = start.target;
+    this.target = start.target;
     this.#files = start.files;
     this.options = start.options;
     this.nextModel = start.options.model;
@@ -199,7 +200,7 @@ export class PromptSender {
     const params = {
       command: newCommandId(),
       text,
-      target: target ?? { ...this.#target, answer: answers, seen },
+      target: target ?? { ...this.target, answer: answers, seen },
       options: { ...this.options, remember, shell, steer: steer || undefined, stays: true },
       files: this.#files,
       detach: true,
@@ -220,7 +221,7 @@ export class PromptSender {
   #acknowledge(item: Item, text: string): void {
     if (item.kind === 'notice') this.#listener.show([note('notice', item.text)]);
     if (item.kind !== 'accepted') return;
-    this.#target = { resume: item.session_id };
+    this.target = { resume: item.session_id };
     this.#files = [];
     this.nextModel = undefined;
     if (!this.#begun.delete(item.seq)) this.#sent.set(item.seq, text);

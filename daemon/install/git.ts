@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { failure, refusal } from '../../shared/errors.ts';
 import { DOWNLOAD_BYTES, INSTALL_BYTES, MB } from '../../shared/limits.ts';
 import type { Caller } from '../caller.ts';
+import { OF_A_REPOSITORY } from '../project/git.ts';
 import { supervise } from '../tools/process/supervise.ts';
 import { ALLOWED_PROTOCOLS, type Repository } from './source.ts';
 import { type Entry, LINK, NOT_HASHED, refuseCrowded, type Tree, UNHASHED } from './tree.ts';
@@ -20,8 +21,6 @@ const VARIABLES = {
   SSH_ASKPASS_REQUIRE: 'never',
   GCM_INTERACTIVE: 'never',
 };
-/** Set where Annal is run by a git hook, and about that one's repository. */
-const OF_A_REPOSITORY = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|QUARANTINE_PATH|\w*OBJECT_DIRECTOR\w+)$/;
 /** What is fetched stays one file, so that a limit on files' size bounds it. */
 const SETTINGS = ['fetch.unpackLimit=1', 'core.hooksPath=/dev/null', 'maintenance.auto=false', 'gc.auto=0'].flatMap(
   (setting) => ['-c', setting],

@@ -8,6 +8,10 @@ import { foldersUpToRoot, isTrusted, projectRoot } from './root.ts';
 const GIT_TIMEOUT_MS = 1000;
 const QUIETLY = ['--no-optional-locks', '-c', 'core.fsmonitor=false', '-c', 'color.status=false'];
 
+/** Set where Annal is run by a git hook, and about that one's repository. */
+export const OF_A_REPOSITORY =
+  /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|QUARANTINE_PATH|\w*OBJECT_DIRECTOR\w+)$/;
+
 /** The settings that bring no program or outside file into a command that only looks. */
 const HARMLESS_SETTINGS = [
   /^core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)$/,

@@ -2,11 +2,12 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../files/hash.ts';
+import { repositoryOf } from './root.ts';
 
 export const REMEMBERED = 'remembered';
 
 // A file for each, as for trust, so that two daemons cannot undo each other's change.
-const folderOf = (home: string, project: string): string => join(home, 'grants', sha256(project));
+const folderOf = (home: string, project: string): string => join(home, 'grants', sha256(repositoryOf(project)));
 
 export function grantsOf(home: string, project: string): string[] {
   const folder = folderOf(home, project);

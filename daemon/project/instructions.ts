@@ -3,7 +3,7 @@ import type { Instruction } from '../../shared/events/tool.ts';
 import { grantsPath, pathWithin } from '../core/permissions/path-pattern.ts';
 import { expandHome, isFile, realPath } from '../files/real-path.ts';
 import { readTextFile } from './read-file.ts';
-import { claudeFolder, foldersAbove, foldersDownFrom, type UserFolders } from './root.ts';
+import { claudeFolder, foldersAbove, foldersDownFrom, repositoryOf, type UserFolders } from './root.ts';
 import { pathsOf, ruleFiles, withoutFrontmatter } from './rule-files.ts';
 
 const FENCE = /^[\s>]*(`{3,}(?=[^`]*$)|~{3,}(?!~))(.*)$/;
@@ -203,7 +203,7 @@ export class FolderInstructions {
 /** Trust in a project says nothing of the folders around it, which may be anyone's, as /tmp is. */
 function unreadAbove(project: string, { userHome, seen }: Gathering): string[] {
   const own = USER_FILES.map((name) => join(userHome, '.claude', name));
-  return foldersAbove(project)
+  return foldersAbove(repositoryOf(project))
     .flatMap((folder) => PROJECT_FILES.map((name) => join(folder, name)))
     .filter((path) => isFile(path) && !own.includes(path) && !seen.has(realPath(path)));
 }

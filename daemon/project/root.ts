@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { sha256 } from '../files/hash.ts';
-import { realPath } from '../files/real-path.ts';
+import { isFile, realPath } from '../files/real-path.ts';
 
 /** The real path of the git root above `cwd`, or else of `cwd`. */
 export function projectRoot(cwd: string): string {
@@ -27,17 +27,41 @@ function ancestors(folder: string): string[] {
   return parent === folder ? [folder] : [folder, ...ancestors(parent)];
 }
 
+/** Where `--worktree` puts one. It need not exist. */
+export type Worktree = { repository: string; name: string; path: string };
+
+export function worktreeOf(repository: string, name: string): Worktree {
+  return { repository, name, path: join(repository, '.claude/worktrees', name) };
+}
+
+export function worktreeAround(path: string): Worktree | null {
+  const [, repository, name] = /^(.*)\/\.claude\/worktrees\/([^/]+)/s.exec(path) ?? [];
+  return name === undefined ? null : worktreeOf(repository || '/', name);
+}
+
+/** The main checkout of a project that is one of its `.claude/worktrees`. Any other project is its own. */
+export function repositoryOf(project: string): string {
+  const worktree = worktreeAround(project);
+  const link = join(project, '.git');
+  if (worktree?.path !== project || !isFile(link) || !existsSync(join(worktree.repository, '.git'))) return project;
+  // A submodule's `.git` is a file too, but what it leads to shares nothing.
+  const [, folder = '.'] = /^gitdir: (.*)/.exec(readFileSync(link, 'utf8')) ?? [];
+  return existsSync(resolve(project, folder, 'commondir')) ? worktree.repository : project;
+}
+
 // A file for each project: asking costs one system call, and two daemons cannot undo each other's change.
 const markOf = (home: string, project: string): string => join(home, 'trusted', sha256(project));
 
-export const isTrusted = (home: string, project: string): boolean => existsSync(markOf(home, project));
+export const isTrusted = (home: string, project: string): boolean =>
+  [project, repositoryOf(project)].some((one) => existsSync(markOf(home, one)));
 
 export function setTrust(home: string, project: string, trusted: boolean): void {
-  const mark = markOf(home, project);
+  const repository = repositoryOf(project);
+  const mark = markOf(home, repository);
   if (trusted) {
     mkdirSync(dirname(mark), { recursive: true, mode: 0o700 });
-    writeFileSync(mark, `${project}\n`, { mode: 0o600 });
-  } else rmSync(mark, { force: true });
+    writeFileSync(mark, `${repository}\n`, { mode: 0o600 });
+  } else for (const one of [mark, markOf(home, project)]) rmSync(one, { force: true });
 }
 
 /** `config` is CLAUDE_CONFIG_DIR, where that is set. */

@@ -5,12 +5,12 @@ import type { Sandbox, Settings } from '../../shared/events/session.ts';
 import type { PermissionMode } from '../../shared/events/values.ts';
 import type { RuleView } from '../../shared/protocol/views.ts';
 import { parseRule, patternForPath, type Rule } from '../../shared/rules.ts';
-import { expandHome, realPath } from '../files/real-path.ts';
+import { expandHome, isFile, realPath } from '../files/real-path.ts';
 import { grantsOf, REMEMBERED } from './grants.ts';
 import { untrustedHooks } from './hooks.ts';
 import { type ModelSettings, noModelSettings } from './model-settings.ts';
 import { isInline, parseJsonDocument, readJsonDocument } from './read-file.ts';
-import { claudeFolder, foldersDownFrom, type UserFolders } from './root.ts';
+import { claudeFolder, foldersDownFrom, repositoryOf, type UserFolders } from './root.ts';
 import { loosensSandbox, sandboxOf } from './sandbox-settings.ts';
 import { readSettingsFile, type SettingsFile } from './settings-file.ts';
 
@@ -137,6 +137,12 @@ function prefer(preferred: ModelSettings, { model, models, env }: ModelSettings)
   Object.assign(preferred.env, env);
 }
 
+/** They are not committed, so a worktree has those of its main checkout, deny rules and all. */
+function localSettingsOf(folder: string): string {
+  const pathIn = (base: string): string => join(base, '.claude/settings.local.json');
+  return pathIn(isFile(pathIn(folder)) ? folder : repositoryOf(folder));
+}
+
 function sourcesOf(where: Where): Source[] {
   const { userHome, home, project, cwd, trusted } = where;
   const ownHome = realPath(userHome);
@@ -152,7 +158,7 @@ function sourcesOf(where: Where): Source[] {
     const isHome = base === ownHome;
     const names = isHome ? ['settings.local.json'] : ['settings.json', 'settings.local.json'];
     return names.map((name) => ({
-      path: join(base, '.claude', name),
+      path: name === 'settings.json' ? join(base, '.claude', name) : localSettingsOf(base),
       base,
       isProject: true,
       mayGrant: trusted || isHome,

@@ -25,6 +25,10 @@ export class Feed {
     };
   }
 
+  isFollowed(session: string): boolean {
+    return this.#listeners.has(session);
+  }
+
   publish(session: string, news: News): void {
     for (const listener of this.#listeners.get(session) ?? []) listener(news);
   }

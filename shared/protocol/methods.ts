@@ -46,6 +46,8 @@ const Target = z.strictObject({
   name: text,
   /** Moves the session to this directory. */
   cwd: text,
+  /** Moves it to the git worktree of this name, which is made if need be. With true, the name is generated. */
+  worktree: z.optional(z.union([z.string(), z.literal(true)])),
 });
 export type Target = z.infer<typeof Target>;
 
@@ -74,6 +76,8 @@ export const PARAMS = {
   }),
   rerun: z.strictObject({ ...turn, run: z.string(), current_skills: flag }),
   resume: z.strictObject({ ...turn, run: z.string() }),
+  /** What a prompt with this target would find. It changes nothing. */
+  locate: z.strictObject({ target: Target }),
   /** With `question`, only the one whose id starts so. */
   inbox: z.strictObject({ question: text }),
   /** `signature` is of `signedText`, by `ssh-keygen -Y sign`. */
@@ -107,8 +111,8 @@ export const PARAMS = {
   'state.set': z.strictObject({ command, session, skill: text, key: z.string(), value: z.unknown() }),
   'state.clear': z.strictObject({ command, session, skill: text }),
   'state.fail': z.strictObject({ command, session, skill: text, reason: z.string() }),
-  /** With `session`, the skills seen from its directory. */
-  skills: z.strictObject({ session: text, plugin_dirs: z.optional(z.array(z.string())), settings: text }),
+  /** With `session`, the skills seen from its directory, and else from `cwd`. */
+  skills: z.strictObject({ session: text, cwd: text, plugin_dirs: z.optional(z.array(z.string())), settings: text }),
   'skills.check': z.strictObject({ path: text }),
   'skills.new': z.strictObject({ name: z.string() }),
   /** These three change nothing. Each gives a plan, which `skills.apply` carries out while the connection lasts. */
@@ -155,6 +159,8 @@ export type Results = {
   prompt: TurnEnd | null;
   rerun: TurnEnd | null;
   resume: TurnEnd | null;
+  /** The session that it would go on in or copy, and its directory, or else the checkout that this would be made from. */
+  locate: { session_id: string | null; cwd: string };
   inbox: InboxEntry[];
   approve: Verdict;
   reject: Verdict;

@@ -75,6 +75,9 @@ export function sortArguments(argv: readonly string[], options: readonly Option[
       flags.push(...(values.length > 0 ? values.map((value) => `${option?.long}=${value}`) : [flag]));
     }
   }
+  // No worktree is named as a sentence or a skill is.
+  const at = operands.length === 0 ? flags.findIndex((flag) => /^--worktree=(\/|.*\s)/s.test(flag)) : -1;
+  if (at !== -1) operands.push(...flags.splice(at, 1, '--worktree').map((flag) => flag.slice('--worktree='.length)));
   return { flags, operands, literal: false };
 }
 

@@ -1,4 +1,5 @@
 import { refusal } from '../../../shared/errors.ts';
+import { clip } from '../../../shared/escape.ts';
 import { PROMPT_BYTES } from '../../../shared/limits.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
@@ -46,7 +47,13 @@ export async function promptOnce(
     process.exit();
   });
   const wait = flags.stdin ?? false;
-  const text = checked(prompt ?? (await readText({ wait, tooLarge: TOO_LARGE })));
+  const given = prompt ?? (await readText({ wait, tooLarge: TOO_LARGE }));
+  const worktree = params.target?.worktree;
+  if (given.trim() === '' && typeof worktree === 'string')
+    throw refusal(
+      `the prompt is empty: "${clip(worktree)}" names the worktree. If it is the prompt, put it before -w.`,
+    );
+  const text = checked(given);
   const stdin = prompt === undefined ? undefined : await readData(wait);
   await sendPrompt(client, text, { ...params, stdin }, printerFor(flags));
 }

@@ -87,7 +87,11 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
     async delete({ session }, caller) {
       refuseFromTool(caller, 'delete');
       const { deleteSession } = await import('../../audit/delete.ts');
-      return deleteSession(runtime, await findSession(store, session), caller);
+      const { leaveWorktree } = await import('../worktrees.ts');
+      const row = await findSession(store, session);
+      const deleted = await deleteSession(runtime, row, caller);
+      await leaveWorktree(runtime, row, caller);
+      return deleted;
     },
   };
 }

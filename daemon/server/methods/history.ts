@@ -1,6 +1,6 @@
 import type { PastPrompt } from '../../../shared/protocol/views.ts';
 import { pathWithin } from '../../core/permissions/path-pattern.ts';
-import { projectRoot } from '../../project/root.ts';
+import { projectRoot, repositoryOf } from '../../project/root.ts';
 import { type EventStore, readEvents, type SessionRow } from '../../store/event-store.ts';
 import { tryDecode } from '../../store/stored-event.ts';
 
@@ -24,14 +24,14 @@ async function promptsOf(store: EventStore, { id, lastSeq }: SessionRow): Promis
 
 /** The recent prompts of the project around `cwd`, by session, latest first. No copy is kept outside the log. */
 export async function promptHistory(store: EventStore, cwd: string): Promise<PastPrompt[]> {
-  const project = projectRoot(cwd);
+  const project = repositoryOf(projectRoot(cwd));
   const below = (await store.sessions({ listed: true })).filter(
     (row) => !row.imported && pathWithin(project, row.cwd) !== null,
   );
   const history: PastPrompt[] = [];
   let room = MOST.characters;
   for (const row of below.slice(0, MOST.sessions)) {
-    if (projectRoot(row.cwd) !== project) continue;
+    if (repositoryOf(projectRoot(row.cwd)) !== project) continue;
     for (const prompt of await promptsOf(store, row)) {
       room -= prompt.text.length;
       if (room < 0 || history.length === MOST.prompts) return history;

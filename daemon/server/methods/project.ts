@@ -3,13 +3,13 @@ import { messageOf, refusal } from '../../../shared/errors.ts';
 import type { HookView } from '../../../shared/protocol/views.ts';
 import { type Caller, refuseFromTool } from '../../caller.ts';
 import { withUmask } from '../../files/conditions.ts';
-import { realPath } from '../../files/real-path.ts';
+import { isFolder, realPath } from '../../files/real-path.ts';
 import { REMEMBERED, removeGrant } from '../../project/grants.ts';
-import { projectRoot, setTrust } from '../../project/root.ts';
+import { projectRoot, repositoryOf, setTrust, worktreeAround } from '../../project/root.ts';
 import { skillsFrom } from '../../skills/catalog.ts';
 import { findSession } from '../../store/lookup.ts';
 import { type ProjectScan, scanProject } from '../project-scan.ts';
-import { checkedOptions } from '../prompts/submission.ts';
+import { checkedOptions, pathFrom } from '../prompts/submission.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
@@ -21,7 +21,9 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
 
   async function directoryOf(session: string | undefined, caller: Caller): Promise<string> {
     const row = session === undefined ? null : await findSession(store, session);
-    return row && !row.imported ? row.cwd : caller.cwd;
+    if (!row || row.imported) return caller.cwd;
+    // A worktree that was removed comes back as its repository is now.
+    return (!isFolder(row.cwd) && worktreeAround(row.cwd)?.repository) || row.cwd;
   }
 
   /** Broken settings stop every turn, and need not stop the trust too. */
@@ -42,8 +44,9 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
       return promptHistory(store, await directoryOf(session, caller));
     },
 
-    async skills({ session, ...flags }, caller) {
-      const cwd = await directoryOf(session, caller);
+    async skills({ session, cwd: given, ...flags }, caller) {
+      const cwd =
+        given !== undefined && session === undefined ? pathFrom(caller, given) : await directoryOf(session, caller);
       const warnings: string[] = [];
       const catalog = await skillsFrom(home, cwd, caller.env, checkedOptions(flags, caller), warnings);
       for (const text of warnings) await caller.send({ kind: 'notice', text });
@@ -67,7 +70,7 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
       refuseFromTool(caller, 'change what is trusted');
       const project = projectRoot(caller.cwd);
       setTrust(home, project, !revoke);
-      return { project, trusted: !revoke, hooks: revoke ? [] : await hooksLetRun(caller) };
+      return { project: repositoryOf(project), trusted: !revoke, hooks: revoke ? [] : await hooksLetRun(caller) };
     },
 
     async permissions({ revoke }, caller) {

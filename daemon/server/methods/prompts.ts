@@ -4,7 +4,7 @@ import type { Caller } from '../../caller.ts';
 import { openQuestion } from '../../core/turn/state.ts';
 import { findSession } from '../../store/lookup.ts';
 import { admit } from '../prompts/admission.ts';
-import { asEphemeral, type Destination, destinationOf } from '../prompts/destination.ts';
+import { asEphemeral, type Destination, destinationOf, locate } from '../prompts/destination.ts';
 import { admitResume } from '../prompts/resume.ts';
 import { checkEphemeral, checkText, isSamePrompt, sentWith, type TurnRequest } from '../prompts/submission.ts';
 import { endedOtherwise } from '../prompts/turn-end.ts';
@@ -16,7 +16,7 @@ import { cancel } from './sessions.ts';
 const keptAsAsked = (to: Destination, { options }: TurnRequest): Destination =>
   options?.ephemeral ? asEphemeral(to) : to;
 
-export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'rerun' | 'resume' | 'attach'> {
+export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'rerun' | 'resume' | 'locate' | 'attach'> {
   const { store, sessions, commands } = runtime;
 
   /** A command that is sent again joins the turn that it began. */
@@ -76,6 +76,8 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
         if (params.options?.ephemeral) checkEphemeral(params, false);
         return admitResume(runtime, params, caller);
       }),
+
+    locate: ({ target }, caller) => locate(store, target, caller),
 
     async attach({ session, after, subagents }, caller) {
       const { id, imported } = await findSession(store, session);

@@ -36,14 +36,25 @@ import type { Watched } from './turn-stream.ts';
 
 type Admission = { runtime: Runtime; to: Destination; submission: Submission; caller: Caller };
 
-/** Stores a prompt, unless something refuses it first. A refused prompt leaves no trace. */
+/**
+ * Stores a prompt, unless something refuses it first. A refused prompt leaves no trace.
+ * A submission that is made from the session's directory is given as a function, since that may not exist yet.
+ */
 export async function admit(
   runtime: Runtime,
   to: Destination,
-  submission: Submission,
+  given: Submission | (() => Promise<Submission>),
   caller: Caller,
 ): Promise<Watched> {
-  const admission = { runtime, to, submission, caller };
+  const work = async (): Promise<Watched> =>
+    store({ runtime, to, submission: typeof given === 'function' ? await given() : given, caller });
+  if (!to.worktree) return work();
+  const { inWorktree } = await import('../worktrees.ts');
+  return inWorktree(runtime, to.worktree, caller, work);
+}
+
+async function store(admission: Admission): Promise<Watched> {
+  const { runtime, to, caller } = admission;
   const tighter = withheld(INHERITED, caller.conditions).join(', ');
   if (tighter) {
     const text = `The daemon was started with a lower ${tighter} than yours, and is busy, so this turn has that too. An idle one is replaced.`;

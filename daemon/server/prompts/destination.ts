@@ -2,15 +2,17 @@ import { randomUUID } from 'node:crypto';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import { SessionId } from '../../../shared/events/values.ts';
-import type { Target } from '../../../shared/protocol/methods.ts';
+import type { Results, Target } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
 import { saysYes } from '../../core/turn/control.ts';
-import { realPath } from '../../files/real-path.ts';
-import type { EventStore, SessionRow } from '../../store/event-store.ts';
+import { isFolder, realPath } from '../../files/real-path.ts';
+import { worktreeAround } from '../../project/root.ts';
+import type { EventStore, SessionFilter, SessionRow } from '../../store/event-store.ts';
 import { findAsker, findSession, refuseSubagent } from '../../store/lookup.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import { type Fork, forkOf } from './fork.ts';
 import { pathFrom } from './submission.ts';
+import { namedWorktree, type WantedWorktree, wantedWorktree } from './worktree-target.ts';
 
 const LONGEST_NAME = 200;
 
@@ -25,12 +27,23 @@ export type Destination = {
   /** The question that the prompt must answer, or else be refused. */
   answers: string | null;
   fork: Fork | null;
+  worktree: WantedWorktree | null;
 };
 
 type Identity = { id: string; name: string | null };
 
-const movedTo = (target: Target, caller: Caller): string | null =>
-  target.cwd === undefined ? null : pathFrom(caller, target.cwd);
+/** `cwd` is where the prompt is to run. */
+function placeOf(
+  target: Target,
+  row: SessionRow | undefined,
+  caller: Caller,
+): Pick<Destination, 'moveTo' | 'worktree'> & { cwd: string } {
+  const given = target.cwd === undefined ? null : pathFrom(caller, target.cwd);
+  const start = given ?? (row && !row.imported ? row.cwd : realPath(caller.cwd));
+  const worktree = wantedWorktree(target, start, row !== undefined && !target.fork);
+  const moveTo = worktree?.asked ? worktree.path : given;
+  return { cwd: moveTo ?? start, moveTo, worktree };
+}
 
 function refuseEphemeral({ id, ephemeral }: SessionRow): void {
   if (ephemeral)
@@ -65,9 +78,28 @@ async function newIdentity(store: EventStore, target: Target): Promise<Identity>
   return { id, name };
 }
 
-async function latestHere(store: EventStore, text: string, caller: Caller): Promise<SessionRow | undefined> {
-  const cwd = realPath(caller.cwd);
-  const waiting = saysYes(text) ? await store.sessions({ cwd, listed: true, state: 'waiting' }) : [];
+/** What `-c` chooses from: this directory's sessions, or those of the worktree named, or of any. A copy goes from here to there. */
+async function sessionsHere(
+  store: EventStore,
+  target: Target,
+  caller: Caller,
+  filter: SessionFilter,
+): Promise<SessionRow[]> {
+  const { worktree, fork } = target;
+  if (worktree === undefined || fork) return store.sessions({ ...filter, cwd: realPath(caller.cwd), listed: true });
+  const { path, repository } = namedWorktree(worktree, pathFrom(caller, target.cwd ?? '.'));
+  if (worktree !== true) return store.sessions({ ...filter, cwd: path, listed: true });
+  const all = await store.sessions({ ...filter, limit: undefined, listed: true });
+  return all.filter(({ cwd, imported }) => !imported && worktreeAround(cwd)?.repository === repository);
+}
+
+async function latestHere(
+  store: EventStore,
+  target: Target,
+  text: string,
+  caller: Caller,
+): Promise<SessionRow | undefined> {
+  const waiting = saysYes(text) ? await sessionsHere(store, target, caller, { state: 'waiting' }) : [];
   if (waiting.length > 1) {
     const questions = waiting
       .slice(0, 5)
@@ -77,7 +109,7 @@ async function latestHere(store: EventStore, text: string, caller: Caller): Prom
       `${waiting.length} sessions here wait for an answer, so -c is not enough for a yes. Give --answer with one of: ${questions}`,
     );
   }
-  const [latest] = await store.sessions({ cwd, listed: true, limit: 1 });
+  const [latest] = await sessionsHere(store, target, caller, { limit: 1 });
   if (!latest) await caller.send({ kind: 'notice', text: 'This directory has no session yet, so a new one begins.' });
   return latest;
 }
@@ -90,7 +122,8 @@ async function namedSession(
 ): Promise<SessionRow | undefined> {
   const resumed = target.resume === undefined ? undefined : await findSession(store, target.resume);
   if (resumed && !target.fork) await refuseSubagent(store, resumed, 'take a prompt');
-  if (target.answer === undefined) return resumed ?? (target.continue ? latestHere(store, text, caller) : undefined);
+  if (target.answer === undefined)
+    return resumed ?? (target.continue ? latestHere(store, target, text, caller) : undefined);
   const asker = await findAsker(store, target.answer);
   if (resumed && resumed.id !== asker.id)
     throw refusal(`question ${asker.question} belongs to session ${asker.id}. Leave out -r.`);
@@ -107,9 +140,19 @@ export async function toCopyOf(
   await refuseSubagent(runtime.store, parent, 'be forked');
   refuseEphemeral(parent);
   const identity = await newIdentity(runtime.store, target);
-  const place = { at: target.at, moveTo: movedTo(target, caller), clientCwd: realPath(caller.cwd) };
+  const { moveTo, worktree } = placeOf(target, parent, caller);
+  const place = { at: target.at, moveTo, clientCwd: realPath(caller.cwd) };
   const fork = await forkOf(runtime, parent, { ...identity, ...place });
-  return { id: identity.id, isNew: true, seen: 0, opening: fork.opening, moveTo: fork.cwd, answers: null, fork };
+  return {
+    id: identity.id,
+    isNew: true,
+    seen: 0,
+    opening: fork.opening,
+    moveTo: fork.cwd,
+    answers: null,
+    fork,
+    worktree,
+  };
 }
 
 export async function destinationOf(
@@ -120,19 +163,19 @@ export async function destinationOf(
   resumesRun = false,
 ): Promise<Destination> {
   const row = await namedSession(runtime.store, target, text, caller);
-  const moveTo = movedTo(target, caller);
   if (target.at !== undefined && !target.fork) throw refusal('--at needs --fork-session.');
   if (target.fork && !row) throw refusal('--fork-session needs a session to copy. Name one with -r.');
   if (target.fork && row) return toCopyOf(runtime, row, target, caller);
 
+  const { cwd, moveTo, worktree } = placeOf(target, row, caller);
   if (!row) {
     const { id, name } = await newIdentity(runtime.store, target);
     const created: Fact = {
       type: 'session.created',
       actor: 'user',
-      data: { cwd: moveTo ?? realPath(caller.cwd), name },
+      data: { cwd, name },
     };
-    return { id, isNew: true, seen: 0, opening: [created], moveTo: null, answers: null, fork: null };
+    return { id, isNew: true, seen: 0, opening: [created], moveTo: null, answers: null, fork: null, worktree };
   }
   // Its client may be waiting for an answer or an approval.
   if (target.answer === undefined && !resumesRun) refuseEphemeral(row);
@@ -144,9 +187,7 @@ export async function destinationOf(
   if ((target.id !== undefined && target.id !== row.id) || (target.name !== undefined && target.name !== row.name)) {
     throw refusal('--session-id and --name are for a new session. Leave them out, or add --fork-session.');
   }
-  const opening: Fact[] = row.imported
-    ? [{ type: 'session.imported', actor: 'user', data: { cwd: moveTo ?? realPath(caller.cwd) } }]
-    : [];
+  const opening: Fact[] = row.imported ? [{ type: 'session.imported', actor: 'user', data: { cwd } }] : [];
   return {
     id: row.id,
     isNew: false,
@@ -155,5 +196,16 @@ export async function destinationOf(
     moveTo,
     answers: target.answer === undefined ? null : row.question,
     fork: null,
+    worktree,
   };
+}
+
+export async function locate(store: EventStore, target: Target, caller: Caller): Promise<Results['locate']> {
+  // A subagent can be looked at, though it takes no prompt.
+  const row =
+    target.resume === undefined
+      ? await namedSession(store, target, '', caller)
+      : await findSession(store, target.resume);
+  const { cwd, worktree } = placeOf(target, row, caller);
+  return { session_id: row?.id ?? null, cwd: worktree && !isFolder(cwd) ? worktree.from : cwd };
 }

@@ -11,6 +11,7 @@ import { subagentsOf } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
 import { cancel } from '../methods/sessions.ts';
 import type { Runtime } from '../sessions/sessions.ts';
+import { leaveWorktree } from '../worktrees.ts';
 
 const POLL_MS = 500;
 /** After this long, a machine that died is not expected back. */
@@ -41,7 +42,9 @@ async function stopAndErase(runtime: Runtime, id: string, caller: Caller): Promi
     for (const row of [session, ...(await subagentsOf(store, [session]))])
       await Promise.all(jobs.runningIn(row.id).map((job) => jobs.stop(row.id, job.id)?.recorded));
     try {
-      return await erase(runtime, session);
+      const warning = await erase(runtime, session);
+      await leaveWorktree(runtime, session, caller);
+      return warning;
     } catch (error) {
       // A hook that nothing waits for may still be running.
       if (!(error instanceof AnnalError && error.code === 'refused')) throw error;

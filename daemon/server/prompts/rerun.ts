@@ -68,15 +68,25 @@ export async function planRerun(
   runtime: Runtime,
   params: ParamsOf<'rerun'>,
   caller: Caller,
-): Promise<{ to: Destination; submission: Submission }> {
+): Promise<{ to: Destination; submission: () => Promise<Submission> }> {
   const run = await findRun(runtime.store, params.run);
-  const { view } = run;
   const to = await toCopyOf(
     runtime,
     await findSession(runtime.store, run.session),
     { ...params.target, at: run.seq },
     caller,
   );
+  return { to, submission: () => promptAgain(runtime, params, run, to, caller) };
+}
+
+async function promptAgain(
+  runtime: Runtime,
+  params: ParamsOf<'rerun'>,
+  run: RunRow,
+  to: Destination,
+  caller: Caller,
+): Promise<Submission> {
+  const { view } = run;
   const imported = to.opening.some(({ type }) => type === 'session.imported');
   const recorded = await recordOf(runtime.store, run, to.fork?.past.state.seq ?? 0);
 
@@ -115,19 +125,16 @@ export async function planRerun(
   );
   const text = `/${view.skill} ${view.arguments}`.trim();
   return {
-    to,
-    submission: {
-      ...params,
-      text,
-      sent: sentWith(params),
-      rerun: {
-        run: view.id,
-        invoked_by: view.invoked_by,
-        values,
-        skill,
-        arguments: view.arguments.trim(),
-        attachments,
-      },
+    ...params,
+    text,
+    sent: sentWith(params),
+    rerun: {
+      run: view.id,
+      invoked_by: view.invoked_by,
+      values,
+      skill,
+      arguments: view.arguments.trim(),
+      attachments,
     },
   };
 }
