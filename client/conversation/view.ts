@@ -24,6 +24,8 @@ import { evolveSubagent, type Subagent, type SubagentEvent, spentBy } from './su
 export type Topic =
   'phase' | 'progress' | 'skill' | 'notice' | 'retry' | 'compaction' | 'stop' | 'error' | 'info' | 'aside';
 
+export type StartedCall = ToolUse & Pick<Data<'tool.started'>, 'typed' | 'sandboxed'>;
+
 /** One piece of the conversation. Its text is as recorded, and is escaped when it is drawn. It never changes. */
 export type Block =
   | { kind: 'prompt'; text: string; attached: string[]; isCommand?: boolean | undefined }
@@ -32,7 +34,7 @@ export type Block =
   | { kind: 'call'; tool: ToolUse }
   | {
       kind: 'result';
-      tool: ToolUse & { typed?: boolean | undefined };
+      tool: StartedCall;
       outcome: 'done' | 'failed' | 'refused';
       output: string;
       diff?: string | undefined;
@@ -41,6 +43,7 @@ export type Block =
     }
   | { kind: 'todos'; todos: Todo[] }
   | { kind: 'question'; question: Question }
+  | { kind: 'diff'; text: string }
   | { kind: 'output'; path: string }
   | { kind: 'note'; topic: Topic; text: string }
   | { kind: 'table'; rows: string[][] };
@@ -79,7 +82,7 @@ export class ConversationView {
   /** Those of them that wait to join the turn. */
   readonly steering = new Set<number>();
   /** The calls that are running, by id, in the order that they started. */
-  readonly calls = new Map<string, ToolUse & { since: number }>();
+  readonly calls = new Map<string, StartedCall & { since: number }>();
   /** The background jobs that were seen to start, and not to end. */
   readonly jobs = new Set<string>();
   /** The subagents that have not ended, by the call that began each. */

@@ -45,6 +45,8 @@ export class Chat implements Component {
   #skills: Promise<SkillView[]>;
   /** Shown until the next key. */
   #hint = '';
+  /** Stands for the directory of a session that does not exist yet. */
+  #lastCwd: string;
   #expanded = false;
   #leaving = false;
   #leave = (): void => {};
@@ -54,6 +56,7 @@ export class Chat implements Component {
 
   constructor(setting: Setting, { session, target, remark }: Opening) {
     this.#setting = setting;
+    this.#lastCwd = setting.cwd;
     this.left = new Promise((resolve) => {
       this.#leave = () => {
         this.#leaving = true;
@@ -81,7 +84,7 @@ export class Chat implements Component {
   }
 
   get #cwd(): string {
-    return this.sender.session?.status?.cwd ?? this.#setting.cwd;
+    return this.sender.session?.status?.cwd ?? this.#lastCwd;
   }
 
   /** Runs a command, or sends a prompt. */
@@ -100,6 +103,7 @@ export class Chat implements Component {
 
   async #closeSession(reason: LeavingReason): Promise<void> {
     await this.sender.close();
+    this.#lastCwd = this.#cwd;
     const { session, options } = this.sender;
     // A daemon that was stopped is not started for nothing.
     if (session && (!session.trouble || session.status?.awaits_leaving))
@@ -186,30 +190,51 @@ export class Chat implements Component {
     }
     if (!command) return this.sender.send(prompt);
     this.#history.keep(text);
+    const echo: Block[] = [{ kind: 'prompt', text, attached: [] }];
+    const show = (blocks: Block[]): void => this.#show([...echo.splice(0), ...blocks]);
     const blocks = await command({
       client: this.#setting.client,
       sender: this.sender,
       skills,
       cwd: this.#cwd,
       open: (session) => this.#open(session),
+      fork: (target, draft) => this.#fork(target, draft),
+      show,
       pick: (picker) => this.#composer.pick(picker),
       leave: this.#leave,
     });
-    if (blocks.length > 0) this.#show([{ kind: 'prompt', text, attached: [] }, ...blocks]);
+    if (blocks.length > 0) show(blocks);
   }
 
   async #open(id: string | null): Promise<void> {
-    await this.#closeSession(id ? 'other' : 'clear');
-    while (this.sender.later.length > 0) this.sender.takeBack();
-    const { session, options, target } = this.sender;
+    await this.#clearAway(id ? 'other' : 'clear');
+    const { options, target } = this.sender;
     // A session that is resumed keeps its own model.
     this.sender = id
       ? this.#newSender({ resume: id }, { ...options, model: undefined, provider: undefined }, [])
       : this.#newSender({ cwd: this.#cwd, worktree: target.worktree }, options, []);
     if (id) this.sender.follow(id);
-    this.#transcript = new Transcript();
-    this.#show([GREETING, ...(session ? [note('aside', `To resume the last session: annal -r ${session.id}`)] : [])]);
+    this.#show([]);
     void this.#readSkills();
+  }
+
+  async #fork(target: Target, draft: string): Promise<void> {
+    await this.#clearAway('other');
+    this.sender = this.#newSender(target, this.sender.options, []);
+    this.#editor.restore(draft);
+    this.#show([note('info', 'Rewound. Your next prompt goes on from there, in a copy of that session.')]);
+  }
+
+  /** Leaves the session, for another to be shown in its place. */
+  async #clearAway(reason: LeavingReason): Promise<void> {
+    await this.#closeSession(reason);
+    while (this.sender.later.length > 0) this.sender.takeBack();
+    const { session } = this.sender;
+    this.#transcript = new Transcript();
+    this.#transcript.add([
+      GREETING,
+      ...(session ? [note('aside', `To resume the last session: annal -r ${session.id}`)] : []),
+    ]);
   }
 
   #newSender(target: Target, options: TurnOptions, files: string[]): PromptSender {

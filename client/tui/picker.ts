@@ -90,3 +90,14 @@ export function promptPicker(prompts: readonly string[], draft: string): Picker 
   const entries = prompts.map((text) => ({ value: text, label: glimpse(text), searched: text }));
   return new Picker('Earlier prompts', entries, glimpse(draft));
 }
+
+/** Gives the key of a choice, which is a label and what it means. */
+export function choicePicker(title: string, choices: Record<string, readonly [string, string]>): Picker {
+  const entries = Object.entries(choices).map(([value, [label, description]]) => ({
+    value,
+    label,
+    description,
+    searched: label,
+  }));
+  return new Picker(title, entries);
+}

@@ -76,6 +76,8 @@ export type StatusView = {
   model: string | null;
   /** Of the turn that is under way, or else of the settings. */
   mode: PermissionMode;
+  /** Whether the latest turn had the sandbox on. */
+  sandbox: boolean;
   /** Whether a client that leaves should say so, with a prompt that `leaves`. */
   awaits_leaving: boolean;
   todos: Todo[];

@@ -1,28 +1,17 @@
 import { existsSync } from 'node:fs';
 import type { PermissionMode } from '../../../shared/events/values.ts';
 import { nearest } from '../../../shared/nearest.ts';
-import type { SkillView, StatusView } from '../../../shared/protocol/views.ts';
+import type { StatusView } from '../../../shared/protocol/views.ts';
 import { cost, grouped } from '../../../shared/wording.ts';
 import { EFFORTS, MODES } from '../../cli/arguments/turn-flags.ts';
-import type { Client } from '../../connection/client.ts';
 import { type Block, note } from '../../conversation/view.ts';
 import { statusLines } from '../../terminal/views.ts';
-import { type Picker, sessionPicker } from '../picker.ts';
-import type { PromptSender } from '../prompt-sender.ts';
+import { sessionPicker } from '../picker.ts';
 import { bar } from '../view/text.ts';
+import type { CommandContext } from './command-context.ts';
+import { diff, redo, rewind, undo } from './undoing.ts';
 
 export type Named = { name: string; alias?: string; description: string };
-
-type CommandContext = {
-  client: Client;
-  sender: PromptSender;
-  skills: readonly SkillView[];
-  cwd: string;
-  /** Shows another session in place of this one. With null, a new one. */
-  open(session: string | null): Promise<void>;
-  pick(picker: Picker): Promise<string | null>;
-  leave(): void;
-};
 
 /** One with no `run` is the daemon's, and is sent as a prompt. */
 type Command = Named & { run?(context: CommandContext, argument: string): Block[] | Promise<Block[]> };
@@ -153,6 +142,10 @@ const COMMANDS: Command[] = [
   { name: 'cost', description: "the session's tokens and cost", run: ofStatus(spending) },
   { name: 'context', description: 'how full the context window is', run: ofStatus(contextUse) },
   { name: 'skills', description: 'the skills seen from here', run: listSkills },
+  { name: 'diff', description: 'show the last turn that changed files', run: diff },
+  { name: 'undo', description: "take back that turn's changes to files", run: undo },
+  { name: 'redo', description: 'take back the undo', run: redo },
+  { name: 'rewind', description: 'go back to an earlier prompt: files, conversation or both', run: rewind },
   { name: 'compact', description: 'summarise the conversation to free context' },
   { name: 'cancel', description: 'cancel the open run' },
   { name: 'restart', description: 'start the run over' },

@@ -1,8 +1,8 @@
 import { visibleWidth } from '@mariozechner/pi-tui';
 import { clip, glimpse } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import { count, describeCall, joined, type ToolUse } from '../../../shared/wording.ts';
-import type { Block, Topic } from '../../conversation/view.ts';
+import { count, describeCall, joined } from '../../../shared/wording.ts';
+import type { Block, StartedCall, Topic } from '../../conversation/view.ts';
 import { table } from '../../terminal/table.ts';
 import { todoListLines } from './checklist.ts';
 import type { MarkdownView } from './markdown.ts';
@@ -59,9 +59,33 @@ function diffLines(diff: string, width: number): string[] {
   });
 }
 
-export function callLabel({ name, input }: ToolUse, roots: PathRoots): string {
+/** A diff of several files. Each is headed by its name alone, and what else git says of it, such as a new mode. */
+function patchLines(patch: string, width: number): string[] {
+  return patch
+    .split(/^diff --git /m)
+    .filter(Boolean)
+    .flatMap((part, i) => {
+      const [, names = '', facts = '', hunks = ''] = /^([^\n]*)\n?(.*?)(?:(?<=\n)(@@ .*))?$/s.exec(part) ?? [];
+      const told = facts.split('\n').filter((line) => line && !/^(index|---|\+\+\+) /.test(line));
+      return [
+        ...(i > 0 ? [''] : []),
+        ...paragraph(MARGIN, names.replace(/^a\/(.*) b\/\1$/, '$1'), width, bold),
+        ...told.flatMap((line) => paragraph(MARGIN, line, width, dim)),
+        ...(hunks ? diffLines(hunks.replace(/\n$/, ''), width) : []),
+      ];
+    });
+}
+
+/** It comes first, since the end of a long line is cut. */
+const OUTSIDE = '[no sandbox] ';
+
+export function callLabel({ name, input, sandboxed }: StartedCall, roots: PathRoots): string {
   const { file_path: path } = input;
-  return describeCall({ name, input: typeof path === 'string' ? { file_path: shortenPaths(path, roots) } : input });
+  const label = describeCall({
+    name,
+    input: typeof path === 'string' ? { file_path: shortenPaths(path, roots) } : input,
+  });
+  return sandboxed === false ? OUTSIDE + label : label;
 }
 
 /** A command's error is at the end of its output, and any other at the start. */
@@ -129,7 +153,8 @@ function questionLines(question: Question, layout: Layout, view: MarkdownView): 
 }
 
 function gistOf(question: Question, layout: Layout): string {
-  if (question.kind === 'permission') return `Allow ${callLabel(question.tool, layout)}`;
+  const sandboxed = /^.* outside the sandbox\?\n/.test(question.text) ? false : undefined;
+  if (question.kind === 'permission') return `Allow ${callLabel({ ...question.tool, sandboxed }, layout)}`;
   if (question.kind === 'ask') return glimpse(question.questions.map((part) => part.question).join(' '));
   return glimpse(shortenPaths(question.text, layout));
 }
@@ -178,6 +203,8 @@ export function blockLines(block: LastingBlock, layout: Layout, view: MarkdownVi
       return layout.expanded
         ? [...questionLines(block.question, layout, view), ...blockLines(block.answer, layout, view)]
         : [answeredLine(block, layout), ...attachedLines(block.answer.attached, layout)];
+    case 'diff':
+      return patchLines(block.text, width);
     case 'output':
       return paragraph(green('→ '), shortenPaths(block.path, layout), width);
     case 'table': {

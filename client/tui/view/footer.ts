@@ -145,6 +145,15 @@ export function footerLines({ sender, answering, editor, hint }: Parts, now: num
     ...choiceLines(answering, width),
     ...(hint ? paragraph(yellow('! '), hint, width, yellow) : []),
     ...editor.render(width),
-    ...standingLines({ status: session?.status ?? null, nextModel, mode: sender.mode, effort: options.effort }, layout),
+    ...standingLines(
+      {
+        status: session?.status ?? null,
+        nextModel,
+        mode: sender.mode,
+        effort: options.effort,
+        sandbox: options.sandbox,
+      },
+      layout,
+    ),
   ].map((line) => fit(line, width));
 }

@@ -13,6 +13,7 @@ type StatusFacts = {
   nextModel: string | undefined;
   mode: PermissionMode | undefined;
   effort: Effort | undefined;
+  sandbox?: boolean | undefined;
 };
 
 const LONGEST_NAME = 30;
@@ -51,7 +52,7 @@ function packed(parts: readonly string[], width: number): string[] {
 }
 
 /** The session, its model, phase and context use; and while a flow is open, its values. */
-export function standingLines({ status, nextModel, mode, effort }: StatusFacts, layout: Layout): string[] {
+export function standingLines({ status, nextModel, mode, effort, sandbox }: StatusFacts, layout: Layout): string[] {
   const runs = status?.runs ?? [];
   const parts = [
     status ? fit(oneLine(status.name ?? shortId(status.id)), LONGEST_NAME) : 'new session',
@@ -61,6 +62,7 @@ export function standingLines({ status, nextModel, mode, effort }: StatusFacts, 
     status?.context && contextUse(status.context),
     status?.total_cost_usd ? cost(status.total_cost_usd) : '',
     mode !== 'default' && mode,
+    (sandbox ?? status?.sandbox) && 'sandbox',
   ];
   const open = runs.filter(({ ended }) => ended === null);
   const known = parts.flatMap((part) => part || []);

@@ -46,6 +46,7 @@ async function status({ store, sessions }: Runtime, session: string): Promise<St
     ),
     model: setup && hasModel(setup.model) ? setup.model.name : null,
     mode: setup && state.turns.turn ? modeOf(state.turns.turn, setup) : (setup?.settings.mode ?? 'default'),
+    sandbox: Boolean(setup?.sandbox),
     awaits_leaving: !imported && awaitsLeaving(state),
     todos: state.workspace.todos,
     agents: state.agents
