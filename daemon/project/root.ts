@@ -44,9 +44,9 @@ export function repositoryOf(project: string): string {
   const worktree = worktreeAround(project);
   const link = join(project, '.git');
   if (worktree?.path !== project || !isFile(link) || !existsSync(join(worktree.repository, '.git'))) return project;
-  // A submodule's `.git` is a file too, but what it leads to shares nothing.
+  // A submodule's `.git` is a file too, but what it leads to does not point back.
   const [, folder = '.'] = /^gitdir: (.*)/.exec(readFileSync(link, 'utf8')) ?? [];
-  return existsSync(resolve(project, folder, 'commondir')) ? worktree.repository : project;
+  return isFile(resolve(project, folder, 'gitdir')) ? worktree.repository : project;
 }
 
 // A file for each project: asking costs one system call, and two daemons cannot undo each other's change.
