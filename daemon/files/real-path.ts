@@ -22,7 +22,7 @@ export function realPath(path: string): string {
   return follow(path);
 }
 
-function linkTarget(path: string): string | null {
+export function linkTarget(path: string): string | null {
   try {
     return readlinkSync(path);
   } catch {

@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import * as z from 'zod/mini';
 import type { Conditions } from '../../shared/conditions.ts';
 import type { Reply } from '../../shared/events/model.ts';
@@ -12,6 +13,13 @@ import type { BlobCache } from '../files/blob-cache.ts';
 import type { Masker } from '../files/mask.ts';
 import type { McpTools } from '../mcp/servers.ts';
 
+export type Lifetime = {
+  /** Aborted once the call has ended, after which nothing can be started. */
+  over: AbortSignal;
+  /** Has `work` done then, before the call's ending is given. It gets the process, if one was started. */
+  atEnd(work: (child: ChildProcess | undefined) => Promise<void>): void;
+};
+
 /** A command's sandbox: the words that go before its shell, and the hosts that it has been refused so far. */
 export type Confined = { wrapper: string[]; env: Environment; refused: ReadonlySet<string> };
 
@@ -21,10 +29,10 @@ export type ToolSandbox = {
   outside(path: string): string;
   /** The session's own folders, in which a `cd` lasts too. */
   folders: string[];
-  /** Only for a call that was started as sandboxed. It lasts until `over`, and lets the shell use its two `files`. */
+  /** Only for a call that was started as sandboxed. It lasts as long as `call`, and lets the shell use its two `files`. */
   confine?(
     command: { line: string; cwd: string; env: Environment; files: { command: string; cwd: string } },
-    over: AbortSignal,
+    call: Lifetime,
   ): Promise<Confined>;
 };
 

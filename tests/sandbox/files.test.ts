@@ -20,7 +20,7 @@ test('a command commits as the user, keeps its own /tmp, and leaves nothing else
     [
       `echo a > a && git add -A && git commit -qm one`,
       `echo kept > /tmp/annal-note; touch ${added}/b`,
-      'cat /tmp/annal-note',
+      'cat /tmp/annal-note; ls /tmp | grep annal-sandbox; :',
     ],
     ['--add-dir', added],
   );

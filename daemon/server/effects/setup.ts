@@ -24,6 +24,7 @@ import { listSkills } from '../../skills/listing.ts';
 import { mainAgent } from '../agents/types.ts';
 import { agentTextIn, type ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
+import { extraWritable, steadyPath } from '../sandbox/places.ts';
 import { requireSandbox, sandboxPrompt } from '../sandbox/session.ts';
 import type { EffectContext, Sender } from './context.ts';
 import { offerTo } from './offer.ts';
@@ -75,7 +76,9 @@ async function situation(
 ): Promise<Pick<Setup, 'day' | 'git'>> {
   if (options.system_prompt !== undefined) return { day: null, git: null };
   const { setup } = state.workspace;
-  const git = setup?.day && setup.cwd === scan.cwd ? setup.git : await describeGit(scan, sender.env);
+  const writable = scan.sandbox && [scan.project, ...(options.add_dirs ?? []), ...extraWritable(scan.sandbox)];
+  const env = writable ? { ...sender.env, PATH: steadyPath(sender.env.PATH, writable) } : sender.env;
+  const git = setup?.day && setup.cwd === scan.cwd ? setup.git : await describeGit(scan, env);
   return { day: callerDay(sender.env), git };
 }
 

@@ -1,6 +1,6 @@
 // Where a session's sandbox may write, and the paths under which skills that were written for claude.ai look for things.
 import { mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { refusal } from '../../../shared/errors.ts';
 import type { Sandbox, Setup } from '../../../shared/events/session.ts';
 import { shelvesOf } from '../../core/calls/policy.ts';
@@ -22,6 +22,13 @@ export function writableRoots({ cwd, project, userHome, home }: Where, added: re
 }
 
 export const extraWritable = ({ allow_write }: Sandbox): string[] => allow_write.map(realPath);
+
+/** For what the daemon runs outside, which must be nothing that a command has put there. */
+export function steadyPath(path: string | undefined, writable: readonly string[]): string {
+  const isSteady = (folder: string): boolean =>
+    isAbsolute(folder) && writable.every((root) => !isInside(folder, root) && !isInside(realPath(folder), root));
+  return [...(path ?? '').split(delimiter).filter(isSteady), '/usr/bin'].join(delimiter);
+}
 
 /** One that would cover something which is really there, as the home of a user named claude is, is left out. */
 export function aliasesOf({ folders }: Setup, output: string, real: readonly string[]): Alias[] {

@@ -1,5 +1,5 @@
 // What one command may see and change, by path.
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Sandbox } from '../../../shared/events/session.ts';
 import { socketPath } from '../../../shared/home.ts';
@@ -76,6 +76,8 @@ function skillFolders({ catalog, scan }: Preparation): string[] {
   return [...new Set([...own, ...scan.plugins.map(({ root }) => root)])];
 }
 
+const firstMissing = (path: string): string => (existsSync(dirname(path)) ? path : firstMissing(dirname(path)));
+
 export type Command = { line: string; path: string; output: string; roots: string[]; git: Map<string, string> };
 
 /** `reserved` must exist before the mounts are worked out. */
@@ -108,7 +110,9 @@ export async function wishesFor(
   const files = policyOf(state).readable.filter((file) => dirname(file) !== dirname(shelves.tmp) && isWanted(file));
   const reserved = [
     ...guards.flatMap((one) => one.reserved),
-    ...fromGit('core.hookspath').filter((hooks) => isInside(hooks, folders.project)),
+    ...fromGit('core.hookspath')
+      .filter((hooks) => isInside(hooks, folders.project))
+      .map(firstMissing),
   ];
 
   const wishes: Wishes = {
@@ -118,13 +122,16 @@ export async function wishesFor(
     shown: [
       ...[...toolFolders(path, folders.home), process.execPath, PACKAGE_ROOT, ...fromGit('core.excludesfile')],
       ...[...skills, ...sandbox.allow_read, folders.outputs, envFolder(home, descent?.root ?? state.id)],
+      ...preparation.catalog.installed.flatMap(({ path, folder }) =>
+        folder && folder !== dirname(path) ? dirname(path) : [],
+      ),
       // An attachment that has become a link must not bring in what that leads to.
       ...files.filter((file) => realPath(file) === file),
     ],
     writable: [
       ...roots,
       ...guards.flatMap((one) => one.writable),
-      ...extraWritable(sandbox),
+      ...sandbox.allow_write,
       folders.work,
       output,
       shelves.tmp,

@@ -98,13 +98,11 @@ export async function runShell(
   const files = { command: join(call.folder, 'command'), cwd: join(call.folder, 'cwd') };
   // In a file, since one argument can hold only 128 kB.
   writeFileSync(files.command, line);
-  const { wrapper = [], env = given } = (await confine?.({ line, cwd, env: given, files }, call.over)) ?? {};
+  const { wrapper = [], env = given } = (await confine?.({ line, cwd, env: given, files }, call)) ?? {};
   // The mark is also the shell's name, because macOS hides the environment of its own programs.
   const args = ['--norc', '-c', OUTER_SHELL, `${CALL_VARIABLE}=${call.id}`, COMMAND_SHELL, call.folder];
   const [program = '', ...rest] = [...wrapper, findBash(env.PATH), ...args];
   const shell = call.start(program, rest, { cwd, env: { ...env, ...UNATTENDED, ...ownAskpass(env), PWD: cwd } });
-  // A sandbox is taken down with its call, so nothing may go on in it.
-  if (confine) call.over.addEventListener('abort', () => shell.kill('SIGKILL'));
   let complaint = Buffer.alloc(0);
   shell.stderr.on('data', (piece: Buffer) => {
     if (complaint.length < COMPLAINT_BYTES) complaint = Buffer.concat([complaint, piece]);

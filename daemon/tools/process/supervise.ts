@@ -5,18 +5,16 @@ import type { Readable } from 'node:stream';
 import { LONGEST_TIMER_MS } from '../../../shared/limits.ts';
 import { under, withUmask } from '../../files/conditions.ts';
 import { temporaryPath } from '../../files/home-folders.ts';
-import { CANCELLED_NOTE, type ToolContext } from '../tool.ts';
+import { CANCELLED_NOTE, type Lifetime, type ToolContext } from '../tool.ts';
 import { CALL_VARIABLE, daemonStartTick, tieLifeline } from './lifeline.ts';
 
 type Child = ChildProcessByStdio<null, Readable, Readable>;
 
-export type Supervision = {
+export type Supervision = Lifetime & {
   id: string;
   /** A private folder, which goes with the call. Until then it tells a later daemon that the call was running. */
   folder: string;
   start(program: string, args: string[], where: { cwd: string; env: Record<string, string> }): Child;
-  /** Aborted once the call has ended, after which nothing can be started. */
-  over: AbortSignal;
   /** Ends the call now. `note` tells the model why. */
   stop(note: string): void;
 };
@@ -39,6 +37,7 @@ export async function supervise<T>(
   const lifeline = tieLifeline(id);
   const over = new AbortController();
   let child: Child | undefined;
+  let lastWork: Parameters<Supervision['atEnd']>[0] | undefined;
   let ending: Ending<T> | undefined;
   try {
     ending = await new Promise<Ending<T>>((resolve, reject) => {
@@ -62,11 +61,15 @@ export async function supervise<T>(
         );
         return child.on('error', reject);
       };
-      work({ id, folder, start, stop, over: over.signal }).then((result) => resolve({ result }), reject);
+      const atEnd: Supervision['atEnd'] = (given) => {
+        lastWork = given;
+      };
+      work({ id, folder, start, stop, atEnd, over: over.signal }).then((result) => resolve({ result }), reject);
     });
     return ending;
   } finally {
     over.abort();
+    await lastWork?.(child);
     if (ending && 'result' in ending) lifeline.release();
     else await lifeline.cut().then(() => killGroup(child));
     child?.stdout.destroy();

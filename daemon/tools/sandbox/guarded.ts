@@ -1,6 +1,7 @@
 // The files that rules deny, found on disk so that they can be mounted over.
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { codeOf } from '../../../shared/errors.ts';
 import { guardedPlaces, guardsPath, guardsWithin, type Places } from '../../core/permissions/path-pattern.ts';
 import { isInside } from '../locate.ts';
 
@@ -33,7 +34,11 @@ export async function findGuarded(
   async function search(folder: string, open: number[]): Promise<void> {
     const within = open.filter((index) => guardsWithin(patterns[index] ?? '', folder, where));
     if (within.length === 0) return;
-    const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+    const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
+      // A command could open it again.
+      if (codeOf(error) === 'EACCES') found.push(folder);
+      return [];
+    });
     const searches = entries.map((entry) => {
       const [path, name] = [join(folder, entry.name), entry.name.toLowerCase()];
       if (within.some((index) => name.includes(clues[index] ?? '') && guardsPath(patterns[index] ?? '', path, where)))

@@ -1,7 +1,9 @@
 // From what a command may do with some paths, to the mounts that give it that.
-import { existsSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { isFolder, realPath } from '../../files/real-path.ts';
+import { statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join } from 'node:path';
+import { codeOf } from '../../../shared/errors.ts';
+import { isFolder, linkTarget, realPath } from '../../files/real-path.ts';
+import { isInside } from '../locate.ts';
 
 /**
  * In the order in which they apply to one path. Below one that is `veiled`, others can be `shown` or `writable` again, and
@@ -25,11 +27,22 @@ const APPLIES_IN: Record<Access, Access[]> = {
 /** Mounts by real path, each after those that it lies in. All else is shown. */
 export class Layout {
   readonly mounts = new Map<string, Mount>();
+  /** The hidden links that lead to what is shown, each with its target. */
+  readonly links = new Map<string, string>();
 
   /** `others` are the sandboxes that are running now. */
   constructor(wishes: Wishes, others: readonly Layout[] = []) {
+    const open = wishes.writable.map(realPath);
     const wanted = ACCESSES.flatMap((access) =>
-      [...new Set(wishes[access])].filter(existsSync).map((path) => ({ path: realPath(path), access })),
+      [...new Set(wishes[access])].flatMap((wish) => {
+        const gives = access === 'shown' || access === 'writable';
+        const found = nearestTo(wish);
+        if (!found || (gives && found !== wish)) return [];
+        const path = realPath(found);
+        const links = gives && path !== wish ? linksOn(wish) : [];
+        // A command may have made that link, to be given what it leads to.
+        return links.some(([at]) => open.some((folder) => isInside(at, folder))) ? [] : { path, access, links };
+      }),
     );
     // A command that could swap a link in for a mount's source would have the link's target mounted.
     const isSteady = (path: string): boolean => others.every((other) => !other.canMove(path));
@@ -43,6 +56,8 @@ export class Layout {
       const given = access === 'locked' && !isSteady(path) ? 'denied' : access;
       this.mounts.set(path, { path, access: given, isFolder: isFolder(path) });
     }
+    for (const [at, target] of wanted.flatMap(({ links }) => links))
+      if (this.accessTo(at) === 'veiled') this.links.set(at, target);
   }
 
   accessTo(path: string): Access {
@@ -60,6 +75,29 @@ export class Layout {
   #around(path: string): Pick<Mount, 'path' | 'access'> {
     return this.mounts.get(path) ?? (path === '/' ? { path, access: 'shown' } : this.#around(dirname(path)));
   }
+}
+
+/** The path, if it exists. A command can close a folder and open it again, so that folder stands for all in it. */
+function nearestTo(path: string): string | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false }) && path;
+  } catch (error) {
+    return codeOf(error) === 'EACCES' ? nearestTo(dirname(path)) : undefined;
+  }
+}
+
+/** Each link that is followed on the way to a path that exists: where it really is, and its text. */
+function linksOn(path: string): [string, string][] {
+  if (dirname(path) === path) return [];
+  const at = join(realPath(dirname(path)), basename(path));
+  const target = linkTarget(at);
+  if (target === null) return linksOn(dirname(path));
+  // Not `resolve`: it would fold a `..` away before the link in front of it is followed.
+  return [
+    ...linksOn(dirname(path)),
+    [at, target],
+    ...linksOn(isAbsolute(target) ? target : `${dirname(at)}/${target}`),
+  ];
 }
 
 /** The folders below `top` that hold `path`, outermost first. */

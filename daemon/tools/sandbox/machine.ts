@@ -1,10 +1,11 @@
 // What the sandbox hides of the machine, and what it shows again so that the user's tools work.
 import { existsSync, readFileSync } from 'node:fs';
-import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import { basename, delimiter, isAbsolute, join } from 'node:path';
 import type { Environment } from '../../../shared/protocol/frames.ts';
 import { credentialsInValue } from '../../files/credentials.ts';
 import { withoutDatabasePassword, withoutModelKeys } from '../../files/mask.ts';
 import { realPath } from '../../files/real-path.ts';
+import { isInside } from '../locate.ts';
 
 /** Homes are hidden whole, since no list of the credentials in them would be complete. */
 export const PRIVATE_FOLDERS = [
@@ -62,17 +63,16 @@ const IN_HOME = ['.rustup', '.tool-versions', '.m2/repository', '.config/git/ign
 
 /** The folders on PATH, and what their programs need. */
 export function toolFolders(path: string, userHome: string): string[] {
-  const folders = [...new Set(path.split(delimiter))]
-    .filter((folder) => isAbsolute(folder) && existsSync(folder))
-    .map(realPath);
-  const prefixes = folders.filter((folder) => /^(s?bin|shims)$/.test(basename(folder))).map(dirname);
+  const folders = [...new Set(path.split(delimiter))].filter((folder) => isAbsolute(folder) && existsSync(folder));
+  // Links are left in, for the layout to judge.
+  const prefixes = folders.filter((folder) => /^(s?bin|shims)$/.test(basename(folder))).map((bin) => `${bin}/..`);
   return [
     ...folders,
     ...prefixes
-      .filter((prefix) => prefix !== userHome)
-      .flatMap((prefix) => TOOL_PARTS.map((part) => join(prefix, part))),
+      .filter((prefix) => realPath(prefix) !== userHome)
+      .flatMap((prefix) => TOOL_PARTS.map((part) => `${prefix}/${part}`)),
     ...IN_HOME.map((name) => join(userHome, name)),
-  ].filter((folder) => !`${userHome}/`.startsWith(`${folder}/`));
+  ].filter((folder) => existsSync(folder) && !isInside(userHome, realPath(folder)));
 }
 
 /** A socket can be reached through a mount that is read-only, and with no network. */

@@ -1,18 +1,19 @@
 // What a command may not change in a folder where it writes: whatever grants rights to a later turn, or runs unasked outside.
+import { randomUUID } from 'node:crypto';
 import {
+  chmodSync,
   existsSync,
   lstatSync,
   mkdirSync,
-  readFileSync,
-  readlinkSync,
   renameSync,
   rmdirSync,
   rmSync,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { isFile, realPath } from '../../files/real-path.ts';
+import { isFile, linkTarget, realPath } from '../../files/real-path.ts';
 import { readTextFile } from '../../project/read-file.ts';
 
 /** `reserved` paths are locked even if they do not exist yet. */
@@ -68,37 +69,61 @@ export function protectedIn(root: string, folders: readonly string[]): Protected
 /** How many sandboxes need each placeholder. */
 const placeholders = new Map<string, number>();
 
+/** A folder stands even for a file, since it can have git pass it over. */
+const IGNORED = '# This folder is a placeholder, while a command runs in the sandbox of Annal.\n/.gitignore\n';
+
+/** The file by which a placeholder is known, and its text. */
+const markOf = (path: string): [string, string] =>
+  basename(path) === 'commondir' ? [path, OWN_COMMON_DIR] : [join(path, '.gitignore'), IGNORED];
+
+function isPlaceholder(path: string): boolean {
+  const [file, text] = markOf(path);
+  return lineOf(file) === text.trim();
+}
+
 function place(path: string): boolean {
-  const isCommonDir = basename(path) === 'commondir';
+  const [file, text] = markOf(path);
   try {
-    // An empty folder, even for a file, since git does not list one.
-    if (isCommonDir) writeFileSync(path, OWN_COMMON_DIR, { flag: 'wx' });
-    else mkdirSync(path);
+    if (file !== path) mkdirSync(path);
+    writeFileSync(file, text, { flag: 'wx' });
     return true;
   } catch {
     // One that a dead daemon left is taken over.
-    return isCommonDir ? lineOf(path) === OWN_COMMON_DIR.trim() : basename(path) === '.mcp.json' && !isFile(path);
+    return isPlaceholder(path);
   }
 }
 
 function remove(path: string): void {
+  const [file] = markOf(path);
   try {
-    if (basename(path) !== 'commondir') rmdirSync(path);
-    else if (readFileSync(path, 'utf8') === OWN_COMMON_DIR) rmSync(path);
+    if (isPlaceholder(path)) rmSync(file);
+    if (file !== path) rmdirSync(path);
   } catch {
     // The user has put something there since.
   }
 }
 
-const linkAt = (path: string): string | null =>
-  lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : null;
+function putBack(path: string, target: string): void {
+  if (linkTarget(path) === target) return;
+  try {
+    // The command may have closed the folder, to keep what it put there.
+    chmodSync(dirname(path), statSync(dirname(path)).mode | 0o700);
+    if (lstatSync(path, { throwIfNoEntry: false })) renameSync(path, `${path}.replaced-${randomUUID()}`);
+    symlinkSync(target, path);
+  } catch {
+    // Its folder has been removed from outside.
+  }
+}
 
 /**
  * Only what exists can be mounted over, and a link cannot be at all. So this puts a placeholder at each path that is
  * free, and returns the function that removes those, and puts back any link that was replaced.
  */
 export function reserve(paths: readonly string[]): () => void {
-  const links = paths.flatMap((path) => (linkAt(path) === null ? [] : { path, target: readlinkSync(path) }));
+  const links = paths.flatMap((path) => {
+    const target = linkTarget(path);
+    return target === null ? [] : { path, target };
+  });
   const held = paths.filter((path) => placeholders.has(path) || place(path));
   for (const path of held) placeholders.set(path, (placeholders.get(path) ?? 0) + 1);
   return () => {
@@ -107,9 +132,6 @@ export function reserve(paths: readonly string[]): () => void {
       if (left > 0) placeholders.set(path, left);
       else if (placeholders.delete(path)) remove(path);
     }
-    for (const { path, target } of links.filter(({ path, target }) => linkAt(path) !== target)) {
-      if (lstatSync(path, { throwIfNoEntry: false })) renameSync(path, `${path}.replaced-${Date.now()}`);
-      symlinkSync(target, path);
-    }
+    for (const { path, target } of links) putBack(path, target);
   };
 }

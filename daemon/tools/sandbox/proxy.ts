@@ -17,10 +17,14 @@ const MOST_RECORDED = 50;
 const MOST_CONNECTIONS = 256;
 
 /** Listens on the sandbox's own loopback, passes what comes to the proxy's socket, and runs the command. */
-export const BRIDGE = `const net = require('net'), [socket, port, program, ...args] = process.argv.slice(1);
+const BRIDGE = `const net = require('net'), [socket, port, program, ...args] = process.argv.slice(1);
 net.createServer({ allowHalfOpen: true }, (a) => require('stream').pipeline(a, net.connect(socket), a, () => {}))
   .listen(port, '127.0.0.1', () => require('child_process').spawn(program, args, { stdio: 'inherit' }).on('exit', () => process.exit()));
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});`;
+
+/** The shell stays as the sandbox's first process, since Node would not reap orphans. */
+export const bridgeTo = (socket: string, port: number): string[] =>
+  ['/bin/sh', '-c', '"$@"; exit', 'sh'].concat(process.execPath, '-e', BRIDGE, socket, String(port));
 
 type Hosts = Pick<Sandbox, 'allowed_domains' | 'denied_domains'>;
 

@@ -1,6 +1,6 @@
 // The system's own sandbox: bubblewrap on Linux, and sandbox-exec on macOS.
-import { execFile } from 'node:child_process';
-import { existsSync, readdirSync, readlinkSync } from 'node:fs';
+import { type ChildProcess, execFile } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, refusal } from '../../../shared/errors.ts';
@@ -16,10 +16,12 @@ export type Confinement = { layout: Layout; aliases: Alias[]; cwd: string; socke
 
 export const HAS_MOUNTS = process.platform !== 'darwin';
 
-const ISOLATED = ['--unshare-all', '--cap-drop', 'ALL', '--new-session', '--die-with-parent'];
+export const SOCKETS_INSIDE = '/.annal';
+
+const ISOLATED = ['--unshare-all', '--as-pid-1', '--cap-drop', 'ALL', '--new-session', '--die-with-parent'];
 const PROBE_MS = 10_000;
 
-function bubblewrap({ layout, aliases, cwd }: Confinement): string[] {
+function bubblewrap({ layout, aliases, cwd, sockets }: Confinement): string[] {
   // The root is one of its own, since the machine's has no place for the aliases, and cannot be written to make one.
   const root = readdirSync('/', { withFileTypes: true }).flatMap((entry) => {
     const path = `/${entry.name}`;
@@ -37,17 +39,23 @@ function bubblewrap({ layout, aliases, cwd }: Confinement): string[] {
   const bound = ({ at, folder, isWritable }: Alias): string[] => [isWritable ? '--bind' : '--ro-bind', folder, at];
   const tmp = aliases.find(({ at }) => at === '/tmp');
   const inTmp = new Set<string>();
-  const mount = ({ path, access, isFolder }: Mount): string[] => {
-    if (tmp && path === '/tmp' && access === 'veiled') return bound(tmp);
-    // What holds a mount in its /tmp must not be the command's to replace.
+  // What holds a mount in its /tmp must not be the command's to replace.
+  const holderOf = (path: string): string[] => {
     const [, holder] = /^(\/tmp\/[^/]+)\//.exec(path) ?? [];
     const isNew = holder && layout.accessTo(holder) === 'veiled' && !layout.mounts.has(holder) && !inTmp.has(holder);
-    const first = isNew && inTmp.add(holder) ? empty(holder) : [];
+    return isNew && inTmp.add(holder) ? empty(holder) : [];
+  };
+  const mount = ({ path, access, isFolder }: Mount): string[] => {
+    if (tmp && path === '/tmp' && access === 'veiled') return bound(tmp);
+    const first = holderOf(path);
     if (access === 'veiled' || access === 'denied')
       return [...first, ...(isFolder ? empty(path) : ['--ro-bind', '/dev/null', path])];
     return [...first, ...bound({ at: path, folder: path, isWritable: access === 'writable' })];
   };
   const mounts = [...layout.mounts.values()].flatMap(mount);
+  const links = [...layout.links].flatMap(([path, target]) =>
+    dirname(path) === '/tmp' ? [] : [...holderOf(path), '--symlink', target, path],
+  );
   const others = aliases.filter((alias) => alias !== tmp).flatMap(bound);
   return [
     ...root,
@@ -56,7 +64,9 @@ function bubblewrap({ layout, aliases, cwd }: Confinement): string[] {
     '--proc',
     '/proc',
     ...mounts,
+    ...links,
     ...others,
+    ...['--ro-bind-try', sockets, SOCKETS_INSIDE],
     ...sealed,
     '--remount-ro',
     '/',
@@ -87,6 +97,20 @@ function seatbelt({ layout, sockets, port }: Confinement): string[] {
 
 /** What goes between the sandbox's program and the command. */
 export const sandboxArguments = HAS_MOUNTS ? bubblewrap : seatbelt;
+
+/** Resolves once nothing runs in it. bwrap waits for the first process inside, which the kernel lets end only after all others. */
+export async function endSandbox(program: ChildProcess): Promise<void> {
+  const { pid, exitCode, signalCode } = program;
+  if (!pid || exitCode !== null || signalCode !== null) return;
+  const exited = new Promise((resolve) => program.once('exit', resolve));
+  try {
+    process.kill(Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/children`, 'latin1'), 10), 'SIGKILL');
+  } catch {
+    // It has started none yet, or this is macOS.
+    program.kill('SIGKILL');
+  }
+  await exited;
+}
 
 const working = new Set<string>();
 

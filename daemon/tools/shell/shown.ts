@@ -9,7 +9,9 @@ import type { Shows } from './options.ts';
 /** Run in `folder`, on `paths`. Some may be missing, so this is a ground for refusing and never for allowing. */
 export async function filesShown(shows: Shows, paths: string[], folder: string, env: Environment): Promise<string[]> {
   if ('searched' in shows) return (await filesIn(folder, env.HOME, [...shows.searched, '--', ...paths])).files;
-  const names = await gitIn(folder, env)('diff', '--name-only', '-z', '--no-renames', ...shows.diffed);
+  // To look into a submodule is to run what its own settings name, and a sandboxed command can make one.
+  const flags = ['--name-only', '-z', '--no-renames', '--ignore-submodules=dirty'];
+  const names = await gitIn(folder, env)('diff', ...flags, ...shows.diffed);
   const root = projectRoot(folder);
   return (names ?? '').split('\0').flatMap((name) => (name ? resolve(root, name) : []));
 }
