@@ -15,6 +15,7 @@ import { promptMethods } from './methods/prompts.ts';
 import { sessionMethods } from './methods/sessions.ts';
 import { stateMethods } from './methods/state.ts';
 import { turnMethods } from './methods/turn.ts';
+import { undoMethods } from './methods/undo.ts';
 import type { Resources } from './resources.ts';
 import { Sessions } from './sessions/sessions.ts';
 import { serveCommand } from './socket/command-socket.ts';
@@ -61,6 +62,7 @@ export async function createService(options: { home: string; databaseUrl: string
     ...projectMethods(runtime),
     ...installMethods(runtime),
     ...auditMethods(runtime),
+    ...undoMethods(runtime),
   };
   return {
     handlers,

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import type { ChangedFile } from '../events/checkpoint.ts';
 import type { LoggedEvent } from '../events/index.ts';
 import { TurnOptions } from '../events/turn.ts';
 import { Count, PermissionMode, Seq, Strings } from '../events/values.ts';
@@ -107,6 +108,10 @@ export const PARAMS = {
   search: z.strictObject({ text: z.string() }),
   redact: z.strictObject({ session, text: z.string() }),
   delete: z.strictObject({ session }),
+  /** Of the last turn that changed files, or of `run`, or of all that came after the event `to`. */
+  diff: z.strictObject({ session, run: text, to: z.optional(Count) }),
+  undo: z.strictObject({ command, session, run: text, to: z.optional(Count), force: flag }),
+  redo: z.strictObject({ command, session, force: flag }),
   'state.get': z.strictObject({ session, skill: text }),
   'state.set': z.strictObject({ command, session, skill: text, key: z.string(), value: z.unknown() }),
   'state.clear': z.strictObject({ command, session, skill: text }),
@@ -148,7 +153,7 @@ export type Item =
   | Piece
   /** How the running command stands: its last lines, and what it last reported. It is on disk already. */
   | ({ kind: 'live' } & Live)
-  /** The next piece of a document: an export, a request's body, or a replay's conversation. */
+  /** The next piece of a document: an export, a diff, a request's body, or a replay's conversation. */
   | { kind: 'text'; text: string }
   | { kind: 'runs'; runs: RunView[] }
   | { kind: 'progress'; done: number; total: number };
@@ -189,6 +194,11 @@ export type Results = {
   /** The last two name binary files: those that were overwritten, and those in which the text was not found as it is. */
   redact: { sessions: string[]; events: number; files: string[]; maybe_spoiled: string[]; maybe_missed: string[] };
   delete: { session_id: string; forks: string[] };
+  /** Paths are from the project's root. `left_out` is what checkpoints do not hold, with a `/` after a folder. */
+  diff: { files: ChangedFile[]; left_out: string[] };
+  /** What the command itself did to each file: one that the turn had added is `removed`. */
+  undo: { files: ChangedFile[]; left_out: string[] };
+  redo: { files: ChangedFile[]; left_out: string[] };
   'state.get': Record<string, unknown>;
   'state.set': null;
   'state.clear': null;
