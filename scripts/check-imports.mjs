@@ -19,6 +19,7 @@ const DAEMON_LAYERS = [
   'mcp/',
   'tools/',
   'install/',
+  'checkpoints/',
   'audit/',
   'server/',
   'main.ts',

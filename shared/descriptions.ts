@@ -243,6 +243,11 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
     ),
   'tool.finished': result,
   'job.ended': ({ data }) => row(data.state === 'done' ? 'tool' : 'fault', 'Job', `${data.id} ${data.detail}`),
+  'checkpoint.taken': ({ data }) => bookkeeping(joined(data.moment, data.tree && shortId(data.tree), data.problem)),
+  'files.restored': ({ data }) => ({
+    ...row('note', data.how === 'undo' ? 'Undo' : 'Redo', joined(count(data.files.length, 'file'), who(data))),
+    text: data.files.map(({ path, change }) => `${change} ${path}`).join('\n'),
+  }),
   'todos.changed': ({ data }) => ({
     ...row('note', 'To-dos', count(data.todos.length, 'item')),
     text: todoLines(data.todos),

@@ -45,3 +45,11 @@ export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export const LONGEST_RETRY_WAIT_MS = 60_000;
 /** Each of a hook's outputs. */
 export const HOOK_OUTPUT_BYTES = 4 * MB;
+/** A larger file is left out of checkpoints. */
+export const CHECKPOINT_FILE_BYTES = 10 * MB;
+/** What one checkpoint may have to read. For a project's first, that is all of it. */
+export const CHECKPOINT_FILES = 100_000;
+export const CHECKPOINT_BYTES = 500 * MB;
+/** How long checkpoints are kept, and how much those of all projects may take. */
+export const CHECKPOINT_DAYS = 30;
+export const CHECKPOINT_STORE_BYTES = 2048 * MB;

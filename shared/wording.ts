@@ -29,6 +29,10 @@ export const grouped = (number: number): string => String(number).replace(/\B(?=
 
 export const count = (number: number, noun: string): string => `${grouped(number)} ${noun}${number === 1 ? '' : 's'}`;
 
+/** The first few, and how many more there are. */
+export const namedFiles = (names: readonly string[], most: number): string =>
+  names.slice(0, most).join(', ') + (names.length > most ? ` and ${grouped(names.length - most)} more` : '');
+
 export function cost(dollars: number | null): string {
   return dollars === null ? 'unknown' : `$${dollars.toFixed(dollars < 1 ? 4 : 2)}`;
 }

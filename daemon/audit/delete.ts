@@ -1,7 +1,8 @@
+import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import type { Results } from '../../shared/protocol/methods.ts';
 import type { Caller } from '../caller.ts';
-import { asideFolder, envFolder, sandboxFolder, workFolder } from '../files/home-folders.ts';
+import { asideFolder, checkpointsFolder, envFolder, sandboxFolder, workFolder } from '../files/home-folders.ts';
 import { type EventStore, readEvents, type SessionRow } from '../store/event-store.ts';
 import { familyOf, refuseSubagent, subagentsOf } from '../store/lookup.ts';
 import { type Host, holdAll } from './host.ts';
@@ -47,7 +48,7 @@ async function ownSubagents(store: EventStore, session: SessionRow): Promise<Ses
   return [...own.values()].slice(1);
 }
 
-/** Removes a session's log and folders, with its subagents'. Outputs stay: they are the user's results, and not part of the record. */
+/** Removes a session's log, folders and checkpoints, with its subagents'. Outputs stay: they are the user's results, and not part of the record. */
 export function removeTree(host: Host, session: SessionRow): Promise<void> {
   const { store, home } = host;
   return host.sessions.exclusive(session.id, async (epoch) =>
@@ -56,6 +57,8 @@ export function removeTree(host: Host, session: SessionRow): Promise<void> {
       for (const { id } of [session, ...subagents])
         for (const folder of [workFolder, asideFolder, envFolder, sandboxFolder])
           await rm(folder(home, id), { recursive: true, force: true });
+      if (existsSync(checkpointsFolder(home)))
+        await (await import('../checkpoints/forget.ts')).forgetSession(host, session);
       await store.delete(session.id, epoch, subagents);
     }),
   );

@@ -1,6 +1,7 @@
 import { type Event, type Fact, isSideRequest } from '../../shared/events/index.ts';
 import { heldLock } from '../../shared/wording.ts';
 import { findCall } from './calls/state.ts';
+import { checkpointNotices } from './checkpoints.ts';
 import { applySummary } from './context/compaction.ts';
 import { giveInstructions } from './context/instructions.ts';
 import { Draft } from './draft.ts';
@@ -68,6 +69,9 @@ function react(draft: Draft, input: Fact, before: Session): void {
       giveInstructions(draft, input.data);
       tellOfOwnCommand(draft, input.data);
       afterCall(draft, findCall(before.turns.turn?.calls ?? [], input.data.call), input.data);
+      break;
+    case 'checkpoint.taken':
+      for (const notice of checkpointNotices(before.checkpoints, input.data)) draft.notify(notice);
       break;
     case 'hook.ended':
       hookEnded(draft, input.data);

@@ -1,6 +1,7 @@
 import { type Event, isSideRequest } from '../../shared/events/index.ts';
 import type { Setup } from '../../shared/events/session.ts';
 import { evolveAgents, type Subagent } from './agents/state.ts';
+import { type Checkpoints, evolveCheckpoints, NO_CHECKPOINTS } from './checkpoints.ts';
 import { type Contexts, currentConversation, evolveContexts, NO_CONTEXTS } from './context/state.ts';
 import { evolveFlow, type FlowState, NO_FLOW } from './flow/state.ts';
 import { evolveHooks, type Hooks, NO_HOOKS } from './hooks/state.ts';
@@ -20,6 +21,7 @@ export type Session = {
   jobs: Job[];
   agents: Subagent[];
   hooks: Hooks;
+  checkpoints: Checkpoints;
 };
 
 export function initialSession(id: string): Session {
@@ -33,6 +35,7 @@ export function initialSession(id: string): Session {
     jobs: [],
     agents: [],
     hooks: NO_HOOKS,
+    checkpoints: NO_CHECKPOINTS,
   };
 }
 
@@ -52,6 +55,7 @@ export function evolve(state: Session, event: Event): Session {
     turns,
     flow,
     jobs: evolveJobs(state.jobs, event),
+    checkpoints: evolveCheckpoints(state.checkpoints, event),
     hooks: evolveHooks(state.hooks, event, state.turns),
     agents: evolveAgents(state.agents, event, turn, currentConversation(state.contexts).run),
     contexts: evolveContexts(state.contexts, event, { turn: turn?.id ?? 0, setup, mode, runs: flow.runs }),

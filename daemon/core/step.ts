@@ -29,6 +29,7 @@ export type Effect = {
   | { kind: 'await_deadline'; prompt: number; at: number }
   | { kind: 'keep_grants'; rules: string[] }
   | { kind: 'set_work_aside' }
+  | { kind: 'take_checkpoint'; root: string }
   | { kind: 'take_lock'; run: string; lock: string; waits: boolean }
   /** `withSources`: also the files that executing runs depend on. */
   | { kind: 'inspect_outputs'; invocations: string[]; withSources?: true }

@@ -17,6 +17,9 @@ export const sandboxFolder = (home: string, session: string): string => `${workF
 /** Holds a folder for each invocation. */
 export const outputsFolder = (home: string, session: string): string => join(home, 'outputs', session);
 
+/** Holds a git directory for each project. */
+export const checkpointsFolder = (home: string): string => join(home, 'checkpoints');
+
 const temporaryFolder = (home: string): string => join(home, 'drafts');
 
 /** A new path for a file or folder that lasts only as long as one piece of work. Its name ends with `label`. */

@@ -1,5 +1,6 @@
 import type * as z from 'zod/mini';
 import { agentEvents } from './agent.ts';
+import { checkpointEvents } from './checkpoint.ts';
 import type { Entry } from './entry.ts';
 import { hookEvents } from './hook.ts';
 import { modelEvents } from './model.ts';
@@ -21,6 +22,7 @@ const ENTRIES = {
   ...toolEvents,
   ...hookEvents,
   ...agentEvents,
+  ...checkpointEvents,
 };
 
 export type EventType = keyof typeof ENTRIES;

@@ -103,6 +103,7 @@ export const MessageKind = z.enum([
   'hook',
   'reminder',
   'agents',
+  'restored',
 ]);
 export type MessageKind = z.infer<typeof MessageKind>;
 

@@ -191,8 +191,16 @@ export type Results = {
   export: null;
   import: { session_id: string; added: number; head: string };
   search: SearchHit[];
-  /** The last two name binary files: those that were overwritten, and those in which the text was not found as it is. */
-  redact: { sessions: string[]; events: number; files: string[]; maybe_spoiled: string[]; maybe_missed: string[] };
+  /** The `maybe` lists name binary files: those that were overwritten, and those in which the text was not found as it is. */
+  redact: {
+    sessions: string[];
+    events: number;
+    files: string[];
+    maybe_spoiled: string[];
+    maybe_missed: string[];
+    /** How many were dropped. */
+    checkpoints: number;
+  };
   delete: { session_id: string; forks: string[] };
   /** Paths are from the project's root. `left_out` is what checkpoints do not hold, with a `/` after a folder. */
   diff: { files: ChangedFile[]; left_out: string[] };

@@ -14,6 +14,7 @@ import { defineRerun, defineResume, defineRun, defineRuns } from './runs.ts';
 import { defineAttach, defineCancel, defineJobs, defineSessions, defineStatus } from './sessions.ts';
 import { definePermissions, defineSkills, defineTrust } from './skills.ts';
 import { defineProgress, defineState } from './state.ts';
+import { defineDiff, defineRedo, defineUndo } from './undo.ts';
 
 /** Every command, in the order of `--help`. Those that describe the others are handed the whole program. */
 const COMMANDS: Record<string, (command: Command, client: Client, whole: () => Command) => void> = {
@@ -26,6 +27,9 @@ const COMMANDS: Record<string, (command: Command, client: Client, whole: () => C
   approve: defineApprove,
   reject: defineReject,
   resume: defineResume,
+  diff: defineDiff,
+  undo: defineUndo,
+  redo: defineRedo,
   log: defineLog,
   search: defineSearch,
   runs: defineRuns,

@@ -21,8 +21,11 @@ async function redact(client: Client, session: string): Promise<void> {
   if (isatty(STDIN)) printNote('Type the text to scrub, then Enter and Ctrl-D.');
   const text = await readText({ wait: true, tooLarge: 'the text to redact is over 32 kB. Redact it in parts.' });
   if (text.trim() === '') throw refusal('there is no text to redact. Give it on standard input.');
-  const { sessions, events, files, maybe_spoiled, maybe_missed } = await ask(client, 'redact', { session, text });
-  const found = events + files.length + sessions.length > 0;
+  const { sessions, events, files, maybe_spoiled, maybe_missed, checkpoints } = await ask(client, 'redact', {
+    session,
+    text,
+  });
+  const found = events + files.length + sessions.length + checkpoints > 0;
   printLines([
     found
       ? `Scrubbed it from ${count(events, 'event')} and ${count(files.length, 'file')}.`

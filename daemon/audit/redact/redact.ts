@@ -1,9 +1,13 @@
 import { existsSync } from 'node:fs';
-import { failure, refusal } from '../../../shared/errors.ts';
+import { Readable } from 'node:stream';
+import { failure, messageOf, refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Results } from '../../../shared/protocol/methods.ts';
+import { count, namedFiles } from '../../../shared/wording.ts';
 import type { Caller } from '../../caller.ts';
 import { personOf } from '../../caller.ts';
+import { forgetSecret } from '../../checkpoints/forget.ts';
+import { historyOf } from '../../checkpoints/history.ts';
 import { type EventStore, type Held, readEvents, type SessionRow } from '../../store/event-store.ts';
 import { familyOf, rootOf, subagentsOf } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
@@ -63,6 +67,31 @@ function warningsOf(leftIn: Set<string>, isShared: boolean): string[] {
   ];
 }
 
+/** Checkpoints cannot be scrubbed, since the log names them by their hashes. Gives what the user is to be told. */
+async function dropCheckpoints({ store, home }: Host, family: SessionRow[], owners: Set<string>, secret: Secret) {
+  const { trees, isShared } = await forgetSecret(home, [...owners], (bytes) =>
+    secret.isInPieces(Readable.from([bytes])),
+  );
+  const notices =
+    trees.size > 0
+      ? [
+          `Dropped ${count(trees.size, 'checkpoint')} with the text. If a file of the project still has it, so will the next.`,
+        ]
+      : [];
+  for (const { id } of trees.size > 0 ? family : []) {
+    const { spans } = await historyOf(store, id);
+    const lost = spans.filter(
+      ({ before, after }) => before !== after && (trees.has(before ?? '') || trees.has(after ?? '')),
+    );
+    const turns = [...new Set(lost.map(({ turn }) => `#${turn}`))];
+    if (turns.length > 0)
+      notices.push(`In session ${id}, these turns can no longer be undone: ${namedFiles(turns, 20)}.`);
+  }
+  if (isShared)
+    notices.push("Another session's checkpoints of the project hold the text too. Redact or delete that one.");
+  return { dropped: trees.size, notices };
+}
+
 /** Once it has begun to write it runs to its end, whether or not the client stays. */
 async function scrubFamily(
   host: Host,
@@ -85,6 +114,7 @@ async function scrubFamily(
     files: files.paths,
     maybe_spoiled: files.spoiled,
     maybe_missed: files.missed,
+    checkpoints: 0,
   };
   const leftIn = new Set<string>();
   for (const session of family) {
@@ -98,7 +128,12 @@ async function scrubFamily(
   for (const [before, after] of files.blobs) if (existsSync(cache.pathOf(before))) await cache.restore(after);
   await discard(host, id, caller);
   const isShared = (await Promise.all([...files.blobs.keys()].map((blob) => store.hasBlob(blob)))).includes(true);
-  for (const text of warningsOf(leftIn, isShared)) await caller.send({ kind: 'notice', text });
+  const checkpoints = await dropCheckpoints(host, family, owners, secret).catch((error: unknown) => {
+    throw failure(`The log was scrubbed, but not the checkpoints: ${messageOf(error)}\nFix that, and redact again.`);
+  });
+  result.checkpoints = checkpoints.dropped;
+  for (const text of [...warningsOf(leftIn, isShared), ...checkpoints.notices])
+    await caller.send({ kind: 'notice', text });
   const [problem] = files.problems;
   if (problem) throw failure(`The log was scrubbed, but not every file: ${problem}.\nFix that, and redact again.`);
   return result;

@@ -4,12 +4,14 @@ import type { Draft } from '../draft.ts';
 import { announce } from '../hooks/turn.ts';
 import type { Session } from '../session.ts';
 import type { Step } from '../step.ts';
-import { reportOf } from '../turn/closing.ts';
+import { checkpointStep, reportOf } from '../turn/closing.ts';
 import { runningTools } from './results.ts';
 
 /** Asks the user. A paused turn holds nothing, so the calls that run finish first. */
 export function pauseStep(state: Session, question: (draft: Draft) => Question): Step {
   if (runningTools(state).length > 0 || !mayPause(state)) return [];
+  const first = checkpointStep(state);
+  if (first) return first;
   return (draft) => {
     const asked = question(draft);
     draft.emit('question.asked', asked);

@@ -81,12 +81,14 @@ export function tellOfListing(draft: Draft): void {
   if (news.length > 0) draft.say('listing', news.join('\n\n'));
 }
 
-/** So do a change of the day or the mode, which echo would only repeat, and the end of a job. */
+/** So do a change of the day or the mode, which echo would only repeat, an undo, and the end of a job. */
 export function newsStep(state: Session): Act | null {
   const setup = setupOf(state);
   const { basis, run } = currentConversation(state.contexts);
   const situation = situationNews(basis.situation, setup, modeOf(turnOf(state), setup));
   if (situation && setup.model.provider !== 'echo') return (draft) => draft.say('situation', situation);
+  const { news } = state.checkpoints;
+  if (run === null && news.length > 0) return (draft) => draft.say('restored', news.join('\n'));
   const jobs = run === null && jobNews(state.jobs);
   return jobs ? (draft) => draft.say('jobs', jobs) : null;
 }

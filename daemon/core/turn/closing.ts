@@ -133,9 +133,13 @@ function failureOfRun(state: Session, turn: Turn): Ending | null {
   return failed ? failureOf(failed) : null;
 }
 
+/** Before a turn pauses or ends, so that what a person changes afterwards is not taken for its work. */
+export const checkpointStep = ({ checkpoints: { open } }: Session): Step | null =>
+  open && [{ key: `checkpoint:${open.seq}`, kind: 'take_checkpoint', root: open.root }];
+
 export function closingStep(state: Session, ending: Ending): Step {
   const turn = turnOf(state);
-  const first = stopAgents(state) ?? beforeLeaving(state, ending.outcome);
+  const first = stopAgents(state) ?? beforeLeaving(state, ending.outcome) ?? checkpointStep(state);
   if (first) return first;
   const runs = [...runsOfTurn(state.flow, turn.id), ...latestRuns(state.flow)];
   if (turn.outputsStale && runs.length > 0) {

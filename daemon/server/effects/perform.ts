@@ -4,6 +4,7 @@ import { LONGEST_TIMER_MS } from '../../../shared/limits.ts';
 import type { Effect, EffectOf } from '../../core/step.ts';
 import { isQuick } from '../../tools/toolbox.ts';
 import { inspectAgent, runAgent, stopAgent } from '../agents/effects.ts';
+import { closeSpan, withinSpan } from './checkpoints.ts';
 import type { EffectContext } from './context.ts';
 import { inspectFiles, inspectOutputs, setWorkAside } from './files.ts';
 import { takeLock } from './lock.ts';
@@ -38,13 +39,17 @@ const PERFORMERS: { [Kind in Effect['kind']]: Performer<EffectOf<Kind>> } = {
   run_agent: { perform: runAgent },
   stop_agent: { perform: stopAgent },
   run_hook: { perform: async (effect, context) => (await import('../hooks/run.ts')).runHook(effect, context) },
-  run_tool: { perform: runTool, isQuiet: ({ call }) => isQuick(call) },
+  run_tool: {
+    perform: (effect, context) => withinSpan(effect.call, context, () => runTool(effect, context)),
+    isQuiet: ({ call }) => isQuick(call),
+  },
   // A request is kept as the very bytes that are sent, and all that it holds was masked on its way in.
   write_request: { perform: writeRequest, isQuiet: ({ delayMs }) => delayMs === 0, unmasked: true },
   await_reply: { perform: sendWritten },
   await_deadline: { perform: awaitDeadline },
   keep_grants: { perform: keepGrants },
   take_lock: { perform: takeLock },
+  take_checkpoint: { perform: closeSpan },
   set_work_aside: { perform: setWorkAside },
   inspect_outputs: { perform: inspectOutputs },
 };

@@ -1,0 +1,130 @@
+// Puts files back. Every one is checked, and read from the checkpoints, before any is touched.
+import { randomUUID } from 'node:crypto';
+import { constants } from 'node:fs';
+import { chmod, copyFile, lstat, mkdir, readdir, readlink, rename, rm, rmdir, symlink, unlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import { failure, messageOf, refusal } from '../../shared/errors.ts';
+import { namedFiles } from '../../shared/wording.ts';
+import { pacer } from '../files/pace.ts';
+import { isAllowed } from './access.ts';
+import { type Change, indexOf, isSame, LINK, Tree, type Version } from './changes.ts';
+import { type Bytes, foldersOf, onDisk, toText } from './repository.ts';
+import { lookerIn, type Project, takeCheckpoint } from './take.ts';
+
+const NAMED = 20;
+/** Files' times come from a clock that lags a little. */
+const CLOCK_LAG_MS = 15;
+
+/** `trees` are those that the files come from, and `since` is when the first of the changes began. */
+export type Restoration = { changes: Change[]; trees: Tree[]; since: number; force: boolean };
+
+const named = (paths: Iterable<Bytes>): string => namedFiles([...paths].map(toText), NAMED);
+
+/** The folder and those within it, innermost first. Null if it holds a file that is not `leaving`. */
+async function emptied(root: string, folder: Bytes, leaving: ReadonlySet<Bytes>): Promise<Bytes[] | null> {
+  const folders: Bytes[] = [];
+  for (const name of await readdir(onDisk(root, folder), 'latin1')) {
+    const path = `${folder}/${name}`;
+    const within = (await lstat(onDisk(root, path))).isDirectory() ? await emptied(root, path, leaving) : null;
+    if (!within && !leaving.has(path)) return null;
+    folders.push(...(within ?? []));
+  }
+  return [...folders, folder];
+}
+
+/** Refuses if something is in the way that no checkpoint could bring back. Gives the folders that files will replace. */
+async function checkWay(root: string, changes: readonly Change[]): Promise<Bytes[]> {
+  const [look, pause] = [lookerIn(root), pacer()];
+  const leaving = new Set(changes.flatMap(({ path, to }) => (to ? [] : path)));
+  const [blocked, locked, replaced] = [new Set<Bytes>(), new Set<Bytes>(), new Set<Bytes>()];
+  for (const { path, from } of changes) {
+    await pause();
+    let parent = '';
+    for (const folder of foldersOf(path)) {
+      const stats = look(folder);
+      if (stats !== 'unreadable' && stats?.isDirectory()) parent = folder;
+      else if (stats && !leaving.has(folder.slice(0, -1))) blocked.add(folder.slice(0, -1));
+    }
+    if (!isAllowed(onDisk(root, parent), constants.W_OK)) locked.add(parent || './');
+    const stats = look(path);
+    if (!stats || from) continue;
+    const folders = stats !== 'unreadable' && stats.isDirectory() ? await emptied(root, path, leaving) : null;
+    if (!folders) blocked.add(path);
+    for (const folder of folders ?? []) replaced.add(folder);
+  }
+  if (blocked.size > 0)
+    throw refusal(`nothing was changed, since something else is in the way at ${named(blocked)}. Move it away first.`);
+  if (locked.size > 0) throw refusal(`nothing was changed, since you may not write in ${named(locked)}.`);
+  return [...replaced];
+}
+
+/** By a rename, so that nothing is written through a link, hard or soft. */
+async function putFile(root: string, path: Bytes, mode: number, staged: string): Promise<void> {
+  const draft = onDisk(root, `${foldersOf(path).at(-1) ?? ''}.annal-${randomUUID()}`);
+  try {
+    if (mode === LINK) await symlink(await readlink(staged, 'buffer'), draft);
+    else {
+      await chmod(staged, 0o600);
+      await copyFile(staged, draft, constants.COPYFILE_EXCL);
+      await chmod(draft, mode & 0o7777);
+    }
+    await rename(draft, onDisk(root, path));
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
+  }
+}
+
+async function apply(root: string, { changes, trees, since }: Restoration, replaced: Bytes[], staged: string) {
+  const removed = changes.flatMap(({ path, to }) => (to ? [] : path));
+  for (const path of removed) await unlink(onDisk(root, path));
+  for (const folder of replaced) await rmdir(onDisk(root, folder));
+  const needed = new Set(changes.flatMap(({ path, to }) => (to ? foldersOf(path) : [])));
+  for (const folder of [...new Set(removed.flatMap(foldersOf))].sort().reverse()) {
+    const stats = await lstat(onDisk(root, folder)).catch(() => null);
+    // Git records no empty folder, so one that was there before is known by its age.
+    const isOlder = stats && stats.birthtimeMs > 0 && stats.birthtimeMs < since - CLOCK_LAG_MS;
+    if (!isOlder && !needed.has(folder)) await rmdir(onDisk(root, folder)).catch(() => {});
+  }
+
+  const look = lookerIn(root);
+  const made = [...needed].filter((folder) => !look(folder)).sort();
+  for (const folder of made) await mkdir(onDisk(root, folder), 0o700);
+  for (const [index, { path, to }] of changes.entries())
+    if (to) await putFile(root, path, to.mode, join(staged, String(index)));
+  for (const folder of made.reverse()) {
+    const tree = trees.find(({ modes }) => modes.has(folder)) ?? trees[0];
+    if (tree) await chmod(onDisk(root, folder), tree.modeOfFolder(folder));
+  }
+}
+
+/** Call it `alone`. Gives what it changed, and the checkpoints before and after. */
+export async function restore(
+  project: Project,
+  session: string,
+  wanted: Restoration,
+  scratch: string,
+): Promise<{ changes: Change[]; before: string; after: string }> {
+  const { repository, root } = project;
+  const also = wanted.changes.map(({ path }) => path);
+  const before = await takeCheckpoint(project, session, { also });
+  const tree = new Tree(repository, before.tree, before.notes);
+  const now = await tree.versions(new Set(also));
+  const current = (path: Bytes): Version => now.get(path) ?? null;
+  const due = wanted.changes.filter(({ path, to }) => !isSame(current(path), to) || tree.leftOut.has(path));
+  const changes = due.map(({ path, to }) => ({ path, from: current(path), to }));
+  const replaced = await checkWay(root, changes);
+  const conflicts = due.flatMap(({ path, from, isShared }) => (isShared || !isSame(current(path), from) ? path : []));
+  if (conflicts.length > 0 && !wanted.force)
+    throw refusal(
+      `nothing was changed, since there is other work in ${named(conflicts)}.\nAdd --force to overwrite that too.`,
+    );
+
+  const numbered = changes.map(({ to }, index): [Bytes, Version] => [String(index), to]);
+  const env = await indexOf(repository, join(scratch, 'index'), numbered);
+  await repository.git(['checkout-index', '--all'], { env, cwd: scratch });
+  await apply(root, { ...wanted, changes }, replaced, scratch).catch((error: unknown) => {
+    throw failure(`only some of the files were restored: ${messageOf(error)}\nPut that right, and run this again.`);
+  });
+  return { changes, before: before.tree, after: (await takeCheckpoint(project, session, { also })).tree };
+}
