@@ -49,10 +49,13 @@ export async function accessFor(
       (output) => toText(output).trimEnd(),
       () => '',
     );
-  const [global, local] = await Promise.all([
+  const inGitFolder = async (name: string): Promise<string> =>
+    resolve(root, isFile(join(root, '.git')) ? await ask('rev-parse', '--git-path', name) : `.git/${name}`);
+  const [global, local, usersIndex] = await Promise.all([
     ask('config', '--path', 'core.excludesFile'),
-    isFile(join(root, '.git')) ? ask('rev-parse', '--git-path', 'info/exclude') : '.git/info/exclude',
+    inGitFolder('info/exclude'),
+    inGitFolder('index'),
   ]);
   const files = [global || join(XDG_CONFIG_HOME || join(HOME, '.config'), 'git/ignore'), local];
-  return { git, ignoreFiles: files.map((file) => resolve(root, file)), umask: conditions.umask };
+  return { git, ignoreFiles: files.map((file) => resolve(root, file)), usersIndex, umask: conditions.umask };
 }

@@ -42,6 +42,8 @@ export async function forgetSession(
   const owners = [session.id];
   for await (const page of readEvents(store, session.id, 0, ['session.created', 'session.forked']))
     owners.push(...page.map(({ origin }) => origin).filter((origin) => !owners.includes(origin)));
+  // A first checkpoint that was cut short leaves objects, and no ref to say whose.
+  for (const repository of Repository.all(home)) if (repository.refs().length === 0) await drop(repository, []);
   const repositories = Repository.all(home).filter((repository) => repository.refs(owners).length > 0);
   if (repositories.length === 0) return;
   const others = (await familyOf(store, session)).filter(({ id }) => id !== session.id);

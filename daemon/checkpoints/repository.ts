@@ -29,7 +29,12 @@ const SETTINGS = [
 ].flatMap((setting) => ['-c', setting]);
 
 /** What the last client's environment led to. It is kept, since a span may have to be closed with no client. */
-export const Access = z.object({ git: z.string(), ignoreFiles: z.array(z.string()), umask: z.int() });
+export const Access = z.object({
+  git: z.string(),
+  ignoreFiles: z.array(z.string()),
+  usersIndex: z.string(),
+  umask: z.int(),
+});
 export type Access = z.infer<typeof Access>;
 
 /** A path, or any other output of git, with one character for each byte. A file's name need not be UTF-8. */

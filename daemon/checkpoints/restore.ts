@@ -9,7 +9,8 @@ import { pacer } from '../files/pace.ts';
 import { isAllowed } from './access.ts';
 import { type Change, indexOf, isSame, LINK, Tree, type Version } from './changes.ts';
 import { type Bytes, foldersOf, onDisk, toText } from './repository.ts';
-import { lookerIn, type Project, takeCheckpoint } from './take.ts';
+import type { Project } from './survey.ts';
+import { lookerIn, takeCheckpoint } from './take.ts';
 
 const NAMED = 20;
 /** Files' times come from a clock that lags a little. */

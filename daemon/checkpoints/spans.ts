@@ -5,7 +5,7 @@ import { pruneSoon } from './forget.ts';
 import { Repository } from './repository.ts';
 import { type Checkpoint, takeCheckpoint } from './take.ts';
 
-/** Whoever opens a span. `added` are the session's added directories. */
+/** Whoever opens a span. `added` are the other folders that its commands may write to. */
 type Opener = Pick<Caller, 'env' | 'conditions' | 'signal'> & { added: string[] };
 
 export async function checkpointOf(

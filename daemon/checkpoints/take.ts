@@ -1,21 +1,17 @@
 // Takes a checkpoint: a commit of the project's files, whose message holds what git's trees cannot.
 import { constants, existsSync, lstatSync, type Stats } from 'node:fs';
-import { join, relative } from 'node:path';
-import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
 import { codeOf, failure } from '../../shared/errors.ts';
 import { TreeId } from '../../shared/events/checkpoint.ts';
 import { Count, Strings } from '../../shared/events/values.ts';
 import { parseJson } from '../../shared/json.ts';
-import { CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, CHECKPOINT_FILES, MB } from '../../shared/limits.ts';
-import { grouped } from '../../shared/wording.ts';
+import { CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, MB } from '../../shared/limits.ts';
 import { pacer } from '../files/pace.ts';
-import { isFile, realPath } from '../files/real-path.ts';
-import { isInside } from '../tools/locate.ts';
+import { realPath } from '../files/real-path.ts';
 import { isAllowed } from './access.ts';
-import { asRecords, type Bytes, foldersOf, onDisk, type Repository, records, runGit, toBytes } from './repository.ts';
+import { asRecords, type Bytes, foldersOf, onDisk, type Repository } from './repository.ts';
+import { Exceptions, type Project, survey, tooLarge } from './survey.ts';
 
-const LISTING_SECONDS = 20;
 /** Git compares times in whole seconds, and some file systems keep them in twos. */
 const CLOCK_GRAIN_MS = 2000;
 
@@ -30,7 +26,7 @@ export type Notes = z.infer<typeof Notes>;
 type LeftOut = Map<Bytes, Notes['leftOut'][number][1]>;
 
 /** What the index holds. The `recent` files may change again without git seeing it in their times. */
-const Latest = z.object({ tree: TreeId, notes: Notes, recent: Strings });
+const Latest = z.object({ tree: TreeId, notes: Notes, recent: Strings, exceptions: Exceptions });
 export type Checkpoint = z.infer<typeof Latest>;
 
 export const latestIn = (repository: Repository): Checkpoint | undefined =>
@@ -40,55 +36,6 @@ export const latestIn = (repository: Repository): Checkpoint | undefined =>
 export const dropIndex = (repository: Repository): void => repository.remove('latest.json', 'index', 'index.lock');
 
 export const usualMode = (isExecutable: boolean, umask: number): number => (isExecutable ? 0o777 : 0o666) & ~umask;
-
-export type Project = { repository: Repository; home: string; root: string };
-
-const tooLarge = (what: string): Error =>
-  failure(`the project has over ${what} that git does not ignore. List what needs no undo in .gitignore.`);
-
-/** It gives up as soon as there are too many. */
-async function readPaths(output: Readable): Promise<Bytes[]> {
-  const paths: Bytes[] = [];
-  let rest = '';
-  for await (const piece of output.setEncoding('latin1')) {
-    const whole = `${rest}${piece}`.split('\0');
-    rest = whole.pop() ?? '';
-    if (paths.push(...whole) > CHECKPOINT_FILES) throw tooLarge(`${grouped(CHECKPOINT_FILES)} files`);
-  }
-  return paths;
-}
-
-/** Asks git what may differ from the index. Its walks are the whole cost of an unchanged tree, so they go together. */
-async function survey({ repository, home, root }: Project, signal?: AbortSignal) {
-  const { git, ignoreFiles } = repository.access;
-  const options = { cwd: root, signal, seconds: LISTING_SECONDS };
-  const ownHome = isInside(home, root) ? [`${relative(root, home)}/`] : [];
-  const never = ['**/.claude/worktrees/', ...ownHome.map((path) => `/${path.replace(/[\\*?[]/g, '\\$&')}`)];
-  const list = [
-    ...['ls-files', '-z', '--exclude-per-directory=.gitignore'],
-    ...ignoreFiles.filter(isFile).map((file) => `--exclude-from=${file}`),
-    ...never.map((pattern) => `--exclude=${pattern}`),
-  ];
-  const theirs = ['--git-dir=.git', '--work-tree=.', '-c', 'core.fsmonitor=false', ...list, '--cached', '--ignored'];
-  const [touched, added, ignored, tracked] = await Promise.all([
-    repository.stream(['diff-files', '-z', '--name-only'], options, readPaths),
-    repository.stream([...list, '--others'], options, readPaths),
-    repository.git([...list, '-t', '--cached', '--others', '--ignored', '--directory'], options).then(records),
-    existsSync(join(root, '.git/HEAD')) || isFile(join(root, '.git'))
-      ? runGit(git, theirs, { ...options, env: { GIT_NO_LAZY_FETCH: '1' } }, readPaths).catch(() => [])
-      : [],
-  ]);
-  const tagged = (tag: string): Bytes[] => ignored.flatMap((line) => (line[0] === tag ? line.slice(2) : []));
-  const isNever = (path: Bytes): boolean =>
-    `/${path}`.includes('/.claude/worktrees/') || ownHome.some((folder) => path.startsWith(toBytes(folder)));
-  return {
-    changed: [...touched, ...added],
-    // A folder is listed before its contents where it is not itself ignored, but all that it holds so far is.
-    ignored: tagged('?').filter((path, at, all) => !(path.endsWith('/') && all[at + 1]?.startsWith(path))),
-    heldThoughIgnored: new Set(tagged('H')),
-    trackedThoughIgnored: tracked.filter((path) => !isNever(path)),
-  };
-}
 
 /** Looks at paths in the project, and never through a link. Null is nothing there. */
 export function lookerIn(root: string): (path: Bytes) => Stats | 'unreadable' | null {
@@ -147,17 +94,38 @@ async function sortOut(root: string, paths: Set<Bytes>, notes: Notes, leftOut: L
 
 const sorted = <T>(map: Map<Bytes, T>): [Bytes, T][] => [...map].sort(([a], [b]) => (a < b ? -1 : 1));
 
+async function commit(
+  { repository, root }: Project,
+  held: Bytes[],
+  dropped: Bytes[],
+  notes: Notes,
+  signal?: AbortSignal,
+) {
+  // Without it the index is not trusted, so a crash from here on leaves nothing half done.
+  repository.remove('latest.json');
+  const update = async (flags: string[], paths: Bytes[]): Promise<unknown> =>
+    paths.length > 0 &&
+    repository.git(['update-index', ...flags, '-z', '--stdin'], { cwd: root, input: asRecords(paths), signal });
+  await update(['--force-remove'], dropped);
+  await update(['--add', '--remove', '--replace'], held);
+  const nobody = 'Annal <annal> 0 +0000';
+  const files = (await repository.git(['write-tree'])).trim();
+  const input = `tree ${files}\nauthor ${nobody}\ncommitter ${nobody}\n\n${JSON.stringify(notes)}\n`;
+  return (await repository.git(['hash-object', '-t', 'commit', '-w', '--stdin'], { input })).trim();
+}
+
 async function record(project: Project, also: readonly Bytes[], signal?: AbortSignal): Promise<Checkpoint> {
   const { repository, root } = project;
   const latest = latestIn(repository);
   if (!latest) dropIndex(repository);
-  const { changed, ignored, heldThoughIgnored, trackedThoughIgnored } = await survey(project, signal);
-  const wanted = new Set([...trackedThoughIgnored, ...also]);
+  const { changed, ignored, exceptions } = await survey(project, latest, signal);
+  const heldThoughIgnored = new Set(exceptions.held);
+  const wanted = new Set([...exceptions.tracked, ...also]);
   const unwanted = new Set([...heldThoughIgnored].filter((path) => !wanted.has(path)));
   const look = lookerIn(root);
   const leftOut: LeftOut = new Map([...ignored, ...[...unwanted].filter(look)].map((path) => [path, 'ignored']));
   const missing = [...wanted].filter((path) => !heldThoughIgnored.has(path));
-  const paths = new Set([...changed, ...missing, ...(latest?.recent ?? [])].filter((path) => !unwanted.has(path)));
+  const paths = new Set([...changed, ...missing].filter((path) => !unwanted.has(path)));
   const known = latest?.notes ?? { umask: repository.access.umask, modes: [], leftOut: [] };
   const { held, gone, recent, modes } = await sortOut(root, paths, known, leftOut, signal);
   for (const path of unwanted) modes.delete(path);
@@ -165,21 +133,15 @@ async function record(project: Project, also: readonly Bytes[], signal?: AbortSi
   // What was left out before is in no index.
   const outside = new Set(known.leftOut.map(([path]) => path));
   const dropped = [...gone.filter((path) => !outside.has(path) && !path.endsWith('/')), ...unwanted];
-  if (latest && held.length + dropped.length === 0 && JSON.stringify(notes) === JSON.stringify(known)) return latest;
-
-  // Without it the index is not trusted, so a crash from here on leaves nothing half done.
-  repository.remove('latest.json');
-  const update = async (flags: string[], all: Bytes[]): Promise<unknown> =>
-    all.length > 0 &&
-    repository.git(['update-index', ...flags, '-z', '--stdin'], { cwd: root, input: asRecords(all), signal });
-  await update(['--force-remove'], dropped);
-  await update(['--add', '--remove', '--replace'], held);
-  const nobody = 'Annal <annal> 0 +0000';
-  const files = (await repository.git(['write-tree'])).trim();
-  const input = `tree ${files}\nauthor ${nobody}\ncommitter ${nobody}\n\n${JSON.stringify(notes)}\n`;
-  const tree = (await repository.git(['hash-object', '-t', 'commit', '-w', '--stdin'], { input })).trim();
-  repository.write('latest.json', JSON.stringify({ tree, notes, recent }));
-  return { tree, notes, recent };
+  const isSame = latest && held.length + dropped.length === 0 && JSON.stringify(notes) === JSON.stringify(known);
+  const tree = isSame ? latest.tree : await commit(project, held, dropped, notes, signal);
+  const absent = new Set(gone);
+  exceptions.held = exceptions.tracked.filter((path) => !absent.has(path));
+  // Only git can tell which of `also` are ignored.
+  if (also.length > 0) exceptions.stamp = '';
+  const checkpoint = { tree, notes, recent, exceptions };
+  repository.write('latest.json', JSON.stringify(checkpoint));
+  return checkpoint;
 }
 
 /** Call it `alone`. The files in `also` are held even if they are ignored. */

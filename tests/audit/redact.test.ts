@@ -35,7 +35,7 @@ test.each(['messages', 'chat', 'responses'] as const)(
     const hashes = machine.model.requests.map(({ raw }) => sha256(raw));
 
     const { result, notices } = await machine.call('redact', { session, text: SECRET });
-    expect([result.sessions, notices]).toEqual([[session], '']);
+    expect([result.sessions, notices]).toEqual([[session], expect.stringMatching(/^Dropped 1 checkpoint.*#\d+\.$/)]);
     expect([CORE, ...hashes.slice(1)].flatMap((text) => machine.filesHolding(text))).toEqual([]);
     expect((await machine.events()).at(-1)).toMatchObject({ type: 'content.redacted', actor: 'user' });
     expect((await machine.verify()).redacted).toHaveLength(result.events);

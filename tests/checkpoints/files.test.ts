@@ -137,3 +137,28 @@ test.each([
   const [{ id }] = JSON.parse((await annal('sessions', '--json')).out);
   expect(await annal('undo', id)).toMatchObject({ code: 2, err: expect.stringContaining(cause) });
 });
+
+test('what is ignored and tracked is followed as it changes between turns', async () => {
+  const world = await testWorld();
+  byHand(world, 'git init -q; echo "*.out" > .git/info/exclude; echo 0 | tee a.out b.txt');
+  const changedBy = async (number: number) => {
+    await turn(world, `echo ${number} | tee a.out b.txt c`);
+    return (await world.json(['diff', world.session])).files.map(({ path }) => path);
+  };
+  expect(await changedBy(1)).toEqual(['b.txt', 'c']);
+  byHand(world, 'git add -f a.out');
+  expect(await changedBy(2)).toEqual(['a.out', 'b.txt', 'c']);
+  await turn(world, 'rm a.out');
+  expect(await changedBy(3)).toEqual(['a.out', 'b.txt', 'c']);
+  byHand(world, 'echo "*.txt" > .gitignore');
+  expect(await changedBy(4)).toEqual(['a.out', 'c']);
+});
+
+test('undo takes back what a sandboxed command did', async () => {
+  const world = await testWorld();
+  world.write('a', 'old');
+  const before = contentsOf(world.cwd);
+  await turn(world, 'echo new | tee a b', ['--sandbox']);
+  expect((await world.json(['undo', world.session])).files.map(({ path }) => path)).toEqual(['a', 'b']);
+  expect(contentsOf(world.cwd)).toEqual(before);
+});

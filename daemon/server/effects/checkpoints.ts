@@ -57,7 +57,8 @@ async function take(span: Omit<Taken, 'tree'>, owner: Session, context: EffectCo
   const { root } = span;
   const found = async (): Promise<Omit<Taken, keyof typeof span> & Partial<Taken>> => {
     const { checkpointOf } = await import('../../checkpoints/spans.ts');
-    const client = span.moment === 'before' && { ...heldBy(context).sender, added: policyOf(context.state).addedDirs };
+    const added = [...policyOf(owner).addedDirs, ...(setupOf(owner).sandbox?.allow_write ?? [])];
+    const client = span.moment === 'before' && { ...heldBy(context).sender, added };
     const { tree, notes } = await checkpointOf(home, root, owner.id, client ? { ...client, signal } : null);
     const isNews = notes.leftOut.length > 0 && !owner.checkpoints.told.leftOut;
     return { tree, ...(isNews && { left_out: describeLeftOut(notes.leftOut) }) };
