@@ -245,7 +245,7 @@ const DESCRIPTIONS: { [T in EventType]: (event: Event<T>, earlier: Earlier) => D
   'job.ended': ({ data }) => row(data.state === 'done' ? 'tool' : 'fault', 'Job', `${data.id} ${data.detail}`),
   'checkpoint.taken': ({ data }) => bookkeeping(joined(data.moment, data.tree && shortId(data.tree), data.problem)),
   'files.restored': ({ data }) => ({
-    ...row('note', data.how === 'undo' ? 'Undo' : 'Redo', joined(count(data.files.length, 'file'), who(data))),
+    ...row('note', 'Restored', joined(data.how, count(data.files.length, 'file'), who(data))),
     text: data.files.map(({ path, change }) => `${change} ${path}`).join('\n'),
   }),
   'todos.changed': ({ data }) => ({
