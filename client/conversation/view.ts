@@ -10,6 +10,7 @@ import type { Live, RunView, StatusView } from '../../shared/protocol/views.ts';
 import { toolName } from '../../shared/rules.ts';
 import {
   approver,
+  count,
   describePhase,
   describeProgress,
   joined,
@@ -286,6 +287,13 @@ export class ConversationView {
         this.#flows.delete(data.run);
         return [];
 
+      case 'files.restored':
+        return [
+          note(
+            'phase',
+            `${data.how === 'undo' ? 'Undone' : 'Redone'}: the changes to ${count(data.files.length, 'file')}`,
+          ),
+        ];
       case 'notice.given':
         return [note('notice', data.text)];
       case 'context.compacted':

@@ -35,7 +35,7 @@ terminalTest("/undo names a person's later change, and overwrites it only when t
   world.write('a.txt', 'mine');
 
   terminal.enter('/undo');
-  expect(await terminal.sees('Force it?')).toMatch(/! [^›]*a\.txt/);
+  expect(await terminal.sees('Force it?')).toMatch(/! There is other work in a\.txt\.\s+Force it/);
   terminal.press('Enter');
   await terminal.sees('Nothing was touched.');
   expect(world.read('a.txt')).toBe('mine');

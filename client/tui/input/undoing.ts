@@ -2,7 +2,7 @@
 import { AnnalError } from '../../../shared/errors.ts';
 import { glimpse } from '../../../shared/escape.ts';
 import type { Item, Results } from '../../../shared/protocol/methods.ts';
-import { count } from '../../../shared/wording.ts';
+import { count, namedFiles } from '../../../shared/wording.ts';
 import { newCommandId } from '../../connection/client.ts';
 import { type Block, note } from '../../conversation/view.ts';
 import { choicePicker, Picker } from '../picker.ts';
@@ -29,13 +29,10 @@ function ofSession(name: string, run: (context: CommandContext, session: string)
   };
 }
 
-const firstOf = (all: string[], most: number): string[] =>
-  all.length > most ? [...all.slice(0, most), `and ${all.length - most} more`] : all;
-
 function fileList({ files, left_out }: Changes): Block[] {
   const rows = files.slice(0, MOST.files).map(({ change, path }) => [change, path]);
   if (files.length > MOST.files) rows.push(['', `and ${files.length - MOST.files} more`]);
-  const leftOut = note('aside', `Not covered: ${firstOf(left_out, MOST.leftOut).join(', ')}`);
+  const leftOut = note('aside', `Not covered: ${namedFiles(left_out, MOST.leftOut)}`);
   return [
     rows.length > 0 ? { kind: 'table', rows } : note('info', 'No file changed.'),
     ...(left_out.length > 0 ? [leftOut] : []),
@@ -62,7 +59,9 @@ async function restore(
   } catch (error) {
     // Of the daemon's refusals, only a conflict has that way out.
     if (!isRefusal(error) || !error.message.includes('--force')) throw error;
-    show([note('notice', error.message.replace(/\s*[^.\n]*--force.*/s, ''))]);
+    show([
+      note('notice', error.message.replace(/^nothing was changed, since there/, 'There').replace(/\n.*--force.*$/, '')),
+    ]);
   }
   const choices = { keep: ['No', 'touch nothing'], force: ['Yes', 'overwrite those later changes'] } as const;
   const chosen = await pick(choicePicker('Force it?', choices));
