@@ -6,8 +6,13 @@ import { isFile, realPath } from '../files/real-path.ts';
 /** The real path of the git root above `cwd`, or else of `cwd`. */
 export function projectRoot(cwd: string): string {
   const start = realPath(cwd);
-  // In a worktree or a submodule, `.git` is a file.
-  return ancestors(start).find((folder) => existsSync(join(folder, '.git'))) ?? start;
+  return ancestors(start).find(isGitRoot) ?? start;
+}
+
+/** In a worktree or a submodule, `.git` is a file. One that has a `.gitignore` and no config is a sandbox's placeholder. */
+function isGitRoot(folder: string): boolean {
+  const has = (name: string): boolean => existsSync(join(folder, name));
+  return has('.git') && (!has('.git/.gitignore') || has('.git/config'));
 }
 
 /** Real paths from `cwd` up to the project's root, nearest first. */

@@ -90,3 +90,18 @@ test('git can stash and clean what is untracked, past the placeholders', async (
   const line = 'git commit -q --allow-empty -m a && touch a && git stash -qu && touch b && git clean -fdq';
   expect([await inside([line]), made('a', 'b')]).toMatchObject([[{ error: false }], []]);
 });
+
+test('in a subfolder it cannot start another project, which would be without the settings of this one', async () => {
+  const { world, made } = await boxed({ enabled: false });
+  world.write('.claude/settings.json', '{"sandbox": {"enabled": true}}');
+  const cwd = join(world.write('sub/a', ''), '..');
+  await world.run(['trust']);
+  const job = call('Bash', { command: 'touch began; until [ -e go ]; do sleep 0.05; done', run_in_background: true });
+  world.model.script(together(bash('touch .git; git add -A'), job));
+  await world.say('go', { cwd });
+  await until('the job', () => made('sub/began').length > 0);
+  world.model.script(bash('touch go ../b'));
+  await world.say('again', { cwd });
+  await until('its end', async () => (await world.json(['jobs', world.session]))[0].state !== 'running');
+  expect(made('b', 'sub/.git')).toEqual(['b']);
+});

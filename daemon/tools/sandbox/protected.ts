@@ -55,13 +55,11 @@ function gitOf(root: string): Protected {
 export function protectedIn(root: string, folders: readonly string[]): Protected {
   const git = gitOf(root);
   const inEach = (names: string[]): string[] => folders.flatMap((folder) => names.map((name) => join(folder, name)));
+  // One of these would be the root of the next prompt's project, and so cut it off from its settings.
+  const nested = folders.filter((folder) => folder !== root).map((folder) => join(folder, '.git'));
   return {
-    reserved: [...git.reserved, ...inEach(RESERVED), ...folders.slice(-1).map((cwd) => join(cwd, 'skills'))],
-    locked: [
-      ...git.locked,
-      ...inEach(LOCKED),
-      ...folders.filter((folder) => folder !== root).map((folder) => join(folder, '.git')),
-    ],
+    reserved: [...git.reserved, ...inEach(RESERVED), ...folders.slice(-1).map((cwd) => join(cwd, 'skills')), ...nested],
+    locked: [...git.locked, ...inEach(LOCKED)],
     writable: git.writable,
   };
 }
