@@ -1,6 +1,6 @@
 // Puts files back. Every one is checked, and read from the checkpoints, before any is touched.
 import { randomUUID } from 'node:crypto';
-import { constants } from 'node:fs';
+import { constants, type Stats } from 'node:fs';
 import { chmod, copyFile, lstat, mkdir, readdir, readlink, rename, rm, rmdir, symlink, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { failure, messageOf, refusal } from '../../shared/errors.ts';
@@ -10,7 +10,7 @@ import { isAllowed } from './access.ts';
 import { type Change, indexOf, isSame, LINK, Tree, type Version } from './changes.ts';
 import { type Bytes, foldersOf, onDisk, toText } from './repository.ts';
 import type { Project } from './survey.ts';
-import { lookerIn, takeCheckpoint } from './take.ts';
+import { checkpointOfFiles, lookerIn } from './take.ts';
 
 const NAMED = 20;
 /** Files' times come from a clock that lags a little. */
@@ -20,6 +20,22 @@ const CLOCK_LAG_MS = 15;
 export type Restoration = { changes: Change[]; trees: Tree[]; since: number; force: boolean };
 
 const named = (paths: Iterable<Bytes>): string => namedFiles([...paths].map(toText), NAMED);
+
+const isOlder = ({ birthtimeMs }: Stats, time: number): boolean => birthtimeMs > 0 && birthtimeMs < time - CLOCK_LAG_MS;
+
+/** The files to be removed that are older than the changes, where renames within the project cannot explain them all. */
+function movedIn(root: string, changes: readonly Change[], since: number): Bytes[] {
+  const look = lookerIn(root);
+  const blobsOf = (side: 'from' | 'to') => new Set(changes.map((change) => change[side]?.blob));
+  const [going, coming] = [blobsOf('from'), blobsOf('to')];
+  const old = changes.flatMap(({ path, from, to }) => {
+    const stats = from && !to && !coming.has(from.blob) && look(path);
+    return stats && stats !== 'unreadable' && stats.nlink === 1 && isOlder(stats, since) ? path : [];
+  });
+  // Each of these may have been renamed, and then edited.
+  const vacated = changes.filter(({ from, to }) => !from && to && !going.has(to.blob));
+  return old.length > vacated.length ? old : [];
+}
 
 /** The folder and those within it, innermost first. Null if it holds a file that is not `leaving`. */
 async function emptied(root: string, folder: Bytes, leaving: ReadonlySet<Bytes>): Promise<Bytes[] | null> {
@@ -84,8 +100,7 @@ async function apply(root: string, { changes, trees, since }: Restoration, repla
   for (const folder of [...new Set(removed.flatMap(foldersOf))].sort().reverse()) {
     const stats = await lstat(onDisk(root, folder)).catch(() => null);
     // Git records no empty folder, so one that was there before is known by its age.
-    const isOlder = stats && stats.birthtimeMs > 0 && stats.birthtimeMs < since - CLOCK_LAG_MS;
-    if (!isOlder && !needed.has(folder)) await rmdir(onDisk(root, folder)).catch(() => {});
+    if (stats && !isOlder(stats, since) && !needed.has(folder)) await rmdir(onDisk(root, folder)).catch(() => {});
   }
 
   const look = lookerIn(root);
@@ -107,10 +122,11 @@ export async function restore(
   scratch: string,
 ): Promise<{ changes: Change[]; before: string; after: string }> {
   const { repository, root } = project;
-  const also = wanted.changes.map(({ path }) => path);
-  const before = await takeCheckpoint(project, session, { also });
+  const paths = new Set(wanted.changes.map(({ path }) => path));
+  const checkpoint = (name: string) => checkpointOfFiles(project, session, paths, join(scratch, name));
+  const before = await checkpoint('before');
   const tree = new Tree(repository, before.tree, before.notes);
-  const now = await tree.versions(new Set(also));
+  const now = await tree.versions(paths);
   const current = (path: Bytes): Version => now.get(path) ?? null;
   const due = wanted.changes.filter(({ path, to }) => !isSame(current(path), to) || tree.leftOut.has(path));
   const changes = due.map(({ path, to }) => ({ path, from: current(path), to }));
@@ -120,6 +136,11 @@ export async function restore(
     throw refusal(
       `nothing was changed, since there is other work in ${named(conflicts)}.\nAdd --force to overwrite that too.`,
     );
+  const strangers = wanted.force ? [] : movedIn(root, changes, wanted.since);
+  if (strangers.length > 0)
+    throw refusal(
+      `nothing was changed, since this would remove ${named(strangers)}, which came from where no checkpoint reaches, and may have no other copy.\nMove that away first, or add --force.`,
+    );
 
   const numbered = changes.map(({ to }, index): [Bytes, Version] => [String(index), to]);
   const env = await indexOf(repository, join(scratch, 'index'), numbered);
@@ -127,5 +148,5 @@ export async function restore(
   await apply(root, { ...wanted, changes }, replaced, scratch).catch((error: unknown) => {
     throw failure(`only some of the files were restored: ${messageOf(error)}\nPut that right, and run this again.`);
   });
-  return { changes, before: before.tree, after: (await takeCheckpoint(project, session, { also })).tree };
+  return { changes, before: before.tree, after: (await checkpoint('after')).tree };
 }

@@ -19,7 +19,7 @@ export async function checkpointOf(
   return repository
     .alone(() => {
       if (access) repository.prepare(access);
-      return takeCheckpoint({ repository, home, root }, session, { signal: opener?.signal });
+      return takeCheckpoint({ repository, home, root }, session, opener?.signal);
     })
     .finally(() => opener || pruneSoon(home));
 }

@@ -9,7 +9,7 @@ import { CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, MB } from '../../shared/limits
 import { pacer } from '../files/pace.ts';
 import { realPath } from '../files/real-path.ts';
 import { isAllowed } from './access.ts';
-import { asRecords, type Bytes, foldersOf, onDisk, type Repository } from './repository.ts';
+import { asRecords, type Bytes, foldersOf, type GitOptions, onDisk, type Repository } from './repository.ts';
 import { Exceptions, type Project, survey, tooLarge } from './survey.ts';
 
 /** Git compares times in whole seconds, and some file systems keep them in twos. */
@@ -78,7 +78,6 @@ async function sortOut(root: string, paths: Set<Bytes>, notes: Notes, leftOut: L
     else if (stats?.isFile() && stats.size > CHECKPOINT_FILE_BYTES) leftOut.set(path, 'large');
     else if (stats?.isFile() || stats?.isSymbolicLink()) {
       bytes += stats.size;
-      if (bytes > CHECKPOINT_BYTES) throw tooLarge(`${CHECKPOINT_BYTES / MB} MB of files`);
       held.push(path);
       if (stats.ctimeMs > since) recent.push(path);
       leftOut.delete(path);
@@ -89,7 +88,7 @@ async function sortOut(root: string, paths: Set<Bytes>, notes: Notes, leftOut: L
     modes.delete(path);
   }
   for (const folder of new Set([...paths].flatMap(foldersOf))) noteMode(folder, look(folder));
-  return { held, gone, recent, modes };
+  return { held, gone, recent, modes, bytes };
 }
 
 const sorted = <T>(map: Map<Bytes, T>): [Bytes, T][] => [...map].sort(([a], [b]) => (a < b ? -1 : 1));
@@ -99,60 +98,66 @@ async function commit(
   held: Bytes[],
   dropped: Bytes[],
   notes: Notes,
-  signal?: AbortSignal,
+  options: Pick<GitOptions, 'env' | 'signal'>,
 ) {
-  // Without it the index is not trusted, so a crash from here on leaves nothing half done.
-  repository.remove('latest.json');
   const update = async (flags: string[], paths: Bytes[]): Promise<unknown> =>
     paths.length > 0 &&
-    repository.git(['update-index', ...flags, '-z', '--stdin'], { cwd: root, input: asRecords(paths), signal });
+    repository.git(['update-index', ...flags, '-z', '--stdin'], { ...options, cwd: root, input: asRecords(paths) });
   await update(['--force-remove'], dropped);
   await update(['--add', '--remove', '--replace'], held);
   const nobody = 'Annal <annal> 0 +0000';
-  const files = (await repository.git(['write-tree'])).trim();
+  const files = (await repository.git(['write-tree'], options)).trim();
   const input = `tree ${files}\nauthor ${nobody}\ncommitter ${nobody}\n\n${JSON.stringify(notes)}\n`;
   return (await repository.git(['hash-object', '-t', 'commit', '-w', '--stdin'], { input })).trim();
 }
 
-async function record(project: Project, also: readonly Bytes[], signal?: AbortSignal): Promise<Checkpoint> {
+function refuseGone(root: string): void {
+  if (!existsSync(root) || realPath(root) !== root) throw failure(`the folder ${root} is no longer there.`);
+}
+
+/** Call it `alone`. */
+export async function takeCheckpoint(project: Project, session: string, signal?: AbortSignal): Promise<Checkpoint> {
   const { repository, root } = project;
+  refuseGone(root);
   const latest = latestIn(repository);
   if (!latest) dropIndex(repository);
   const { changed, ignored, exceptions } = await survey(project, latest, signal);
   const heldThoughIgnored = new Set(exceptions.held);
-  const wanted = new Set([...exceptions.tracked, ...also]);
+  const wanted = new Set(exceptions.tracked);
   const unwanted = new Set([...heldThoughIgnored].filter((path) => !wanted.has(path)));
   const look = lookerIn(root);
   const leftOut: LeftOut = new Map([...ignored, ...[...unwanted].filter(look)].map((path) => [path, 'ignored']));
   const missing = [...wanted].filter((path) => !heldThoughIgnored.has(path));
   const paths = new Set([...changed, ...missing].filter((path) => !unwanted.has(path)));
   const known = latest?.notes ?? { umask: repository.access.umask, modes: [], leftOut: [] };
-  const { held, gone, recent, modes } = await sortOut(root, paths, known, leftOut, signal);
+  const { held, gone, recent, modes, bytes } = await sortOut(root, paths, known, leftOut, signal);
+  if (bytes > CHECKPOINT_BYTES) throw tooLarge(`${CHECKPOINT_BYTES / MB} MB of files`);
   for (const path of unwanted) modes.delete(path);
   const notes = { umask: known.umask, modes: sorted(modes), leftOut: sorted(leftOut) };
   // What was left out before is in no index.
   const outside = new Set(known.leftOut.map(([path]) => path));
   const dropped = [...gone.filter((path) => !outside.has(path) && !path.endsWith('/')), ...unwanted];
   const isSame = latest && held.length + dropped.length === 0 && JSON.stringify(notes) === JSON.stringify(known);
-  const tree = isSame ? latest.tree : await commit(project, held, dropped, notes, signal);
+  // Without it the index is not trusted, so a crash from here on leaves nothing half done.
+  if (!isSame) repository.remove('latest.json');
+  const tree = isSame ? latest.tree : await commit(project, held, dropped, notes, { signal });
   const absent = new Set(gone);
   exceptions.held = exceptions.tracked.filter((path) => !absent.has(path));
-  // Only git can tell which of `also` are ignored.
-  if (also.length > 0) exceptions.stamp = '';
   const checkpoint = { tree, notes, recent, exceptions };
   repository.write('latest.json', JSON.stringify(checkpoint));
+  repository.keep(session, tree);
   return checkpoint;
 }
 
-/** Call it `alone`. The files in `also` are held even if they are ignored. */
-export async function takeCheckpoint(
-  project: Project,
-  session: string,
-  { also = [], signal }: { also?: readonly Bytes[]; signal?: AbortSignal | undefined } = {},
-): Promise<Checkpoint> {
+/** A checkpoint of these files alone, ignored or not, so the rest of the project cannot make it fail. `index` is a new path. */
+export async function checkpointOfFiles(project: Project, session: string, paths: Set<Bytes>, index: string) {
   const { repository, root } = project;
-  if (!existsSync(root) || realPath(root) !== root) throw failure(`the folder ${root} is no longer there.`);
-  const checkpoint = await record(project, also, signal);
-  repository.keep(session, checkpoint.tree);
-  return checkpoint;
+  refuseGone(root);
+  const { umask } = repository.access;
+  const leftOut: LeftOut = new Map();
+  const { held, modes } = await sortOut(root, paths, { umask, modes: [], leftOut: [] }, leftOut);
+  const notes = { umask, modes: sorted(modes), leftOut: sorted(leftOut) };
+  const tree = await commit(project, held, [], notes, { env: { GIT_INDEX_FILE: index } });
+  repository.keep(session, tree);
+  return { tree, notes };
 }

@@ -135,7 +135,7 @@ export async function undo(host: Host, session: SessionRow, choice: Choice, forc
   if (work?.changes.length) return takeBack(host, session.id, 'undo', work, force);
   if (choice.to !== undefined) return null;
   const who = choice.run === undefined ? `session ${session.id}` : `run ${choice.run}`;
-  throw refusal(`${who} has no changes to files left to undo.`);
+  throw refusal(`${who} has no changes left to undo, in the files that checkpoints hold.`);
 }
 
 export async function redo(host: Host, session: SessionRow, force: boolean) {
@@ -145,9 +145,6 @@ export async function redo(host: Host, session: SessionRow, force: boolean) {
   const first = spans.find(({ seq }) => last?.spans.includes(seq));
   if (!last || !first) throw refusal(`session ${session.id} has no undo to take back.`);
   const work = await workOf(host.home, history, [{ ...first, before: last.before, after: last.after }]);
-  // Whatever else differs was changed by someone else, while the undo was at work.
-  const paths = new Set(last.files.map(({ path }) => path));
-  const changes = work?.changes.filter(({ path }) => paths.has(toText(path))) ?? [];
-  const own = { root: last.root, spans: last.spans, changes };
-  return takeBack(host, session.id, 'redo', { since: 0, trees: [], ...work, ...own }, force);
+  const none = { root: last.root, since: 0, changes: [], trees: [] };
+  return takeBack(host, session.id, 'redo', { ...(work ?? none), spans: last.spans }, force);
 }

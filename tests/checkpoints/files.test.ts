@@ -162,3 +162,34 @@ test('undo takes back what a sandboxed command did', async () => {
   expect((await world.json(['undo', world.session])).files.map(({ path }) => path)).toEqual(['a', 'b']);
   expect(contentsOf(world.cwd)).toEqual(before);
 });
+
+test('an undo that brings too much into view is recorded, and can be redone', async () => {
+  const world = await testWorld();
+  await turn(world, 'echo data > .gitignore; mkdir data; cd data; truncate -s 9M {1..60}');
+  expect((await world.json(['undo', world.session])).files).toEqual([{ path: '.gitignore', change: 'removed' }]);
+  await world.run(['redo', world.session]);
+  expect(world.read('.gitignore')).toBe('data\n');
+});
+
+test('redo removes a file again from a folder that is ignored by now', async () => {
+  const world = await testWorld();
+  world.write('folder/a', 'old');
+  await turn(world, 'rm folder/a; touch folder/b; mkdir .git/info; echo folder > .git/info/exclude');
+  await world.run(['undo', world.session]);
+  expect(world.read('folder/a')).toBe('old');
+  await world.run(['redo', world.session]);
+  expect(readdirSync(join(world.cwd, 'folder'))).toEqual(['b']);
+});
+
+test('undo stops at the only copy of a file that was moved in, and not at a rename', async () => {
+  const world = await testWorld();
+  byHand(world, 'echo .env > .gitignore; for name in .env ../report a b c; do echo $name > $name; done');
+  await turn(world, 'mv a renamed; mv b edited; echo more >> edited; ln c linked');
+  await world.run(['undo', world.session]);
+  await turn(world, 'mv .env env.bak; mv ../report .; mv a renamed; touch new');
+  expect((await world.run(['undo', world.session], { code: 2 })).err).toContain('remove env.bak, report, which');
+  await world.run(['undo', world.session, '--force']);
+  expect(readdirSync(world.cwd).sort()).toEqual(['.git', '.gitignore', 'a', 'b', 'c']);
+  await world.run(['redo', world.session]);
+  expect(world.read('env.bak')).toBe('.env\n');
+});

@@ -55,7 +55,7 @@ export function defineDiff(command: Command, client: Client): void {
       const onText = json ? (text: string) => void pieces.push(text) : isatty(STDOUT) ? terminalPrinter() : print;
       const result = await ask(client, 'diff', { session, run, to }, onText);
       if (json) return printJson({ ...result, diff: pieces.join('') });
-      if (result.files.length === 0) warn('No files were changed.');
+      if (result.files.length === 0) warn('No file that checkpoints hold was changed.');
       tellOfLeftOut(result);
     });
 }

@@ -34,7 +34,7 @@ function fileList({ files, left_out }: Changes): Block[] {
   if (files.length > MOST.files) rows.push(['', `and ${files.length - MOST.files} more`]);
   const leftOut = note('aside', `Not covered: ${namedFiles(left_out, MOST.leftOut)}`);
   return [
-    rows.length > 0 ? { kind: 'table', rows } : note('info', 'No file changed.'),
+    rows.length > 0 ? { kind: 'table', rows } : note('info', 'No file that checkpoints hold has changed.'),
     ...(left_out.length > 0 ? [leftOut] : []),
   ];
 }
@@ -57,13 +57,13 @@ async function restore(
   try {
     return await request({ command: newCommandId() });
   } catch (error) {
-    // Of the daemon's refusals, only a conflict has that way out.
+    // Of the daemon's refusals, only those that protect a file's contents have that way out.
     if (!isRefusal(error) || !error.message.includes('--force')) throw error;
     show([
       note('notice', error.message.replace(/^nothing was changed, since there/, 'There').replace(/\n.*--force.*$/, '')),
     ]);
   }
-  const choices = { keep: ['No', 'touch nothing'], force: ['Yes', 'overwrite those later changes'] } as const;
+  const choices = { keep: ['No', 'touch nothing'], force: ['Yes', 'overwrite or remove those files'] } as const;
   const chosen = await pick(choicePicker('Force it?', choices));
   return chosen === 'force' ? request({ command: newCommandId(), force: true }) : null;
 }
