@@ -82,6 +82,8 @@ export async function removeIfUnchanged(user: GitUser, worktree: Worktree, keeps
   const [git, branch] = [gitAt(user, repository), branchOf(worktree)];
   const status = await gitAt(user, path)('status', '-sb', '-unormal', '--ignored', '--ignore-submodules=all');
   if (status?.replace(/\.\.\..*/, '') !== `## ${branch}`) return false;
+  // The status passes over a file that is marked skip-worktree or assume-unchanged.
+  if (/^[^H]/m.test((await gitAt(user, path)('ls-files', '-v')) ?? '?')) return false;
   const own = await git('rev-list', '-1', `refs/heads/${branch}`, '--not', 'HEAD', `--exclude=${branch}`, '--branches');
   if ((own !== '' && !keepsBranch) || (await git('worktree', 'remove', path)) === null) return false;
   if (own === '') await git('branch', '-D', branch);

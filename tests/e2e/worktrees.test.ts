@@ -150,3 +150,12 @@ test("an untrusted repository runs nothing, and a worktree has its repository's 
   world.write(folder(world, 'clone/.claude/settings.json'), settings);
   expect(await world.json(['permissions'], { cwd: folder(world, 'clone') })).toEqual([]);
 });
+
+test.each(['--skip-worktree', '--assume-unchanged'])('an edit hidden by %s keeps its worktree', async (flag) => {
+  const world = await testWorld();
+  committed(world, { local: 'old\n' });
+  world.model.script(bash(`git update-index ${flag} local; echo mine > local`), 'ok');
+  const { id, cwd } = await prompt(world, ['-w', 'one', ...BYPASS]);
+  await world.run(['delete', id, '--yes']);
+  expect(world.read(join(cwd, 'local'))).toBe('mine\n');
+});
