@@ -1,18 +1,20 @@
 // Puts files back. Every one is checked, and read from the checkpoints, before any is touched.
-import { randomUUID } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
 import { chmod, copyFile, lstat, mkdir, readdir, readlink, rename, rm, rmdir, symlink, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { failure, messageOf, refusal } from '../../shared/errors.ts';
 import { namedFiles } from '../../shared/wording.ts';
+import { sha256 } from '../files/hash.ts';
 import { pacer } from '../files/pace.ts';
 import { isAllowed } from './access.ts';
-import { type Change, indexOf, isSame, LINK, Tree, type Version } from './changes.ts';
+import { type Change, changesBetween, combined, indexOf, isSame, LINK, Tree, type Version } from './changes.ts';
 import { type Bytes, foldersOf, onDisk, toText } from './repository.ts';
 import type { Project } from './survey.ts';
 import { checkpointOfFiles, lookerIn } from './take.ts';
 
 const NAMED = 20;
+/** Says which restoration is under way, and the checkpoint before it. */
+const UNFINISHED = 'unfinished';
 /** Files' times come from a clock that lags a little. */
 const CLOCK_LAG_MS = 15;
 
@@ -77,7 +79,9 @@ async function checkWay(root: string, changes: readonly Change[]): Promise<Bytes
 
 /** By a rename, so that nothing is written through a link, hard or soft. */
 async function putFile(root: string, path: Bytes, mode: number, staged: string): Promise<void> {
-  const draft = onDisk(root, `${foldersOf(path).at(-1) ?? ''}.annal-${randomUUID()}`);
+  const draft = onDisk(root, `${foldersOf(path).at(-1) ?? ''}.annal-${sha256(path)}`);
+  // A crash may have left it.
+  await rm(draft, { force: true });
   try {
     if (mode === LINK) await symlink(await readlink(staged, 'buffer'), draft);
     else {
@@ -105,13 +109,26 @@ async function apply(root: string, { changes, trees, since }: Restoration, repla
 
   const look = lookerIn(root);
   const made = [...needed].filter((folder) => !look(folder)).sort();
-  for (const folder of made) await mkdir(onDisk(root, folder), 0o700);
+  const modeOf = (folder: Bytes): number =>
+    (trees.find(({ modes }) => modes.has(folder)) ?? trees[0])?.modeOfFolder(folder) ?? 0o700;
+  for (const folder of made) {
+    await mkdir(onDisk(root, folder), 0o700);
+    // At once, since an undo that follows a crash finds the folder made.
+    await chmod(onDisk(root, folder), modeOf(folder) | 0o700);
+  }
   for (const [index, { path, to }] of changes.entries())
     if (to) await putFile(root, path, to.mode, join(staged, String(index)));
-  for (const folder of made.reverse()) {
-    const tree = trees.find(({ modes }) => modes.has(folder)) ?? trees[0];
-    if (tree) await chmod(onDisk(root, folder), tree.modeOfFolder(folder));
-  }
+  for (const folder of made.reverse()) await chmod(onDisk(root, folder), modeOf(folder));
+}
+
+/** The checkpoint before an attempt at the same that was cut short, if it still has all that `changes` will overwrite. */
+async function earlierAttempt({ repository }: Project, session: string, key: string, changes: readonly Change[]) {
+  const unfinished = repository.read(UNFINISHED);
+  const ref = repository.refs([session]).find(({ tree }) => unfinished === `${key} ${tree}`);
+  if (!ref) return null;
+  const tree = await Tree.read(repository, ref.tree);
+  const then = await tree.versions(new Set(changes.map(({ path }) => path)));
+  return changes.every(({ path, from }) => !from || isSame(then.get(path) ?? null, from)) ? tree : null;
 }
 
 /** Call it `alone`. Gives what it changed, and the checkpoints before and after. */
@@ -123,9 +140,9 @@ export async function restore(
 ): Promise<{ changes: Change[]; before: string; after: string }> {
   const { repository, root } = project;
   const paths = new Set(wanted.changes.map(({ path }) => path));
-  const checkpoint = (name: string) => checkpointOfFiles(project, session, paths, join(scratch, name));
-  const before = await checkpoint('before');
-  const tree = new Tree(repository, before.tree, before.notes);
+  const checkpoint = async (name: string): Promise<Tree> =>
+    Tree.read(repository, await checkpointOfFiles(project, session, paths, join(scratch, name)));
+  const tree = await checkpoint('before');
   const now = await tree.versions(paths);
   const current = (path: Bytes): Version => now.get(path) ?? null;
   const due = wanted.changes.filter(({ path, to }) => !isSame(current(path), to) || tree.leftOut.has(path));
@@ -145,8 +162,13 @@ export async function restore(
   const numbered = changes.map(({ to }, index): [Bytes, Version] => [String(index), to]);
   const env = await indexOf(repository, join(scratch, 'index'), numbered);
   await repository.git(['checkout-index', '--all'], { env, cwd: scratch });
+  const key = sha256(JSON.stringify(wanted.changes));
+  const start = (await earlierAttempt(project, session, key, changes)) ?? tree;
+  repository.write(UNFINISHED, `${key} ${start.id}`);
   await apply(root, { ...wanted, changes }, replaced, scratch).catch((error: unknown) => {
     throw failure(`only some of the files were restored: ${messageOf(error)}\nPut that right, and run this again.`);
   });
-  return { changes, before: before.tree, after: (await checkpoint('after')).tree };
+  const end = await checkpoint('after');
+  repository.remove(UNFINISHED);
+  return { changes: combined(await changesBetween(start, end)), before: start.id, after: end.id };
 }

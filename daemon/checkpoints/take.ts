@@ -159,5 +159,5 @@ export async function checkpointOfFiles(project: Project, session: string, paths
   const notes = { umask, modes: sorted(modes), leftOut: sorted(leftOut) };
   const tree = await commit(project, held, [], notes, { env: { GIT_INDEX_FILE: index } });
   repository.keep(session, tree);
-  return { tree, notes };
+  return tree;
 }

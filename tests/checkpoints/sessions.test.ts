@@ -6,7 +6,7 @@ import { Repository } from '../../daemon/checkpoints/repository.ts';
 import { until } from '../support/program.ts';
 import { agent, BYPASS, bash, byTask, call, NEVER, together } from '../support/replies.ts';
 import { testWorld } from '../support/test-world.ts';
-import { byHand, momentsOf, storedText, turn } from './project.ts';
+import { byHand, contentsOf, momentsOf, storedText, turn } from './project.ts';
 
 const filesIn = ({ cwd }) => readdirSync(cwd).filter((name) => !name.startsWith('.'));
 
@@ -186,4 +186,21 @@ test('pruning drops what is too old, and then the oldest until all fits', async 
   expect(words()).toEqual(['NEWER', 'NEWEST']);
   await world.run(['undo', world.session]);
   expect(world.read('a')).toBe('NEWER.\n');
+});
+
+test('an undo that a crash cut short is finished by the next, and redo takes back both', async () => {
+  const world = await testWorld();
+  byHand(world, 'mkdir many; echo old | tee a many/{1000..3500} > /dev/null');
+  const before = contentsOf(world.cwd);
+  await turn(world, 'echo new > a; rm -r many');
+  world.write('a', 'mine');
+  const after = contentsOf(world.cwd);
+  const undoing = world.start(['undo', world.session, '--force']);
+  await until('the first files', () => existsSync(join(world.cwd, 'many/1010')));
+  await world.killDaemon();
+  expect((await undoing.done).code).toBe(1);
+  await world.run(['undo', world.session]);
+  expect(contentsOf(world.cwd)).toEqual(before);
+  await world.run(['redo', world.session]);
+  expect(contentsOf(world.cwd)).toEqual(after);
 });
