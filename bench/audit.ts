@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import WebSocket from 'ws';
 import type { SessionView, Verification } from '../shared/protocol/views.ts';
+import { signer } from '../tests/support/flows.ts';
 import { textDelta } from './instant-model.ts';
 import { Subject, using } from './subject.ts';
 import { multiples, type Row, timed } from './timing.ts';
@@ -11,6 +12,7 @@ import { multiples, type Row, timed } from './timing.ts';
 const EVENTS_PER_TURN = 16;
 const TICK_MS = 10;
 const SCREEN_LINES = 50;
+const SEAL_TARGET = { sessions: 1000, times: 6 };
 
 /** The longest silence in another session's steady stream while `work` runs. */
 async function longestStall(subject: Subject, work: () => Promise<unknown>): Promise<number> {
@@ -107,12 +109,23 @@ export const manySessions = (count: number, target?: number): Promise<Row[]> =>
       () =>
         timed(() => subject.run(['-p', 'hi', ...flags]));
     const [kept = Number.NaN, unkept = Number.NaN] = await multiples([oneShot(), oneShot('--no-session-persistence')]);
+    const { key } = signer(subject.world, 'auditor');
+    let seals = 0;
+    const [sealing = Number.NaN] = await multiples([
+      () => timed(() => subject.run(['seal', `seal-${seals++}`, '--key', key])),
+    ]);
     const over = `over ${count.toLocaleString('en')} sessions`;
     return [
       ...rows,
       ...['The first screen of runs', 'search'].map(
         (name, index): Row => ({ name: `${name} ${over}`, unit: 'x', value: values[index] ?? Number.NaN, target }),
       ),
+      {
+        name: `seal ${over}`,
+        unit: 'x',
+        value: sealing,
+        target: count <= SEAL_TARGET.sessions ? SEAL_TARGET.times : undefined,
+      },
       { name: `A warm one-shot ${over}`, unit: 'x', value: kept },
       { name: 'The same with --no-session-persistence', unit: 'x', value: unkept },
     ];

@@ -31,7 +31,7 @@ function userName(): string {
 }
 
 /** The socket is private, so whoever reaches it is the daemon's own user. A tool is known by its variables. */
-export function personOf({ env }: Caller): Person {
+export function personOf({ env }: Pick<Caller, 'env'>): Person {
   known ??= { user: userName(), host: hostname() };
   const { ANNAL_SESSION: session_id, ANNAL_TOOL_CALL: call = null } = env;
   return session_id ? { ...known, by_tool: { session_id, call } } : known;

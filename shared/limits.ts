@@ -2,6 +2,8 @@ export const MB = 1024 * 1024;
 
 export const INLINE_CODE_POINTS = 30_000;
 export const PROMPT_BYTES = MB;
+/** A seal's file: some 49,000 sessions, which fit in one frame. */
+export const SEAL_BYTES = 5 * MB;
 /** Piped data, and one tool call's output. */
 export const DATA_BYTES = 100 * MB;
 /** A model's reply: its text, calls and thinking together. */

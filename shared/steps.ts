@@ -32,9 +32,6 @@ export function evolveSteps(steps: StepView[], { type, data, time }: Event): Ste
 
 export const isUnderWay = ({ status }: StepView): boolean => status === 'running' || status === 'waiting';
 
-/** Keeps a signature that was made for anything else from counting as an approval. */
-export const SIGNATURE_NAMESPACE = 'annal';
-
 /** What an approver signs. A question's id is drawn from its session and its place there, so it fits no other. */
 export const signedText = ({ id, text }: Pick<Question, 'id' | 'text'>, reason: string | null): string =>
   `approve ${id}\nreason ${JSON.stringify(reason)}\n\n${text}\n`;

@@ -7,7 +7,7 @@ import type { Question } from './events/question.ts';
 import type { Confirmation, Param, Params } from './events/run.ts';
 import type { Todo } from './events/tool.ts';
 import type { JsonObject, Part, Person, Usage } from './events/values.ts';
-import type { Progress, RunView, StepView } from './protocol/views.ts';
+import type { Progress, RunView, StepView, Tombstone } from './protocol/views.ts';
 
 /** The pieces that are there, on one line. */
 export const joined = (...pieces: (string | false | null | undefined)[]): string => pieces.filter(Boolean).join(' · ');
@@ -18,6 +18,8 @@ export function who({ user, host, by_tool: tool }: Person): string {
   if (!tool) return `${user}@${host}`;
   return `a tool of session ${shortId(tool.session_id)} (${tool.call ? `call ${tool.call}, ` : ''}as ${user}@${host})`;
 }
+
+export const deletion = (tombstone: Tombstone): string => `deleted by ${who(tombstone)} at ${tombstone.time}`;
 
 export const approver = ({ principal, ...person }: Person & { principal?: string | null | undefined }): string =>
   principal ? `${principal} (signed, from ${who(person)})` : who(person);

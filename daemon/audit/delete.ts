@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
+import type { Person } from '../../shared/events/values.ts';
 import type { Results } from '../../shared/protocol/methods.ts';
-import type { Caller } from '../caller.ts';
+import { type Caller, personOf } from '../caller.ts';
 import { asideFolder, checkpointsFolder, envFolder, sandboxFolder, workFolder } from '../files/home-folders.ts';
 import { type EventStore, readEvents, type SessionRow } from '../store/event-store.ts';
 import { familyOf, refuseSubagent, subagentsOf } from '../store/lookup.ts';
@@ -49,7 +50,7 @@ async function ownSubagents(store: EventStore, session: SessionRow): Promise<Ses
 }
 
 /** Removes a session's log, folders and checkpoints, with its subagents'. Outputs stay: they are the user's results, and not part of the record. */
-export function removeTree(host: Host, session: SessionRow): Promise<void> {
+export function removeTree(host: Host, session: SessionRow, by: Person): Promise<void> {
   const { store, home } = host;
   return host.sessions.exclusive(session.id, async (epoch) =>
     holdAll(host, await ownSubagents(store, session), async (subagents) => {
@@ -59,7 +60,7 @@ export function removeTree(host: Host, session: SessionRow): Promise<void> {
           await rm(folder(home, id), { recursive: true, force: true });
       if (existsSync(checkpointsFolder(home)))
         await (await import('../checkpoints/forget.ts')).forgetSession(host, session);
-      await store.delete(session.id, epoch, subagents);
+      await store.delete(session.id, epoch, by, subagents);
     }),
   );
 }
@@ -67,7 +68,7 @@ export function removeTree(host: Host, session: SessionRow): Promise<void> {
 export async function deleteSession(host: Host, session: SessionRow, caller: Caller): Promise<Results['delete']> {
   await refuseSubagent(host.store, session, 'be deleted');
   const forks = await forksOf(host.store, session);
-  await removeTree(host, session);
+  await removeTree(host, session, personOf(caller));
   await discard(host, session.id, caller);
   return { session_id: session.id, forks };
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { Cancellation } from '../../shared/events/turn.ts';
-import type { RunView, SearchHit, SessionView } from '../../shared/protocol/views.ts';
+import type { Person } from '../../shared/events/values.ts';
+import type { RunView, SearchHit, SessionView, Tombstone } from '../../shared/protocol/views.ts';
 import type { StoredEvent } from './stored-event.ts';
 
 export type SessionRow = SessionView & {
@@ -78,6 +79,8 @@ export class FencedError extends Error {}
 
 export type Held = { id: string; epoch: number };
 
+export type Head = { id: string; count: number; head: string; first: StoredEvent };
+
 /** Verified events that follow `expectedSeq`. */
 export type Addition = Held & { expectedSeq: number; pages: AsyncIterable<StoredEvent[]> };
 
@@ -93,12 +96,19 @@ export interface Log {
   /** Adds to a session and then its subagents, all or none, and marks each that grows as imported. */
   import(root: Addition, subagents?: readonly Addition[]): Promise<void>;
   scrub(session: string, epoch: number, batch: ScrubBatch): Promise<void>;
-  /** With it go those of its `subagents` that no other log names. Each is listed after the one above it. */
-  delete(session: string, epoch: number, subagents?: readonly Held[]): Promise<void>;
+  /**
+   * With it go those of its `subagents` that no other log names. Each is listed after the one above it. All that go leave
+   * a tombstone, unless they are ephemeral.
+   */
+  delete(session: string, epoch: number, by: Person, subagents?: readonly Held[]): Promise<void>;
+  /** Oldest first. */
+  tombstones(since: string): Promise<Tombstone[]>;
   /** The next page of events after `after`, bounded in count and in bytes. Empty only at the end of the log. */
   read(session: string, after: number, types?: readonly string[]): Promise<StoredEvent[]>;
   /** Every session that has events, whatever the projections say. */
   sessionIds(): Promise<string[]>;
+  /** Where each of those ends, at one moment, in order of id. */
+  heads(): Promise<Head[]>;
   /** The input by which a client's command took effect. */
   findCommand(command: string): Promise<StoredEvent | null>;
 }

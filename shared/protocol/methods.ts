@@ -23,6 +23,7 @@ import type {
   Verdict,
   Verification,
 } from './views.ts';
+import { Seal } from './views.ts';
 
 const text = z.optional(z.string());
 const flag = z.optional(z.boolean());
@@ -101,7 +102,17 @@ export const PARAMS = {
   run: z.strictObject({ run: z.string() }),
   'run.source': z.strictObject({ run: z.string() }),
   request: z.strictObject({ session, number: z.optional(Seq) }),
-  verify: z.strictObject({ session: text, head: text, file: text, allow_redacted: flag }),
+  /** The client signs a seal, and checks its signature before it passes one. */
+  seal: z.strictObject({}),
+  verify: z.strictObject({
+    session: text,
+    head: text,
+    file: text,
+    allow_redacted: flag,
+    seal: z.optional(Seal),
+    allow_deleted: flag,
+    files: flag,
+  }),
   replay: z.strictObject({ session, current_skills: flag }),
   export: z.strictObject({ session, format: z.enum(['jsonl', 'md', 'html']) }),
   import: z.strictObject({ file: z.string() }),
@@ -186,6 +197,7 @@ export type Results = {
   run: RunView;
   'run.source': { base64: string; redacted: boolean };
   request: { redacted: boolean };
+  seal: Seal;
   verify: Verification[];
   replay: ReplayReport;
   export: null;

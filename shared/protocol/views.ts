@@ -5,7 +5,7 @@ import type { Scope } from '../events/skill.ts';
 import { NamedStep } from '../events/step.ts';
 import type { JobEnd, Todo } from '../events/tool.ts';
 import type { Denial } from '../events/turn.ts';
-import { Count, HashedFile, JsonObject, type PermissionMode, Strings, Usage } from '../events/values.ts';
+import { Count, HashedFile, JsonObject, type PermissionMode, type Person, Strings, Usage } from '../events/values.ts';
 
 export const StepView = z.extend(NamedStep, {
   status: z.enum(['pending', 'running', 'waiting', 'done', 'failed', 'skipped']),
@@ -177,6 +177,16 @@ export type SkillPlan = {
   problems: string[];
 };
 
+/** The head of each session at one time. */
+export const Seal = z.strictObject({
+  time: z.string(),
+  sessions: z.array(z.strictObject({ id: z.string(), count: z.number(), head: z.string() })),
+});
+export type Seal = z.infer<typeof Seal>;
+
+/** Who deleted a session, when, and how far it had come. */
+export type Tombstone = Person & { session_id: string; time: string; count: number; head: string };
+
 export type Verification = {
   session_id: string;
   ok: boolean;
@@ -188,6 +198,12 @@ export type Verification = {
   redacted: number[];
   /** Those below it, at any depth. Their faults are among its own. */
   subagents?: Verification[];
+  /** How many events the seal gives it, if it is in the seal. */
+  sealed?: number;
+  /** For a sealed session that is no longer there. */
+  deleted?: Tombstone;
+  /** With `files`: how many are as recorded, and the paths of those that are another machine's. Any other is a fault. */
+  outputs?: { matched: number; unchecked: string[] };
 };
 
 export type ReplayReport = {

@@ -1,7 +1,7 @@
 import type { Data, Fact } from '../../shared/events/index.ts';
 import { NO_USAGE } from '../../shared/usage.ts';
 
-const PERSON = { user: 'ada', host: 'desk' };
+export const PERSON = { user: 'ada', host: 'desk' };
 export const SKILL_BLOB = 'b'.repeat(64);
 export const RUN = 'aaaa000000000001';
 export const QUESTION = 'cccc000000000001';

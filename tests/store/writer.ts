@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Addition, type EventStore, readEvents } from '../../daemon/store/event-store.ts';
 import { NO_PREVIOUS, newSalt, type StoredEvent, sealEvent } from '../../daemon/store/stored-event.ts';
 import type { Fact } from '../../shared/events/index.ts';
-import { created, forked, redacted } from './facts.ts';
+import { created, forked, PERSON, redacted } from './facts.ts';
 
 export const timeAt = (seconds: number): string => new Date(Date.UTC(2026, 0, 1) + seconds * 1000).toISOString();
 
@@ -91,6 +91,6 @@ export class Writer {
   }
 
   delete(): Promise<void> {
-    return this.store.delete(this.id, this.epoch);
+    return this.store.delete(this.id, this.epoch, PERSON);
   }
 }

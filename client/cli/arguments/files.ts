@@ -5,7 +5,7 @@ import { codeOf, messageOf, refusal } from '../../../shared/errors.ts';
 import { clip } from '../../../shared/escape.ts';
 import type { JsonObject } from '../../../shared/events/values.ts';
 import { isObject } from '../../../shared/json.ts';
-import { PROMPT_BYTES } from '../../../shared/limits.ts';
+import { MB, PROMPT_BYTES } from '../../../shared/limits.ts';
 import { cautionsOn, decodeText } from '../../../shared/text.ts';
 import { warn } from '../../terminal/output.ts';
 
@@ -15,19 +15,25 @@ const UNREADABLE: Record<string, string> = {
   EACCES: 'you may not read it',
 };
 
-/** The text of the file or pipe that a flag names. */
-export async function flagFile(flag: string, path: string): Promise<string> {
-  const refuse = (problem: string): Error => refusal(`${flag} ${clip(path)}: ${problem}.`);
+const unusable = (flag: string, path: string, problem: string): Error => refusal(`${flag} ${clip(path)}: ${problem}.`);
+
+/** What is in the file or pipe that a flag names. */
+export async function flagBytes(flag: string, path: string, limit = PROMPT_BYTES): Promise<Buffer> {
   // `end` is the last byte read, so one too many shows that there is more.
-  const chunks = await createReadStream(path, { end: PROMPT_BYTES })
+  const chunks = await createReadStream(path, { end: limit })
     .toArray()
     .catch((error: unknown) => {
-      throw refuse(`${UNREADABLE[codeOf(error) ?? ''] ?? messageOf(error)}. Check the path`);
+      throw unusable(flag, path, `${UNREADABLE[codeOf(error) ?? ''] ?? messageOf(error)}. Check the path`);
     });
   const bytes = Buffer.concat(chunks);
-  if (bytes.length > PROMPT_BYTES) throw refuse('it is over the limit of 1 MB. Give a shorter one');
+  if (bytes.length > limit) throw unusable(flag, path, `it is over the limit of ${limit / MB} MB. Give a shorter one`);
+  return bytes;
+}
+
+export async function flagFile(flag: string, path: string): Promise<string> {
+  const bytes = await flagBytes(flag, path);
   const text = decodeText(bytes);
-  if (text.includes('\0')) throw refuse('it is not text. Save it as UTF-8');
+  if (text.includes('\0')) throw unusable(flag, path, 'it is not text. Save it as UTF-8');
   for (const caution of cautionsOn(path, bytes)) warn(caution);
   return text.replace(/\r\n?/g, '\n');
 }

@@ -1,10 +1,10 @@
-import { spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Argument, type Command } from 'commander';
 import { refusal } from '../../../shared/errors.ts';
 import { glimpse } from '../../../shared/escape.ts';
 import type { InboxEntry } from '../../../shared/protocol/views.ts';
-import { SIGNATURE_NAMESPACE, signedText } from '../../../shared/steps.ts';
+import { sign } from '../../../shared/signatures.ts';
+import { signedText } from '../../../shared/steps.ts';
 import { count } from '../../../shared/wording.ts';
 import { type Client, newCommandId } from '../../connection/client.ts';
 import { printNote } from '../../terminal/output.ts';
@@ -57,17 +57,6 @@ async function follow(client: Client, flags: JsonFlag): Promise<never> {
     shown = new Set(entries.map(({ id }) => id));
     await sleep(POLL_MS);
   }
-}
-
-/** The key never leaves this process's machine, and its passphrase is asked for on the terminal. */
-function sign(text: string, key: string): string {
-  const args = ['-Y', 'sign', '-q', '-n', SIGNATURE_NAMESPACE, '-f', key];
-  const { error, status, stdout, stderr } = spawnSync('ssh-keygen', args, { input: text, encoding: 'utf8' });
-  if (status === 0) return stdout;
-  if (status === null && error) throw refusal('signing needs ssh-keygen, which could not be run. Install OpenSSH.');
-  throw refusal(
-    `ssh-keygen could not sign with ${key}: ${stderr.trim()}\nGive a private key, or the .pub file of one in your agent.`,
-  );
 }
 
 export function defineApprove(command: Command, client: Client): void {

@@ -3,7 +3,7 @@ import { refusal } from '../../../shared/errors.ts';
 import { nearest } from '../../../shared/nearest.ts';
 import type { Client } from '../../connection/client.ts';
 import { emptyProgram, execute, promptProgram } from '../program.ts';
-import { defineReplay, defineRequest, defineVerify } from './audit.ts';
+import { defineReplay, defineRequest, defineSeal, defineVerify } from './audit.ts';
 import { defineCompletion } from './completion.ts';
 import { defineBackup, defineDaemon, defineDoctor, defineRestore } from './daemon.ts';
 import { defineExport, defineImport } from './export-import.ts';
@@ -35,6 +35,7 @@ const COMMANDS: Record<string, (command: Command, client: Client, whole: () => C
   runs: defineRuns,
   run: defineRun,
   request: defineRequest,
+  seal: defineSeal,
   verify: defineVerify,
   replay: defineReplay,
   rerun: defineRerun,

@@ -98,7 +98,16 @@ export class ChainCheck {
     ].sort((a, b) => (a.seq ?? Number.MAX_VALUE) - (b.seq ?? Number.MAX_VALUE));
     const redacted = altered.filter(([, { voucher }]) => voucher !== null).map(([seq]) => seq);
     const head = this.#last?.hash ?? null;
-    return { session_id: this.session, ok: faults.length === 0, count: this.#count, head, faults, redacted };
+    const sealed = this.#anchor?.sealed;
+    return {
+      session_id: this.session,
+      ok: faults.length === 0,
+      count: this.#count,
+      head,
+      faults,
+      redacted,
+      ...(sealed && { sealed }),
+    };
   }
 
   #orderProblem({ seq }: StoredEvent): string | null {
@@ -168,6 +177,12 @@ export class ChainCheck {
   #anchorFaults(): Verification['faults'] {
     if (!this.#anchor) return [];
     const anchorSeq = this.#anchorSeq;
+    const { sealed } = this.#anchor;
+    if (anchorSeq === null && sealed) {
+      const cause =
+        this.lastSeq < sealed ? `it ends at event ${this.lastSeq}, so it was shortened` : 'it was rewritten';
+      return [{ seq: null, message: `the chain does not hold its sealed head, event ${sealed}: ${cause} or swapped` }];
+    }
     // A subagent's anchor is a tie, whose loss is a fault already.
     if (anchorSeq === null && this.#claim) return [];
     if (anchorSeq === null) {
@@ -180,7 +195,7 @@ export class ChainCheck {
       .slice(0, MAX_FAULTS)
       .map(([seq, { place }]) => ({
         seq,
-        message: `${place}it was redacted after that head was taken. Pass --allow-redacted to accept that`,
+        message: `${place}it was redacted after ${sealed ? 'it was sealed' : 'that head was taken'}. Pass --allow-redacted to accept that`,
       }));
   }
 }

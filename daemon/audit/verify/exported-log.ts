@@ -7,8 +7,8 @@ import { tryDecode } from '../../store/stored-event.ts';
 import type { ExportFile } from '../export/export-file.ts';
 import { type ExportPass, LineFault } from '../export/export-file.ts';
 import type { ChainCheck } from './chain-check.ts';
-import type { Anchor } from './ties.ts';
-import { checkTree } from './tree-check.ts';
+import type { Anchor, Sealed } from './ties.ts';
+import { checkTree, type TreeCheck } from './tree-check.ts';
 
 export type CheckedExport = {
   verification: Verification;
@@ -58,11 +58,16 @@ async function checkBlobs(pass: ExportPass, blobs: Needs): Promise<void> {
 }
 
 /** Checks an export as a stored log is checked, and also that it is whole and that every payload can be read. */
-export async function checkExport(file: ExportFile, anchor: Anchor | null, env: Environment): Promise<CheckedExport> {
+export async function checkExport(
+  file: ExportFile,
+  anchor: Anchor | null,
+  env: Environment,
+  sealed?: Sealed,
+): Promise<CheckedExport> {
   const blobs: Needs = new Map();
   let fingerprint = '';
   let unlisted: string | null = null;
-  const tree = await checkTree(file.session, anchor, env, async (tree) => {
+  const feed = async (tree: TreeCheck): Promise<void> => {
     blobs.clear();
     try {
       await file.read(async (pass) => {
@@ -81,6 +86,7 @@ export async function checkExport(file: ExportFile, anchor: Anchor | null, env: 
       if (!(error instanceof LineFault)) throw error;
       tree.root.cutShort(error.detail);
     }
-  });
+  };
+  const tree = await checkTree(file.session, anchor, env, feed, sealed);
   return { verification: tree.finish(), blobs: [...blobs.keys()], absent: tree.absent, unlisted, fingerprint };
 }

@@ -5,7 +5,7 @@ import type { EventStore } from '../../store/event-store.ts';
 import { type StoredEvent, tryDecode } from '../../store/stored-event.ts';
 import type { Progress } from '../sending.ts';
 import type { ChainCheck } from './chain-check.ts';
-import type { Anchor } from './ties.ts';
+import type { Anchor, Sealed } from './ties.ts';
 import { checkTree, type TreeCheck } from './tree-check.ts';
 
 /** Adds the blobs that an event names to `found`, each with the `seq` that named it first. */
@@ -29,11 +29,12 @@ export class StoredLogCheck {
   }
 
   /** With its subagents. */
-  check(session: string, anchor: Anchor | null = null): Promise<TreeCheck> {
-    return checkTree(session, anchor, this.#env, async (tree) => {
+  check(session: string, anchor: Anchor | null = null, sealed?: Sealed): Promise<TreeCheck> {
+    const feed = async (tree: TreeCheck): Promise<void> => {
       await this.#feed(tree.root);
       for (const chain of tree.subagents()) await this.#feed(chain);
-    });
+    };
+    return checkTree(session, anchor, this.#env, feed, sealed);
   }
 
   async #feed(check: ChainCheck): Promise<void> {

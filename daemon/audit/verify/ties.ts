@@ -2,8 +2,11 @@
 import type { Event } from '../../../shared/events/index.ts';
 import { type StoredEvent, tryDecode } from '../../store/stored-event.ts';
 
-/** A hash that was kept elsewhere, and that the chain must hold. */
-export type Anchor = { hash: string; allowRedacted: boolean };
+/** A hash that was kept elsewhere, and that the chain must hold. If it is from a seal, `sealed` is its `seq`. */
+export type Anchor = { hash: string; allowRedacted: boolean; sealed?: number };
+
+/** A seal's anchors, by session. */
+export type Sealed = ReadonlyMap<string, Anchor>;
 
 /** What a parent's log says of one subagent's. */
 export type Claim = {
@@ -40,7 +43,7 @@ export function collectClaims(claims: Map<string, Claim>, stored: StoredEvent, a
     claim.reached = Math.max(claim.reached, seq);
     if (!head) continue;
     claim.heads.set(seq, [...(claim.heads.get(seq) ?? []), head]);
-    if (anchor) claim.anchor = { ...anchor, hash: head };
+    if (anchor) claim.anchor = { hash: head, allowRedacted: anchor.allowRedacted };
   }
 }
 

@@ -2,7 +2,7 @@ import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
 import { ChainCheck, MAX_FAULTS } from './chain-check.ts';
 import { RequestCheck } from './request-check.ts';
-import type { Anchor, Claim } from './ties.ts';
+import type { Anchor, Claim, Sealed } from './ties.ts';
 
 /** Checks a session and its subagents, one chain at a time, each after the one that names it. */
 export class TreeCheck {
@@ -12,11 +12,13 @@ export class TreeCheck {
   /** All that are named so far, each with the `seq` of the root's event that leads to it. */
   readonly #named = new Map<string, { claim: Claim; via: number }>();
   readonly #pinned: Map<string, Set<number>>;
+  readonly #sealed: Sealed | undefined;
   #open: { chain: ChainCheck; requests: RequestCheck; pinned: Set<number> } | null = null;
   /** A request needed one that was no longer in memory. That is pinned now, for another pass. */
   hasMissed = false;
 
-  constructor(session: string, anchor: Anchor | null, pinned: Map<string, Set<number>>) {
+  constructor(session: string, anchor: Anchor | null, pinned: Map<string, Set<number>>, sealed?: Sealed) {
+    this.#sealed = sealed;
     this.#pinned = pinned;
     this.root = this.#begin(session, anchor, null);
   }
@@ -70,7 +72,8 @@ export class TreeCheck {
     for (const [id, { claim, via }] of this.#named) {
       const own = this.#chains.get(id)?.finish();
       if (own?.count) subagents.push(own);
-      else if (claim.reached > 0 && this.root.isWhole) faults.push({ seq: via, message: `subagent ${id} is missing` });
+      else if ((claim.reached > 0 || this.#sealed?.has(id)) && this.root.isWhole)
+        faults.push({ seq: via, message: `subagent ${id} is missing` });
       for (const { seq, message } of own?.count && faults.length < MAX_FAULTS ? own.faults : [])
         faults.push({ seq: via, message: `subagent ${id}${seq ? `, at its event ${seq}` : ''}: ${message}` });
     }
@@ -81,7 +84,11 @@ export class TreeCheck {
     const pinned = this.#pinned.get(session) ?? new Set();
     this.#pinned.set(session, pinned);
     const requests = new RequestCheck(pinned);
-    this.#open = { chain: new ChainCheck(session, anchor, requests, claim), requests, pinned };
+    this.#open = {
+      chain: new ChainCheck(session, this.#sealed?.get(session) ?? anchor, requests, claim),
+      requests,
+      pinned,
+    };
     return this.#open.chain;
   }
 }
@@ -92,10 +99,11 @@ export async function checkTree(
   anchor: Anchor | null,
   env: Environment,
   feed: (tree: TreeCheck) => Promise<void>,
+  sealed?: Sealed,
 ): Promise<TreeCheck> {
   const pinned = new Map<string, Set<number>>();
   for (;;) {
-    const tree = new TreeCheck(session, anchor, pinned);
+    const tree = new TreeCheck(session, anchor, pinned, sealed);
     await feed(tree);
     tree.end();
     if (tree.hasMissed) continue;

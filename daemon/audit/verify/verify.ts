@@ -9,8 +9,9 @@ import { openExport } from '../export/export-file.ts';
 import { Progress } from '../sending.ts';
 import { eventsIn } from '../tree.ts';
 import { checkExport } from './exported-log.ts';
+import { SealCheck } from './seal-check.ts';
 import { StoredLogCheck } from './stored-log.ts';
-import type { Anchor } from './ties.ts';
+import type { Anchor, Sealed } from './ties.ts';
 
 /** The sessions to check, and about how many events they have. */
 type Listed = { ids: string[]; total: number };
@@ -43,6 +44,7 @@ async function verifyStored(
   { ids, total }: Listed,
   anchor: Anchor | null,
   caller: Caller,
+  sealed?: Sealed,
 ): Promise<Verification[]> {
   if (anchor && ids.length === 0) throw failure(`No chain holds ${anchor.hash}: there are no sessions.`);
   const log = new StoredLogCheck(store, new Progress(caller, total), caller.env);
@@ -51,13 +53,13 @@ async function verifyStored(
   let anchored = false;
   for (const session of ids) {
     if (covered.has(session)) continue;
-    const tree = await log.check(session, anchor);
+    const tree = await log.check(session, anchor, sealed);
     anchored ||= tree.root.holdsAnchor;
     const result = tree.finish();
     for (const { session_id } of result.subagents ?? []) covered.add(session_id);
     results.push(result);
   }
-  return anchored ? results.map(withoutAnchorFault) : results;
+  return anchor && anchored ? results.map(withoutAnchorFault) : results;
 }
 
 /** A head that one session holds says nothing against the others. In a stored log, only that fault has no `seq`. */
@@ -66,13 +68,38 @@ function withoutAnchorFault(result: Verification): Verification {
   return { ...result, ok: faults.length === 0, faults };
 }
 
+async function verifySealed(
+  store: EventStore,
+  seal: SealCheck,
+  { session, allow_deleted = false }: ParamsOf<'verify'>,
+  caller: Caller,
+): Promise<Verification[]> {
+  const absent = await seal.findGone(store, allow_deleted);
+  const named = (text: string): Promise<Listed> =>
+    oneSession(store, text).catch((error: unknown) => {
+      const ids = [...absent].filter((id) => text !== '' && id.startsWith(text.toLowerCase()));
+      if (ids.length !== 1) throw error;
+      return { ids, total: 0 };
+    });
+  const { ids, total } = session === undefined ? await everySession(store) : await named(session);
+  const present = { ids: ids.filter((id) => !absent.has(id)), total };
+  const results = await verifyStored(store, present, null, caller, seal.anchors);
+  const gone = [...seal.gone.values()].filter(({ session_id }) => session === undefined || ids.includes(session_id));
+  return [...results.map((result) => seal.judge(result, session !== undefined)), ...gone];
+}
+
 export async function verify(store: EventStore, params: ParamsOf<'verify'>, caller: Caller): Promise<Verification[]> {
   const { session, file } = params;
   const anchor = anchorOf(params);
+  const seal = params.seal && new SealCheck(params.seal, params.allow_redacted ?? false);
+  if (seal && anchor) throw refusal('A seal gives each session its head. Leave out --head, or --seal.');
   if (file === undefined) {
+    if (seal) return verifySealed(store, seal, params, caller);
     const listed = session === undefined ? await everySession(store) : await oneSession(store, session);
     return verifyStored(store, listed, anchor, caller);
   }
   if (session !== undefined) throw refusal('An export holds one session. Name the session or the file, not both.');
-  return [(await checkExport(await openExport(file, caller, 1), anchor, caller.env)).verification];
+  if (params.files) throw refusal('An export holds no outputs. Leave out --files, or import it first.');
+  const { verification } = await checkExport(await openExport(file, caller, 1), anchor, caller.env, seal?.anchors);
+  return [seal ? seal.judge(verification, true) : verification];
 }

@@ -8,7 +8,7 @@ import { findRun, findSession, rootOf, subagentsOf } from '../../store/lookup.ts
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
-type Queries = 'runs' | 'run' | 'run.source' | 'request' | 'search' | 'verify' | 'replay' | 'export';
+type Queries = 'runs' | 'run' | 'run.source' | 'request' | 'search' | 'seal' | 'verify' | 'replay' | 'export';
 
 /** Where the session that began a run is deleted or on another machine, the run is found in a fork. */
 const inItsHolder = ({ view, session }: RunRow): RunView => ({ ...view, session_id: session });
@@ -63,9 +63,14 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
       const { sendRequestBody } = await import('../../audit/request.ts');
       return sendRequestBody(store, (await findSession(store, session)).id, number, caller);
     },
+    async seal() {
+      return (await import('../../audit/seal.ts')).currentSeal(store);
+    },
     async verify(params, caller) {
       const { verify } = await import('../../audit/verify/verify.ts');
-      return verify(store, params, caller);
+      const results = await verify(store, params, caller);
+      if (!params.files) return results;
+      return (await import('../../audit/verify/outputs.ts')).withOutputs(runtime, results, caller);
     },
     async replay({ session, current_skills = false }, caller) {
       const { replay } = await import('../../audit/replay/replay.ts');

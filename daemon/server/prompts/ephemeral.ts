@@ -2,7 +2,7 @@
 import { hostname } from 'node:os';
 import { AnnalError, messageOf } from '../../../shared/errors.ts';
 import { discardBlobs, removeTree } from '../../audit/delete.ts';
-import type { Caller } from '../../caller.ts';
+import { type Caller, personOf } from '../../caller.ts';
 import { isBusy, openQuestion } from '../../core/turn/state.ts';
 import { workFolder } from '../../files/home-folders.ts';
 import { Queues } from '../../queues.ts';
@@ -25,7 +25,8 @@ const watchers = new Set<{ session: string }>();
 const removals = new Queues();
 
 async function erase(runtime: Runtime, session: SessionRow): Promise<string | null> {
-  await removeTree(runtime, session);
+  // A fork may be the last to hold a kept session's subagent, which then needs a tombstone.
+  await removeTree(runtime, session, personOf({ env: {} }));
   await discardBlobs(runtime, session.id);
   return runtime.store.purge('quick');
 }

@@ -10,6 +10,7 @@ const FETCHED_AT_ONCE = {
   blob_pieces: 4,
   scratch: 1024,
   locks: 1024,
+  tombstones: 1024,
 };
 
 export async function purge(db: Database): Promise<string> {

@@ -1,5 +1,5 @@
 import { refusal } from '../../../shared/errors.ts';
-import { readEvents } from '../event-store.ts';
+import { type Head, readEvents } from '../event-store.ts';
 import type { StoredEvent } from '../stored-event.ts';
 import { type Condition, type Sql, storable } from './engine.ts';
 import { allOf, insertRows, placeholders } from './statements.ts';
@@ -117,16 +117,32 @@ export async function insertEvents(
   await insertRows(sql, 'events', rows);
 }
 
+/** Hops from one session to the next in the index, where DISTINCT would visit every event. */
+const IDS = `WITH RECURSIVE ids (id) AS (
+  SELECT min(session) FROM events
+  UNION ALL SELECT (SELECT min(session) FROM events WHERE session > id) FROM ids WHERE id IS NOT NULL
+)`;
+
 export async function sessionIds(sql: Sql): Promise<string[]> {
-  // Hops from one session to the next in the index, where DISTINCT would visit every event.
   const rows = await sql.all<{ id: string }>(
-    `WITH RECURSIVE ids (id) AS (
-       SELECT min(session) FROM events
-       UNION ALL SELECT (SELECT min(session) FROM events WHERE session > id) FROM ids WHERE id IS NOT NULL
-     )
-     SELECT id FROM ids WHERE id IS NOT NULL AND id NOT IN (SELECT session FROM staged WHERE seq = 0)`,
+    `${IDS} SELECT id FROM ids WHERE id IS NOT NULL AND id NOT IN (SELECT session FROM staged WHERE seq = 0)`,
   );
   return rows.map(({ id }) => id);
+}
+
+/** One statement, so that it sees one state of the log. */
+export async function heads(sql: Sql): Promise<Head[]> {
+  const rows = await sql.all<EventRow & Omit<Head, 'first'>>(
+    `${IDS}, ends AS MATERIALIZED (
+       SELECT id, (SELECT min(seq) FROM events WHERE session = id) AS start, (
+         SELECT max(seq) FROM events
+         WHERE session = id AND seq <= coalesce((SELECT seq FROM staged WHERE session = id), 2147483647)
+       ) AS count FROM ids
+     )
+     SELECT id, count, (SELECT hash FROM events WHERE session = id AND seq = count) AS head, ${EVENT_COLUMNS}
+     FROM ends JOIN events ON session = id AND seq = start WHERE count IS NOT NULL ORDER BY id`,
+  );
+  return rows.map(({ id, count, head, ...first }) => ({ id, count, head, first: eventOf(first) }));
 }
 
 export async function findCommand(sql: Sql, command: string): Promise<StoredEvent | null> {

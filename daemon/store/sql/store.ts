@@ -9,10 +9,11 @@ import { search } from '../projections/search.ts';
 import { listSessions } from '../projections/sessions.ts';
 import { blobsIn, removeUnfinishedBlobs } from './blobs.ts';
 import type { Engine } from './engine.ts';
-import { findCommand, readPage, sessionIds } from './events.ts';
+import { findCommand, heads, readPage, sessionIds } from './events.ts';
 import { takeLock } from './locks.ts';
 import { scratchIn } from './scratch.ts';
 import { addStaged, discardAbandoned, discardStaged, type Writer, writerOf } from './staging.ts';
+import { tombstonesSince } from './tombstones.ts';
 import { append, deleteSession, fork, importing, scrub } from './writes.ts';
 
 /** The file appears only once it is whole, and never in the place of another. */
@@ -74,10 +75,12 @@ function logIn(engine: Engine): Log {
         await addStaged(await importing(writer, root), others);
       }),
     scrub: (session, epoch, batch) => change(session, epoch, (writer) => scrub(writer, batch)),
-    delete: (session, epoch, subagents = []) =>
-      change(session, epoch, async (writer) => deleteSession(writer, await Promise.all(subagents.map(cleared)))),
+    delete: (session, epoch, by, subagents = []) =>
+      change(session, epoch, async (writer) => deleteSession(writer, by, await Promise.all(subagents.map(cleared)))),
     read: (session, after, types) => readPage(db, session, after, types),
     sessionIds: () => sessionIds(db),
+    heads: () => heads(db),
+    tombstones: (since) => tombstonesSince(db, since),
     findCommand: (command) => findCommand(db, command),
   };
 }

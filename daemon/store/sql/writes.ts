@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { failure, refusal } from '../../../shared/errors.ts';
+import type { Person } from '../../../shared/events/values.ts';
 import { type Addition, FencedError, type ScrubBatch } from '../event-store.ts';
 import { entryOf } from '../projections/entry.ts';
 import { forgetSession, Projector } from '../projections/projector.ts';
@@ -19,6 +20,7 @@ import {
   type Writer,
 } from './staging.ts';
 import { batches } from './statements.ts';
+import { leaveTombstone } from './tombstones.ts';
 
 const TEXTS_AT_ONCE = 16;
 
@@ -125,18 +127,19 @@ async function foldScrubbed(sql: Sql, session: string, scrubbed: readonly Stored
   return projector;
 }
 
-async function hideSession(sql: Sql, session: string): Promise<void> {
+async function hideSession(sql: Sql, session: string, by: Person): Promise<void> {
+  await leaveTombstone(sql, session, by);
   await hideEventsAfter(sql, session, 0);
   await forgetSession(sql, session);
   for (const table of ['imports', 'blob_claims', 'locks'])
     await sql.run(`DELETE FROM ${table} WHERE session = ?`, session);
 }
 
-export async function deleteSession(writer: Writer, subagents: readonly Writer[]): Promise<void> {
+export async function deleteSession(writer: Writer, by: Person, subagents: readonly Writer[]): Promise<void> {
   await writer.write(async (sql) => {
-    await hideSession(sql, writer.session);
+    await hideSession(sql, writer.session, by);
     for (const { session } of subagents)
-      if ((await listSessions(sql, { naming: session, limit: 1 })).length === 0) await hideSession(sql, session);
+      if ((await listSessions(sql, { naming: session, limit: 1 })).length === 0) await hideSession(sql, session, by);
   });
   for (const one of [writer, ...subagents]) await discardStaged(one);
 }

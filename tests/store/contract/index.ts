@@ -7,6 +7,7 @@ import { logContract } from './log.ts';
 import { projectionContract } from './projections.ts';
 import { recoveryContract } from './recovery.ts';
 import { searchContract } from './search.ts';
+import { tombstoneContract } from './tombstones.ts';
 
 /** What every engine must do. */
 export function storeContract(newPlace: NewPlace): void {
@@ -14,6 +15,7 @@ export function storeContract(newPlace: NewPlace): void {
   describe('forks, imports, scrubs and deletes', () => largeChangeContract(newPlace));
   describe('sessions and runs', () => projectionContract(newPlace));
   describe('locks', () => lockContract(newPlace));
+  describe('heads and tombstones', () => tombstoneContract(newPlace));
   describe('search', () => searchContract(newPlace));
   describe('blobs, scratch text and snapshots', () => blobContract(newPlace));
   describe('recovery', () => recoveryContract(newPlace));

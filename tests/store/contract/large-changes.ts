@@ -6,6 +6,7 @@ import {
   created,
   createdBy,
   notice,
+  PERSON,
   prompt,
   QUESTION,
   reply,
@@ -158,9 +159,9 @@ export function largeChangeContract(newPlace: NewPlace): void {
 
     root.events = above;
     const fork = await root.fork();
-    await store.delete(root.id, root.epoch, [child]);
+    await store.delete(root.id, root.epoch, PERSON, [child]);
     expect(await readAll(store, child.id)).toEqual(below);
-    await store.delete(fork.id, fork.epoch, [child]);
+    await store.delete(fork.id, fork.epoch, PERSON, [child]);
     expect([await store.sessionIds(), await store.sessions()]).toEqual([[], []]);
   });
 }
