@@ -1,11 +1,14 @@
 import type { Data, Event } from './events/index.ts';
 import type { ChangedFile, Params } from './events/run.ts';
-import type { HashedFile } from './events/values.ts';
+import type { HashedFile, Person } from './events/values.ts';
 import type { RunView } from './protocol/views.ts';
 import { evolveSteps } from './steps.ts';
 import { addSpend, NO_USAGE } from './usage.ts';
 
-export function startedRun(event: Event<'run.started'>, sessionId: string): RunView {
+/** The phases that Annal keeps. A model may report others. */
+export const PHASES = ['collecting', 'confirming', 'executing', 'done', 'failed', 'cancelled'];
+
+export function startedRun(event: Event<'run.started'>, sessionId: string, by: Person | null = null): RunView {
   const { data, time } = event;
   return {
     id: data.run,
@@ -15,6 +18,7 @@ export function startedRun(event: Event<'run.started'>, sessionId: string): RunV
     path: data.path,
     files: data.files,
     invoked_by: data.invoked_by,
+    started_by: by,
     arguments: data.arguments,
     params: {},
     missing: [],

@@ -70,8 +70,7 @@ export class Client {
       try {
         const { connection } = await this.#opened();
         if (isRetry) this.#onOutage?.(null);
-        const resumed = received.seq === undefined ? params : { ...params, after: received.seq };
-        return await connection.request(method, resumed, (item) => {
+        return await connection.request(method, received.resuming(params), (item) => {
           mayHaveLeft = false;
           const news = received.newIn(item);
           if (news) onItem?.(news);

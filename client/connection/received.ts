@@ -1,16 +1,23 @@
-import type { Item, Piece } from '../../shared/protocol/methods.ts';
+import type { Item, Marks, Piece } from '../../shared/protocol/methods.ts';
 
 const NOTHING = { request: 0, length: 0, held: '' };
 
 /** How far a stream has come, so that what a resumed one repeats can be left out. */
 export class Received {
   seq: number | undefined;
+  #marks: Marks | undefined;
   /** A document's text has no place to resume from. */
   canResume = true;
   #accepted = 0;
   /** The last `seq` of each subagent. */
   readonly #subagents = new Map<string, number>();
   readonly #pieces = { delta: NOTHING, thinking: NOTHING };
+
+  /** A request's parameters, for going on from here. */
+  resuming<Params>(params: Params): Params {
+    if (this.#marks) return { ...params, since: undefined, marks: this.#marks };
+    return this.seq === undefined ? params : { ...params, after: this.seq };
+  }
 
   /** The part of an item that has not been seen. */
   newIn(item: Item): Item | undefined {
@@ -26,6 +33,9 @@ export class Received {
       case 'subagent':
         if (item.event.seq <= (this.#subagents.get(item.session_id) ?? 0)) return undefined;
         this.#subagents.set(item.session_id, item.event.seq);
+        return item;
+      case 'logged':
+        this.#marks = Object.assign(this.#marks ?? {}, item.marks);
         return item;
       case 'delta':
       case 'thinking':

@@ -1,7 +1,7 @@
 import { glimpse } from '../../shared/escape.ts';
 import type { HashedFile } from '../../shared/events/values.ts';
 import type { RunView, StatusView } from '../../shared/protocol/views.ts';
-import { filesGiven } from '../../shared/runs.ts';
+import { filesGiven, PHASES } from '../../shared/runs.ts';
 import {
   answeringCommand,
   consent,
@@ -19,8 +19,7 @@ const hashes = (files: readonly HashedFile[]): string[] => table(files.map(({ sh
 
 /** A model's own phases gate nothing, and must not read as if they did. */
 export function phaseOf(run: RunView): string {
-  const enforced = ['collecting', 'confirming', 'executing', 'done', 'failed', 'cancelled'];
-  return withRefusals(enforced.includes(run.phase) ? run.phase : `${run.phase} (reported)`, run);
+  return withRefusals(PHASES.includes(run.phase) ? run.phase : `${run.phase} (reported)`, run);
 }
 
 const valueLines = ({ params, missing }: RunView): string[] => table(paramRows(params, missing));

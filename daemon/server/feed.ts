@@ -15,6 +15,7 @@ type Listener = (news: News) => void;
 /** Tells a session's followers what has just been stored. */
 export class Feed {
   readonly #listeners = new Map<string, Set<Listener>>();
+  readonly #listenersToAll = new Set<(session: string) => void>();
 
   /** Returns the function that unsubscribes. */
   subscribe(session: string, listener: Listener): () => void {
@@ -25,12 +26,20 @@ export class Feed {
     };
   }
 
+  /** Names each session whose log may have changed: it has begun, grown, or been imported, redacted or deleted. */
+  subscribeToAll(listener: (session: string) => void): () => void {
+    this.#listenersToAll.add(listener);
+    return () => void this.#listenersToAll.delete(listener);
+  }
+
   isFollowed(session: string): boolean {
     return this.#listeners.has(session);
   }
 
   publish(session: string, news: News): void {
     for (const listener of this.#listeners.get(session) ?? []) listener(news);
+    if (news.kind === 'events' || news.kind === 'changed')
+      for (const listener of this.#listenersToAll) listener(session);
   }
 
   /** Resolves at the session's next news, or after `ms`. */

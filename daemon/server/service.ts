@@ -8,6 +8,7 @@ import { Commands } from './commands.ts';
 import { Feed } from './feed.ts';
 import { Jobs } from './jobs.ts';
 import { auditMethods } from './methods/audit.ts';
+import { findingMethods } from './methods/finding.ts';
 import { inboxMethods } from './methods/inbox.ts';
 import { installMethods } from './methods/install.ts';
 import { projectMethods } from './methods/project.ts';
@@ -62,6 +63,7 @@ export async function createService(options: { home: string; databaseUrl: string
     ...projectMethods(runtime),
     ...installMethods(runtime),
     ...auditMethods(runtime),
+    ...findingMethods(runtime),
     ...undoMethods(runtime),
   };
   return {

@@ -40,6 +40,8 @@ export type SessionFilter = {
   limit?: number;
 };
 
+export type SessionEnd = { id: string; seq: number; hash: string };
+
 export type RunRow = {
   view: RunView;
   /** The session whose log this row was folded from. */
@@ -49,6 +51,9 @@ export type RunRow = {
   seq: number;
   /** The blob that holds its SKILL.md. */
   blob: string;
+  executing_since: string | null;
+  /** Its part of the known costs, where each request is split evenly among the runs that count it. */
+  cost_share: number;
 };
 
 export type RunFilter = {
@@ -59,6 +64,7 @@ export type RunFilter = {
   ids?: string[];
   skill?: string;
   since?: string;
+  until?: string;
   open?: true;
 };
 
@@ -122,6 +128,12 @@ export interface Projections {
   runPages(filter: RunFilter): AsyncIterable<RunRow[]>;
   /** The median time that this skill's `done` runs spent executing. */
   medianSeconds(skill: string): Promise<number | null>;
+  /** The phases that models have reported for any run. */
+  reportedPhases(): Promise<string[]>;
+  /** The last event of each session that is kept, or its last one `before` a time. The longest unused come first. */
+  ends(before?: string): Promise<SessionEnd[]>;
+  /** A short text that changes when any session grows. */
+  tally(): Promise<string>;
   search(text: string): Promise<SearchHit[]>;
 }
 

@@ -1,4 +1,5 @@
 import { refusal } from '../../shared/errors.ts';
+import type { RunView } from '../../shared/protocol/views.ts';
 import type { EventStore, RunRow, SessionRow } from './event-store.ts';
 
 export async function findSession(store: EventStore, text: string): Promise<SessionRow> {
@@ -52,6 +53,9 @@ export async function findRun(store: EventStore, text: string): Promise<RunRow> 
     );
   return first;
 }
+
+/** Where the session that began a run is deleted or on another machine, the run is found in a fork. */
+export const inItsHolder = ({ view, session }: RunRow): RunView => ({ ...view, session_id: session });
 
 export const closedQuestion = (text: string): Error =>
   refusal(

@@ -20,6 +20,7 @@ CREATE TABLE sessions (
   asked_seq integer NOT NULL,
   expires text COLLATE "C",
   provider text NOT NULL,
+  prompt_seq integer NOT NULL,
   active_turns integer NOT NULL,
   queued_prompts integer NOT NULL,
   imported_seq integer NOT NULL,
@@ -41,6 +42,8 @@ CREATE TABLE runs (
   ended text,
   executing_since text,
   seconds double precision,
+  cost_share double precision NOT NULL,
+  reported text NOT NULL,
   view text NOT NULL,
   PRIMARY KEY (session, id)
 );
@@ -56,6 +59,6 @@ CREATE TABLE texts (session text COLLATE "C", seq integer, folded text NOT NULL,
 
 -- The planner's statistics would keep samples of text that has been redacted.
 ALTER TABLE sessions ALTER name SET STATISTICS 0, ALTER cwd SET STATISTICS 0, ALTER title SET STATISTICS 0;
-ALTER TABLE runs ALTER view SET STATISTICS 0;
+ALTER TABLE runs ALTER view SET STATISTICS 0, ALTER reported SET STATISTICS 0;
 ALTER TABLE snapshots ALTER state SET STATISTICS 0;
 ALTER TABLE texts ALTER folded SET STATISTICS 0;

@@ -27,6 +27,7 @@ CREATE TABLE sessions (
   asked_seq INTEGER NOT NULL,
   expires TEXT,
   provider TEXT NOT NULL,
+  prompt_seq INTEGER NOT NULL,
   active_turns INTEGER NOT NULL,
   queued_prompts INTEGER NOT NULL,
   imported_seq INTEGER NOT NULL,
@@ -50,6 +51,8 @@ CREATE TABLE runs (
   ended TEXT,
   executing_since TEXT,
   seconds REAL,
+  cost_share REAL NOT NULL,
+  reported TEXT NOT NULL,
   view TEXT NOT NULL,
   PRIMARY KEY (session, id)
 );

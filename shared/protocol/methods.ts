@@ -17,6 +17,7 @@ import type {
   SearchHit,
   SessionView,
   SkillPlan,
+  SkillStats,
   SkillView,
   StatusView,
   TurnEnd,
@@ -70,6 +71,22 @@ const turn = {
   after: z.optional(Count),
 };
 
+/** `since` and `until` are ISO 8601 times, and both are included. A `value` is text, as a person would type it. */
+const runFilter = {
+  skill: text,
+  session: text,
+  since: text,
+  until: text,
+  phase: text,
+  user: text,
+  params: z.optional(z.array(z.strictObject({ name: z.string(), value: z.string() }))),
+  limit: z.optional(Seq),
+};
+
+/** How far a reader of all sessions has come in each: the `seq` of an event, and the start of its hash. */
+const Marks = z.record(z.string(), z.tuple([Seq, z.string()]));
+export type Marks = z.infer<typeof Marks>;
+
 /** The parameters of each method. Relative paths are taken from the `cwd` of the handshake. */
 export const PARAMS = {
   prompt: z.strictObject({
@@ -93,12 +110,15 @@ export const PARAMS = {
   jobs: z.strictObject({ session, stop: text }),
   permissions: z.strictObject({ revoke: text }),
   log: z.strictObject({ session, after: z.optional(Count), follow: flag }),
+  /** To resume, send all `marks` received so far, in place of `since`. */
+  'log.all': z.strictObject({ since: text, marks: z.optional(Marks), follow: flag }),
   sessions: z.strictObject({}),
   status: z.strictObject({ session }),
   /** With `session`, of its project rather than the client's. */
   history: z.strictObject({ session: text }),
-  /** `since` is an ISO 8601 time. With `stream`, the runs come as items, and the result is empty. */
-  runs: z.strictObject({ skill: text, session: text, since: text, stream: flag }),
+  /** With `stream`, the runs come as items, and the result is empty. */
+  runs: z.strictObject({ ...runFilter, stream: flag }),
+  'runs.stats': z.strictObject(runFilter),
   run: z.strictObject({ run: z.string() }),
   'run.source': z.strictObject({ run: z.string() }),
   request: z.strictObject({ session, number: z.optional(Seq) }),
@@ -149,6 +169,8 @@ export const PARAMS = {
 export type Method = keyof typeof PARAMS;
 export type ParamsOf<M extends Method> = z.infer<(typeof PARAMS)[M]>;
 
+export type SessionEvent = LoggedEvent & { session_id: string };
+
 export type Piece = { kind: 'delta' | 'thinking'; request: number; offset: number; text: string };
 
 /** What a method streams before it responds. */
@@ -166,6 +188,8 @@ export type Item =
   | ({ kind: 'live' } & Live)
   /** The next piece of a document: an export, a diff, a request's body, or a replay's conversation. */
   | { kind: 'text'; text: string }
+  /** The next events of `log.all`. */
+  | { kind: 'logged'; events: SessionEvent[]; marks: Marks }
   | { kind: 'runs'; runs: RunView[] }
   | { kind: 'progress'; done: number; total: number };
 
@@ -190,10 +214,12 @@ export type Results = {
   jobs: JobView[];
   permissions: RuleView[];
   log: null;
+  'log.all': null;
   sessions: SessionView[];
   status: StatusView;
   history: PastPrompt[];
   runs: RunView[];
+  'runs.stats': SkillStats[];
   run: RunView;
   'run.source': { base64: string; redacted: boolean };
   request: { redacted: boolean };

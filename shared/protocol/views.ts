@@ -5,7 +5,7 @@ import type { Scope } from '../events/skill.ts';
 import { NamedStep } from '../events/step.ts';
 import type { JobEnd, Todo } from '../events/tool.ts';
 import type { Denial } from '../events/turn.ts';
-import { Count, HashedFile, JsonObject, type PermissionMode, type Person, Strings, Usage } from '../events/values.ts';
+import { Count, HashedFile, JsonObject, type PermissionMode, Person, Strings, Usage } from '../events/values.ts';
 
 export const StepView = z.extend(NamedStep, {
   status: z.enum(['pending', 'running', 'waiting', 'done', 'failed', 'skipped']),
@@ -33,6 +33,8 @@ export const RunView = z.object({
   path: z.string(),
   files: z.array(HashedFile),
   invoked_by: z.enum(['user', 'model']),
+  /** Who sent the prompt of the turn that began it. */
+  started_by: z.nullable(Person),
   arguments: z.string(),
   params: Params,
   missing: Strings,
@@ -51,6 +53,24 @@ export const RunView = z.object({
   steps: z.array(StepView),
 });
 export type RunView = z.infer<typeof RunView>;
+
+/** One skill's runs, summed up. A request that several runs of a session share is split evenly among them. */
+export type SkillStats = {
+  skill: string;
+  runs: number;
+  done: number;
+  failed: number;
+  cancelled: number;
+  unfinished: number;
+  /** Both are of the `done` runs. */
+  median_seconds: number | null;
+  median_cost_usd: number | null;
+  /** Null if a price is unknown. `known_cost_usd` is then the rest. */
+  total_cost_usd: number | null;
+  known_cost_usd: number;
+  unknown_cost_runs: number;
+  shared_cost_runs: number;
+};
 
 export type SessionState = 'idle' | 'running' | 'waiting';
 
@@ -214,7 +234,13 @@ export type ReplayReport = {
 };
 
 /** `root` is given where the session is a subagent. */
-export type SearchHit = { session_id: string; seq: number; snippet: string; root?: string };
+export type SearchHit = {
+  session_id: string;
+  seq: number;
+  snippet: string;
+  kind: 'prompt' | 'reply' | 'run' | 'command' | 'path' | 'url' | 'query' | 'output';
+  root?: string;
+};
 
 export type Diagnosis = { name: string; level: 'ok' | 'warning' | 'error'; detail: string };
 

@@ -31,6 +31,30 @@ test('a run is searched, read, replayed and rerun from a machine that never saw 
   expect(world.model.last.said.join()).toContain('Survey the data for Выбросы.');
 });
 
+test("a collector gets another machine's events, also those whose signal it missed, and runs are summed up", async () => {
+  const { world, url, second } = await teamOn(cluster);
+  addSurveyFlow(world);
+  await world.say('/survey goal=tides', { flags: ['--yes'] });
+  const follower = world.start(['log', '--all', '--follow', '--json', '--since', '1h'], second);
+  await until('the past', () => follower.out.includes('turn.ended'));
+  await world.say('signalled');
+  await query(
+    url,
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query = 'LISTEN annal' AND datname = current_database()",
+  );
+  await world.say('missed');
+  const events = (await world.events())
+    .map((event) => `${JSON.stringify({ session_id: world.session, ...event })}\n`)
+    .join('');
+  await until('every event', () => follower.out.length >= events.length);
+  expect(follower.out).toBe(events);
+  expect(await world.json(['runs', '--stats', '--param', 'goal=tides', '--until', 'today'], second)).toMatchObject([
+    { skill: 'survey', done: 1 },
+  ]);
+  expect((await world.run(['log', '--all', '--since', new Date().toISOString()], second)).out).toBe('');
+  await world.run(['runs', '--phase', 'nonsense'], { code: 2 });
+});
+
 test('a tree is redacted, moved and deleted from another machine', async () => {
   const { world, second } = await teamOn(cluster);
   world.model.script({ calls: [{ name: 'Agent', input: { prompt: 'mind hunter-2291' } }] }, 'found it');

@@ -112,3 +112,11 @@ export const stateSaved = (values: Record<string, unknown>, actor: 'tool' | 'mod
   actor,
   data: { run: RUN, skill: 'report', cleared: false, values },
 });
+
+const CALL = { context: 1, call: 'call_1', name: 'Tool' };
+
+export const toolStarted = (input: Record<string, unknown>): Fact =>
+  byDaemon('tool.started', { ...CALL, input, inline: null, permit: 'mode' });
+
+export const toolFinished = (text: string): Fact =>
+  byDaemon('tool.finished', { ...CALL, parts: [{ type: 'text', text }], error: false });

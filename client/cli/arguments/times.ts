@@ -34,3 +34,12 @@ export function parseSince(typed: string, now: Date): string {
   if (start && start.getFullYear() >= 0) return start.toISOString();
   throw new InvalidArgumentError('Give a date such as 2026-03-01, or a span such as 2h or 7d.');
 }
+
+/** The same for the last moment of a period: a day, or a second as listings show it, is included whole. */
+export function parseUntil(typed: string, now: Date): string {
+  const [text, end] = [typed.trim().toLowerCase(), new Date(parseSince(typed, now))];
+  const [isDate, , , , time] = DATE.exec(text) ?? [];
+  if (dayStart(text, now) || (isDate && !time)) end.setHours(23, 59, 59, 999);
+  else if (time && !time.includes('.')) end.setUTCMilliseconds(999);
+  return end.toISOString();
+}

@@ -4,8 +4,8 @@ import { emptyEnd } from '../../../shared/protocol/empty-end.ts';
 import type { Item } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import { type Client, newCommandId } from '../../connection/client.ts';
-import { ConnectionLost } from '../../connection/connection.ts';
 import { warn } from '../../terminal/output.ts';
+import { patiently } from '../patiently.ts';
 import type { Printer } from './printer.ts';
 
 const ENDING_SIGNALS = ['SIGTERM', 'SIGHUP', 'SIGQUIT'];
@@ -77,9 +77,10 @@ export async function watchTurn(client: Client, send: Send, printer: Printer, ma
     cancelOnceStored();
     printer.item(item);
   };
-  const reported = await (manner.options?.wait ? sendPatiently(client, send, onItem) : send(client, onItem)).catch(
-    (error: unknown) => endOfError(error, sessionId()),
-  );
+  const reported = await (manner.options?.wait
+    ? patiently(client, (via) => send(via, onItem))
+    : send(client, onItem)
+  ).catch((error: unknown) => endOfError(error, sessionId()));
 
   // The turn may have stopped for a question, or been detached from, just before the cancel reached it.
   const overtaken = (await cancelling) && reported?.exit !== 130;
@@ -88,18 +89,6 @@ export async function watchTurn(client: Client, send: Send, printer: Printer, ma
   for (const signal of ENDING_SIGNALS) process.off(signal, leave);
   printer.end(end);
   return end;
-}
-
-/** A wait may outlast many daemons, and the request is sent to each in turn. */
-async function sendPatiently(client: Client, send: Send, onItem: (item: Item) => void): Promise<TurnEnd | null> {
-  await client.connect();
-  let told = '';
-  const observer = client.observer((cause) => {
-    const why = cause === null || cause instanceof ConnectionLost ? told : messageOf(cause);
-    if (why !== told) warn(`${why} Still waiting.`);
-    told = why;
-  });
-  return send(observer, onItem).finally(() => observer.close());
 }
 
 function cancel(client: Client, { session_id: session, seq: prompt }: Accepted): Promise<boolean> {

@@ -31,7 +31,7 @@ const GROUPED_NUMBER = /^[+-]?\d{1,3}((,\d{3}){2,}(\.\d+)?|,\d{3}\.\d+)$/;
 
 const withoutClosingPunctuation = (text: string): string => text.replace(/[.!?。！？]{1,3}$/u, '');
 
-function checkNumber(typed: string, whole: boolean): Item {
+export function checkNumber(typed: string, whole: boolean): Item {
   const text = fold(withoutClosingPunctuation(typed)).replace('−', '-');
   if (!PLAIN_NUMBER.test(text) && !GROUPED_NUMBER.test(text)) {
     return { value: typed, fault: /^[+-]?[\d.]+,[\d.,]+$/.test(text) ? 'ambiguous' : 'type' };
@@ -40,7 +40,7 @@ function checkNumber(typed: string, whole: boolean): Item {
   return (whole ? Number.isSafeInteger(value) : Number.isFinite(value)) ? { value } : { value: typed, fault: 'type' };
 }
 
-function checkBoolean(typed: string): Item {
+export function checkBoolean(typed: string): Item {
   const text = fold(withoutClosingPunctuation(typed));
   return TRUE.includes(text) || FALSE.includes(text) ? { value: TRUE.includes(text) } : { value: typed, fault: 'type' };
 }
@@ -79,10 +79,12 @@ export const isPath = ({ type }: Parameter): boolean => type === 'file' || type 
 
 export const itemsOf = (value: ParamValue): Value[] => (Array.isArray(value) ? value : [value]);
 
+export const splitList = (typed: string): string[] => typed.match(/[^\s,，、](?:[^,，、]*[^\s,，、])?/gu) ?? [''];
+
 /** Reads a value as its parameter declares it. Of a list with a wrong item, that item is the value. */
 export function checkValue(parameter: Parameter, raw: ParamValue, files: Files): Checked {
   if (!parameter.list) return Array.isArray(raw) ? { value: raw, fault: 'type' } : checkItem(parameter, raw, files);
-  const typed = Array.isArray(raw) ? raw : (String(raw).match(/[^\s,，、](?:[^,，、]*[^\s,，、])?/gu) ?? ['']);
+  const typed = Array.isArray(raw) ? raw : splitList(String(raw));
   const items = typed.map((item) => checkItem(parameter, item, files));
   return items.find(({ fault }) => fault) ?? { value: items.map(({ value }) => value) };
 }

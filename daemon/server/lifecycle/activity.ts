@@ -4,7 +4,11 @@ const REST_SECONDS = 1;
 
 /** A `log` that follows never ends by itself, and loses nothing if it is cut: it resumes by `seq`. */
 const isFollower = ({ method, params }: Request): boolean =>
-  method === 'log' && typeof params === 'object' && params !== null && 'follow' in params && params.follow === true;
+  ['log', 'log.all'].includes(method) &&
+  typeof params === 'object' &&
+  params !== null &&
+  'follow' in params &&
+  params.follow === true;
 
 /** When the daemon last had work. A bare handshake is none, so that asking for its status does not keep it alive. */
 export class Activity {

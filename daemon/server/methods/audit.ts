@@ -1,50 +1,17 @@
 import { buffer } from 'node:stream/consumers';
-import { failure, refusal } from '../../../shared/errors.ts';
-import type { RunView, SearchHit } from '../../../shared/protocol/views.ts';
+import { failure } from '../../../shared/errors.ts';
 import { refuseFromTool } from '../../caller.ts';
 import { sha256 } from '../../files/hash.ts';
-import type { EventStore, RunRow } from '../../store/event-store.ts';
-import { findRun, findSession, rootOf, subagentsOf } from '../../store/lookup.ts';
+import { findRun, findSession, inItsHolder } from '../../store/lookup.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
-type Queries = 'runs' | 'run' | 'run.source' | 'request' | 'search' | 'seal' | 'verify' | 'replay' | 'export';
+type Queries = 'run' | 'run.source' | 'request' | 'seal' | 'verify' | 'replay' | 'export';
 
-/** Where the session that began a run is deleted or on another machine, the run is found in a fork. */
-const inItsHolder = ({ view, session }: RunRow): RunView => ({ ...view, session_id: session });
-
-/** A fork that is not kept has the text that it copied in the index, and is left out. */
-async function withRoots(store: EventStore, hits: SearchHit[]): Promise<SearchHit[]> {
-  const [roots, hidden] = [new Map<string, string>(), new Set<string>()];
-  for (const id of new Set(hits.map(({ session_id }) => session_id)))
-    for (const row of await store.sessions({ id })) {
-      if (row.ephemeral) hidden.add(id);
-      if (row.owner !== null) roots.set(id, (await rootOf(store, row)).id);
-    }
-  return hits
-    .filter(({ session_id }) => !hidden.has(session_id))
-    .map((hit) => (roots.has(hit.session_id) ? { ...hit, root: roots.get(hit.session_id) } : hit));
-}
-
-/** The listings answer from projections. All that reads a whole log is loaded at first use. */
+/** All that reads a whole log is loaded at first use. */
 export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import' | 'redact' | 'delete'> {
   const { store } = runtime;
   return {
-    async runs({ skill, session, since, stream }, caller) {
-      const time = since === undefined ? undefined : new Date(since);
-      if (time && Number.isNaN(time.getTime())) throw refusal(`"${since}" is not an ISO 8601 time.`);
-      const named = session === undefined ? [] : [await findSession(store, session)];
-      await runtime.sessions.recoverAll();
-      const [id, ...subagents] = [...named, ...(await subagentsOf(store, named))].map((row) => row.id);
-      const all: RunView[] = [];
-      for await (const rows of store.runPages({ skill, session: id, subagents, since: time?.toISOString() })) {
-        caller.signal.throwIfAborted();
-        const runs = rows.map((row) => (id === undefined ? inItsHolder(row) : row.view));
-        if (stream) await caller.send({ kind: 'runs', runs });
-        else all.push(...runs);
-      }
-      return all;
-    },
     async run({ run }) {
       await runtime.sessions.recoverAll();
       return inItsHolder(await findRun(store, run));
@@ -54,10 +21,6 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
       const bytes = await buffer(store.readBlob(blob));
       if (sha256(bytes) !== blob) throw failure('The log no longer gives the skill that ran. Run "annal verify".');
       return { base64: bytes.toString('base64'), redacted: blob !== view.skill_sha256 };
-    },
-    async search({ text }) {
-      if (text === '') throw refusal('There is no text to search for.');
-      return withRoots(store, await store.search(text));
     },
     async request({ session, number }, caller) {
       const { sendRequestBody } = await import('../../audit/request.ts');

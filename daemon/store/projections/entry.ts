@@ -10,8 +10,6 @@ const UNREAD: ReadonlySet<string> = new Set<EventType>([
   'model.requested',
   'prompt.prepared',
   'tool.inspected',
-  'tool.started',
-  'turn.started',
   'turn.ended',
 ]);
 

@@ -1,12 +1,17 @@
 import type { Event } from '../../../shared/events/index.ts';
 import { blobsOf } from '../../../shared/events/index.ts';
+import type { Person } from '../../../shared/events/values.ts';
 import { runsChangedBy } from '../../../shared/runs.ts';
 import type { Sql } from '../sql/engine.ts';
+import { EVENT_COLUMNS, type EventRow, eventOf } from '../sql/events.ts';
 import { insertRows } from '../sql/statements.ts';
+import { tryDecode } from '../stored-event.ts';
 import type { Projected } from './entry.ts';
 import { beginRun, foldRun, loadRun, openRunIds, type RunRecord, saveRuns } from './runs.ts';
 import { foldSession, type SessionRecord } from './session-fold.ts';
 import { isNameTaken, loadSession, saveSession } from './sessions.ts';
+
+const senderOf = ({ data: { user, host, by_tool } }: Event<'prompt.received'>): Person => ({ user, host, by_tool });
 
 /** Folds a session's next events in memory, so that its rows can then change in one transaction. */
 export class Projector {
@@ -15,6 +20,8 @@ export class Projector {
   readonly #blobs = new Set<string>();
   /** Each with its owner. */
   readonly #subagents = new Map<string, string>();
+  /** Of the prompts folded here, which may not be stored yet, or not as they are to be. */
+  readonly #senders = new Map<number, Person>();
 
   constructor(session: SessionRecord) {
     this.session = session;
@@ -28,8 +35,10 @@ export class Projector {
       if (event === null) continue;
       if (event.type === 'session.created' && event.data.owner)
         this.session.ephemeral = (await loadSession(sql, event.data.owner))?.ephemeral ?? 0;
+      if (event.type === 'prompt.received') this.#senders.set(event.seq, senderOf(event));
       if (event.type === 'agent.started') this.#subagents.set(event.data.agent, stored.origin);
-      if (event.type === 'run.started') this.#runs.set(event.data.run, beginRun(event, this.session.id, stored.origin));
+      if (event.type === 'run.started')
+        this.#runs.set(event.data.run, beginRun(event, this.session.id, stored.origin, await this.#senderOfTurn(sql)));
       else await this.#foldRuns(sql, event);
     }
   }
@@ -50,6 +59,15 @@ export class Projector {
     await insertRows(sql, 'subagents', named, ['session', 'agent']);
     await saveRuns(sql, [...this.#runs.values()]);
     await insertRows(sql, 'blob_uses', uses, ['session', 'sha256']);
+  }
+
+  async #senderOfTurn(sql: Sql): Promise<Person | null> {
+    const { id, prompt_seq: seq } = this.session;
+    const known = this.#senders.get(seq);
+    if (known) return known;
+    const rows = await sql.all<EventRow>(`SELECT ${EVENT_COLUMNS} FROM events WHERE session = ? AND seq = ?`, id, seq);
+    const [prompt] = rows.map(eventOf).map(tryDecode);
+    return prompt?.type === 'prompt.received' ? senderOf(prompt) : null;
   }
 
   async #foldRuns(sql: Sql, event: Event): Promise<void> {

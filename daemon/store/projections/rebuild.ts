@@ -8,7 +8,7 @@ import { saveTexts } from './search.ts';
 import { emptySession } from './session-fold.ts';
 
 /** Raise it, and add a migration to keep older programs out, when a fold or `projections.sql` changes. */
-const PROJECTIONS_VERSION = 2;
+const PROJECTIONS_VERSION = 3;
 
 export const PROJECTION_TABLES = ['projections', 'sessions', 'subagents', 'runs', 'blob_uses', 'snapshots', 'texts'];
 

@@ -1,27 +1,34 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Event } from '../../../shared/events/index.ts';
+import type { Person } from '../../../shared/events/values.ts';
+import { median } from '../../../shared/median.ts';
 import { RunView } from '../../../shared/protocol/views.ts';
 import { evolveRun, startedRun } from '../../../shared/runs.ts';
 import type { RunFilter, RunRow } from '../event-store.ts';
 import type { Sql } from '../sql/engine.ts';
 import { allOf, batches, insertRows, placeholders, startsWith } from '../sql/statements.ts';
 
+const REPORTED_PHASES = 50;
+
 export type RunRecord = RunRow & {
-  executing_since: string | null;
+  /** The latest phases that a model has reported for it, a line each. */
+  reported: string;
   /** The time that it spent executing, once it is `done`. A trial with echo says nothing of that. */
   seconds: number | null;
 };
 
-export function beginRun(event: Event<'run.started'>, session: string, origin: string): RunRecord {
+export function beginRun(event: Event<'run.started'>, session: string, origin: string, by: Person | null): RunRecord {
   const { invocation, blob, phase } = event.data;
   return {
-    view: startedRun(event, origin),
+    view: startedRun(event, origin, by),
     session,
     invocation,
     seq: event.seq,
     blob,
     executing_since: phase === 'executing' ? event.time : null,
     seconds: null,
+    cost_share: 0,
+    reported: '',
   };
 }
 
@@ -34,7 +41,12 @@ function changesOf(run: RunRecord, event: Event, provider: string): Partial<RunR
     case 'run.revised':
       return { blob: event.data.blob };
     case 'phase.changed':
-      return event.actor !== 'model' && event.data.to === 'executing' ? { executing_since: event.time } : {};
+      if (event.actor === 'model')
+        return { reported: `${run.reported}\n${event.data.to}`.split('\n').slice(-REPORTED_PHASES).join('\n') };
+      return event.data.to === 'executing' ? { executing_since: event.time } : {};
+    case 'agent.progressed':
+    case 'model.responded':
+      return { cost_share: run.cost_share + (event.data.cost_usd ?? 0) / event.data.runs.length };
     case 'run.ended': {
       const seconds = (Date.parse(event.time) - Date.parse(run.executing_since ?? '')) / 1000;
       return { seconds: event.data.phase === 'done' && provider !== 'echo' && seconds >= 0 ? seconds : null };
@@ -47,7 +59,7 @@ function changesOf(run: RunRecord, event: Event, provider: string): Partial<RunR
 type Stored<Run> = Omit<Run, 'view'> & { view: string };
 
 const RUNS_AT_ONCE = 100;
-const RUN_COLUMNS = 'session, invocation, seq, blob, view';
+const RUN_COLUMNS = 'session, invocation, seq, blob, view, executing_since, cost_share';
 
 /** Of a run's copies in forks, the one in the session that began it, or else always the same other one. */
 const LISTED_COPY = `session = origin OR NOT EXISTS (
@@ -58,7 +70,7 @@ const parseView = (json: string): RunView => RunView.parse(JSON.parse(json));
 
 export async function loadRun(sql: Sql, session: string, id: string): Promise<RunRecord | undefined> {
   const [run] = await sql.all<Stored<RunRecord>>(
-    `SELECT ${RUN_COLUMNS}, executing_since, seconds FROM runs WHERE session = ? AND id = ?`,
+    `SELECT ${RUN_COLUMNS}, seconds, reported FROM runs WHERE session = ? AND id = ?`,
     session,
     id,
   );
@@ -81,7 +93,7 @@ export function saveRuns(sql: Sql, runs: RunRecord[]): Promise<void> {
 function select<Row>(
   sql: Sql,
   columns: string,
-  { session, subagents = [], idPrefix, ids, skill, since, open }: RunFilter,
+  { session, subagents = [], idPrefix, ids, skill, since, until, open }: RunFilter,
 ): Promise<Row[]> {
   const [where, ...values] = allOf(
     session === undefined
@@ -92,6 +104,7 @@ function select<Row>(
     skill !== undefined && ['skill = ?', skill],
     open !== undefined && ['ended IS NULL'],
     since !== undefined && ['started >= ?', new Date(since).toISOString()],
+    until !== undefined && ['started <= ?', new Date(until).toISOString()],
   );
   return sql.all(
     `SELECT ${columns} FROM runs WHERE ${where}
@@ -113,12 +126,15 @@ export async function* pagesOfRuns(sql: Sql, filter: RunFilter): AsyncGenerator<
   }
 }
 
+export async function reportedPhases(sql: Sql): Promise<string[]> {
+  const runs = await sql.all<{ reported: string }>('SELECT DISTINCT reported FROM runs');
+  return [...new Set(runs.flatMap(({ reported }) => reported.split('\n')))].filter(Boolean);
+}
+
 export async function medianSeconds(sql: Sql, skill: string): Promise<number | null> {
   const runs = await sql.all<{ seconds: number }>(
-    `SELECT seconds FROM runs WHERE skill = ? AND seconds IS NOT NULL AND (${LISTED_COPY}) ORDER BY seconds`,
+    `SELECT seconds FROM runs WHERE skill = ? AND seconds IS NOT NULL AND (${LISTED_COPY})`,
     skill,
   );
-  const below = runs[Math.floor((runs.length - 1) / 2)];
-  const above = runs[Math.floor(runs.length / 2)];
-  return below && above ? (below.seconds + above.seconds) / 2 : null;
+  return median(runs.map(({ seconds }) => seconds));
 }

@@ -1,22 +1,61 @@
 import type { Event } from '../../../shared/events/index.ts';
+import type { JsonObject } from '../../../shared/events/values.ts';
+import type { SearchHit } from '../../../shared/protocol/views.ts';
+import { textOf } from '../../../shared/wording.ts';
 import { storable } from '../sql/engine.ts';
 
 const SNIPPET_MARGIN = 60;
 const SNIPPET_MATCH = 120;
 
-/** What `search` looks through: prompts, replies and skill runs. */
-export function searchTextOf(event: Event | null): string {
+/** How much is searched of a call's command, path or address, and of its output. */
+const INPUT_CHARACTERS = 4000;
+const OUTPUT_CHARACTERS = 500;
+
+type Passage = { kind: SearchHit['kind']; text: string };
+
+/** An input is known by the end of its name, so that those of MCP tools are found too. */
+const INPUTS: [RegExp, Passage['kind']][] = [
+  [/(command|cmd)$/i, 'command'],
+  [/(path|file|filename|dir|directory)s?$/i, 'path'],
+  [/ur[li]s?$/i, 'url'],
+  [/(pattern|query)$/i, 'query'],
+];
+
+function inputsOf(input: JsonObject): Passage[] {
+  return Object.entries(input).flatMap(([name, value]) => {
+    const kind = INPUTS.find(([ending]) => ending.test(name))?.[1];
+    if (!kind) return [];
+    const texts = [value].flat().filter((item) => typeof item === 'string');
+    return [{ kind, text: texts.join('\n').slice(0, INPUT_CHARACTERS) }];
+  });
+}
+
+const asPath = (text: string): Passage => ({ kind: 'path', text });
+
+/** What `search` looks through. */
+export function passagesOf(event: Event | null): Passage[] {
   switch (event?.type) {
-    case 'prompt.received':
-    case 'skill.expanded':
+    case 'prompt.received': {
+      const attached = event.data.attachments.flatMap(({ file, folder }) => file?.path ?? folder ?? []);
+      return [{ kind: 'prompt', text: event.data.text }, ...attached.map(asPath)];
+    }
     case 'model.failed':
-      return event.data.text;
+      return [{ kind: 'reply', text: event.data.text }];
     case 'model.responded':
-      return event.data.purpose === 'reply' ? event.data.text : '';
+      return event.data.purpose === 'reply' ? [{ kind: 'reply', text: event.data.text }] : [];
     case 'run.started':
-      return `/${event.data.skill} ${event.data.arguments}`;
+      return [{ kind: 'run', text: `/${event.data.skill} ${event.data.arguments}` }];
+    case 'skill.expanded':
+      return [{ kind: 'run', text: event.data.text }];
+    case 'outputs.recorded':
+      return event.data.outputs.map(({ path }) => asPath(path));
+    case 'tool.started':
+    case 'tool.refused':
+      return inputsOf(event.data.input);
+    case 'tool.finished':
+      return [{ kind: 'output', text: textOf(event.data.parts).slice(0, OUTPUT_CHARACTERS) }];
     default:
-      return '';
+      return [];
   }
 }
 

@@ -5,7 +5,7 @@ import { EVENT_COLUMNS, type EventRow, eventOf } from '../sql/events.ts';
 import { batches, insertRows, placeholders } from '../sql/statements.ts';
 import type { StoredEvent } from '../stored-event.ts';
 import { entryOf, type Projected } from './entry.ts';
-import { foldCase, searchTextOf, snippetOf } from './search-text.ts';
+import { foldCase, passagesOf, snippetOf } from './search-text.ts';
 import type { SessionRecord } from './session-fold.ts';
 
 const HITS_PER_READ = 64;
@@ -20,7 +20,11 @@ export async function saveTexts(
   const rows = entries.map(({ stored, event }) => ({
     session,
     seq: stored.seq,
-    folded: foldCase(searchTextOf(event)),
+    folded: foldCase(
+      passagesOf(event)
+        .map(({ text }) => text)
+        .join('\n'),
+    ),
   }));
   await insertRows(
     sql,
@@ -63,8 +67,12 @@ async function hitsAt(sql: Sql, positions: number[], folded: string): Promise<Se
   );
   const hits: SearchHit[] = [];
   for (const stored of events.map(eventOf)) {
-    const snippet = snippetOf(searchTextOf(entryOf(stored).event), folded);
-    if (snippet !== null) hits.push({ session_id: stored.session, seq: stored.seq, snippet });
+    for (const { kind, text } of passagesOf(entryOf(stored).event)) {
+      const snippet = snippetOf(text, folded);
+      if (snippet === null) continue;
+      hits.push({ session_id: stored.session, seq: stored.seq, snippet, kind });
+      break;
+    }
     await setImmediate();
   }
   return hits;

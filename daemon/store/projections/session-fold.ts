@@ -25,6 +25,8 @@ export type SessionRecord = {
   expires: string | null;
   /** That of its latest context. */
   provider: string;
+  /** The prompt that began its latest turn. */
+  prompt_seq: number;
   active_turns: number;
   queued_prompts: number;
   /** The last event that came from an export, or 0 once the session has been resumed. */
@@ -50,6 +52,7 @@ export function emptySession(id: string, importedSeq = 0): SessionRecord {
     asked_seq: 0,
     expires: null,
     provider: '',
+    prompt_seq: 0,
     active_turns: 0,
     queued_prompts: 0,
     imported_seq: importedSeq,
@@ -122,6 +125,8 @@ function changesByPayload(session: SessionRecord, event: Event): Partial<Session
       return session.ephemeral ? {} : { title: session.title ?? titleOf(event.data.text) };
     case 'prompt.dropped':
       return event.data.held ? { queued_prompts: session.queued_prompts } : {};
+    case 'turn.started':
+      return { prompt_seq: event.data.prompt };
     case 'context.opened':
       return { provider: event.data.model.provider };
     case 'question.asked':

@@ -1,5 +1,5 @@
 import { refusal } from '../../../shared/errors.ts';
-import type { SessionFilter, SessionRow } from '../event-store.ts';
+import type { SessionEnd, SessionFilter, SessionRow } from '../event-store.ts';
 import type { Sql } from '../sql/engine.ts';
 import { allOf, insertRows, startsWith } from '../sql/statements.ts';
 import { type SessionRecord, stateOf } from './session-fold.ts';
@@ -56,6 +56,21 @@ export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promis
     filter.limit ?? Number.MAX_SAFE_INTEGER,
   );
   return sessions.map(rowOf);
+}
+
+export function listEnds(sql: Sql, before?: string): Promise<SessionEnd[]> {
+  if (before === undefined)
+    return sql.all('SELECT id, last_seq AS seq, head AS hash FROM sessions WHERE ephemeral = 0 ORDER BY updated');
+  return sql.all(
+    `SELECT id, seq, hash FROM sessions CROSS JOIN events WHERE ephemeral = 0 AND session = id AND seq = (
+       SELECT seq FROM events WHERE session = id AND seq <= last_seq AND time < ? ORDER BY seq DESC LIMIT 1
+     ) ORDER BY updated`,
+    before,
+  );
+}
+
+export async function tally(sql: Sql): Promise<string> {
+  return JSON.stringify(await sql.all('SELECT count(*), sum(last_seq), max(updated) FROM sessions'));
 }
 
 function rowOf(session: SessionRecord): SessionRow {

@@ -4,9 +4,9 @@ import { rename, rm, writeFile } from 'node:fs/promises';
 import { codeOf, messageOf, refusal } from '../../../shared/errors.ts';
 import { Queues } from '../../queues.ts';
 import type { EventStore, Held, Log, Projections } from '../event-store.ts';
-import { listRuns, medianSeconds, pagesOfRuns } from '../projections/runs.ts';
+import { listRuns, medianSeconds, pagesOfRuns, reportedPhases } from '../projections/runs.ts';
 import { search } from '../projections/search.ts';
-import { listSessions } from '../projections/sessions.ts';
+import { listEnds, listSessions, tally } from '../projections/sessions.ts';
 import { blobsIn, removeUnfinishedBlobs } from './blobs.ts';
 import type { Engine } from './engine.ts';
 import { findCommand, heads, readPage, sessionIds } from './events.ts';
@@ -92,6 +92,9 @@ function projectionsIn(engine: Engine): Projections {
     runs: (filter) => listRuns(db, filter),
     runPages: (filter) => pagesOfRuns(db, filter),
     medianSeconds: (skill) => medianSeconds(db, skill),
+    reportedPhases: () => reportedPhases(db),
+    ends: (before) => listEnds(db, before),
+    tally: () => tally(db),
     search: (text) => search(engine, text),
   };
 }

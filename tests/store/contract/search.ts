@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { expanded, notice, prompt, reply, runStarted } from '../facts.ts';
+import { expanded, notice, prompt, reply, runStarted, toolFinished, toolStarted } from '../facts.ts';
 import type { NewPlace } from '../place.ts';
 import { Writer } from '../writer.ts';
 
@@ -42,11 +42,31 @@ export function searchContract(newPlace: NewPlace): void {
     for (const text of NOT_FOUND) expect(await store.search(text), text).toEqual([]);
   });
 
-  test('prompts, replies and skill runs are searched, newest first, and nothing else', async () => {
+  test('prompts, replies and skill runs are searched, newest first, but no summary or notice', async () => {
     const store = await open();
     const searched = [prompt('tide'), runStarted({ arguments: 'tide' }), expanded('tide'), reply('tide')];
     await Writer.begin(store, ...searched, reply('tide', { purpose: 'summary' }), notice('tide'));
     expect((await store.search('tide')).map(({ seq }) => seq)).toEqual([5, 4, 3, 2]);
+  });
+
+  test('commands, paths, addresses and the start of output are searched, and each hit has its kind', async () => {
+    const store = await open();
+    await Writer.begin(
+      store,
+      toolStarted({ command: 'grep tide' }),
+      toolStarted({ file_path: '/tide.txt', content: 'unsearched' }),
+      toolStarted({ urls: ['https://a.example', 'https://tide.example'] }),
+      toolFinished(`${'x'.repeat(496)}TIDEunsearched`),
+      prompt('tide'),
+    );
+    expect((await store.search('tide')).map(({ kind }) => kind)).toEqual([
+      'prompt',
+      'output',
+      'url',
+      'path',
+      'command',
+    ]);
+    expect(await store.search('unsearched')).toEqual([]);
   });
 
   test('every hit is returned, with a bounded snippet that shows the match as it was written', async () => {
