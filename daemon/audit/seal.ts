@@ -4,6 +4,8 @@ import { tryDecode } from '../store/stored-event.ts';
 
 /** What a log says of its own beginning, which in a fork comes after the copied events. */
 export async function beginningOf(store: EventStore, session: string) {
+  // It is asked of many sessions in a row, and SQLite answers without yielding.
+  await new Promise(setImmediate);
   for await (const page of readEvents(store, session, 0, ['session.created', 'session.forked']))
     for (const stored of page) if (stored.origin === session) return tryDecode(stored);
   return null;
