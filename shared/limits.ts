@@ -55,3 +55,6 @@ export const CHECKPOINT_BYTES = 500 * MB;
 /** How long checkpoints are kept, and how much those of all projects may take. */
 export const CHECKPOINT_DAYS = 30;
 export const CHECKPOINT_STORE_BYTES = 2048 * MB;
+/** Of a skill's folder, what a run stores as it begins, and each time that files there change under it. */
+export const KEPT_SKILL_BYTES = 20 * MB;
+export const KEPT_CHANGE_BYTES = 256 * 1024;

@@ -165,3 +165,7 @@ export function spentOn({ usage, total_cost_usd, cost_shared_with: others }: Run
   const shared = others.length > 0 ? `; shared with ${others.length === 1 ? 'run' : 'runs'} ${others.join(', ')}` : '';
   return spend(usage, total_cost_usd) + shared;
 }
+
+/** It begins what a rerun says, or is refused with, where it cannot have its skill's files as they were. */
+export const FILES_DIFFER =
+  'These files of the skill differ from those of the run, and cannot be taken from its record:';

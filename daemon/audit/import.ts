@@ -84,7 +84,7 @@ async function add(store: EventStore, tree: Offered[], file: ExportFile, checked
     }
     if (added === 0) throw refusal(`Session ${file.session} already exists, with every event of the file. ${NOTHING}`);
     for (const blob of checked.blobs) {
-      await store.claimBlob(file.session, blob);
+      await store.claimBlobs(file.session, [blob]);
       await store.putBlob(blob, pass.blob(blob));
     }
   });

@@ -47,7 +47,12 @@ export class BlobCache {
 
   /** `pieces` are asked for only if the store lacks them. */
   async keepPieces(blob: string, pieces: () => AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void> {
-    if (!(await this.#blobs.claimBlob(this.#session, blob))) await this.#blobs.putBlob(blob, pieces());
+    if ((await this.claim([blob])).size === 0) await this.#blobs.putBlob(blob, pieces());
+  }
+
+  /** Keeps these from being dropped, and returns those that the store has. */
+  claim(blobs: readonly string[]): Promise<Set<string>> {
+    return this.#blobs.claimBlobs(this.#session, blobs);
   }
 
   /** A new path to write to, for `keepDraft`. */

@@ -14,6 +14,9 @@ export const envFolder = (home: string, session: string): string => `${workFolde
 /** Holds the sandbox's `/tmp`, and its links to attachments and skills. */
 export const sandboxFolder = (home: string, session: string): string => `${workFolder(home, session)}.sandbox`;
 
+/** For a rerun: its skill's folder as the record has it. */
+export const skillCopyFolder = (home: string, session: string): string => `${workFolder(home, session)}.skill`;
+
 /** Holds a folder for each invocation. */
 export const outputsFolder = (home: string, session: string): string => join(home, 'outputs', session);
 

@@ -144,9 +144,9 @@ export interface Blobs {
   readBlob(sha256: string): AsyncIterable<Buffer>;
   /**
    * Keeps a blob, stored or about to be, from being dropped before the session's event that names it is committed. That
-   * holds until the session's lease is released. Returns whether it is stored.
+   * holds until the session's lease is released. Returns those that are stored.
    */
-  claimBlob(session: string, sha256: string): Promise<boolean>;
+  claimBlobs(session: string, hashes: readonly string[]): Promise<Set<string>>;
   /** Those that no session refers to or has claimed, such as a crash or a refused prompt leaves. */
   unusedBlobs(): Promise<string[]>;
   /** Removes those of `candidates` that are still unused, and returns them. */

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { entry, inputFromTool } from './entry.ts';
-import { ParamValue, Skill } from './skill.ts';
+import { KeptFile, keptBlobs, ParamValue, Skill } from './skill.ts';
 import { NamedStep } from './step.ts';
 import { HashedFile, JsonObject, person, Seq, Sha256, ShortId, Strings } from './values.ts';
 
@@ -70,7 +70,7 @@ const skillVersion = {
 };
 
 export const runEvents = {
-  'skill.loaded': entry('input', Skill, { blobs: ({ blob }) => [blob], streamed: false }),
+  'skill.loaded': entry('input', Skill, { blobs: (skill) => [skill.blob, ...keptBlobs(skill)], streamed: false }),
   'run.started': entry(
     'decision',
     z.object({
@@ -91,7 +91,11 @@ export const runEvents = {
   /** The skill changed on disk before the run was confirmed. */
   'run.revised': entry('decision', z.object({ run: ShortId, ...skillVersion })),
   /** Files of an executing run's skill, or its file parameters, that differ from when they were last looked at. */
-  'run.files_changed': entry('input', z.object({ run: ShortId, files: z.array(ChangedFile) })),
+  'run.files_changed': entry(
+    'input',
+    z.object({ run: ShortId, files: z.array(ChangedFile), kept: z.optional(z.array(KeptFile)) }),
+    { blobs: keptBlobs },
+  ),
   'files.inspected': entry('input', z.object({ files: z.array(FileFact) }), { streamed: false }),
   'params.resolved': entry(
     'decision',

@@ -66,6 +66,12 @@ export type Flow = z.infer<typeof Flow>;
 export const Scope = z.enum(['project', 'user', 'bundled', 'plugin']);
 export type Scope = z.infer<typeof Scope>;
 
+/** A file of a skill's folder, by its path there, and the blob that holds it. */
+export const KeptFile = z.object({ path: z.string(), blob: Sha256, executable: z.optional(z.boolean()) });
+export type KeptFile = z.infer<typeof KeptFile>;
+
+export const keptBlobs = ({ kept = [] }: { kept?: KeptFile[] | undefined }): string[] => kept.map(({ blob }) => blob);
+
 /** A skill as it was read from disk: all that the core needs to run it, or to replay its run. */
 export const Skill = z.object({
   name: z.string(),
@@ -77,6 +83,8 @@ export const Skill = z.object({
   blob: Sha256,
   /** The rest of the skill's folder, by relative path. */
   files: z.array(HashedFile),
+  /** Those of them that are stored. */
+  kept: z.optional(z.array(KeptFile)),
   /** Trimmed, with `\n` line ends. */
   body: z.string(),
   /** The names that `arguments:` declares. */
@@ -99,5 +107,7 @@ export const Skill = z.object({
   flow: z.nullable(Flow),
   /** The text comes from an earlier run's record, and is not read from disk again. */
   pinned: z.boolean(),
+  /** Where `path` is in a copy that a rerun has made: the path that the skill had. */
+  origin: z.optional(z.string()),
 });
 export type Skill = z.infer<typeof Skill>;

@@ -93,7 +93,8 @@ export const PARAMS = {
     ...turn,
     text: z.string(),
   }),
-  rerun: z.strictObject({ ...turn, run: z.string(), current_skills: flag }),
+  /** With `only_recorded`, it is refused where a file of the skill would have to be today's. */
+  rerun: z.strictObject({ ...turn, run: z.string(), current_skills: flag, only_recorded: flag }),
   resume: z.strictObject({ ...turn, run: z.string() }),
   /** What a prompt with this target would find. It changes nothing. */
   locate: z.strictObject({ target: Target }),
@@ -120,7 +121,8 @@ export const PARAMS = {
   runs: z.strictObject({ ...runFilter, stream: flag }),
   'runs.stats': z.strictObject(runFilter),
   run: z.strictObject({ run: z.string() }),
-  'run.source': z.strictObject({ run: z.string() }),
+  /** `file` is another of the skill's folder, in place of its SKILL.md. */
+  'run.source': z.strictObject({ run: z.string(), file: z.optional(z.string()) }),
   request: z.strictObject({ session, number: z.optional(Seq) }),
   /** The client signs a seal, and checks its signature before it passes one. */
   seal: z.strictObject({}),

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { failure, messageOf, refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
+import { blobsOf } from '../../../shared/events/index.ts';
 import type { Results } from '../../../shared/protocol/methods.ts';
 import { count, namedFiles } from '../../../shared/wording.ts';
 import type { Caller } from '../../caller.ts';
@@ -25,7 +26,7 @@ type Holdings = { owners: Set<string>; textBlobs: Set<string> };
 
 /** An image is left alone: its bytes spell short words by chance, and a changed one would be refused by a model. */
 function textBlobsOf(event: Fact): (string | undefined)[] {
-  if (event.type === 'skill.loaded') return [event.data.blob];
+  if (event.type === 'skill.loaded' || event.type === 'run.files_changed') return blobsOf(event);
   if (event.type === 'prompt.received') return event.data.attachments.map(({ spill }) => spill?.blob);
   return event.type === 'tool.finished' || event.type === 'hook.ended' ? [event.data.spill?.blob] : [];
 }

@@ -76,7 +76,7 @@ async function follow(agent: Subagent, context: EffectContext, stops: boolean): 
   const end = async (report: Report): Promise<Fact[]> => {
     if (report.outcome !== 'waiting')
       await Promise.all(jobs.runningIn(id).map((job) => jobs.stop(id, job.id)?.recorded));
-    return [...(await changedFiles(state)), reported(stretch, report)];
+    return [...(await changedFiles(context)), reported(stretch, report)];
   };
   const take = async (event: LoggedEvent): Promise<Report | null> => {
     const isNew = event.seq > agent.seen;
@@ -128,7 +128,7 @@ export async function runAgent({ agent }: EffectOf<'run_agent'>, context: Effect
   if (standing.status === 'due') {
     const brief = await briefing(agent, context).catch(messageOf);
     if (typeof brief === 'string') return [reported(nothingOf(agent), failed(brief))];
-    for (const change of await changedFiles(state)) await record(change);
+    for (const change of await changedFiles(context)) await record(change);
     let seq = 0;
     await write((child) => {
       const recordings = [...brief(child), ...modeChange(child, state)];

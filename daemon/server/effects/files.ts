@@ -2,15 +2,20 @@ import { mkdir, readdir, readlink, rename, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { ChangedFile, FileFact } from '../../../shared/events/run.ts';
+import type { KeptFile } from '../../../shared/events/skill.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
+import { KEPT_CHANGE_BYTES } from '../../../shared/limits.ts';
 import { filesGiven } from '../../../shared/runs.ts';
+import { policyOf } from '../../core/calls/policy.ts';
 import { folderOf } from '../../core/expansion/values.ts';
 import { watchedFiles } from '../../core/flow/run.ts';
-import { type Session, setupOf } from '../../core/session.ts';
+import { isReadDenied } from '../../core/permissions/judge.ts';
+import { setupOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import { hashFile, sha256 } from '../../files/hash.ts';
 import { asideFolder, outputsFolder, workFolder } from '../../files/home-folders.ts';
 import { expandHome } from '../../files/real-path.ts';
+import { keepFiles } from '../../skills/keep.ts';
 import { listSkillFiles } from '../../skills/load.ts';
 import { type EffectContext, heldBy } from './context.ts';
 
@@ -35,8 +40,19 @@ export async function inspectFiles({ paths }: EffectOf<'inspect_files'>, context
   return [{ type: 'files.inspected', actor: 'daemon', data: { files } }];
 }
 
+/** Without a client, it is not known what must be masked. */
+async function keepChanges(
+  folder: string,
+  files: HashedFile[],
+  { state, held, blobs }: EffectContext,
+): Promise<KeptFile[]> {
+  const bounds = { bytes: KEPT_CHANGE_BYTES, isDenied: (path: string) => isReadDenied(path, policyOf(state)) };
+  return held ? keepFiles(folder, files, bounds, { blobs, masker: held.sender.masker }) : [];
+}
+
 /** What differs, in the files of each executing run, from when they were last looked at. `all` leaves none out. */
-export async function changedFiles({ flow }: Session, all = false): Promise<Fact[]> {
+export async function changedFiles(context: EffectContext, all = false): Promise<Fact[]> {
+  const { flow } = context.state;
   const facts: Fact[] = [];
   for (const run of flow.runs.filter(({ stage }) => stage === 'executing')) {
     const known = new Map(watchedFiles(run).map(({ path, sha256 }) => [path, sha256]));
@@ -51,7 +67,14 @@ export async function changedFiles({ flow }: Session, all = false): Promise<Fact
       const sha256 = now.get(path) ?? (await hashed(path))?.sha256;
       if (sha256 !== known.get(path)) files.push({ path, sha256: sha256 ?? null });
     }
-    if (files.length > 0) facts.push({ type: 'run.files_changed', actor: 'daemon', data: { run: run.id, files } });
+    if (files.length === 0) continue;
+    const edited = listed.filter(({ path, sha256 }) => known.get(`${folderOf(run.skill)}/${path}`) !== sha256);
+    const kept = await keepChanges(folderOf(run.skill), edited, context);
+    facts.push({
+      type: 'run.files_changed',
+      actor: 'daemon',
+      data: { run: run.id, files, ...(kept.length > 0 && { kept }) },
+    });
   }
   return facts;
 }
@@ -75,14 +98,15 @@ async function filesUnder(folder: string, withLinks: boolean): Promise<HashedFil
 
 export async function inspectOutputs(
   { invocations, withSources }: EffectOf<'inspect_outputs'>,
-  { home, state }: EffectContext,
+  context: EffectContext,
 ): Promise<Fact[]> {
+  const { home, state } = context;
   const read = invocations.map(async (invocation) => ({
     invocation,
     files: await filesUnder(join(outputsFolder(home, state.id), invocation), withSources === true),
   }));
   const found: Fact = { type: 'outputs.inspected', actor: 'daemon', data: { folders: await Promise.all(read) } };
-  return withSources ? [...(await changedFiles(state, true)), found] : [found];
+  return withSources ? [...(await changedFiles(context, true)), found] : [found];
 }
 
 export async function setWorkAside(_: EffectOf<'set_work_aside'>, { home, state }: EffectContext): Promise<Fact[]> {

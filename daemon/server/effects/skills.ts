@@ -3,13 +3,18 @@ import { refusal } from '../../../shared/errors.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
+import { KEPT_SKILL_BYTES } from '../../../shared/limits.ts';
+import { denyRules } from '../../core/calls/policy.ts';
+import { folderOf } from '../../core/expansion/values.ts';
 import type { Run } from '../../core/flow/run.ts';
+import { isReadDenied } from '../../core/permissions/judge.ts';
 import { hashFile } from '../../files/hash.ts';
 import { modelForSkill } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { canSearch } from '../../models/providers.ts';
 import { disabledHooks } from '../../project/hooks.ts';
 import type { Catalog, SkillEntry } from '../../skills/catalog.ts';
+import { keepFiles } from '../../skills/keep.ts';
 import { listSkillFiles, loadSkill } from '../../skills/load.ts';
 import { SkillFault } from '../../skills/parse/fault.ts';
 import { makeDataFolder } from '../../skills/plugins/plugin.ts';
@@ -58,17 +63,23 @@ export async function readSkill(entry: SkillEntry, source: SkillSource): Promise
     requirePrice(model, options.max_budget_usd, `, the model of /${skill.name},`);
   const median = skill.flow && (await source.store.medianSeconds(skill.name));
   const flow = skill.flow && { ...skill.flow, estimate: median === null ? skill.flow.estimate : Math.ceil(median) };
-  return { skill: { ...skill, blob, model, flow }, warnings };
+  return { skill: await withKeptFiles({ ...skill, blob, model, flow }, source), warnings };
 }
 
-async function withFolderOfToday(known: Skill): Promise<Skill> {
-  const { flow, path } = known;
+export async function withKeptFiles({ kept: _before, ...skill }: Skill, source: SkillSource): Promise<Skill> {
+  const { cwd, userHome: home, settings } = source.scan;
+  const policy = { cwd, home, deny: denyRules(settings, source.options), everyRoad: true };
+  const bounds = { bytes: KEPT_SKILL_BYTES, isDenied: (path: string) => isReadDenied(path, policy) };
+  const kept = await keepFiles(folderOf(skill), skill.files, bounds, source);
+  return kept.length > 0 ? { ...skill, kept } : skill;
+}
+
+/** A recorded skill goes by the signers of today, where it is still installed. */
+export function withSignersOfToday(known: Skill, catalog: Catalog): Skill {
+  const path = known.origin ?? known.path;
+  if (catalog.find(known.name)?.path !== path) return known;
   try {
-    return {
-      ...known,
-      flow: withSigners({ flow, header: { text: '', line: 1 } }, path),
-      files: await listSkillFiles(path),
-    };
+    return { ...known, flow: withSigners({ flow: known.flow, header: { text: '', line: 1 } }, path) };
   } catch (error) {
     throw error instanceof SkillFault ? refusal(error.describe(path)) : error;
   }
@@ -77,7 +88,11 @@ async function withFolderOfToday(known: Skill): Promise<Skill> {
 /** The skill of a run that waits, as it is now. Of a pinned skill, only the folder can have changed, and its signers with that. */
 export async function rereadSkill(known: Skill, catalog: Catalog, source: SkillSource): Promise<Skill> {
   const entry = catalog.find(known.name);
-  if (known.pinned) return entry?.path === known.path ? withFolderOfToday(known) : known;
+  if (known.pinned) {
+    const isHere = entry?.path === known.path || known.origin !== undefined;
+    const skill = withSignersOfToday(known, catalog);
+    return isHere ? withKeptFiles({ ...skill, files: await listSkillFiles(known.path) }, source) : skill;
+  }
   if (!entry) throw refusal(`/${known.name} is waiting, but ${known.path} is gone. Put it back, or send "cancel".`);
   const { skill } = await readSkill(entry, source);
   const parts = { flow: [known.flow, skill.flow], steps: [known.flow?.steps, skill.flow?.steps] };
@@ -96,10 +111,10 @@ export async function asResumed(
   { catalog, trusted }: ProjectScan,
 ): Promise<{ skill: Skill; notices: string[] }> {
   const entry = catalog.find(known.name);
-  const isTrusted = entry?.path === known.path ? entry.trusted : trusted || known.scope !== 'project';
+  const isTrusted = entry?.path === (known.origin ?? known.path) ? entry.trusted : trusted || known.scope !== 'project';
   const isSame = (await hashFile(known.path).catch(() => null)) === known.sha256;
   const gone = outputs.find(({ path }) => !existsSync(path));
-  const granted = isSame && known.withheld === 'untrusted' ? null : known.withheld;
+  const granted = isSame && !known.origin && known.withheld === 'untrusted' ? null : known.withheld;
   return {
     skill: { ...known, withheld: isTrusted ? granted : (known.withheld ?? 'untrusted') },
     notices: [

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { messageOf } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
-import type { Skill } from '../../../shared/events/skill.ts';
+import { keptBlobs, type Skill } from '../../../shared/events/skill.ts';
 import type { Inspection } from '../../../shared/events/tool.ts';
 import { policyOf } from '../../core/calls/policy.ts';
 import type { CallRequest } from '../../core/calls/state.ts';
@@ -20,6 +20,7 @@ import type { EffectOf } from '../../core/step.ts';
 import { steppingRun } from '../../core/steps/current.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
 import { sha256 } from '../../files/hash.ts';
+import { skillCopyFolder } from '../../files/home-folders.ts';
 import { withoutDatabasePassword } from '../../files/mask.ts';
 import { realPath } from '../../files/real-path.ts';
 import { canSearch } from '../../models/providers.ts';
@@ -82,9 +83,11 @@ function toolEnvironment(call: CallRequest, context: EffectContext): Record<stri
 }
 
 /** Wherever a skill's instructions can be read. Any of its files may be a link that leads out of its folder. */
-function placesOf({ path, blob, files }: Skill, blobs: BlobCache): string[] {
-  const folder = isSkillFile(basename(path)) ? [dirname(path)] : [];
-  return [path, blobs.pathOf(blob), ...folder, ...files.map((file) => join(dirname(path), file.path))].map(realPath);
+function placesOf(skill: Skill, blobs: BlobCache): string[] {
+  const { path, blob, files, origin = path } = skill;
+  const folders = isSkillFile(basename(path)) ? [dirname(path), dirname(origin)] : [];
+  const stored = [blob, ...keptBlobs(skill)].map((one) => blobs.pathOf(one));
+  return [path, ...stored, ...folders, ...files.map((file) => join(dirname(path), file.path))].map(realPath);
 }
 
 /** A Read may fill a third of the window, and those of one reply half of it between them, down to a twentieth each. */
@@ -148,7 +151,8 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     isHostGuarded: (url) => !mayFetch(url, false, 'bypassPermissions'),
     search: canSearch(setupOf(state).model) ? (request) => askAside({ ...request, purpose: 'search' }, context) : null,
     env: sender.env,
-    inSkill: (path) => catalog.contains(path),
+    inSkill: (path) =>
+      catalog.contains(path) || isInside(path, skillCopyFolder(home, setupOf(state).descent?.root ?? state.id)),
     seen: (path) => state.workspace.seen.findLast((file) => file.path === path),
   };
 }
@@ -174,7 +178,7 @@ export async function inspectSkill({ call, name }: EffectOf<'inspect_skill'>, co
 }
 
 export async function inspectTool({ call }: EffectOf<'inspect_call'>, context: EffectContext): Promise<Fact[]> {
-  return [...(await changedFiles(context.state)), inspected(call, await inspectCall(call, toolContext(call, context)))];
+  return [...(await changedFiles(context)), inspected(call, await inspectCall(call, toolContext(call, context)))];
 }
 
 /** Only a call that runs alone can be a command. */
@@ -210,6 +214,6 @@ export async function runTool({ call }: EffectOf<'run_tool'>, context: EffectCon
   const data = { context: call.context, call: call.id, name: call.name, ...outcome, ...covering };
   if (call.step !== undefined) delete data.cwd;
   // So that what the run itself has changed is not taken for a change during a later wait.
-  const changes = traitsOf(setupOf(state), call.name).effect === 'changes' ? await changedFiles(state) : [];
+  const changes = traitsOf(setupOf(state), call.name).effect === 'changes' ? await changedFiles(context) : [];
   return [...changes, { type: 'tool.finished', actor: 'tool', data }];
 }

@@ -1,7 +1,4 @@
-import { buffer } from 'node:stream/consumers';
-import { failure } from '../../../shared/errors.ts';
 import { refuseFromTool } from '../../caller.ts';
-import { sha256 } from '../../files/hash.ts';
 import { findRun, findSession, inItsHolder } from '../../store/lookup.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
@@ -16,11 +13,9 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
       await runtime.sessions.recoverAll();
       return inItsHolder(await findRun(store, run));
     },
-    async 'run.source'({ run }) {
-      const { blob, view } = await findRun(store, run);
-      const bytes = await buffer(store.readBlob(blob));
-      if (sha256(bytes) !== blob) throw failure('The log no longer gives the skill that ran. Run "annal verify".');
-      return { base64: bytes.toString('base64'), redacted: blob !== view.skill_sha256 };
+    async 'run.source'({ run, file }, caller) {
+      const { sourceOf } = await import('../../audit/run-files.ts');
+      return sourceOf(store, await findRun(store, run), file, (text) => caller.send({ kind: 'notice', text }));
     },
     async request({ session, number }, caller) {
       const { sendRequestBody } = await import('../../audit/request.ts');

@@ -67,8 +67,11 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
       submit(params, caller, async () => {
         if (params.options?.ephemeral) checkEphemeral(params, true);
         const { planRerun } = await import('../prompts/rerun.ts');
-        const { to, submission } = await planRerun(runtime, params, caller);
-        return admit(runtime, keptAsAsked(to, params), submission, caller);
+        const { to, submission, discard } = await planRerun(runtime, params, caller);
+        return admit(runtime, keptAsAsked(to, params), submission, caller).catch(async (error: unknown) => {
+          await discard();
+          throw error;
+        });
       }),
 
     resume: (params, caller) =>

@@ -1,42 +1,39 @@
-import { failure, refusal } from '../../../shared/errors.ts';
+import { rm } from 'node:fs/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { refusal } from '../../../shared/errors.ts';
+import { clip } from '../../../shared/escape.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Attachment } from '../../../shared/events/turn.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
+import { FILES_DIFFER } from '../../../shared/wording.ts';
+import { recordedSkill } from '../../audit/run-files.ts';
 import type { Caller } from '../../caller.ts';
+import { skillCopyFolder } from '../../files/home-folders.ts';
 import { maskerFor } from '../../files/mask.ts';
 import { tryModel } from '../../models/choose.ts';
 import { type EventStore, type RunRow, readEvents } from '../../store/event-store.ts';
 import { findRun, findSession } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
-import { readSkill, rereadSkill } from '../effects/skills.ts';
+import { readSkill, rereadSkill, type SkillSource } from '../effects/skills.ts';
 import { type ProjectScan, scanProject } from '../project-scan.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import { type Destination, toCopyOf } from './destination.ts';
 import { scanFlagsOf } from './scan-flags.ts';
+import { compareFiles, copySkill } from './skill-copy.ts';
 import type { Submission } from './submission.ts';
 import { checkedOptions, sentWith } from './submission.ts';
 
-/** The skill as it ran, and what was attached to the prompt that started it. */
-async function recordOf(
-  store: EventStore,
-  run: RunRow,
-  after: number,
-): Promise<{ skill: Skill; attachments: Attachment[] }> {
+/** What was attached to the prompt that started it. */
+async function attachmentsOf(store: EventStore, run: RunRow, after: number): Promise<Attachment[]> {
   const prompts = new Map<number, Attachment[]>();
-  let attachments: Attachment[] = [];
-  let skill: Skill | undefined;
-  for await (const page of readEvents(store, run.session, after, ['prompt.received', 'turn.started', 'skill.loaded'])) {
-    for (const event of page.map(decodeEvent)) {
-      if (event.seq > run.seq && skill) return { skill, attachments };
-      if (event.type === 'skill.loaded' && event.data.name === run.view.skill && event.data.blob === run.blob)
-        skill = event.data;
+  let attachments: Attachment[] | undefined;
+  for await (const page of readEvents(store, run.session, after, ['prompt.received', 'turn.started'])) {
+    for (const event of page.map(decodeEvent).filter(({ seq }) => seq < run.seq)) {
       if (event.type === 'prompt.received') prompts.set(event.seq, event.data.attachments);
-      if (event.type === 'turn.started' && event.seq < run.seq) attachments = prompts.get(event.data.prompt) ?? [];
+      if (event.type === 'turn.started') attachments = prompts.get(event.data.prompt);
     }
   }
-  if (skill) return { skill, attachments };
-  if (after > 0) return recordOf(store, run, 0);
-  throw failure(`the log holds no skill for run ${run.view.id}. Run "annal verify" to see what was changed.`);
+  return attachments ?? (after > 0 ? attachmentsOf(store, run, 0) : []);
 }
 
 /** A record grants only what the skill could grant today, and an imported one only if this very skill is installed. */
@@ -63,12 +60,46 @@ function withHooksOfToday({ hooks, persona, ...skill }: Skill, { agents, disable
   };
 }
 
+type Circumstances = { today: Skill | null; imported: boolean; folder: string; source: SkillSource };
+
+/** The recorded skill with its recorded files: in place if they are as they were, and else in a copy in `folder`. */
+async function asRecorded(
+  recorded: Skill,
+  { today, imported, folder, source }: Circumstances,
+  params: ParamsOf<'rerun'>,
+  caller: Caller,
+): Promise<Skill> {
+  const { scan } = source;
+  const files = await compareFiles(recorded, scan.catalog.find(recorded.name)?.path);
+  if (files.unpinned.length > 0) {
+    const text = `${FILES_DIFFER} ${clip(files.unpinned.join(', '))}`;
+    if (params.only_recorded) throw refusal(text);
+    await caller.send({ kind: 'notice', text: `${text}\nThe rerun has them as they are today.` });
+  }
+  // That the installed skill is this very one says nothing of scripts that differ.
+  const alike =
+    today?.sha256 === recorded.sha256 && (!files.needsCopy || isDeepStrictEqual(today.files, recorded.files))
+      ? today
+      : null;
+  const pinned = {
+    ...(alike ?? withHooksOfToday(recorded, scan)),
+    pinned: true,
+    withheld: withheldNow(recorded, scan, alike, imported),
+  };
+  if (alike || !files.needsCopy) return rereadSkill(pinned, scan.catalog, source);
+  await caller.send({
+    kind: 'notice',
+    text: `The skill's folder is not as it was, so the rerun has the recorded files, in ${folder}`,
+  });
+  return rereadSkill(await copySkill(pinned, files, folder, source.blobs), scan.catalog, source);
+}
+
 /** A fork made just before a run, and the prompt that runs it again there. */
 export async function planRerun(
   runtime: Runtime,
   params: ParamsOf<'rerun'>,
   caller: Caller,
-): Promise<{ to: Destination; submission: () => Promise<Submission> }> {
+): Promise<{ to: Destination; submission: () => Promise<Submission>; discard(): Promise<void> }> {
   const run = await findRun(runtime.store, params.run);
   const to = await toCopyOf(
     runtime,
@@ -76,7 +107,15 @@ export async function planRerun(
     { ...params.target, at: run.seq },
     caller,
   );
-  return { to, submission: () => promptAgain(runtime, params, run, to, caller) };
+  return {
+    to,
+    submission: () => promptAgain(runtime, params, run, to, caller),
+    // A refused prompt leaves no trace.
+    async discard() {
+      if ((await runtime.store.sessions({ id: to.id })).length === 0)
+        await rm(skillCopyFolder(runtime.home, to.id), { recursive: true, force: true });
+    },
+  };
 }
 
 async function promptAgain(
@@ -88,7 +127,7 @@ async function promptAgain(
 ): Promise<Submission> {
   const { view } = run;
   const imported = to.opening.some(({ type }) => type === 'session.imported');
-  const recorded = await recordOf(runtime.store, run, to.fork?.past.state.seq ?? 0);
+  const { skill: recorded } = await recordedSkill(runtime.store, run);
 
   const { options = {} } = params;
   const scan = await scanProject(
@@ -113,14 +152,20 @@ async function promptAgain(
     throw refusal(
       `there is no skill /${view.skill} in ${scan.cwd} now. Leave out --current-skills to run the recorded one.`,
     );
-  const same = today?.sha256 === recorded.skill.sha256 ? today : withHooksOfToday(recorded.skill, scan);
-  const pinned = { ...same, pinned: true, withheld: withheldNow(recorded.skill, scan, today, imported) };
-  const skill = params.current_skills && today ? today : await rereadSkill(pinned, scan.catalog, source);
+  const skill =
+    params.current_skills && today
+      ? today
+      : await asRecorded(
+          recorded,
+          { today, imported, folder: skillCopyFolder(runtime.home, to.id), source },
+          params,
+          caller,
+        );
 
   const given = Object.entries(view.params).filter(([, { source: from }]) => from !== 'default');
   const values = Object.fromEntries(given.map(([name, { value }]) => [name, value]));
   // What was attached on another machine is sent again as text, but opens no file on this one.
-  const attachments = recorded.attachments.map((one) =>
+  const attachments = (await attachmentsOf(runtime.store, run, to.fork?.past.state.seq ?? 0)).map((one) =>
     imported ? { file: null, mention: null, parts: one.parts } : one,
   );
   const text = `/${view.skill} ${view.arguments}`.trim();

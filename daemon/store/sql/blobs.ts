@@ -19,11 +19,16 @@ export function blobsIn({ db, release, sharingRows }: Engine): Blobs & Pick<Leas
     putBlob: (sha256, bytes) => putBlob(db, sha256, bytes),
     hasBlob: async (sha256) => (await idOf(db, sha256)) !== undefined,
     readBlob: (sha256) => readBlob(db, sha256),
-    async claimBlob(session, sha256) {
+    async claimBlobs(session, hashes) {
       claimers.add(session);
-      await insertRows(db, 'blob_claims', [{ session, sha256, claimed: Date.now() }], ['session', 'sha256']);
+      const claims = [...new Set(hashes)].sort().map((sha256) => ({ session, sha256, claimed: Date.now() }));
+      await db.transaction((sql) => insertRows(sql, 'blob_claims', claims, ['session', 'sha256']));
+      const stored = new Set<string>();
       // It waits for a drop that began before the claim, and so never finds a blob that is on its way out.
-      return (await db.all(`SELECT 1 FROM blobs WHERE sha256 = ? ${sharingRows}`, sha256)).length > 0;
+      for (const { sha256 } of claims)
+        if ((await db.all(`SELECT 1 FROM blobs WHERE sha256 = ? ${sharingRows}`, sha256)).length > 0)
+          stored.add(sha256);
+      return stored;
     },
     async release(session, epoch) {
       // One that is left only keeps a blob for longer.

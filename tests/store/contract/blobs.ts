@@ -54,10 +54,7 @@ export function blobContract(newPlace: NewPlace): void {
     const [found, fresh] = [Buffer.from('found'), Buffer.from('fresh')];
     await store.putBlob(hashOf(found), [found]);
     const doomed = await store.unusedBlobs();
-    expect([await store.claimBlob(writer.id, hashOf(found)), await store.claimBlob(writer.id, hashOf(fresh))]).toEqual([
-      true,
-      false,
-    ]);
+    expect(await store.claimBlobs(writer.id, [found, fresh, found].map(hashOf))).toEqual(new Set([hashOf(found)]));
     await store.putBlob(hashOf(fresh), [fresh]);
     expect(await store.dropUnusedBlobs([...doomed, hashOf(fresh)])).toEqual([]);
     await store.release(writer.id, writer.epoch);
@@ -71,7 +68,7 @@ export function blobContract(newPlace: NewPlace): void {
       await store.putBlob(hashOf(bytes), [bytes]);
       const claim = async () => {
         for (let wait = 0; wait < round % 6; wait++) await store.hasBlob('');
-        return store.claimBlob('session', hashOf(bytes));
+        return (await store.claimBlobs('session', [hashOf(bytes)])).size > 0;
       };
       const [, kept] = await Promise.all([store.dropUnusedBlobs([hashOf(bytes)]), claim()]);
       expect(await store.hasBlob(hashOf(bytes))).toBe(kept);
