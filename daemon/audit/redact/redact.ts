@@ -33,7 +33,15 @@ function textBlobsOf(event: Fact): (string | undefined)[] {
 
 async function holdingsOf(store: EventStore, family: readonly SessionRow[]): Promise<Holdings> {
   const holdings: Holdings = { owners: new Set(), textBlobs: new Set() };
-  const types = ['session.created', 'session.forked', 'skill.loaded', 'prompt.received', 'tool.finished', 'hook.ended'];
+  const types = [
+    'session.created',
+    'session.forked',
+    'skill.loaded',
+    'run.files_changed',
+    'prompt.received',
+    'tool.finished',
+    'hook.ended',
+  ];
   for (const { id } of family) {
     for await (const page of readEvents(store, id, 0, types)) {
       for (const stored of page) {
