@@ -46,5 +46,5 @@ terminalTest('the sandbox is in the status line, and a command that leaves it is
   expect(screen).toContain('✓ Bash(touch in)');
   expect(screen).toContain('? Allow [no sandbox] Bash(touch out)');
   expect(screen).toContain('✓ [no sandbox] Bash(touch out)');
-  expect(screen).toMatch(/· sandbox\s*$/);
+  await terminal.sees(/· sandbox\s*$/);
 });
