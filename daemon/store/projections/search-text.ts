@@ -53,6 +53,8 @@ export function passagesOf(event: Event | null): Passage[] {
     case 'tool.refused':
       return inputsOf(event.data.input);
     case 'tool.finished':
+      // These give a subagent's reply and a skill's body, which are found where they were first recorded.
+      if (['Agent', 'Skill'].includes(event.data.name) && !event.data.error) return [];
       return [{ kind: 'output', text: textOf(event.data.parts).slice(0, OUTPUT_CHARACTERS) }];
     default:
       return [];
