@@ -37,25 +37,36 @@ function sshKeygen(args: string[], input: string | Buffer, { PATH = '' }: Enviro
 
 type Claim = { text: string | Buffer; signature: string; allowed: string; time: string };
 
+/** The names that a line of signers begins with. */
+const namesIn = (line: string): string | undefined => /^\s*(?:"([^"]*)"|(\S+))/.exec(line)?.findLast(Boolean);
+
 /**
  * Who of the `allowed` signers made this signature of the text, with a key that was valid at that `time`. It is
- * `unlisted` if the signature names no such key, and `bad` if it does and is not of this text.
+ * `unlisted` if no line lets its key sign for Annal, and `bad` if the key is listed and it is not of this text.
  */
 export async function checkSignature(
   { text, signature, allowed, time }: Claim,
   env: Environment,
 ): Promise<Signed | 'unlisted' | 'bad'> {
   const folder = await mkdtemp(join(tmpdir(), 'annal-signers-'));
-  try {
-    const [list, file] = [join(folder, 'allowed'), join(folder, 'signature')];
-    await Promise.all([writeFile(list, allowed), writeFile(file, signature)]);
-    const given = ['-f', list, '-s', file, `-Overify-time=${time.replace(/\D/g, '').slice(0, 14)}`];
+  const [list, file] = [join(folder, 'allowed'), join(folder, 'signature')];
+  const given = ['-f', list, '-s', file, `-Overify-time=${time.replace(/\D/g, '').slice(0, 14)}`];
+  const among = async (lines: string[]): Promise<Signed | 'unlisted' | 'bad'> => {
+    await writeFile(list, lines.join('\n'));
     const names = (await sshKeygen(['find-principals', ...given], '', env))?.split('\n').filter(Boolean) ?? [];
-    const [name] = names;
+    const [name, principal] = [names.find((one) => !one.startsWith('!')), names.join(',')];
     if (!name) return 'unlisted';
     const verdict = await sshKeygen(['verify', ...given, '-n', NAMESPACE, '-I', name], text, env);
     const fingerprint = verdict && /SHA256:\S+\s*$/.exec(verdict)?.[0].trim();
-    return fingerprint ? { signature, principal: names.join(','), fingerprint } : 'bad';
+    if (fingerprint) return { signature, principal, fingerprint };
+    if ((await sshKeygen(['check-novalidate', '-s', file, '-n', NAMESPACE], text, env)) === null) return 'bad';
+    // find-principals stops at the key's first line, even one that keeps it to another namespace, such as git's.
+    const rest = lines.filter((line) => namesIn(line) !== principal);
+    return rest.length < lines.length ? among(rest) : 'unlisted';
+  };
+  try {
+    await writeFile(file, signature);
+    return await among(allowed.split('\n'));
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

@@ -1,5 +1,6 @@
 // A seal as it is kept: a text file, and its signature beside it.
 import { lstatSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { AnnalError, codeOf, failure, messageOf, refusal } from '../../shared/errors.ts';
 import type { Signed } from '../../shared/events/step.ts';
 import { MB, SEAL_BYTES } from '../../shared/limits.ts';
@@ -46,7 +47,7 @@ export function writeSeal(file: string, seal: Seal, key: string): void {
   // A stored hash can be any text, and what cannot be read back would prove nothing of the other sessions either.
   const damaged = seal.sessions.find(({ id, count, head }) => !SESSION.test(`${id} ${count} ${head}`));
   if (damaged) throw failure(`session ${damaged.id} is damaged, and nothing was sealed. See "annal verify".`);
-  const draft = `${file}.${process.pid}.partial`;
+  const draft = join(dirname(file), `annal-seal-${process.pid}.partial`);
   const made: string[] = [];
   try {
     refuseTaken(file);
@@ -91,7 +92,7 @@ export async function readSeal(file: string, signers: string): Promise<{ seal: S
   const signed = await check(bytes);
   if (signed === 'unlisted')
     throw failure(
-      `${file} was not signed by a key that ${signers} lists as valid now.\nEach signer has a line there: a name, a space, and the text of their .pub file.`,
+      `${file} was not signed by a key that ${signers} lists as valid now.\nEach signer has a line there: a name, a space, and the text of their .pub file. If the line has namespaces=, that must include annal.`,
     );
   if (signed !== 'bad') return { seal: parse(file, bytes.toString()), signed };
   if ((await check(asWritten(bytes))) === 'bad')

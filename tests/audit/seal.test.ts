@@ -120,6 +120,7 @@ test('the files of a seal are whole or absent, and only a listed key over the sa
   const [auditor, stranger] = [signer(world, 'auditor'), signer(world, 'stranger')];
   await world.run(['seal', 'seal.txt', '--key', 'no-key'], { code: 2 });
   expect((await world.run(['seal', 'no/seal.txt', '--key', auditor.key], { code: 2 })).err).toContain('cannot write');
+  expect((await world.run(['seal', 'n'.repeat(252), '--key', auditor.key], { code: 2 })).err).toContain('cannot write');
   expect(readdirSync(world.cwd)).toEqual(['.git']);
   await world.run(['seal', 'seal.txt', '--key', auditor.key]);
   const text = world.read('seal.txt');
@@ -130,6 +131,9 @@ test('the files of a seal are whole or absent, and only a listed key over the sa
     world.run(['verify', '--seal', 'seal.txt', '--signers', world.write('signers', signers)], { code });
   expect((await verify(0)).out).toContain('signed by auditor (SHA256:');
   expect((await verify(1, stranger.line)).err).toContain('not signed by a key');
+  const forGit = auditor.line.replace('auditor', '"Git only" namespaces="git"');
+  expect((await verify(1, forGit)).err).toContain('not signed by a key');
+  expect((await verify(0, `${forGit}!other,${auditor.line}`)).out).toContain('auditor (SHA256:');
   for (const [saved, cause] of [
     [text.replaceAll('\n', '\r\n'), 'saved again'],
     [Buffer.from(`\uFEFF${text}`, 'utf16le'), 'saved again'],

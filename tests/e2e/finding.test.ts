@@ -47,6 +47,7 @@ test('runs are filtered by phase, user, time and values as people type them, and
     ['--user nobody-here', []],
     [`--until ${new Date().toLocaleDateString('sv')}`, both],
     ['--until yesterday', []],
+    ['--until 9999-12-31T23:00-05:00', both],
     ['--param rate=2.50 --param dry=yes --param tags=b,a', ['first']],
     ['--param tags=["a","b"]', ['first']],
     ['--param tags=a,x', []],

@@ -17,10 +17,13 @@ type Filter = ParamsOf<'runs.stats'>;
 /** A listing takes its columns' widths from its first page, so that should fill a screen. */
 const SHORTEST_PAGE = 50;
 
+/** Times are compared as text, and a later one would begin with a plus. */
+const LAST_TIME = Date.parse('9999-12-31T23:59:59.999Z');
+
 export function isoTime(text: string | undefined): string | undefined {
   if (text === undefined) return undefined;
   if (Number.isNaN(Date.parse(text))) throw refusal(`"${text}" is not an ISO 8601 time.`);
-  return new Date(text).toISOString();
+  return new Date(Math.min(Date.parse(text), LAST_TIME)).toISOString();
 }
 
 async function requirePhase(store: EventStore, phase: string): Promise<void> {
