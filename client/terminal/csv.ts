@@ -6,13 +6,18 @@ type Cell = ParamValue | null;
 
 /** A spreadsheet may trim what is blank or invisible, and takes these signs in full width too. */
 const FORMULA = /^[\t\r\n]|^[\s\p{Cc}\p{Cf}]*[=+\-@＝＋－＠﹦﹢﹣﹫−]/u;
-/** Read as a number, these would lose digits. A run's id can look so. */
-const NUMBER_LIKE = /^(0\d+|\d{12,}|\d+e\d+)$/i;
+const NUMBER = /^\d+(\.\d+)?(e[+-]?\d+)?$/i;
+/** A spreadsheet shows no more of a number. */
+const SHOWN_CHARACTERS = 11;
+
+/** As with 007, version 1.10, or a run's id that has no letter but one e. */
+const losesDigits = (text: string): boolean =>
+  NUMBER.test(text) && (text.length > SHOWN_CHARACTERS || String(Number(text)) !== text);
 
 function written(cell: Cell): string {
   if (cell === null || typeof cell === 'number') return String(cell ?? '');
   const text = String(cell);
-  const inert = FORMULA.test(text) || NUMBER_LIKE.test(text) ? `'${text}` : text;
+  const inert = FORMULA.test(text) || losesDigits(text) ? `'${text}` : text;
   return /[",;\s]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
 }
 

@@ -80,7 +80,7 @@ test('a phase is one that Annal keeps, or that a model has reported', async () =
 
 test('cells stay text in a spreadsheet', async () => {
   const world = await testWorld();
-  const texts = ['=1+1', '  @SUM(A1)', '\t-2', '＝1', '007', 'a "b",\nc; отчёт'];
+  const texts = ['=1+1', '  @SUM(A1)', '\t-2', '＝1', '007', '1.10', '2.5e-3', 'a "b",\nc; отчёт'];
   const params = Object.fromEntries(texts.map((text, index) => [`p${index}`, { type: 'string', default: text }]));
   addFlow(world, { params: { ...params, n: { type: 'number', default: -3 } } }, { body: 'Work.' });
   await world.say('/job', { flags: ['--yes'] });
