@@ -82,6 +82,7 @@ test.each([
   ['count = count + 1', 'contradicts the seal'],
   [`head = '${'0'.repeat(64)}'`, 'contradicts the seal'],
   ["time = '2001-01-01T00:00:00.000Z'", 'no tombstone'],
+  ["person = '{'", 'no tombstone'],
 ])('a tombstone with %s excuses nothing', async (change, cause) => {
   const { machine, faults, remove } = await sealed();
   await remove();

@@ -2,6 +2,7 @@ import { mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { RunView, SearchHit, SessionView, Verification } from '../../shared/protocol/views.ts';
+import { signer } from '../support/flows.ts';
 import { until } from '../support/program.ts';
 import type { World } from '../support/world.ts';
 import { query } from './cluster.ts';
@@ -55,7 +56,7 @@ test("a collector gets another machine's events, also those whose signal it miss
   await world.run(['runs', '--phase', 'nonsense'], { code: 2 });
 });
 
-test('a tree is redacted, moved and deleted from another machine', async () => {
+test('a sealed tree is redacted, moved and deleted from another machine', async () => {
   const { world, second } = await teamOn(cluster);
   world.model.script({ calls: [{ name: 'Agent', input: { prompt: 'mind hunter-2291' } }] }, 'found it');
   await world.say('go');
@@ -63,10 +64,16 @@ test('a tree is redacted, moved and deleted from another machine', async () => {
   await world.run(['redact', world.session], { ...second, stdin: 'hunter-2291' });
   const { out } = await world.run(['export', world.session], second);
   expect(out).not.toContain('hunter-2291');
+  const { key, line } = signer(world, 'auditor');
+  await world.run(['seal', 'seal.txt', '--key', key]);
+  const bySeal = ['verify', '--seal', 'seal.txt', '--signers', world.write('signers', line), '--files'];
   await world.run(['delete', world.session, '--yes'], second);
   expect(await world.json(['verify'])).toEqual([]);
+  expect((await world.run(bySeal, { code: 1 })).out.match(/FAULT {2}deleted by/g)).toHaveLength(2);
+  await world.run([...bySeal, '--allow-deleted']);
   await world.run(['import', world.write('tree.jsonl', out)], second);
   expect(await verified(world)).toMatchObject([{ ok: true, subagents: [{ ok: true }] }]);
+  await world.run(bySeal);
 });
 
 test('a session that is not to be kept is left to its own machine, also after a crash', async () => {

@@ -102,7 +102,7 @@ function verdictLines({
 }: Verification): string[] {
   const size = `${count(events, 'event')}${sealed ? `, ${grouped(sealed)} sealed` : ''}`;
   return [
-    `${session_id}  ${ok ? 'ok' : 'FAULT'}  ${deleted ? deletion(deleted) : size}${head === null ? '' : `  head ${head}`}`,
+    `${session_id}  ${ok ? 'ok' : 'FAULT'}  ${deleted ? oneLine(deletion(deleted)) : size}${head === null ? '' : `  head ${head}`}`,
     ...faults.map(({ seq, message }) => `  ${seq === null ? '' : `seq ${seq}: `}${oneLine(message)}`),
     ...(redacted.length > 0 ? [`  redacted: seq ${redacted.join(', ')}`] : []),
     ...(outputs?.matched ? [`  ${count(outputs.matched, 'output')} as recorded`] : []),

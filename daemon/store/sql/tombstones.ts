@@ -1,4 +1,5 @@
 import { Person } from '../../../shared/events/values.ts';
+import { parseJson } from '../../../shared/json.ts';
 import type { Tombstone } from '../../../shared/protocol/views.ts';
 import { loadSession } from '../projections/sessions.ts';
 import type { Sql } from './engine.ts';
@@ -15,10 +16,14 @@ export async function leaveTombstone(sql: Sql, session: string, by: Person): Pro
   );
 }
 
+/** One that cannot be read is left out, so its session counts as gone with none. */
 export async function tombstonesSince(sql: Sql, time: string): Promise<Tombstone[]> {
   const rows = await sql.all<{ session_id: string; time: string; person: string; count: number; head: string }>(
     'SELECT session AS session_id, time, person, count, head FROM tombstones WHERE time >= ? ORDER BY time',
     time,
   );
-  return rows.map(({ person, ...row }) => ({ ...row, ...Person.parse(JSON.parse(person)) }));
+  return rows.flatMap(({ person, ...row }) => {
+    const { data: by } = Person.safeParse(parseJson(person));
+    return by ? { ...row, ...by } : [];
+  });
 }
