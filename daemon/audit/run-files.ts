@@ -59,7 +59,7 @@ export async function sourceOf(
   const kept = versions.at(-1);
   if (!kept && (last ?? first))
     throw refusal(
-      `the log has only the hash of ${name}, ${last ?? first}. The run is from before files were kept, or this one is too large, looks like a credential, or is denied by a rule.`,
+      `the log has only the hash of ${name}, ${last ?? first}. The run is from before files were kept, or this one is too large, looks like a credential, is denied by a rule, or lies behind a link.`,
     );
   if (!kept) {
     const meant = nearest(
@@ -67,7 +67,7 @@ export async function sourceOf(
       view.files.map(({ path }) => path),
     );
     throw refusal(
-      `/${view.skill} had no file ${name} in that run. ${meant ? `Did you mean ${meant}?` : `"annal run ${view.id} --json" lists its files.`}`,
+      `the run of /${view.skill} has no file ${name} on record. ${meant ? `Did you mean ${meant}?` : `"annal run ${view.id} --json" lists its files.`}`,
     );
   }
   if (first !== last || versions.length > 1)

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 
 export const workFolder = (home: string, session: string): string => join(home, 'work', session);
@@ -16,6 +16,9 @@ export const sandboxFolder = (home: string, session: string): string => `${workF
 
 /** For a rerun: its skill's folder as the record has it. */
 export const skillCopyFolder = (home: string, session: string): string => `${workFolder(home, session)}.skill`;
+
+export const isSkillCopy = (home: string, folder: string): boolean =>
+  folder === skillCopyFolder(home, basename(folder, '.skill'));
 
 /** Holds a folder for each invocation. */
 export const outputsFolder = (home: string, session: string): string => join(home, 'outputs', session);

@@ -1,10 +1,11 @@
 // Stores the files of a skill's folder, so that the record has the scripts that ran.
-import { statSync } from 'node:fs';
+import { type Stats, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { KeptFile } from '../../shared/events/skill.ts';
 import type { HashedFile } from '../../shared/events/values.ts';
 import { sha256 } from '../files/hash.ts';
+import { realPath } from '../files/real-path.ts';
 import type { Keeping } from '../files/show-file.ts';
 
 /** An export is handed to other people. */
@@ -13,22 +14,29 @@ const CREDENTIAL_FILE =
 
 type Bounds = { bytes: number; isDenied(path: string): boolean };
 
+export const isExecutable = ({ mode }: Stats): boolean => (mode & 0o100) !== 0;
+
 /** The smallest first, so that data does not crowd out the scripts. */
 function chosen(
   folder: string,
   files: readonly HashedFile[],
   { bytes, isDenied }: Bounds,
-): (HashedFile & { mode: number })[] {
+): (HashedFile & { stats: Stats })[] {
+  const realFolder = files.length > 0 ? realPath(folder) : folder;
   const sized = files.flatMap((file) => {
-    const path = join(folder, file.path);
-    const stats = !CREDENTIAL_FILE.test(file.path) && !isDenied(path) && statSync(path, { throwIfNoEntry: false });
-    return stats ? { ...file, size: stats.size, mode: stats.mode } : [];
+    const path = `${folder}/${file.path}`;
+    const real = realPath(path);
+    // A link in a cloned skill may lead to any folder of the user's.
+    const isOwn = real.startsWith(`${realFolder}/`) && !CREDENTIAL_FILE.test(file.path);
+    const stats =
+      isOwn && !isDenied(path) && (real === path || !isDenied(real)) && statSync(real, { throwIfNoEntry: false });
+    return stats ? { ...file, stats } : [];
   });
   let room = bytes;
   return sized
-    .sort((a, b) => a.size - b.size)
-    .filter(({ size }) => {
-      room -= size;
+    .sort((a, b) => a.stats.size - b.stats.size)
+    .filter(({ stats }) => {
+      room -= stats.size;
       return room >= 0;
     });
 }
@@ -50,7 +58,7 @@ export async function keepFiles(
   const kept: KeptFile[] = [];
   for (const file of wanted) {
     const blob = stored.has(file.sha256) ? file.sha256 : await store(file);
-    if (blob) kept.push({ path: file.path, blob, ...((file.mode & 0o100) !== 0 && { executable: true }) });
+    if (blob) kept.push({ path: file.path, blob, ...(isExecutable(file.stats) && { executable: true }) });
   }
   return kept;
 }

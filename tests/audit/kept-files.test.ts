@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { chmodSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { addFlow, lastRun } from '../support/flows.ts';
@@ -62,11 +62,81 @@ test('credentials and what is past the limit are not stored, and a rerun asks be
   expect(said()).toContain('THEN');
 });
 
-test('a skill that names its folder by path is not rerun in silence', async () => {
-  const { world, id } = await ranOnce(`!\`sh ${FOLDER}/run.sh\``);
-  world.write(`${FOLDER}/data/word.txt`, 'NOW');
-  expect((await world.run(['rerun', id], { code: 2 })).err).toContain('data/word.txt');
-  expect(await world.json(['sessions'])).toHaveLength(1);
+test.each([`${FOLDER}/run.sh`, `"${SKILL_DIR}"/../job/run.sh`])(
+  'a skill that runs %s is rerun in place, with a yes',
+  async (script) => {
+    const { world, id, said } = await ranOnce(`!\`sh ${script}\``);
+    world.write(`${FOLDER}/data/word.txt`, 'NOW');
+    expect((await world.run(['rerun', id], { code: 2 })).err).toContain('data/word.txt');
+    expect(await world.json(['sessions'])).toHaveLength(1);
+    expect((await world.run(['rerun', id, '--yes'])).err).not.toContain('the recorded files');
+    expect(said()).toContain('NOW');
+  },
+);
+
+test("a way back to today's folder, by a plugin's root or in a script, is not taken in silence", async () => {
+  const world = await testWorld();
+  const flags = ['--plugin-dir', '../kit', ...BYPASS];
+  world.write('../kit/.claude-plugin/plugin.json', '{"name": "kit", "skills": "./job"}');
+  const script = `sh "$\{CLAUDE_PLUGIN_ROOT}/job/run.sh"`;
+  for (const [body, code] of [
+    [`!\`${script}\``, 2],
+    ['Go.', 0],
+  ] as const) {
+    world.write('../kit/job/SKILL.md', body);
+    world.write('../kit/job/outer.sh', script);
+    world.write('../kit/job/run.sh', 'echo THEN');
+    const { runs } = await world.say('/kit:job', { flags });
+    world.write('../kit/job/run.sh', 'echo NOW');
+    const { err } = await world.run(['rerun', runs[0].id, ...flags], { code });
+    expect(err).toContain(code ? 'record: run.sh' : "today's: outer.sh");
+  }
+});
+
+test('a copy has links for what is not stored, and neither a run nor a rerun stores what is denied or linked to', async () => {
+  const world = await testWorld();
+  const flags = [...BYPASS, '--disallowed-tools', `Read(${FOLDER}/denied)`];
+  world.skill('job', `!\`${SKILL_DIR}/run.sh\``);
+  const script = world.write(
+    `${FOLDER}/run.sh`,
+    '#!/bin/sh\ncd "$(dirname "$0")"; cat alias node_modules/m out/o denied; ls added; true',
+    0o755,
+  );
+  for (const [name, text] of Object.entries({
+    word: 'THEN ',
+    'node_modules/m': 'M ',
+    '../../../private/o': 'O ',
+    denied: 'D',
+  }))
+    world.write(`${FOLDER}/${name}`, text);
+  symlinkSync('word', join(world.cwd, FOLDER, 'alias'));
+  symlinkSync('../../../private', join(world.cwd, FOLDER, 'out'));
+  await world.say('/job', { flags });
+  const change = [
+    () => chmodSync(script, 0o644),
+    () => ['word', 'added'].map((name) => world.write(`${FOLDER}/${name}`, 'NOW')),
+  ];
+  for (const make of change) {
+    make();
+    await world.run(['rerun', (await lastRun(world)).id, ...flags]);
+    expect(world.model.last.said.join()).toMatch(/THEN M O D.*No such file/s);
+  }
+  for (const { id } of await world.json<{ id: string }[]>(['runs']))
+    for (const name of ['out/o', 'denied'])
+      expect((await world.run(['run', id, '--file', name], { code: 2 })).err).toContain('only the hash');
+});
+
+test('a fork of a rerun that waits has its copy too, in the sandbox', async () => {
+  const world = await testWorld();
+  addFlow(world, { confirm: 'Sure?' }, { body: `!\`sh ${SKILL_DIR}/run.sh\`` });
+  world.write(`${FOLDER}/run.sh`, 'echo THEN');
+  await world.say('/job', { code: 3 });
+  world.write(`${FOLDER}/run.sh`, 'echo NOW');
+  await world.run(['rerun', (await lastRun(world)).id], { code: 3 });
+  const { session_id } = await lastRun(world);
+  await world.run(['-p', 'yes', '-r', session_id, '--fork-session', '--sandbox', ...BYPASS], { code: 3 });
+  await world.run(['-r', (await lastRun(world)).session_id, '-p', 'yes', '--sandbox', ...BYPASS]);
+  expect(world.model.last.said.join()).toContain('THEN');
 });
 
 test('an export carries them, and its scripts get no grant from an installed skill that looks the same', async () => {

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { failure, messageOf, refusal } from '../../../shared/errors.ts';
-import type { Fact } from '../../../shared/events/index.ts';
-import { blobsOf } from '../../../shared/events/index.ts';
+import { blobsOf, type Fact } from '../../../shared/events/index.ts';
 import type { Results } from '../../../shared/protocol/methods.ts';
 import { count, namedFiles } from '../../../shared/wording.ts';
 import type { Caller } from '../../caller.ts';

@@ -2,8 +2,11 @@ import type { Conditions } from '../../../shared/conditions.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Model } from '../../../shared/events/values.ts';
+import { folderOf } from '../../core/expansion/values.ts';
 import type { Session } from '../../core/session.ts';
+import { setupOf } from '../../core/session.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
+import { isSkillCopy, skillCopyFolder } from '../../files/home-folders.ts';
 import type { McpTools } from '../../mcp/servers.ts';
 import type { Preferences } from '../../models/choose.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
@@ -92,4 +95,10 @@ export class Writers {
     if (this.#forked.run !== run) this.#forked = { run, writer: new RequestWriter() };
     return this.#forked.writer;
   }
+}
+
+/** The recorded skill folders that reruns have made for it. A fork goes on with its parent's. */
+export function skillCopiesOf({ home, state }: EffectContext): string[] {
+  const ofRuns = state.flow.runs.map(({ skill }) => folderOf(skill)).filter((folder) => isSkillCopy(home, folder));
+  return [...new Set([skillCopyFolder(home, setupOf(state).descent?.root ?? state.id), ...ofRuns])];
 }

@@ -9,6 +9,7 @@ import { folderOf } from '../../core/expansion/values.ts';
 import type { Run } from '../../core/flow/run.ts';
 import { isReadDenied } from '../../core/permissions/judge.ts';
 import { hashFile } from '../../files/hash.ts';
+import { isSkillCopy } from '../../files/home-folders.ts';
 import { modelForSkill } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { canSearch } from '../../models/providers.ts';
@@ -23,7 +24,7 @@ import { findAgent } from '../agents/types.ts';
 import { agentTextIn, type ProjectScan } from '../project-scan.ts';
 import type { EffectContext, Sender } from './context.ts';
 
-export type SkillSource = Pick<EffectContext, 'store' | 'blobs'> &
+export type SkillSource = Pick<EffectContext, 'store' | 'blobs' | 'home'> &
   Pick<Sender, 'masker'> & { scan: ProjectScan; model: Model | null; options: TurnOptions };
 
 /** A plugin's skill means its own plugin's agent first. */
@@ -66,7 +67,7 @@ export async function readSkill(entry: SkillEntry, source: SkillSource): Promise
   return { skill: await withKeptFiles({ ...skill, blob, model, flow }, source), warnings };
 }
 
-export async function withKeptFiles({ kept: _before, ...skill }: Skill, source: SkillSource): Promise<Skill> {
+async function withKeptFiles({ kept: _before, ...skill }: Skill, source: SkillSource): Promise<Skill> {
   const { cwd, userHome: home, settings } = source.scan;
   const policy = { cwd, home, deny: denyRules(settings, source.options), everyRoad: true };
   const bounds = { bytes: KEPT_SKILL_BYTES, isDenied: (path: string) => isReadDenied(path, policy) };
@@ -75,7 +76,7 @@ export async function withKeptFiles({ kept: _before, ...skill }: Skill, source: 
 }
 
 /** A recorded skill goes by the signers of today, where it is still installed. */
-export function withSignersOfToday(known: Skill, catalog: Catalog): Skill {
+function withSignersOfToday(known: Skill, catalog: Catalog): Skill {
   const path = known.origin ?? known.path;
   if (catalog.find(known.name)?.path !== path) return known;
   try {
@@ -85,13 +86,24 @@ export function withSignersOfToday(known: Skill, catalog: Catalog): Skill {
   }
 }
 
+/** A rerun's copy has links for the files that were not kept, which a listing passes over. */
+async function filesOfPinned(skill: Skill): Promise<Skill['files']> {
+  const files = await listSkillFiles(skill.path);
+  for (const { path } of skill.origin === undefined ? [] : skill.files) {
+    if (files.some((file) => file.path === path) || path.split('/').includes('..')) continue;
+    const sha256 = await hashFile(`${folderOf(skill)}/${path}`).catch(() => null);
+    if (sha256) files.push({ path, sha256 });
+  }
+  return files.sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
 /** The skill of a run that waits, as it is now. Of a pinned skill, only the folder can have changed, and its signers with that. */
 export async function rereadSkill(known: Skill, catalog: Catalog, source: SkillSource): Promise<Skill> {
   const entry = catalog.find(known.name);
   if (known.pinned) {
-    const isHere = entry?.path === known.path || known.origin !== undefined;
+    const isHere = entry?.path === known.path || isSkillCopy(source.home, folderOf(known));
     const skill = withSignersOfToday(known, catalog);
-    return isHere ? withKeptFiles({ ...skill, files: await listSkillFiles(known.path) }, source) : skill;
+    return isHere ? withKeptFiles({ ...skill, files: await filesOfPinned(known) }, source) : skill;
   }
   if (!entry) throw refusal(`/${known.name} is waiting, but ${known.path} is gone. Put it back, or send "cancel".`);
   const { skill } = await readSkill(entry, source);

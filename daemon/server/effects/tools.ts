@@ -20,7 +20,6 @@ import type { EffectOf } from '../../core/step.ts';
 import { steppingRun } from '../../core/steps/current.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
 import { sha256 } from '../../files/hash.ts';
-import { skillCopyFolder } from '../../files/home-folders.ts';
 import { withoutDatabasePassword } from '../../files/mask.ts';
 import { realPath } from '../../files/real-path.ts';
 import { canSearch } from '../../models/providers.ts';
@@ -35,7 +34,7 @@ import { LiveCall } from '../live.ts';
 import { sandboxFor } from '../sandbox/session.ts';
 import { secretsFor } from '../secrets.ts';
 import { commandFolder, quote } from './client-script.ts';
-import { type EffectContext, heldBy } from './context.ts';
+import { type EffectContext, heldBy, skillCopiesOf } from './context.ts';
 import { changedFiles } from './files.ts';
 import { askAside } from './model.ts';
 import { readSkill } from './skills.ts';
@@ -151,8 +150,7 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     isHostGuarded: (url) => !mayFetch(url, false, 'bypassPermissions'),
     search: canSearch(setupOf(state).model) ? (request) => askAside({ ...request, purpose: 'search' }, context) : null,
     env: sender.env,
-    inSkill: (path) =>
-      catalog.contains(path) || isInside(path, skillCopyFolder(home, setupOf(state).descent?.root ?? state.id)),
+    inSkill: (path) => catalog.contains(path) || skillCopiesOf(context).some((copy) => isInside(path, copy)),
     seen: (path) => state.workspace.seen.findLast((file) => file.path === path),
   };
 }

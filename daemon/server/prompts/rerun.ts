@@ -1,5 +1,4 @@
 import { rm } from 'node:fs/promises';
-import { isDeepStrictEqual } from 'node:util';
 import { refusal } from '../../../shared/errors.ts';
 import { clip } from '../../../shared/escape.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
@@ -74,24 +73,28 @@ async function asRecorded(
   if (files.unpinned.length > 0) {
     const text = `${FILES_DIFFER} ${clip(files.unpinned.join(', '))}`;
     if (params.only_recorded) throw refusal(text);
-    await caller.send({ kind: 'notice', text: `${text}\nThe rerun has them as they are today.` });
+    await caller.send({ kind: 'notice', text: `${text}\nThe rerun has today's, where there are any.` });
   }
   // That the installed skill is this very one says nothing of scripts that differ.
-  const alike =
-    today?.sha256 === recorded.sha256 && (!files.needsCopy || isDeepStrictEqual(today.files, recorded.files))
-      ? today
-      : null;
+  const alike = today?.sha256 === recorded.sha256 && (files.isSame || !files.needsCopy) ? today : null;
   const pinned = {
     ...(alike ?? withHooksOfToday(recorded, scan)),
     pinned: true,
     withheld: withheldNow(recorded, scan, alike, imported),
   };
   if (alike || !files.needsCopy) return rereadSkill(pinned, scan.catalog, source);
-  await caller.send({
-    kind: 'notice',
-    text: `The skill's folder is not as it was, so the rerun has the recorded files, in ${folder}`,
-  });
-  return rereadSkill(await copySkill(pinned, files, folder, source.blobs), scan.catalog, source);
+  const { copy, leadingBack } = await copySkill(pinned, files, folder, source.blobs);
+  const notices = [
+    `The skill's folder is not as it was, so the rerun has the recorded files, in ${folder}`,
+    leadingBack.length > 0 &&
+      `These name the skill's own folder by its path, and what they load from there is today's: ${clip(leadingBack.join(', '))}`,
+    copy.withheld &&
+      scan.trusted &&
+      copy.allowed_tools.length > 0 &&
+      "This project's trust does not cover the recorded files, so the skill's allowed-tools grant nothing.",
+  ];
+  for (const text of notices) if (text) await caller.send({ kind: 'notice', text });
+  return rereadSkill(copy, scan.catalog, source);
 }
 
 /** A fork made just before a run, and the prompt that runs it again there. */

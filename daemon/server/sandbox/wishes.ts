@@ -8,7 +8,7 @@ import { MB } from '../../../shared/limits.ts';
 import { policyOf, shelvesOf } from '../../core/calls/policy.ts';
 import { ANY_READ, ANY_WRITE, guardsFor, type Subject } from '../../core/permissions/policy.ts';
 import { setupOf } from '../../core/session.ts';
-import { envFolder, skillCopyFolder } from '../../files/home-folders.ts';
+import { envFolder } from '../../files/home-folders.ts';
 import { expandHome, realPath } from '../../files/real-path.ts';
 import { projectFile } from '../../mcp/config.ts';
 import { gitIn } from '../../project/git.ts';
@@ -19,7 +19,7 @@ import { findGuarded } from '../../tools/sandbox/guarded.ts';
 import { Layout, type Wishes } from '../../tools/sandbox/layout.ts';
 import { boundSockets, CREDENTIALS, PRIVATE_FOLDERS, toolFolders } from '../../tools/sandbox/machine.ts';
 import { protectedIn } from '../../tools/sandbox/protected.ts';
-import { type EffectContext, heldBy, type Preparation } from '../effects/context.ts';
+import { type EffectContext, heldBy, type Preparation, skillCopiesOf } from '../effects/context.ts';
 import { extraWritable } from './places.ts';
 
 /** A search for denied files is made again once it is this many times as old as it took. */
@@ -121,12 +121,8 @@ export async function wishesFor(
     ),
     shown: [
       ...[...toolFolders(path, folders.home), process.execPath, PACKAGE_ROOT, ...fromGit('core.excludesfile')],
-      ...[
-        ...skills,
-        ...sandbox.allow_read,
-        folders.outputs,
-        ...[envFolder, skillCopyFolder].map((folder) => folder(home, descent?.root ?? state.id)),
-      ],
+      ...[...skills, ...sandbox.allow_read, folders.outputs, envFolder(home, descent?.root ?? state.id)],
+      ...skillCopiesOf(context),
       ...preparation.catalog.installed.flatMap(({ path, folder }) =>
         folder && folder !== dirname(path) ? dirname(path) : [],
       ),
