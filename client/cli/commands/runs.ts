@@ -109,7 +109,8 @@ async function rerun(client: Client, params: ParamsOf<'rerun'>, onItem: (item: I
     if (!(error instanceof AnnalError && error.message.startsWith(FILES_DIFFER))) throw error;
     warn(error.message);
     await requireYes("run it with today's", async () => "Run it with today's?");
-    return client.request('rerun', params, onItem);
+    const isRepeat = (item: Item): boolean => item.kind === 'notice' && item.text.startsWith(`${error.message}\n`);
+    return client.request('rerun', params, (item) => (isRepeat(item) ? undefined : onItem(item)));
   }
 }
 

@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { failure } from '../../../shared/errors.ts';
 import type { Blobs, Leases } from '../event-store.ts';
 import type { Database, Engine, Sql } from './engine.ts';
-import { insertRows } from './statements.ts';
+import { insertRows, placeholders } from './statements.ts';
 
 type Bytes = AsyncIterable<Buffer> | Iterable<Buffer>;
 
@@ -23,12 +23,10 @@ export function blobsIn({ db, release, sharingRows }: Engine): Blobs & Pick<Leas
       claimers.add(session);
       const claims = [...new Set(hashes)].sort().map((sha256) => ({ session, sha256, claimed: Date.now() }));
       await db.transaction((sql) => insertRows(sql, 'blob_claims', claims, ['session', 'sha256']));
-      const stored = new Set<string>();
       // It waits for a drop that began before the claim, and so never finds a blob that is on its way out.
-      for (const { sha256 } of claims)
-        if ((await db.all(`SELECT 1 FROM blobs WHERE sha256 = ? ${sharingRows}`, sha256)).length > 0)
-          stored.add(sha256);
-      return stored;
+      const found = `SELECT sha256 FROM blobs WHERE sha256 IN (${placeholders(hashes)}) ${sharingRows}`;
+      const stored = hashes.length > 0 ? await db.all<{ sha256: string }>(found, ...hashes) : [];
+      return new Set(stored.map(({ sha256 }) => sha256));
     },
     async release(session, epoch) {
       // One that is left only keeps a blob for longer.
