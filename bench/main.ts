@@ -4,6 +4,7 @@ import { cpus } from 'node:os';
 import { subagents } from './agents.ts';
 import { largeLog, manySessions } from './audit.ts';
 import { oneShot, plugins, resume, runStep, sandboxed, skills, toolStep } from './calls.ts';
+import { scriptedCases } from './cases.ts';
 import { checkpoint } from './checkpoint.ts';
 import { editMemory } from './edit.ts';
 import { heavyJobs } from './heavy.ts';
@@ -26,6 +27,7 @@ const CASES: Record<string, () => Promise<Row[]>> = {
   sandbox: () => sandboxed(10, 1),
   subagents: () => subagents(8, 1300),
   checkpoint: () => checkpoint(20_000, 4),
+  cases: () => scriptedCases(100, 200),
   'at-once': () => atOnce(peer, 10, 200),
   'at-once-x10': () => atOnce(null, 100),
   idle,

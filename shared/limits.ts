@@ -58,3 +58,5 @@ export const CHECKPOINT_STORE_BYTES = 2048 * MB;
 /** Of a skill's folder, what a run stores as it begins, and each time that files there change under it. */
 export const KEPT_SKILL_BYTES = 20 * MB;
 export const KEPT_CHANGE_BYTES = 256 * 1024;
+/** The files that `test --record` puts in one case. */
+export const RECORDED_CASE_BYTES = 20 * MB;

@@ -33,3 +33,7 @@ export function totalTokens(usage: Usage): number {
 /** The events that tell of a reply's cost: the session's own, or a subagent's. */
 export const isSpending = <E extends Fact>(event: E): event is E & Fact<'model.responded' | 'agent.progressed'> =>
   event.type === 'model.responded' || event.type === 'agent.progressed';
+
+/** Null if any is unknown. */
+export const totalCost = (costs: readonly (number | null)[]): number | null =>
+  costs.reduce((sum, cost) => (sum === null || cost === null ? null : sum + cost), 0);

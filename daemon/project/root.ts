@@ -10,7 +10,7 @@ export function projectRoot(cwd: string): string {
 }
 
 /** In a worktree or a submodule, `.git` is a file. One that has a `.gitignore` and no config is a sandbox's placeholder. */
-function isGitRoot(folder: string): boolean {
+export function isGitRoot(folder: string): boolean {
   const has = (name: string): boolean => existsSync(join(folder, name));
   return has('.git') && (!has('.git/.gitignore') || has('.git/config'));
 }

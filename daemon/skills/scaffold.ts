@@ -15,7 +15,18 @@ Write the steps for the model here. Files that you put beside this one are named
 Work on: $ARGUMENTS
 `;
 
-/** Writes a new skill where Claude Code finds it too, and returns the path of its file. */
+const firstCase = (name: string): string => `# Run this with: annal test ${name}
+turns:
+  - say: /${name} the first example
+    # What the model answers, so that no key is needed. With --model, a live one answers.
+    model:
+      - Done.
+    expect:
+      exit: 0
+      sent: "Work on: the first example"
+`;
+
+/** Writes a new skill and its first test where Claude Code finds it too, and returns the path of its file. */
 export function scaffoldSkill(cwd: string, name: string): string {
   if (!isValidName(name)) throw refusal(`"${name}" is not a valid skill name. ${NAME_RULE}`);
   if (RESERVED_NAMES.includes(name)) throw refusal(`/${name} is Annal's own command. Choose another name.`);
@@ -23,7 +34,8 @@ export function scaffoldSkill(cwd: string, name: string): string {
   if (existsSync(folder)) throw refusal(`${folder} already exists. Edit that skill, or choose another name.`);
   const path = join(folder, 'SKILL.md');
   try {
-    mkdirSync(folder, { recursive: true });
+    mkdirSync(join(folder, 'tests'), { recursive: true });
+    writeFileSync(join(folder, 'tests/first.yaml'), firstCase(name));
     writeFileSync(path, template(name), { flag: 'wx' });
   } catch (error) {
     throw failure(`Cannot write ${path}: ${messageOf(error)}`);

@@ -10,6 +10,7 @@ import type {
   InboxEntry,
   JobView,
   Live,
+  LocatedSkill,
   PastPrompt,
   ReplayReport,
   RuleView,
@@ -152,6 +153,8 @@ export const PARAMS = {
   /** With `session`, the skills seen from its directory, and else from `cwd`. */
   skills: z.strictObject({ session: text, cwd: text, plugin_dirs: z.optional(z.array(z.string())), settings: text }),
   'skills.check': z.strictObject({ path: text }),
+  /** `path` is as for `skills.check`. With `from`, none has more trust than the project that holds that file. */
+  'skills.locate': z.strictObject({ path: text, from: text }),
   'skills.new': z.strictObject({ name: z.string() }),
   /** These three change nothing. Each gives a plan, which `skills.apply` carries out while the connection lasts. */
   'skills.add': z.strictObject({
@@ -253,6 +256,7 @@ export type Results = {
   'state.fail': null;
   skills: SkillView[];
   'skills.check': { checked: number; findings: Finding[] };
+  'skills.locate': LocatedSkill[];
   'skills.new': { path: string };
   'skills.add': SkillPlan;
   'skills.update': SkillPlan;

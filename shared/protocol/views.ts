@@ -145,6 +145,13 @@ export type SkillView = {
   problems: string[];
 };
 
+/** `folder` is null for a command file, and `plugin` is the folder of the plugin that brings it. */
+export type LocatedSkill = Pick<SkillView, 'name' | 'path' | 'scope'> & {
+  folder: string | null;
+  plugin: string | null;
+  trusted: boolean;
+};
+
 /** `runs` is its command, address or prompt. */
 export type HookView = { event: string; matcher: string; runs: string; source: string };
 

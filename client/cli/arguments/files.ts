@@ -38,7 +38,7 @@ export async function flagFile(flag: string, path: string): Promise<string> {
   return text.replace(/\r\n?/g, '\n');
 }
 
-const isInline = (value: string): boolean => /^\s*([{["]|(true|false|null|\d+)\s*$)/.test(value);
+export const isInline = (value: string): boolean => /^\s*([{["]|(true|false|null|\d+)\s*$)/.test(value);
 
 /** An object, written out or in a file. Comments and trailing commas are taken, as in a settings file. */
 export async function flagObject(flag: string, value: string): Promise<JsonObject> {

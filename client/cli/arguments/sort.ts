@@ -14,7 +14,9 @@ export type SortedArguments = {
 /** Anything else that starts with a dash, such as "- a list item" or "--force does what?", is a prompt. */
 const FLAG = /^(-[a-z][\w-]*|--[a-z][\w-]*(=.*)?)$/is;
 const RULE =
-  /^(\w+\(.*\)|mcp__\S+|Read|Write|(Multi|Notebook)?Edit|Bash|Glob|Grep|LS|Skill(State)?|AskUserQuestion|SetParameters|Agent|Task|TodoWrite|(Enter|Exit)PlanMode|Web(Fetch|Search))$/s;
+  /^(\w+\(.*\)|mcp__\S+|Read|Write|(Multi|Notebook)?Edit|Bash|Glob|Grep|LS|Skill(State)?|AskUserQuestion|SetParameters|Agent|Task|TodoWrite|(Enter|Exit)PlanMode|Web(Fetch|Search)|Job(Output|Stop)|StructuredOutput)$/s;
+
+export const isToolName = (word: string): boolean => !word.includes('(') && RULE.test(word);
 
 const isRuleList = (word: string): boolean => word.trim() !== '' && splitRules(word).every((rule) => RULE.test(rule));
 

@@ -15,6 +15,7 @@ import { defineRerun, defineResume, defineRun } from './runs.ts';
 import { defineAttach, defineCancel, defineJobs, defineSessions, defineStatus } from './sessions.ts';
 import { definePermissions, defineSkills, defineTrust } from './skills.ts';
 import { defineProgress, defineState } from './state.ts';
+import { defineTest } from './test.ts';
 import { defineDiff, defineRedo, defineUndo } from './undo.ts';
 
 /** Every command, in the order of `--help`. Those that describe the others are handed the whole program. */
@@ -47,6 +48,7 @@ const COMMANDS: Record<string, (command: Command, client: Client, whole: () => C
   state: defineState,
   progress: defineProgress,
   skills: defineSkills,
+  test: defineTest,
   permissions: definePermissions,
   trust: defineTrust,
   daemon: defineDaemon,

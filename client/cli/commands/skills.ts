@@ -36,7 +36,7 @@ export function defineSkills(command: Command, client: Client): void {
     .argument('<name>', 'lower-case letters, digits and hyphens')
     .action(async (name: string) => {
       const { path } = await ask(client, 'skills.new', { name });
-      printLines([`Wrote ${path}`, `Try it: annal --model echo -p /${name}`]);
+      printLines([`Wrote ${path}`, `Try it: annal --model echo -p /${name}`, `Test it: annal test ${name}`]);
     });
   defineInstalling(command, client);
   // Set last, since subcommands inherit it.

@@ -13,7 +13,8 @@ import { checkedOptions, pathFrom } from '../prompts/submission.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
-type Methods = 'history' | 'skills' | 'skills.check' | 'skills.new' | 'trust' | 'permissions' | 'doctor' | 'backup';
+type Methods =
+  'history' | 'skills' | `skills.${'check' | 'locate' | 'new'}` | 'trust' | 'permissions' | 'doctor' | 'backup';
 
 /** The methods that are about the caller's directory and set-up, not about a session. */
 export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
@@ -59,6 +60,11 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
       const { checkLocks } = await import('../../install/check.ts');
       const { checked, findings } = await checkSkills({ cwd, path, catalog: await skillsFrom(home, cwd, env) });
       return { checked, findings: [...findings, ...(await checkLocks(path, caller))] };
+    },
+
+    async 'skills.locate'({ path, from }, { cwd, env }) {
+      const { locateSkills } = await import('../../skills/targets.ts');
+      return locateSkills({ cwd, path, catalog: await skillsFrom(home, cwd, env) }, home, from && resolve(cwd, from));
     },
 
     async 'skills.new'({ name }, { cwd, conditions }) {
