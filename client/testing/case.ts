@@ -1,6 +1,6 @@
 // What a test case is, and how its YAML is read.
 import { isAbsolute, normalize } from 'node:path';
-import { isNode, isPair, LineCounter, parseDocument, visit } from 'yaml';
+import { isMap, isNode, isPair, LineCounter, parseDocument, visit } from 'yaml';
 import * as z from 'zod';
 import { messageOf, refusal } from '../../shared/errors.ts';
 import { clip } from '../../shared/escape.ts';
@@ -140,9 +140,10 @@ export async function readCaseFile(file: string): Promise<CaseFile> {
   });
 
   function lineOf(path: readonly PropertyKey[]): number {
-    const node = document.getIn(path, true);
-    if (isNode(node)) return lineAt(node.range?.[0] ?? 0);
-    return path.length > 0 ? lineOf(path.slice(0, -1)) : 1;
+    if (path.length === 0) return 1;
+    const [holder, step] = [document.getIn(path.slice(0, -1), true), path.at(-1)];
+    const node = isMap(holder) ? holder.items.find(({ key }) => String(key) === step)?.key : document.getIn(path, true);
+    return isNode(node) ? lineAt(node.range?.[0] ?? 0) : lineOf(path.slice(0, -1));
   }
 
   let value: unknown;

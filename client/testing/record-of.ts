@@ -5,9 +5,14 @@ import type { Setup } from '../../shared/events/session.ts';
 import { isObject } from '../../shared/json.ts';
 import type { Client } from '../connection/client.ts';
 
-export async function eventsOf(client: Client, session: string): Promise<Event[]> {
-  const events: Event[] = [];
-  await client.request('log', { session }, (item) => item.kind === 'event' && events.push(item.event));
+/** Only what follows the `known` ones is asked for. */
+export async function eventsOf(client: Client, session: string, known: readonly Event[] = []): Promise<Event[]> {
+  const events = [...known];
+  await client.request(
+    'log',
+    { session, after: known.length },
+    (item) => item.kind === 'event' && events.push(item.event),
+  );
   return events;
 }
 
@@ -17,10 +22,10 @@ export const ofType = <T extends EventType>(events: readonly Event[], type: T): 
 /** The events of a session and of its subagents, by session. */
 export type Tree = Map<string, Event[]>;
 
-export async function treeOf(client: Client, session: string): Promise<Tree> {
+export async function treeOf(client: Client, session: string, known?: Tree): Promise<Tree> {
   const tree: Tree = new Map([[session, []]]);
   for (const id of tree.keys()) {
-    const events = await eventsOf(client, id);
+    const events = await eventsOf(client, id, known?.get(id));
     tree.set(id, events);
     for (const { data } of ofType(events, 'agent.prompted')) tree.set(data.agent, []);
   }

@@ -1,6 +1,7 @@
 // Where cases run: a throw-away home with a daemon of its own, and in it a project for each case.
 import { existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { copyFile, cp, mkdir, rm, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
 import { refusal } from '../../shared/errors.ts';
@@ -32,14 +33,17 @@ export class Stage {
       ([name]) => !OWN_PLACES.test(name) && (isLive || !ABOUT_MODELS.test(name)),
     );
     const exempt = [process.env.no_proxy ?? process.env.NO_PROXY, '127.0.0.1'].filter(Boolean).join();
-    // If this process is killed, the daemon soon leaves by itself.
-    this.#env = { ...Object.fromEntries(kept), ...(!isLive && { no_proxy: exempt }), HOME, ANNAL_IDLE_SECONDS: '10' };
+    // Nobody will undo a case. If this process is killed, the daemon soon leaves by itself.
+    const own = { HOME, CLAUDE_CODE_DISABLE_FILE_CHECKPOINTING: '1', ANNAL_IDLE_SECONDS: '10' };
+    this.#env = { ...Object.fromEntries(kept), ...(!isLive && { no_proxy: exempt }), ...own };
   }
 
   /** Makes a project with the case's files and its skill. */
   async projectFor({ skill, copies, files }: Case): Promise<{ project: string; places: Places }> {
     const project = join(this.root, `project-${++this.#projects}`);
-    const isCopied = skill.folder !== null && skill.plugin === null;
+    // A plugin is loaded from its own folder, and a bundled skill is there in any project.
+    const staysPut = skill.plugin !== null || skill.scope === 'bundled';
+    const isCopied = skill.folder !== null && !staysPut;
     const folder = isCopied ? join(project, '.claude/skills', skill.name) : dirname(skill.path);
     const places = { CLAUDE_PROJECT_DIR: project, CLAUDE_SKILL_DIR: folder };
     // It is its own root, even if the temporary folder is in a repository.
@@ -47,7 +51,7 @@ export class Stage {
     for (const { from, to } of copies) await cp(from, join(project, to), { recursive: true, filter: isNoLink });
     for (const [name, text] of Object.entries(files)) await put(join(project, name), filledIn(text, places));
     if (isCopied) await copySkill(skill, folder);
-    else if (skill.plugin === null) await copyCommand(skill, project);
+    else if (!staysPut) await copyCommand(skill, project);
     return { project, places };
   }
 
@@ -84,13 +88,16 @@ function link(target: string, path: string): void {
   if (existsSync(target) && !existsSync(path)) symlinkSync(target, path);
 }
 
-async function copySkill({ path, scope }: LocatedSkill, to: string): Promise<void> {
+async function copySkill({ path }: LocatedSkill, to: string): Promise<void> {
   const from = realpathSync(dirname(path));
   await cp(from, to, { recursive: true, filter: (one) => !NOT_COPIED.includes(relative(from, one)) });
   link(join(from, 'node_modules'), join(to, 'node_modules'));
+  // Its scripts may use the packages of the project that holds it.
+  const above = createRequire(from).resolve.paths('package')?.find(existsSync);
+  if (above) link(above, join(dirname(dirname(to)), 'node_modules'));
   // It may stack or load the skills beside it, and call on their agents.
   const shelf = dirname(dirname(path));
-  if (basename(shelf) !== 'skills' || scope === 'bundled') return;
+  if (basename(shelf) !== 'skills') return;
   for (const name of readdirSync(shelf)) link(join(shelf, name), join(dirname(to), name));
   for (const name of ['agents', 'commands']) link(join(dirname(shelf), name), join(dirname(dirname(to)), name));
 }

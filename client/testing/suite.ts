@@ -6,6 +6,7 @@ import { Stage } from './stage.ts';
 import { type Played, play } from './trial.ts';
 
 const MOST_STAGES = 8;
+const LIVE_STAGES = 4;
 
 /** With no `models`, the replies are the scripted ones. */
 export type Plan = { models: string[]; runs: number; budget: number | undefined };
@@ -31,8 +32,9 @@ export async function playAll(
   const plays = Array.from({ length: runs }, (_, index) => index + 1).flatMap((run) =>
     cases.flatMap((testCase) => (models.length > 0 ? models : [null]).map((model) => ({ testCase, model, run }))),
   );
+  const fitting = models.length > 0 ? LIVE_STAGES : Math.min(MOST_STAGES, Math.max(2, availableParallelism()));
   // Cases that ran side by side could each spend all that is left.
-  const width = plan.budget === undefined ? Math.min(plays.length, MOST_STAGES, availableParallelism() + 1) : 1;
+  const width = plan.budget === undefined ? Math.min(plays.length, fitting) : 1;
   const stages = Array.from({ length: width }, () => new Stage(models.length > 0));
   const results: CaseResult[] = [];
   const queue = plays.entries();

@@ -1,5 +1,7 @@
 // One case, played once through a daemon.
 import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
+import type { Event } from '../../shared/events/index.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import { isObject, parseJson } from '../../shared/json.ts';
 import type { ParamsOf, Target } from '../../shared/protocol/methods.ts';
@@ -45,6 +47,8 @@ export async function play(testCase: Case, stage: Stage, live: Live | null): Pro
     return await new Trial(testCase, client, places, model, live).play();
   } finally {
     model?.close();
+    // While its files are young, the disk has little to do for that.
+    await rm(project, { recursive: true, force: true }).catch(() => {});
   }
 }
 
@@ -73,7 +77,7 @@ class Trial {
     for (const [index, turn] of turns.entries()) {
       const observed = await about(`${testCase.file}:${turn.line}`, () => this.#take(turn, index === 0));
       played.duration_ms = Math.round(performance.now() - started);
-      played.cost_usd = this.#spent();
+      played.cost_usd = model ? 0 : this.#spent();
       const wrong = mismatches(await this.#filledIn(turn.expect), observed);
       if (judged && wrong.length === 0) {
         const { text, options } = judgesPrompt(turn.say, judged, observed);
@@ -86,8 +90,9 @@ class Trial {
       played.failure = { turn: index + 1, line: turn.line, say: turn.say, mismatches: wrong, notices: this.#notices };
       break;
     }
-    // That ends its jobs, and frees its lock for the next case.
-    if (this.#isStored) await client.request('delete', { session: this.#session });
+    // Neither a lock nor a job may outlast its case.
+    const lingers = (event: Event): boolean => event.type === 'lock.taken' || 'job' in event.data;
+    if ([...this.#tree.values()].flat().some(lingers)) await client.request('delete', { session: this.#session });
     return played;
   }
 
@@ -162,7 +167,7 @@ class Trial {
     const { runs } = end.result;
     this.#run = runs.findLast((run) => run.skill === skill.name) ?? this.#run;
     const before = this.#tree;
-    if (this.#isStored) this.#tree = await treeOf(client, this.#session);
+    if (this.#isStored) this.#tree = await treeOf(client, this.#session, before);
     const events = [...this.#tree].flatMap(([id, all]) => all.slice(before.get(id)?.length ?? 0));
     const own = this.#tree.get(this.#session) ?? [];
     const requests = turn.expect.sent ? await this.#requestsSince(before) : [];

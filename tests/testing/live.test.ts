@@ -6,7 +6,7 @@ test('live models are compared over several runs, and held to one budget', async
   const world = await testWorld();
   world.skill('job', 'Say the word.');
   world.write('.claude/skills/job/tests/word.yaml', 'turns: [{say: /job, model: [plum], expect: {reply: plum}}]');
-  world.model.always = ({ body }) => (body.model.includes('haiku') ? 'pear' : 'plum');
+  world.model.otherwise = ({ body }) => (body.model.includes('haiku') ? 'pear' : 'plum');
   const flags = ['test', '--model', 'haiku', '--model', 'sonnet', '--runs', '2'];
   const { out } = await world.run(flags, { code: 1 });
   expect(out).toMatch(/haiku +0 of 2 +0% +\$0\.0\d+ +[\d.]+ s\nsonnet +2 of 2 +100%/);

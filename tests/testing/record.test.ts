@@ -16,7 +16,7 @@ test('a recorded case has the files as the run found them, names no path of this
   await world.run(['trust']);
   await world.say('/job', { flags: ['--file', upload], code: 3 });
   const edit = call('Edit', { file_path: notes, old_string: 'before', new_string: 'after' });
-  const output = bash('cp notes.txt "$ANNAL_OUTPUT_DIR/n.txt"; touch made');
+  const output = bash('cp notes.txt "$ANNAL_OUTPUT_DIR/n.txt"; sh -c true');
   world.model.script(call('Read', { file_path: notes }), edit, agent('look'), 'looked', output, 'done');
   await world.say('yes', { code: 3 });
   await world.say('yes');
@@ -25,11 +25,11 @@ test('a recorded case has the files as the run found them, names no path of this
   for (const part of ['notes.txt: before', 'question: permission', 'outputs: [n.txt]', '--allowedTools=Edit'])
     expect(text).toContain(part);
   for (const part of [world.root, 'curl']) expect(text).not.toContain(part);
-  rmSync(upload);
-  await world.run(['test', 'job']);
   expect((await world.run(['test', '--record', (await lastRun(world)).id], { code: 2 })).err).toContain(
     'exists already',
   );
+  rmSync(upload);
+  await world.run(['test', 'job']);
   world.write(skill, world.read(skill).replace(',"confirm":"Go?"', ''));
   await world.run(['test', 'job'], { code: 1 });
 });

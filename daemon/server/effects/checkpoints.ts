@@ -42,6 +42,9 @@ function canChangeProject({ id, name }: CallRequest, { state, home }: EffectCont
   );
 }
 
+const isSwitchedOff = (context: EffectContext): boolean =>
+  /^(1|true)$/i.test(heldBy(context).sender.env.CLAUDE_CODE_DISABLE_FILE_CHECKPOINTING ?? '');
+
 function describeLeftOut(leftOut: Notes['leftOut']): string {
   return Object.entries(KINDS)
     .flatMap(([kind, words]) => {
@@ -81,7 +84,7 @@ function needsSpan(state: Session): boolean {
 export async function withinSpan<T>(call: CallRequest, context: EffectContext, run: () => Promise<T>): Promise<T> {
   const { state, subagents, signal } = context;
   const { descent } = setupOf(state);
-  if (!canChangeProject(call, context) || (!descent && !needsSpan(state))) return run();
+  if (!canChangeProject(call, context) || isSwitchedOff(context) || (!descent && !needsSpan(state))) return run();
   const id = descent?.root ?? state.id;
   const record = async (input: Fact): Promise<unknown> => {
     if (!descent) return context.record(input);
