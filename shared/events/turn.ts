@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { entry } from './entry.ts';
+import { ParamValue } from './skill.ts';
 import {
   blobsIn,
   Count,
@@ -145,6 +146,9 @@ const ReceivedPrompt = z.object({
   rerun: z.optional(z.object({ run: ShortId, invoked_by: z.enum(['user', 'model']), values: JsonObject })),
   /** For `annal resume`: the run. */
   resume: z.optional(ShortId),
+  /** Of a typed answer: a flow's values, which `text` only shows; and why the answer is no. */
+  values: z.optional(z.record(z.string(), ParamValue)),
+  reason: z.optional(z.string()),
 });
 
 const DroppedPrompt = z.object({

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import type { ChangedFile } from '../events/checkpoint.ts';
 import type { LoggedEvent } from '../events/index.ts';
+import { ParamValue } from '../events/skill.ts';
 import { TurnOptions } from '../events/turn.ts';
 import { Count, PermissionMode, Seq, Strings } from '../events/values.ts';
 import type {
@@ -55,6 +56,18 @@ const Target = z.strictObject({
 });
 export type Target = z.infer<typeof Target>;
 
+/** A flow's values by name. They are bound as they are, and no model reads them. */
+const Values = z.record(z.string(), ParamValue);
+
+/** An answer that is not read as words: consent, a flow's values, or what was chosen for each part of an `ask`. */
+const TypedAnswer = z.union([
+  z.strictObject({ yes: z.literal(true) }),
+  z.strictObject({ yes: z.literal(false), reason: z.optional(reason) }),
+  z.strictObject({ values: Values }),
+  z.strictObject({ choices: z.array(Strings) }),
+]);
+export type TypedAnswer = z.infer<typeof TypedAnswer>;
+
 const turn = {
   command,
   target: z.optional(Target),
@@ -93,14 +106,28 @@ export const PARAMS = {
   prompt: z.strictObject({
     ...turn,
     text: z.string(),
+    /** For the flow that `text` names. */
+    values: z.optional(Values),
+  }),
+  answer: z.strictObject({
+    ...z.pick(z.object(turn), {
+      command: true,
+      options: true,
+      detach: true,
+      cancel_on_exit: true,
+      subagents: true,
+      after: true,
+    }).shape,
+    question: z.string(),
+    answer: TypedAnswer,
   }),
   /** With `only_recorded`, it is refused where a file of the skill would have to be today's. */
   rerun: z.strictObject({ ...turn, run: z.string(), current_skills: flag, only_recorded: flag }),
   resume: z.strictObject({ ...turn, run: z.string() }),
   /** What a prompt with this target would find. It changes nothing. */
   locate: z.strictObject({ target: Target }),
-  /** With `question`, only the one whose id starts so. */
-  inbox: z.strictObject({ question: text }),
+  /** With `question`, only the one whose id starts so. With `full`, each has all that a form needs. */
+  inbox: z.strictObject({ question: text, full: flag }),
   /** `signature` is of `signedText`, by `ssh-keygen -Y sign`. */
   approve: z.strictObject({ command, question: z.string(), reason: z.optional(reason), signature: z.optional(reason) }),
   reject: z.strictObject({ command, question: z.string(), reason }),
@@ -114,7 +141,8 @@ export const PARAMS = {
   log: z.strictObject({ session, after: z.optional(Count), follow: flag }),
   /** To resume, send all `marks` received so far, in place of `since`. */
   'log.all': z.strictObject({ since: text, marks: z.optional(Marks), follow: flag }),
-  sessions: z.strictObject({}),
+  /** With `follow`, the list and its changes come as items. */
+  sessions: z.strictObject({ follow: flag }),
   status: z.strictObject({ session }),
   /** With `session`, of its project rather than the client's. */
   history: z.strictObject({ session: text }),
@@ -195,6 +223,8 @@ export type Item =
   | { kind: 'text'; text: string }
   /** The next events of `log.all`. */
   | { kind: 'logged'; events: SessionEvent[]; marks: Marks }
+  /** Sessions that are new or have changed, and the ids of those that are gone. With `whole`, it is the entire list. */
+  | { kind: 'sessions'; whole: boolean; sessions: SessionView[]; removed: string[] }
   | { kind: 'runs'; runs: RunView[] }
   | { kind: 'progress'; done: number; total: number };
 
@@ -202,6 +232,7 @@ export type Item =
 export type Results = {
   /** Null with `detach`. */
   prompt: TurnEnd | null;
+  answer: TurnEnd | null;
   rerun: TurnEnd | null;
   resume: TurnEnd | null;
   /** The session that it would go on in or copy, and its directory, or else the checkout that this would be made from. */

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { Question } from '../events/question.ts';
-import { Confirmation, Params } from '../events/run.ts';
-import type { Scope } from '../events/skill.ts';
+import { Confirmation, type Param, Params } from '../events/run.ts';
+import type { Parameter, Scope } from '../events/skill.ts';
 import { NamedStep } from '../events/step.ts';
 import type { JobEnd, Todo } from '../events/tool.ts';
 import type { Denial } from '../events/turn.ts';
@@ -159,7 +159,13 @@ export type InboxEntry = Pick<Question, 'id' | 'kind' | 'text'> & {
   session_id: string;
   run: string | null;
   asked: string;
+  /** Only with `full`. `fields` are the parameters of the flows that wait. */
+  question?: Question;
+  fields?: Field[];
 };
+
+/** A flow's parameter, and the value that it has so far. */
+export type Field = Parameter & { given: Param | null };
 
 /** `missing` is how many approvals are still needed. */
 export type Verdict = { question: string; run: string; session_id: string; missing: number };

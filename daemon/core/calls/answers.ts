@@ -48,7 +48,8 @@ export function answerCall(draft: Draft, prompt: Prompt, control: Control | null
   } else if (question.kind === 'plan') {
     answerPlan(draft, call, prompt, answer === 'yes');
   } else if (answer !== 'yes') {
-    refuseCall(draft, call, 'user', 'The user did not allow this call.');
+    const why = prompt.reason ? ` They said: ${prompt.reason}` : '';
+    refuseCall(draft, call, 'user', `The user did not allow this call.${why}`);
   }
   if (question.kind === 'permission' && answer === 'text') {
     refuseOpenCalls(draft, 'stopped', 'Not run: the user sent a message instead.');

@@ -52,7 +52,12 @@ export function readPrompt(state: Session, runs: readonly Run[], files: Files): 
   const { prompt } = turn;
   const nothing = { stated: [], undeclared: [], repeated: new Map(), prose: false };
   if (turn.restarted || saidYesOrNo(state)) return nothing;
-  if (prompt.rerun) return { ...nothing, stated: runs.map((run) => repeated(run, prompt.rerun?.values ?? {}, files)) };
+  const values = prompt.rerun?.values ?? prompt.values;
+  if (values) {
+    const declared = runs.flatMap(parametersOf).map(({ name }) => name);
+    const undeclared = Object.keys(prompt.values ?? {}).filter((name) => !declared.includes(name));
+    return { ...nothing, stated: runs.map((run) => asGiven(run, values, files)), undeclared };
+  }
 
   const text = withoutMentions(prompt);
   if (!chosenInTurn(runs[0], turn)) return readMessage(text, runs, files);
@@ -61,7 +66,7 @@ export function readPrompt(state: Session, runs: readonly Run[], files: Files): 
   return { ...nothing, stated: readMessage(text, byNameOnly, files).stated };
 }
 
-function repeated(run: Run, values: Record<string, unknown>, files: Files): Reading['stated'][number] {
+function asGiven(run: Run, values: Record<string, unknown>, files: Files): Reading['stated'][number] {
   return parametersOf(run).flatMap((parameter) => {
     const value = ParamValue.safeParse(values[parameter.name]);
     return value.success ? [{ name: parameter.name, ...checkValue(parameter, value.data, files) }] : [];

@@ -36,7 +36,7 @@ export const exitPlanMode = coreTool({
       : (draft) => refuseCall(draft, call, 'invalid', 'You are not in plan mode. Go on with the task.'),
 });
 
-export function answerPlan(draft: Draft, call: CallRequest, { text, options }: Prompt, isYes: boolean): void {
+export function answerPlan(draft: Draft, call: CallRequest, { text, reason, options }: Prompt, isYes: boolean): void {
   // A client may send the flags of its first prompt with every later one.
   const given = options.permission_mode === 'plan' ? undefined : options.permission_mode;
   startCall(draft, call);
@@ -44,6 +44,8 @@ export function answerPlan(draft: Draft, call: CallRequest, { text, options }: P
   finishCall(
     draft,
     call,
-    isYes ? 'The user approved the plan. Carry it out.' : `The user did not approve the plan, and answered: ${text}`,
+    isYes
+      ? 'The user approved the plan. Carry it out.'
+      : `The user did not approve the plan, and answered: ${reason ?? text}`,
   );
 }

@@ -146,7 +146,17 @@ function answer(child: Session, context: EffectContext): Recording[] {
   const opening: Fact[] = isDeepStrictEqual(data, { settings, hooks, sandbox })
     ? []
     : [{ type: 'setup.changed', actor: 'daemon', data }];
-  return prompting(child, opening, { ...authorOf(latest), text: latest.text, options: timeLimit(state) }, context);
+  return prompting(
+    child,
+    opening,
+    {
+      ...authorOf(latest),
+      text: latest.text,
+      ...(latest.reason && { reason: latest.reason }),
+      options: timeLimit(state),
+    },
+    context,
+  );
 }
 
 /** A change of the parent's mode that the subagent has not had yet. */

@@ -7,9 +7,7 @@ import type { Caller } from '../../caller.ts';
 import { type EventStore, readEvents, type SessionRow } from '../../store/event-store.ts';
 import { decodeEvent, type StoredEvent } from '../../store/stored-event.ts';
 import type { Resources } from '../resources.ts';
-
-/** Signals between daemons can be missed. */
-const POLL_MS = 3000;
+import { changesTo } from './changes.ts';
 
 type Mark = Marks[string];
 
@@ -91,52 +89,23 @@ class Collector {
 }
 
 export async function sendAllEvents(
-  { store, feed }: Pick<Resources, 'store' | 'feed'>,
+  resources: Pick<Resources, 'store' | 'feed'>,
   { since, marks: given, follow }: ParamsOf<'log.all'>,
   caller: Caller,
 ): Promise<null> {
+  const { store } = resources;
   const passed = since === undefined ? [] : await store.ends(since);
   const marks = { ...Object.fromEntries(passed.map((end) => [end.id, markOf(end)])), ...given };
   if (since !== undefined) await caller.send({ kind: 'logged', events: [], marks });
   const collector = new Collector(store, caller, marks);
 
-  // Only names wait here, so a slow reader costs at most one for each session.
-  const changed = new Set<string>();
-  let [tally, isPollDue] = ['', true];
-  let wake = (): void => {};
-  const poll = (): void => {
-    isPollDue = true;
-    wake();
-  };
-  const hear = (session: string): void => {
-    changed.add(session);
-    wake();
-  };
-  const unsubscribe = follow ? feed.subscribeToAll(hear) : undefined;
-  const timer = follow && store.shared ? setInterval(poll, POLL_MS) : undefined;
-  caller.signal.addEventListener('abort', poll);
-  try {
-    while (!caller.signal.aborted) {
-      const [next] = changed;
-      if (isPollDue) {
-        const before = tally;
-        [isPollDue, tally] = [false, await store.tally()];
-        if (tally !== before) for (const id of await collector.sessionsWithNews()) changed.add(id);
-      } else if (next !== undefined) {
-        changed.delete(next);
-        await collector.sendNews(next);
-        // SQLite answers without yielding.
-        await new Promise(setImmediate);
-      } else if (follow) {
-        await new Promise<void>((resolve) => {
-          wake = resolve;
-        });
-      } else break;
+  const poll = (): Promise<string[]> => collector.sessionsWithNews();
+  for await (const changed of changesTo(resources, { poll, follow, signal: caller.signal })) {
+    for (const id of changed) {
+      if (!caller.signal.aborted) await collector.sendNews(id);
+      // SQLite answers without yielding.
+      await new Promise(setImmediate);
     }
-  } finally {
-    unsubscribe?.();
-    clearInterval(timer);
-    caller.signal.removeEventListener('abort', poll);
   }
   if (collector.damaged > 0)
     throw failure(`${count(collector.damaged, 'event')} could not be read. The rest were given.`);

@@ -2,7 +2,7 @@ import type { Request } from '../socket/peer.ts';
 
 const REST_SECONDS = 1;
 
-/** A `log` that follows never ends by itself, and loses nothing if it is cut: it resumes by `seq`. */
+/** A request that follows never ends by itself, and loses nothing if it is cut and sent again. */
 const isFollower = ({ method, params }: Request): boolean =>
   ['log', 'log.all'].includes(method) &&
   typeof params === 'object' &&

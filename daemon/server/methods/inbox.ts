@@ -2,9 +2,11 @@ import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Signed } from '../../../shared/events/step.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
-import type { InboxEntry, Verdict } from '../../../shared/protocol/views.ts';
+import type { Field, InboxEntry, Verdict } from '../../../shared/protocol/views.ts';
 import { answeringCommand } from '../../../shared/wording.ts';
 import { type Caller, personOf } from '../../caller.ts';
+import { parametersOf } from '../../core/flow/reading.ts';
+import { waitingFlows } from '../../core/flow/state.ts';
 import type { Session } from '../../core/session.ts';
 import {
   approvalProblem,
@@ -14,19 +16,31 @@ import {
   type PendingApproval,
 } from '../../core/steps/approval.ts';
 import { openQuestion } from '../../core/turn/state.ts';
-import type { EventStore, SessionRow } from '../../store/event-store.ts';
+import type { SessionRow } from '../../store/event-store.ts';
 import { closedQuestion, findAsker } from '../../store/lookup.ts';
 import { tryDecode } from '../../store/stored-event.ts';
 import { maskerIn } from '../secrets.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
-async function entryOf(store: EventStore, { id: session, askedSeq }: SessionRow): Promise<InboxEntry[]> {
+function fieldsIn({ flow }: Session): Field[] {
+  const fields = waitingFlows(flow).flatMap((run) =>
+    parametersOf(run).map((parameter): Field => ({ ...parameter, given: run.params[parameter.name] ?? null })),
+  );
+  // Stacked flows share a value of one name.
+  return [...new Map(fields.map((field) => [field.name, field])).values()];
+}
+
+async function entryOf({ store, sessions }: Runtime, asker: SessionRow, full = false): Promise<InboxEntry[]> {
+  const { id: session, askedSeq } = asker;
   const [event] = (await store.read(session, askedSeq - 1, ['question.asked'])).map(tryDecode);
   if (event?.type !== 'question.asked') return [];
   const { id, kind, text } = event.data;
   const run = ('run' in event.data && event.data.run) || (await store.runs({ session, open: true }))[0]?.view.id;
-  return [{ id, kind, text, session_id: session, run: run ?? null, asked: event.time }];
+  const entry = { id, kind, text, session_id: session, run: run ?? null, asked: event.time };
+  if (!full) return [entry];
+  const fields = kind === 'collect' || kind === 'confirm' ? fieldsIn(await sessions.state(session)) : [];
+  return [{ ...entry, question: event.data, fields }];
 }
 
 function awaitedIn(state: Session, id: string): PendingApproval {
@@ -38,7 +52,9 @@ function awaitedIn(state: Session, id: string): PendingApproval {
 }
 
 /** The inbox, and the answers that need no model and run nothing. */
-export function inboxMethods({ store, sessions, commands }: Runtime): Pick<Handlers, 'inbox' | 'approve' | 'reject'> {
+export function inboxMethods(runtime: Runtime): Pick<Handlers, 'inbox' | 'approve' | 'reject'> {
+  const { store, sessions, commands } = runtime;
+
   async function signedBy(
     { question }: PendingApproval,
     params: ParamsOf<'approve'>,
@@ -102,12 +118,12 @@ export function inboxMethods({ store, sessions, commands }: Runtime): Pick<Handl
     });
 
   return {
-    async inbox({ question }) {
+    async inbox({ question, full }) {
       await sessions.recoverAll();
       const askers =
         question === undefined ? await store.sessions({ questionPrefix: '' }) : [await findAsker(store, question)];
       const entries: InboxEntry[] = [];
-      for (const asker of askers) entries.push(...(await entryOf(store, asker)));
+      for (const asker of askers) entries.push(...(await entryOf(runtime, asker, full)));
       return entries.sort((a, b) => a.asked.localeCompare(b.asked));
     },
     approve: (params, caller) => once('approval.given', params, caller),

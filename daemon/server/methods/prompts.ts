@@ -1,4 +1,5 @@
 import { refusal } from '../../../shared/errors.ts';
+import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import { openQuestion } from '../../core/turn/state.ts';
@@ -6,9 +7,17 @@ import { findSession } from '../../store/lookup.ts';
 import { admit } from '../prompts/admission.ts';
 import { asEphemeral, type Destination, destinationOf, locate } from '../prompts/destination.ts';
 import { admitResume } from '../prompts/resume.ts';
-import { checkEphemeral, checkText, isSamePrompt, sentWith, type TurnRequest } from '../prompts/submission.ts';
+import {
+  checkEphemeral,
+  checkText,
+  isSamePrompt,
+  sentWith,
+  type TurnRequest,
+  type Typed,
+} from '../prompts/submission.ts';
 import { endedOtherwise } from '../prompts/turn-end.ts';
 import { streamTurn, type Watched, watchStored } from '../prompts/turn-stream.ts';
+import { asPrompt, withValues } from '../prompts/typed-answer.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 import { cancel } from './sessions.ts';
@@ -16,7 +25,9 @@ import { cancel } from './sessions.ts';
 const keptAsAsked = (to: Destination, { options }: TurnRequest): Destination =>
   options?.ephemeral ? asEphemeral(to) : to;
 
-export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'rerun' | 'resume' | 'locate' | 'attach'> {
+export function promptMethods(
+  runtime: Runtime,
+): Pick<Handlers, 'prompt' | 'answer' | 'rerun' | 'resume' | 'locate' | 'attach'> {
   const { store, sessions, commands } = runtime;
 
   /** A command that is sent again joins the turn that it began. */
@@ -52,16 +63,23 @@ export function promptMethods(runtime: Runtime): Pick<Handlers, 'prompt' | 'reru
     }
   }
 
+  function prompt(given: ParamsOf<'prompt'> & Typed, caller: Caller): Promise<TurnEnd | null> {
+    const params = withValues(given);
+    return submit(params, caller, async () => {
+      checkText(params.text);
+      if (given.values && !given.typed && !/^(\/\S+\s*)+$/.test(given.text))
+        throw refusal('with "values", the text names the flow and says nothing else, as in "/report".');
+      const { resume, answer, continue: latest, fork } = params.target ?? {};
+      if (params.options?.ephemeral)
+        checkEphemeral(params, fork || (resume === undefined && answer === undefined && !latest));
+      const to = await destinationOf(runtime, params.target ?? {}, params.text, caller);
+      return admit(runtime, keptAsAsked(to, params), { ...params, sent: sentWith(params) }, caller);
+    });
+  }
+
   return {
-    prompt: (params, caller) =>
-      submit(params, caller, async () => {
-        checkText(params.text);
-        const { resume, answer, continue: latest, fork } = params.target ?? {};
-        if (params.options?.ephemeral)
-          checkEphemeral(params, fork || (resume === undefined && answer === undefined && !latest));
-        const to = await destinationOf(runtime, params.target ?? {}, params.text, caller);
-        return admit(runtime, keptAsAsked(to, params), { ...params, sent: sentWith(params) }, caller);
-      }),
+    prompt,
+    answer: async (params, caller) => prompt(asPrompt(params), caller),
 
     rerun: (params, caller) =>
       submit(params, caller, async () => {

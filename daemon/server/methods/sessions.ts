@@ -16,6 +16,7 @@ import { modeOf } from '../../core/turn/turn.ts';
 import { readEvents } from '../../store/event-store.ts';
 import { findSession, refuseSubagent, rootOf } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
+import { followSessions, listSessions } from '../finding/session-list.ts';
 import { runViews } from '../prompts/turn-end.ts';
 import { Follower } from '../sessions/follower.ts';
 import type { Runtime } from '../sessions/sessions.ts';
@@ -133,10 +134,11 @@ export async function cancel(
 
 export function sessionMethods(runtime: Runtime): Pick<Handlers, 'sessions' | 'status' | 'log' | 'cancel'> {
   return {
-    async sessions() {
+    async sessions({ follow }, caller) {
       await runtime.sessions.recoverAll();
-      const rows = await runtime.store.sessions({ listed: true });
-      return rows.map(({ id, name, cwd, state, title, updated }) => ({ id, name, cwd, state, title, updated }));
+      if (!follow) return listSessions(runtime.store);
+      await followSessions(runtime, caller);
+      return [];
     },
     status: ({ session }) => status(runtime, session),
     log: (params, caller) => log(runtime, params, caller),

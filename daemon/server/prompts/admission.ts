@@ -33,6 +33,7 @@ import { credentialsOfFlags, holdIfMasked, recordedSettings, scanFor } from './s
 import type { Submission } from './submission.ts';
 import { checkedOptions } from './submission.ts';
 import type { Watched } from './turn-stream.ts';
+import { checkFit } from './typed-answer.ts';
 
 type Admission = { runtime: Runtime; to: Destination; submission: Submission; caller: Caller };
 
@@ -114,8 +115,8 @@ function attachmentsOf(
   const isDenied = (path: string): boolean =>
     isReadDenied(path, { cwd, home: userHome, deny: denyRules(settings, options), everyRoad: true });
   const { files, stdin } = submission;
-  // What a rerun's arguments mention is attached from the record.
-  const text = submission.rerun || options.shell ? '' : submission.text;
+  // What a rerun's arguments mention is attached from the record, and an @ in a value is text.
+  const text = submission.rerun || submission.typed || submission.values || options.shell ? '' : submission.text;
   return readAttachments({
     text,
     files,
@@ -141,13 +142,14 @@ async function learnCredentials(preparing: Omit<Preparing, 'prompt'>): Promise<v
 
 async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const { runtime, to, submission, caller } = admission;
-  const { command, rerun } = submission;
+  const { command, rerun, typed } = submission;
   const { journal } = driver;
   const before = journal.state;
   checkDestination(to, before);
 
   for (const { skill } of openRuns(before.flow)) refuseTypedSecret(submission.text, skill);
   const asked = openQuestion(before.turns)?.asked;
+  if (typed && asked) checkFit(typed, asked);
   if (typeof submission.options?.remember === 'string' && !(asked?.kind === 'permission' && asked.rules.length > 0))
     await caller.send({ kind: 'notice', text: 'Nothing is remembered, since no open question offers a rule.' });
 
@@ -160,6 +162,8 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
     seen: to.seen,
     rules: RULES_VERSION,
     ...(submission.resume && { resume: submission.resume }),
+    ...(submission.values && { values: submission.values }),
+    ...(typed && 'reason' in typed && typed.reason && { reason: typed.reason.toWellFormed() }),
   };
   const unstored = { seq: state.seq + 1, arguments: null };
   const scan = await scanFor(state, { ...words, ...unstored, options: given, attachments: [] }, (flags) =>

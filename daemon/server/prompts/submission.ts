@@ -6,7 +6,7 @@ import type { Skill } from '../../../shared/events/skill.ts';
 import type { Attachment, TurnOptions } from '../../../shared/events/turn.ts';
 import type { JsonObject } from '../../../shared/events/values.ts';
 import { PROMPT_BYTES } from '../../../shared/limits.ts';
-import type { ParamsOf } from '../../../shared/protocol/methods.ts';
+import type { ParamsOf, TypedAnswer } from '../../../shared/protocol/methods.ts';
 import { ruleProblem } from '../../../shared/rules.ts';
 import { type Caller, refuseFromTool, userHome } from '../../caller.ts';
 import { MASK } from '../../files/mask.ts';
@@ -16,15 +16,19 @@ import { isInline } from '../../project/read-file.ts';
 import type { Recorded } from '../commands.ts';
 import { recordedSettings } from './scan-flags.ts';
 
-export type TurnRequest = ParamsOf<'prompt' | 'rerun' | 'resume'>;
+/** What an `answer` adds to the prompt that stands for it. */
+export type Typed = { typed?: TypedAnswer };
 
-export type Submission = Pick<ParamsOf<'prompt'>, 'command' | 'text' | 'options' | 'files' | 'stdin'> & {
-  sent: JsonObject;
-  resume?: string;
-  rerun?: { skill: Skill; arguments: string; attachments: Attachment[] } & NonNullable<
-    Data<'prompt.received'>['rerun']
-  >;
-};
+export type TurnRequest = ParamsOf<'prompt' | 'rerun' | 'resume'> & Typed;
+
+export type Submission = Pick<ParamsOf<'prompt'>, 'command' | 'text' | 'options' | 'files' | 'stdin' | 'values'> &
+  Typed & {
+    sent: JsonObject;
+    resume?: string;
+    rerun?: { skill: Skill; arguments: string; attachments: Attachment[] } & NonNullable<
+      Data<'prompt.received'>['rerun']
+    >;
+  };
 
 export function checkText(text: string): void {
   if (!text.trim()) throw refusal('the prompt is empty. Say what you want done.');
@@ -74,14 +78,14 @@ export function checkedOptions(options: TurnOptions, caller: Caller): TurnOption
 
 /** All of a request that its prompt does not otherwise record. Spooled data may be gone when it is sent again. */
 export function sentWith(request: TurnRequest): JsonObject {
-  const { target, files, stdin, options } = request;
+  const { target, files, stdin, options, typed } = request;
   const rerun = 'run' in request && {
     run: request.run,
     current_skills: 'current_skills' in request ? request.current_skills : undefined,
   };
   const { add_dirs, plugin_dirs, settings } = options ?? {};
   const paths = { add_dirs, plugin_dirs, settings: settings && recordedSettings(settings) };
-  const sent = { ...target, files, piped: stdin && true, ...paths, ...rerun };
+  const sent = { ...target, files, piped: stdin && true, typed, ...paths, ...rerun };
   return Object.fromEntries(Object.entries(sent).filter(([, value]) => value !== undefined));
 }
 

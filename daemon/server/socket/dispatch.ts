@@ -51,6 +51,8 @@ function describe(issue: z.core.$ZodIssue): string {
       return `${name} must be of type ${issue.expected}`;
     case 'invalid_value':
       return `${name} must be one of ${issue.values.join(', ')}`;
+    case 'invalid_union':
+      return `${name} has none of the shapes that docs/protocol.md gives`;
     default:
       return `${name} is ${issue.code.replaceAll('_', ' ')}`;
   }
