@@ -8,6 +8,7 @@ import { scriptedCases } from './cases.ts';
 import { checkpoint } from './checkpoint.ts';
 import { editMemory } from './edit.ts';
 import { heavyJobs } from './heavy.ts';
+import { libraryTurn } from './library.ts';
 import { atOnce, idle, longMessages, longSession } from './memory.ts';
 import { postgres } from './postgres.ts';
 import { bareNode, type Row } from './timing.ts';
@@ -16,6 +17,7 @@ const peer = process.env.CLAUDE ?? null;
 
 const CASES: Record<string, () => Promise<Row[]>> = {
   'one-shot': () => oneShot(peer),
+  library: () => libraryTurn(0.4),
   skills: () => skills(peer, 1000, 3.3),
   'skills-x10': () => skills(peer, 10_000, 5),
   plugins: () => plugins(10, 2.6),

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the last commit globally, into a temporary prefix, and runs the main job with it from an empty directory.
+# Installs the last commit globally, into a temporary prefix, and uses its command and its library from elsewhere.
 # Usage: scripts/check-install.sh [tarball] [git]     (default: both)
 set -eu
 root=$(CDPATH='' cd -- "$(dirname "$0")/.." && pwd)
@@ -17,6 +17,17 @@ clean_up() {
 }
 trap clean_up EXIT
 
+# A project that has the installed package imports it as either kind of module, and its types hold.
+check_library() {
+  mkdir -p "$work/$way/app/node_modules"
+  cd "$work/$way/app"
+  ln -s "$work/$way/prefix/lib/node_modules/annal" node_modules/annal
+  for kind in mts cts; do cp "$root/tests/clients/uses-library.ts" "main.$kind"; done
+  "$root/node_modules/.bin/tsc" --strict --module node16 --target es2022 main.mts main.cts
+  for kind in mjs cjs; do env -i PATH="$PATH" HOME="$work/$way/home" node "main.$kind" | grep -q blueberry-4127; done
+  cd "$root"
+}
+
 for way; do
   mkdir -p "$work/$way/empty" "$work/$way/home"
   case $way in
@@ -31,6 +42,7 @@ for way; do
   esac
   (cd "$work" && JOBS=max npm install --global --prefix "$work/$way/prefix" "$package")
   reply=$(annal --model echo -p '/apple /grape 4127')
+  check_library
   annal verify >/dev/null
   annal daemon stop >/dev/null
   case $reply in

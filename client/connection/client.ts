@@ -2,7 +2,7 @@ import { ownConditions, withheld } from '../../shared/conditions.ts';
 import { AnnalError, failure, refusal } from '../../shared/errors.ts';
 import { BUILD } from '../../shared/installation.ts';
 import type { Item, Method, ParamsOf, Results } from '../../shared/protocol/methods.ts';
-import { CLOSE, PROTOCOL_VERSION } from '../../shared/protocol/wire.ts';
+import { CLOSE, PROTOCOL_VERSION, REMOVED_BUILD } from '../../shared/protocol/wire.ts';
 import { daemonAddress, type Place } from './address.ts';
 import { Connection, ConnectionLost } from './connection.ts';
 import { type Daemon, greet } from './handshake.ts';
@@ -38,8 +38,12 @@ export class Client {
   /** The daemon gives some notices only once, so those of a request that takes no items wait for one that does. */
   readonly #notices: Item[] = [];
 
-  constructor(place: Place) {
+  /** A program's copy of the library may be older than the user's `annal`, and nobody is there to run it again. */
+  readonly #isLibrary: boolean;
+
+  constructor(place: Place, { isLibrary = false } = {}) {
     this.place = place;
+    this.#isLibrary = isLibrary;
   }
 
   /**
@@ -65,11 +69,11 @@ export class Client {
   async request<M extends Method>(method: M, params: ParamsOf<M>, onItem?: (item: Item) => void): Promise<Results[M]> {
     const received = new Received();
     if (onItem) for (const notice of this.#notices.splice(0)) onItem(notice);
-    for (let isRetry = false; ; isRetry = true) {
+    for (let retries = 0; ; retries++) {
       let mayHaveLeft = this.#open !== undefined;
       try {
         const { connection } = await this.#opened();
-        if (isRetry) this.#onOutage?.(null);
+        if (retries > 0) this.#onOutage?.(null);
         return await connection.request(method, received.resuming(params), (item) => {
           mayHaveLeft = false;
           const news = received.newIn(item);
@@ -78,7 +82,8 @@ export class Client {
         });
       } catch (error) {
         if (this.#closed || !received.canResume || UNREPEATABLE.includes(method)) throw error;
-        if (error instanceof ConnectionLost && (error.dropped || mayHaveLeft)) continue;
+        const outlivesCrash = this.#isLibrary && !this.#daemonStopped && retries < LAUNCHES;
+        if (error instanceof ConnectionLost && (error.dropped || mayHaveLeft || outlivesCrash)) continue;
         if (!this.#onOutage || (error instanceof AnnalError && error.code === 'refused')) throw error;
         this.#onOutage(error);
         await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
@@ -135,7 +140,8 @@ export class Client {
   /** A tool keeps its daemon busy, so its client too makes do with any build that speaks its protocol. */
   #suits({ hello }: Daemon): boolean {
     const { ANNAL_SOCKET, ANNAL_SESSION } = this.place.env;
-    const takesAnyBuild = this.#hasConnected || Boolean(ANNAL_SOCKET || ANNAL_SESSION);
+    const isGuest = Boolean(ANNAL_SOCKET || ANNAL_SESSION) || (this.#isLibrary && hello.build !== REMOVED_BUILD);
+    const takesAnyBuild = this.#hasConnected || isGuest;
     return hello.build === BUILD || (takesAnyBuild && hello.protocol === PROTOCOL_VERSION);
   }
 

@@ -2,7 +2,7 @@ import { AnnalError, refusal } from '../../shared/errors.ts';
 import { FRAME_BYTES } from '../../shared/limits.ts';
 import type { DaemonFrame } from '../../shared/protocol/frames.ts';
 import type { Item, Method, ParamsOf, Results } from '../../shared/protocol/methods.ts';
-import { CLOSE } from '../../shared/protocol/wire.ts';
+import { CLOSE, REQUESTS_AT_ONCE } from '../../shared/protocol/wire.ts';
 import type { Link } from './link.ts';
 
 export class ConnectionLost extends AnnalError {
@@ -41,6 +41,8 @@ export class Connection {
   request<M extends Method>(method: M, params: ParamsOf<M>, onItem?: OnItem): Promise<Results[M]> {
     return new Promise((resolve, reject) => {
       if (this.#lost) throw this.#lost;
+      if (this.#pending.size >= REQUESTS_AT_ONCE)
+        throw refusal(`${REQUESTS_AT_ONCE} requests are open already, which is the limit. Wait for some to end.`);
       const id = ++this.#lastId;
       const frame = JSON.stringify({ type: 'request', id, method, params });
       if (Buffer.byteLength(frame) > FRAME_BYTES) {

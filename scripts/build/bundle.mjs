@@ -3,6 +3,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { build, transform } from 'esbuild';
+import { declarations } from './declarations.mjs';
 import { ROOT } from './sources.mjs';
 
 const PROGRAMS = [
@@ -32,7 +33,10 @@ const options = (digest, defines) => ({
 /** The files of a build, as pairs of name and text. */
 export async function bundle(digest) {
   try {
-    const programs = await Promise.all(PROGRAMS.map((program) => bundleProgram(program, digest)));
+    const programs = await Promise.all([
+      ...PROGRAMS.map((program) => bundleProgram(program, digest)),
+      bundleLibrary(digest),
+    ]);
     const inputs = programs.flatMap((program) => program.inputs);
     return [...programs.flatMap((program) => program.files), ['THIRD-PARTY-LICENSES.txt', licenses(inputs)]];
   } catch (error) {
@@ -87,6 +91,16 @@ async function bundleProgram({ script, folder }, digest) {
     [`${folder}.js`, text],
   ];
   return { files, inputs: Object.keys(metafile.inputs) };
+}
+
+/** One plain module, since it is loaded once into a program of someone else's. */
+async function bundleLibrary(digest) {
+  const entry = { entryPoints: ['client/library/index.ts'], format: 'cjs', metafile: true };
+  const [{ outputFiles, metafile }, types] = await Promise.all([
+    build({ ...options(digest), ...entry }),
+    declarations(),
+  ]);
+  return { files: [['library.cjs', outputFiles[0].text], ...types], inputs: Object.keys(metafile.inputs) };
 }
 
 /** Each group of chunks becomes a part, which is read and compiled as one. `parts` says where each chunk's part is. */

@@ -1,5 +1,5 @@
 // dist/<build>/ holds one build and never changes, so a running program is not disturbed by the next.
-// dist/annal.cjs is a copy of the current build's client.
+// dist/annal.cjs is a copy of the current build's client, and dist/library.* lead to its library.
 import {
   copyFileSync,
   existsSync,
@@ -28,8 +28,20 @@ export async function buildIfChanged() {
   if (!existsSync(join(DIST, build))) await writeBuild(build);
   utimesSync(join(DIST, build), new Date(), new Date());
   replace(join(DIST, 'annal.cjs'), () => copyFileSync(join(DIST, build, 'annal.cjs'), UNFINISHED));
+  for (const [name, text] of Object.entries(libraryEntries(build)))
+    replace(join(DIST, name), () => writeFileSync(UNFINISHED, text));
   writeStamp(paths, readAt);
   return build;
+}
+
+function libraryEntries(build) {
+  const types = `export * from './${build}/types/client/library/index.js';\n`;
+  return {
+    'library.cjs': `module.exports = require('./${build}/library.cjs');\n`,
+    'library.mjs': `import library from './${build}/library.cjs';\nexport const { connect } = library;\n`,
+    'library.d.cts': types,
+    'library.d.mts': types,
+  };
 }
 
 /**

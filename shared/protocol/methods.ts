@@ -202,6 +202,8 @@ export const PARAMS = {
 export type Method = keyof typeof PARAMS;
 export type ParamsOf<M extends Method> = z.infer<(typeof PARAMS)[M]>;
 
+export const isMethod = (name: string): name is Method => Object.hasOwn(PARAMS, name);
+
 export type SessionEvent = LoggedEvent & { session_id: string };
 
 export type Piece = { kind: 'delta' | 'thinking'; request: number; offset: number; text: string };

@@ -19,3 +19,8 @@ export const READY = 'ready';
  * when the daemon is to be stopped and waits for any message, and then sends `{restored}` or `{error}`.
  */
 export const RESTORE = 'restore';
+
+export const REQUESTS_AT_ONCE = 1000;
+
+/** What a daemon gives as its build once its installation is gone. */
+export const REMOVED_BUILD = 'removed';

@@ -3,7 +3,7 @@ import type * as z from 'zod/mini';
 import { refusal } from '../../../shared/errors.ts';
 import { parseJson } from '../../../shared/json.ts';
 import { ClientFrame } from '../../../shared/protocol/frames.ts';
-import { type Method, PARAMS, type ParamsOf, type Results } from '../../../shared/protocol/methods.ts';
+import { isMethod, type Method, PARAMS, type ParamsOf, type Results } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
 import type { EventStore } from '../../store/event-store.ts';
 
@@ -27,7 +27,6 @@ export function parseFrame(text: string): ClientFrame | null {
 
 const SCHEMAS: { [M in Method]: z.ZodMiniType<ParamsOf<M>> } = PARAMS;
 
-const isMethod = (name: string): name is Method => Object.hasOwn(PARAMS, name);
 const shown = (name: string): string => JSON.stringify(name.slice(0, 100));
 
 /** Validates a request and hands it to its method. */

@@ -4,14 +4,12 @@ import type { WebSocket } from 'ws';
 import { AnnalError, refusal } from '../../../shared/errors.ts';
 import { BUILD, PACKAGE_ROOT, VERSION } from '../../../shared/installation.ts';
 import type { ClientFrame } from '../../../shared/protocol/frames.ts';
-import { CLOSE, PROTOCOL_VERSION } from '../../../shared/protocol/wire.ts';
+import { CLOSE, PROTOCOL_VERSION, REMOVED_BUILD, REQUESTS_AT_ONCE } from '../../../shared/protocol/wire.ts';
 import type { Caller } from '../../caller.ts';
 import { INHERITED } from '../../files/conditions.ts';
 import type { Service } from './dispatch.ts';
 import { dispatch, parseFrame } from './dispatch.ts';
 import { Outbox } from './outbox.ts';
-
-const REQUESTS_AT_ONCE = 1000;
 
 type Hello = Extract<ClientFrame, { type: 'hello' }>;
 export type Request = Extract<ClientFrame, { type: 'request' }>;
@@ -77,7 +75,7 @@ export class Peer {
       // The client then starts another, on whatever is the log now.
       if (await (await this.#daemon.service).isLost()) return void this.#daemon.stop(false);
       // A daemon whose installation was removed has lost its bundled skills, so any client should replace it.
-      const build = existsSync(PACKAGE_ROOT) ? BUILD : 'removed';
+      const build = existsSync(PACKAGE_ROOT) ? BUILD : REMOVED_BUILD;
       await this.outbox.send({
         type: 'hello',
         protocol: PROTOCOL_VERSION,

@@ -1,0 +1,89 @@
+import { resolve } from 'node:path';
+import { refusal } from '../../shared/errors.ts';
+import { TurnOptions } from '../../shared/events/turn.ts';
+import { nearest } from '../../shared/nearest.ts';
+import { isMethod, type Method, PARAMS, type ParamsOf, type Results } from '../../shared/protocol/methods.ts';
+import { Client, newCommandId } from '../connection/client.ts';
+import { type Send, startTurn } from './turn.ts';
+import type { Annal, ConnectOptions, PromptOptions, Reading, Turn, TurnMethod } from './types.ts';
+
+export type { Annal, Item, PromptOptions, Turn, TurnResult } from './types.ts';
+
+/** The daemon passes over an option that it does not know, and `permissionMode` would then restrict nothing. */
+function checked(options: TurnOptions = {}): TurnOptions {
+  const known = Object.keys(TurnOptions.shape);
+  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  if (unknown === undefined) return options;
+  const meant = nearest(unknown, [...known, 'session', 'signal', 'files']);
+  throw refusal(`there is no option "${unknown}". ${meant ? `Did you mean "${meant}"?` : 'See docs/library.md.'}`);
+}
+
+function promptParams(given: PromptOptions): Omit<ParamsOf<'prompt'>, 'command' | 'text'> {
+  const { session, signal: _, files, stdin, values, target, cancel_on_exit, subagents, ...options } = given;
+  const resumed = session === undefined ? target : { ...target, resume: session };
+  const piped = stdin === undefined ? undefined : { text: stdin };
+  return { files, values, cancel_on_exit, subagents, target: resumed, stdin: piped, options: checked(options) };
+}
+
+/** Connects to the daemon, and starts one if need be. */
+export async function connect({ cwd = '.', env = process.env }: ConnectOptions = {}): Promise<Annal> {
+  const client = new Client({ cwd: resolve(cwd), env: { ...env } }, { isLibrary: true });
+  await client.connect();
+  const readers = new Set<Client>();
+  let isClosed = false;
+
+  async function call(method: Method, given: object = {}, { onItem, signal }: Reading = {}): Promise<unknown> {
+    signal?.throwIfAborted();
+    const params = 'command' in PARAMS[method].shape ? { command: newCommandId(), ...given } : given;
+    const follows = 'follow' in params && params.follow;
+    if (isClosed || !(signal || follows)) return client.request(method, params, onItem);
+    // A request is ended by closing its connection, so it has one of its own.
+    const reader = follows ? client.observer(() => {}) : new Client(client.place, { isLibrary: true });
+    const close = (): void => reader.close();
+    readers.add(reader);
+    signal?.addEventListener('abort', close);
+    try {
+      return await reader.request(method, params, onItem);
+    } catch (error) {
+      throw signal?.aborted ? signal.reason : error;
+    } finally {
+      signal?.removeEventListener('abort', close);
+      readers.delete(reader);
+      close();
+    }
+  }
+
+  /** The parameters are made within the turn, so that a fault in them is the turn's error too. */
+  function turn<M extends TurnMethod>(method: M, params: () => ParamsOf<M>, signal?: AbortSignal): Turn {
+    const send: Send = async (onItem): Promise<Results[TurnMethod]> => client.request(method, params(), onItem);
+    return startTurn(client, send, signal);
+  }
+
+  const prompt: Annal['prompt'] = (text, options = {}) =>
+    turn('prompt', () => ({ ...promptParams(options), command: newCommandId(), text }), options.signal);
+
+  const own: Pick<Annal, TurnMethod | 'close'> = {
+    prompt,
+    answer(question, answer, options = {}) {
+      if (typeof answer === 'string') return prompt(answer, { ...options, target: { answer: question } });
+      return turn(
+        'answer',
+        () => ({ ...promptParams(options), command: newCommandId(), question, answer }),
+        options.signal,
+      );
+    },
+    rerun: (params, { signal } = {}) =>
+      turn('rerun', () => ({ ...params, command: newCommandId(), options: checked(params.options) }), signal),
+    resume: (params, { signal } = {}) =>
+      turn('resume', () => ({ ...params, command: newCommandId(), options: checked(params.options) }), signal),
+    attach: (params, { signal } = {}) => turn('attach', () => params, signal),
+    close() {
+      isClosed = true;
+      for (const one of [client, ...readers]) one.close();
+    },
+  };
+  const calls = Object.keys(PARAMS)
+    .filter(isMethod)
+    .map((method) => [method, call.bind(null, method)]);
+  return { ...Object.fromEntries(calls), ...own };
+}
