@@ -28,7 +28,7 @@ const listOf = <T extends z.ZodType>(item: T): z.ZodType<z.infer<T>[]> =>
 const Text = z.string({ error: 'give a text. One with ": " or " #" in it, or that starts with a sign, needs quotes.' });
 const Pattern = Text.check((context) => {
   const message = patternProblem(context.value);
-  if (message) context.issues.push({ code: 'custom', message, input: context.value });
+  if (message) context.issues.push({ code: 'custom', message, input: context.value, continue: true });
 });
 const Patterns = listOf(Pattern);
 const Tools = listOf(Text.refine(isToolName, { error: ({ input }) => `there is no tool "${clip(String(input))}".` }));

@@ -7,8 +7,8 @@ import type { RunView, TurnEnd } from '../../shared/protocol/views.ts';
 import { decodeText } from '../../shared/text.ts';
 import { count, describeCall } from '../../shared/wording.ts';
 import type { Expectations } from './case.ts';
+import { ofType } from './log.ts';
 import { matches } from './match.ts';
-import { ofType } from './record-of.ts';
 
 export type Mismatch = { key: string; expected: string; found: string };
 

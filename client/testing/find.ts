@@ -34,7 +34,7 @@ function caseOf(file: string, read: CaseFile, skill: LocatedSkill): Case {
   const grant = [flags, ...turns.map((turn) => turn.flags)].map(grantAmong).find(Boolean);
   if (grant && !skill.trusted) throw needsTrust(clip(grant));
   const home = read.skill === undefined ? dirname(dirname(file)) : dirname(file);
-  const from = fixtures && source(resolve(dirname(file), fixtures), 'isDirectory', home, skill.trusted);
+  const from = fixtures && source(resolve(realpathSync(dirname(file)), fixtures), 'isDirectory', home, skill.trusted);
   const name = basename(file).replace(CASE_FILE, '');
   return { name, file, skill, files, flags, turns, copies: from ? [{ from, to: '.' }] : [] };
 }
@@ -48,14 +48,22 @@ async function readCase(client: Client, path: string, holder?: LocatedSkill): Pr
     const beside = join(dirname(dirname(path)), 'SKILL.md');
     if (read.skill === undefined && !existsSync(beside))
       throw refusal("it is in no skill's tests folder. Move it there, or add skill: NAME.");
-    const where = read.skill === undefined ? { path: beside } : { path: read.skill, from: path };
-    const [skill, other] = await client.request('skills.locate', where);
+    const [skill, other] = await client.request('skills.locate', { path: read.skill ?? beside, from: path });
     if (!skill || other) throw refusal('"skill" must name one skill.');
     return caseOf(file, read, skill);
   });
 }
 
-const Prose = z.array(z.union([z.string(), z.object({ text: z.string() }).transform(({ text }) => text)]));
+const Prose = z.array(
+  z.union(
+    [
+      z.string(),
+      z.object({ text: z.string() }).transform(({ text }) => text),
+      z.object({ description: z.string() }).transform(({ description }) => description),
+    ],
+    { error: 'give a text, or an object with a "text"' },
+  ),
+);
 const Evals = z.object({
   evals: z.array(
     z.object({
@@ -75,12 +83,14 @@ async function readEvals(skill: LocatedSkill, folder: string, flags: string[]): 
   const { data, error } = Evals.safeParse(await flagObject(file, file));
   return about(file, () => {
     if (!data) throw refusal(`${error.issues[0]?.path.join('.')}: ${error.issues[0]?.message}.`);
-    return data.evals.map(({ id, prompt, expected_output: output, files, expectations, assertions }, index) => {
-      const name = `eval ${id ?? index + 1}`;
+    const names = data.evals.map(({ id }, index) => `eval ${id ?? index + 1}`);
+    return data.evals.map(({ prompt, expected_output: output, files, expectations, assertions }, index) => {
+      const name = names[index] ?? '';
+      if (names.indexOf(name) < index) throw refusal(`${clip(name)} is there twice. Give each an id of its own.`);
       const listed = [...expectations, ...assertions];
       if (listed.length === 0 && !output) throw refusal(`${name} expects nothing. Give it expectations.`);
       const copies = files.map((to) => ({ to, from: source(join(folder, to), 'isFile', folder, skill.trusted) }));
-      const say = prompt.startsWith(`/${skill.name}`) ? prompt : `/${skill.name} ${prompt}`;
+      const say = prompt.split(/\s/, 1)[0] === `/${skill.name}` ? prompt : `/${skill.name} ${prompt}`;
       const turn = { say, line: 1, flags: files.map((path) => `--file=${path}`), expect: {} };
       const own = ['--yes', ...(skill.trusted ? ['--permission-mode=acceptEdits'] : []), ...flags];
       const judged = listed.length > 0 || !output ? listed : [output];

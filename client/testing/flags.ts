@@ -41,6 +41,9 @@ export function grantAmong(words: readonly string[]): string | undefined {
   return sorted(words).find(({ flag, path }) => !HARMLESS.test(flag) || (path !== null && leaves(path)))?.flag;
 }
 
+/** The one answer to a permission question that needs no trust. */
+export const isNo = (text: string): boolean => text.trim().toLowerCase() === 'no';
+
 /** Relative paths start from the case's `project`. */
 export async function turnOf(words: string[], project: string): Promise<{ options: TurnOptions; files: string[] }> {
   const program = parser();

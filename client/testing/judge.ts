@@ -6,7 +6,7 @@ import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { TurnEnd } from '../../shared/protocol/views.ts';
 import { describeCall, textOf } from '../../shared/wording.ts';
 import { type Mismatch, type Observed, textAt } from './expect.ts';
-import { ofType } from './record-of.ts';
+import { ofType } from './log.ts';
 
 const FILES = 20;
 const CALLS = 200;

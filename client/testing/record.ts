@@ -5,48 +5,16 @@ import { Document, isPair, isScalar, visit } from 'yaml';
 import { failure, messageOf, refusal } from '../../shared/errors.ts';
 import type { Data, Event } from '../../shared/events/index.ts';
 import type { Setup } from '../../shared/events/session.ts';
-import type { TurnOptions } from '../../shared/events/turn.ts';
-import type { RunView } from '../../shared/protocol/views.ts';
 import { evolveRun, runsOf, startedRun } from '../../shared/runs.ts';
 import { shortId } from '../../shared/wording.ts';
 import type { Client } from '../connection/client.ts';
 import type { Expectations } from './case.ts';
 import { shown } from './find.ts';
-import { grantAmong } from './flags.ts';
+import { grantAmong, isNo } from './flags.ts';
 import { inputsOf, unframed } from './inputs.ts';
-import { mapTexts, ofType, placesIn, setupIn, type Tree, treeOf } from './record-of.ts';
-
-/** A prompt, and all that followed until its turn paused or ended. */
-type Stretch = {
-  seq: number;
-  prompt: Data<'prompt.received'>;
-  events: Event[];
-  end: Event<'turn.ended' | 'turn.paused'>;
-};
-
-function stretchesOf(events: Event[]): Stretch[] {
-  const prompts = new Map(ofType(events, 'prompt.received').map((event) => [event.seq, event]));
-  let from = 0;
-  return events.flatMap((end, at) => {
-    if (end.type !== 'turn.ended' && end.type !== 'turn.paused') return [];
-    const own = events.slice(from, at + 1);
-    from = at + 1;
-    const prompt = prompts.get(end.data.prompt);
-    prompts.delete(end.data.prompt);
-    return prompt ? { seq: prompt.seq, prompt: prompt.data, events: own, end } : [];
-  });
-}
-
-/** From the first prompt that gave the run a value, to the last turn that it had a part in. */
-function stretchesFor(run: RunView, events: Event[]): Stretch[] {
-  const all = stretchesOf(events);
-  const sources = Object.values(run.params).map(({ seq }) => seq);
-  const hasPart = (stretch: Stretch): boolean => stretch.events.some((event) => runsOf(event).includes(run.id));
-  let first = all.findIndex((stretch) => hasPart(stretch) || sources.includes(stretch.seq));
-  while (first > 0 && all[first - 1]?.end.type === 'turn.paused') first--;
-  if (first === -1) throw refusal(`the turn of run ${run.id} has not ended. Record it once it has.`);
-  return all.slice(first, all.findLastIndex(hasPart) + 1);
-}
+import { mapTexts, ofType, placesIn, setupIn, type Tree, treeOf } from './log.ts';
+import { patternProblem } from './match.ts';
+import { lacksOf, type Stretch, signatureIn, stretchesFor } from './stretches.ts';
 
 function repliesIn(events: Event[], tree: Tree, own: Event[]): unknown[] {
   const agents = new Map(ofType(own, 'agent.started').map(({ data }) => [data.call, tree.get(data.agent) ?? []]));
@@ -63,18 +31,21 @@ function repliesIn(events: Event[], tree: Tree, own: Event[]): unknown[] {
 }
 
 /** A case has no settings, so the rules and the mode that bore on the run become flags. */
-function flagsOf({ prompt }: Stretch, { settings, sandbox }: Partial<Setup>, all: Event[]): string[] {
+function flagsOf({ prompt }: Stretch, { settings, sandbox }: Partial<Setup>, all: Event[], earlier: Event[]): string[] {
   const { options } = prompt;
   const permits = ofType(all, 'tool.started').map(({ data }) => data.permit);
   const reasons = ofType(all, 'tool.refused').map(({ data }) => data.reason);
   const among = (rules: string[] = [], texts: string[]): string[] =>
     rules.filter((rule) => texts.some((text) => text.includes(rule)));
+  const remembered = ofType(earlier, 'question.asked').flatMap(({ data }) =>
+    data.kind === 'permission' ? data.rules : [],
+  );
   const mode = options.permission_mode ?? settings?.mode;
   const asks = ofType(all, 'question.asked').some(({ data }) => data.kind === 'permission') ? settings?.ask : [];
   const json = (value: object | undefined): string | undefined => value && JSON.stringify(value);
   const values: Record<string, string | number | boolean | string[] | undefined> = {
     'permission-mode': mode === 'default' ? undefined : mode,
-    allowedTools: among([...(options.allowed_tools ?? []), ...(settings?.allow ?? [])], permits),
+    allowedTools: among([...new Set([options.allowed_tools ?? [], settings?.allow ?? [], remembered].flat())], permits),
     disallowedTools: [...(options.disallowed_tools ?? []), ...among(settings?.deny, reasons)],
     settings: asks?.length ? json({ permissions: { ask: asks } }) : undefined,
     sandbox: Boolean(sandbox),
@@ -99,11 +70,12 @@ function expectationsOf({ end, events }: Stretch, soFar: Event[], id: string): o
   const { outcome } = end.data;
   const question = outcome === 'waiting' ? ofType(soFar, 'question.asked').at(-1)?.data.kind : undefined;
   const folder = `${started?.data.invocation}/`;
+  const values = Object.entries(run?.params ?? {}).map(([name, { value }]) => [name, value]);
   const expect = {
     exit: outcome === 'done' ? 0 : outcome === 'waiting' ? 3 : 1,
     question,
     missing: run?.missing,
-    params: run && Object.fromEntries(Object.entries(run.params).map(([name, { value }]) => [name, value])),
+    params: Object.fromEntries(values.filter(([, value]) => !patternProblem(String(value)))),
     phase: run?.phase,
     steps: run && Object.fromEntries(run.steps.map(({ name, status }) => [name, status])),
     called: [...new Set(ofType(events, 'tool.started').map(({ data }) => data.name))],
@@ -115,34 +87,25 @@ function expectationsOf({ end, events }: Stretch, soFar: Event[], id: string): o
 const withoutEmpty = (fields: object): object =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => !['[]', '{}'].includes(JSON.stringify(value))));
 
-/** Why a case could not repeat this turn. */
-function obstacleIn({ prompt, end, events }: Stretch): string | undefined {
-  const { options }: { options: TurnOptions } = prompt;
-  if (prompt.rerun) return 'is a rerun. Record the run that it repeats';
-  if (['cancelled', 'timeout', 'max_budget'].includes(end.data.outcome))
-    return 'was cut short. Record one that ended by itself';
-  if (options.shell || events.some(({ type }) => ['prompt.joined', 'session.recovered'].includes(type)))
-    return 'was steered or interrupted, which a case cannot repeat. Record another';
-  const asked = events.findLast(({ type }) => type === 'model.responded' || type === 'model.failed');
-  return asked?.type === 'model.failed' ? 'failed in the model, and not in the skill. Record another' : undefined;
-}
-
 export async function recordCase(client: Client, id: string): Promise<{ file: string; cautions: string[] }> {
   const run = await client.request('run', { run: id });
   const [skill] = await client.request('skills.locate', { path: existsSync(run.path) ? run.path : run.skill });
+  if (skill?.name !== run.skill)
+    throw refusal(
+      `/${run.skill} is not a skill here. Record it from the run's folder, with any plugin enabled in settings.`,
+    );
   const tree = await treeOf(client, run.session_id);
   const events = tree.get(run.session_id) ?? [];
   const stretches = stretchesFor(run, events);
-  const obstacle = stretches.map(obstacleIn).find(Boolean);
-  if (obstacle) throw refusal(`run ${run.id} ${obstacle}.`);
   const upTo = ({ end }: Stretch): Event[] => events.slice(0, end.seq);
   const own = stretches.flatMap((stretch) => stretch.events);
   const below = ofType(own, 'agent.started').flatMap(({ data }) => tree.get(data.agent) ?? []);
   const whole = events.slice(0, own.at(-1)?.seq);
   const { cwd = '', folders } = setupIn(whole);
-  const inputs = inputsOf([...own, ...below], run, cwd, placesIn(whole, run.skill));
+  const inputs = inputsOf([...own, ...below], run, whole);
 
-  const flags = stretches.map((stretch) => flagsOf(stretch, setupIn(upTo(stretch)), [...own, ...below]));
+  const earlier = events.slice(0, stretches[0]?.seq);
+  const flags = stretches.map((stretch) => flagsOf(stretch, setupIn(upTo(stretch)), [...own, ...below], earlier));
   const common =
     flags[0]?.filter((flag) => !flag.startsWith('--file') && flags.every((one) => one.includes(flag))) ?? [];
   const turns = stretches.map((stretch, index) =>
@@ -157,7 +120,7 @@ export async function recordCase(client: Client, id: string): Promise<{ file: st
   );
 
   // A skill that is not the user's to edit gets its case in the project.
-  const home = skill?.folder && ['project', 'user'].includes(skill.scope) ? dirname(skill.path) : null;
+  const home = skill.folder && ['project', 'user'].includes(skill.scope) ? dirname(skill.path) : null;
   const name = `${home ? 'run' : run.skill.replaceAll(':', '-')}-${shortId(run.id)}`;
   const file = shown(join(home ?? client.place.cwd, 'tests', `${name}.yaml`));
   if (existsSync(file)) throw refusal(`${file} exists already. Remove it to record the run again.`);
@@ -179,18 +142,23 @@ export async function recordCase(client: Client, id: string): Promise<{ file: st
   };
   const written = mapTexts(withoutEmpty({ ...fields, flags: common, turns }), scrubber(replacements));
   try {
-    for (const [path, bytes] of inputs.fixtures) put(join(dirname(file), name, path), bytes);
+    for (const [path, { bytes, mode }] of inputs.fixtures) put(join(dirname(file), name, path), bytes, mode);
     put(file, yamlOf(written));
   } catch (error) {
     throw failure(`cannot write ${file}: ${messageOf(error)}`);
   }
-  const answers = ofType(own, 'question.asked').some(({ data }) => data.kind === 'permission');
+  const answers = stretches.slice(1).some(({ seq, prompt }) => {
+    const asked = ofType(events.slice(0, seq), 'question.asked').at(-1);
+    return asked?.data.kind === 'permission' && !isNo(prompt.text);
+  });
   const needsTrust =
-    !skill?.trusted && (answers || grantAmong(flags.flat().filter((flag) => !flag.startsWith('--file'))));
+    !skill.trusted && (answers || grantAmong(flags.flat().filter((flag) => !flag.startsWith('--file'))));
   return {
     file,
     cautions: [
       ...inputs.cautions,
+      ...lacksOf(skill, [...own, ...below], whole),
+      ...(signatureIn(events, run) ? ['no case can sign, so this one ends at the approval that was signed.'] : []),
       ...(needsTrust ? ['this case grants what its run was allowed, so it needs "annal trust".'] : []),
     ],
   };
@@ -204,7 +172,11 @@ function pipedTo({ attachments }: Data<'prompt.received'>): string | undefined {
 /** The longest path goes first, since folders lie within each other. */
 function scrubber(replacements: [string | undefined, string][]): (text: string) => string {
   const names = new Map(
-    replacements.flatMap(([path, name]) => (path && path !== '/' && name ? [[path, name] as const] : [])),
+    replacements.flatMap(([path, name]) =>
+      path && path !== '/' && name
+        ? [[path.replaceAll(' ', '\\ '), name.replaceAll(' ', '\\ ')] as const, [path, name] as const]
+        : [],
+    ),
   );
   const paths = [...names.keys()].sort((a, b) => b.length - a.length);
   const pattern = new RegExp(`(?:${paths.map((path) => path.replace(/\W/g, '\\$&')).join('|')})(?![\\w-])`, 'g');
@@ -222,7 +194,7 @@ function yamlOf(value: object): string {
   return document.toString({ lineWidth: 0, flowCollectionPadding: false });
 }
 
-function put(path: string, content: string | Buffer): void {
+function put(path: string, content: string | Buffer, mode?: number): void {
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, content);
+  writeFileSync(path, content, { mode });
 }

@@ -10,7 +10,7 @@ import { daemonAddress, type Place } from '../connection/address.ts';
 import { Client } from '../connection/client.ts';
 import { endDaemon } from '../connection/daemon-process.ts';
 import type { Case } from './case.ts';
-import { filledIn, type Places } from './record-of.ts';
+import { filledIn, type Places } from './log.ts';
 
 /** These would lead to the user's own log and settings, or credit the case to a session's tool. */
 const OWN_PLACES = /^(CLAUDE_CONFIG_DIR|ANNAL_(HOME|DATABASE_URL|SOCKET|SESSION|TOOL_CALL))$/;
@@ -52,6 +52,11 @@ export class Stage {
     for (const [name, text] of Object.entries(files)) await put(join(project, name), filledIn(text, places));
     if (isCopied) await copySkill(skill, folder);
     else if (!staysPut) await copyCommand(skill, project);
+    // `--plugin-dir` would trust it. As the project's own, it brings only its skills and agents.
+    if (skill.plugin && !skill.trusted) {
+      await mkdir(join(project, '.agents/plugins'), { recursive: true });
+      link(skill.plugin, join(project, '.agents/plugins', skill.name.split(':', 1).join()));
+    }
     return { project, places };
   }
 

@@ -3,7 +3,7 @@ import { availableParallelism } from 'node:os';
 import { onInterrupt } from '../cli/print/turn.ts';
 import type { Case } from './case.ts';
 import { Stage } from './stage.ts';
-import { type Played, play } from './trial.ts';
+import { checkModels, type Played, play } from './trial.ts';
 
 const MOST_STAGES = 8;
 const LIVE_STAGES = 4;
@@ -69,6 +69,7 @@ export async function playAll(
   onInterrupt(leave);
   for (const signal of ['SIGTERM', 'SIGHUP']) process.on(signal, leave);
   try {
+    if (stages[0] && models.length > 0) await checkModels(stages[0], models, budget);
     await Promise.all(stages.map(work));
     return results;
   } finally {

@@ -1,6 +1,7 @@
 // One case, played once through a daemon.
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import { refusal } from '../../shared/errors.ts';
 import type { Event } from '../../shared/events/index.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import { isObject, parseJson } from '../../shared/json.ts';
@@ -13,9 +14,9 @@ import { type Client, newCommandId } from '../connection/client.ts';
 import type { Case, Turn } from './case.ts';
 import { type Mismatch, mismatches, type Observed } from './expect.ts';
 import { needsTrust } from './find.ts';
-import { about, turnOf } from './flags.ts';
+import { about, isNo, turnOf } from './flags.ts';
 import { judgesPrompt, unmet } from './judge.ts';
-import { eventsOf, filledIn, ofType, type Places, placesIn, type Tree, treeOf } from './record-of.ts';
+import { eventsOf, filledIn, ofType, type Places, placesIn, type Tree, treeOf } from './log.ts';
 import { ScriptedModel } from './scripted-model.ts';
 import type { Stage } from './stage.ts';
 
@@ -38,6 +39,22 @@ export type Played = {
 
 const textsIn = (value: unknown): string[] =>
   typeof value === 'string' ? [value] : isObject(value) ? Object.values(value).flatMap(textsIn) : [];
+
+/** Compacting an empty session is admitted as any turn is, and asks the model nothing. */
+export async function checkModels(stage: Stage, models: string[], budget: number | undefined): Promise<void> {
+  const client = stage.clientAt(stage.root, {});
+  const admit = (options: TurnOptions): Promise<unknown> =>
+    client.request('prompt', { command: newCommandId(), text: '/compact', options });
+  for (const model of models) {
+    await about(`--model ${model}`, () => admit({ model }));
+    if (budget === undefined) continue;
+    await admit({ model, max_budget_usd: budget }).catch(() => {
+      throw refusal(
+        `the price of ${model} is not known, so --max-budget-usd cannot be kept to. Leave one of them out.`,
+      );
+    });
+  }
+}
 
 export async function play(testCase: Case, stage: Stage, live: Live | null): Promise<Played> {
   const { project, places } = await about(testCase.file, () => stage.projectFor(testCase));
@@ -134,7 +151,7 @@ class Trial {
     if (!this.#isStored) return { id: this.#session };
     if (this.testCase.skill.trusted) return { resume: this.#session };
     const { question, last_seq: seen } = await this.client.request('status', { session: this.#session });
-    if (question?.kind === 'permission' && text.trim().toLowerCase() !== 'no')
+    if (question?.kind === 'permission' && !isNo(text))
       throw needsTrust(`any answer but "no" to ${describeCall(question.tool)}`);
     return { resume: this.#session, seen };
   }

@@ -45,14 +45,17 @@ export function* targetsFor({ cwd, path, catalog }: Search): Work<readonly Targe
 }
 
 /** Without a repository, the project is the folder that has the skills' folder, or else the caller's. */
-function projectHolding(path: string, cwd: string): string {
-  const root = projectRoot(dirname(path));
+function projectHolding(folder: string, cwd: string): string {
+  const root = projectRoot(folder);
   if (isGitRoot(root)) return root;
   const [, above] = /^(.+)\/\.(?:claude|annal|agents)\//s.exec(root + sep) ?? [];
   return above ?? ((root + sep).startsWith(projectRoot(cwd) + sep) ? projectRoot(cwd) : root);
 }
 
-/** With no `path`, the project's skills and any others below `cwd`. Each has no more trust than the file `from`. */
+/**
+ * With no `path`, the project's skills and any others below `cwd`. Each has no more trust than the folder of its cases,
+ * or that of the case `from`: a link to a trusted SKILL.md must not lend its trust to what lies beside the link.
+ */
 export async function locateSkills(search: Search, home: string, from?: string): Promise<LocatedSkill[]> {
   const { cwd, path, catalog } = search;
   const here = path === undefined ? placeOf(cwd) : null;
@@ -60,11 +63,14 @@ export async function locateSkills(search: Search, home: string, from?: string):
   const targets = here ? [...own, ...(await inSlices(targetsAt(here)))] : await inSlices(targetsFor(search));
   const known = [...catalog.installed, ...bundledSkills()];
   const entries = new Map(known.map((entry) => [realPath(entry.path), entry]));
-  const isHeldInTrust = (file: string): boolean => isTrusted(home, projectHolding(realPath(file), cwd));
+  const isHeldInTrust = (folder: string): boolean => isTrusted(home, projectHolding(folder, cwd));
   return [...new Map(targets.map((target) => [realPath(target.path), target]))].map(([real, target]) => {
     const entry = entries.get(real);
-    const trusted = (entry?.trusted ?? isHeldInTrust(real)) && (from === undefined || isHeldInTrust(from));
     const { name, path, folder } = entry ?? target;
+    const own = realPath(dirname(path));
+    const holder = from === undefined ? own : realPath(dirname(from));
+    const isOwn = entry !== undefined && (holder + sep).startsWith(own + sep);
+    const trusted = (entry?.trusted ?? isHeldInTrust(dirname(real))) && (isOwn || isHeldInTrust(holder));
     return { name, path, folder, trusted, scope: entry?.scope ?? 'project', plugin: entry?.plugin?.root ?? null };
   });
 }

@@ -26,6 +26,15 @@ test('each undo goes a turn further back, redo comes forward, and the model is t
   await world.run(['replay', world.session]);
 });
 
+test('a turn takes no checkpoint where its own environment switches them off', async () => {
+  const world = await testWorld();
+  world.model.script(bash('touch a'), 'done');
+  await world.say('go', { flags: BYPASS, env: { CLAUDE_CODE_DISABLE_FILE_CHECKPOINTING: '1' } });
+  expect([filesIn(world), await momentsOf(world)]).toEqual([['a'], []]);
+  await turn(world, 'touch b');
+  expect(await momentsOf(world)).toEqual(['before', 'after']);
+});
+
 test('the diff applies as a patch, and --to takes whole spans or says which are near', async () => {
   const world = await testWorld();
   world.write('a', 'one\r\n');

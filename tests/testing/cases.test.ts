@@ -140,7 +140,26 @@ test("an untrusted project's case can grant itself nothing", async () => {
       )
     ).err,
   ).toContain('annal trust');
+  const borrowed = { flags: ['--dangerously-skip-permissions'], turns };
+  const beside = world.write('linked/tests/try.yaml', JSON.stringify(borrowed));
+  symlinkSync(join(PACKAGE_ROOT, 'skills/apple/SKILL.md'), join(world.cwd, 'linked/SKILL.md'));
+  expect((await world.run(['test', beside], { code: 2 })).err).toContain('annal trust');
   expect(existsSync(mark)).toBe(false);
+});
+
+test("an untrusted project's plugin is there for its case, and its hooks are not", async () => {
+  const world = await testWorld();
+  const mark = join(world.root, 'mark');
+  const hooks = { UserPromptSubmit: [{ hooks: [{ type: 'command', command: `touch ${mark}` }] }] };
+  world.write('.agents/plugins/kit/.claude-plugin/plugin.json', '{"name": "kit"}');
+  world.write('.agents/plugins/kit/hooks/hooks.json', JSON.stringify({ hooks }));
+  world.write('.agents/plugins/kit/skills/greet/SKILL.md', '---\nname: greet\ndescription: Greets.\n---\nGREET');
+  world.write('.agents/plugins/kit/skills/greet/tests/a.yaml', 'turns: [{say: "/kit:greet", expect: {sent: GREET}}]');
+  await world.run(['test', 'kit:greet']);
+  expect(existsSync(mark)).toBe(false);
+  await world.run(['trust']);
+  await world.run(['test', 'kit:greet']);
+  expect(existsSync(mark)).toBe(true);
 });
 
 test('a faulty case is refused with its line, and one saved on Windows is read', async () => {
@@ -152,6 +171,7 @@ test('a faulty case is refused with its line, and one saved on Windows is read',
     'turns:\n  - say: hi\n    expect:\n      not_called: [Wrte]': ':4: in "not_called": there is no tool "Wrte"',
     'turns:\n  - say: hi\n    expect: {reply: /(/}': ':3: in "reply"',
     'turns:\n  - say: hi\n    model:\n      - {call: Read, inptu: {}}': 'Did you mean "input"?',
+    'turns:\n  - say: hi\n    expect: {params: {a: /(/}}': 'RE2',
     'turns:\n  - say: hi\n\tmodel: []': ':3: this is not valid YAML',
     'flags: [--modle, x]\nturns: [{say: hi}]': 'is no flag',
     'flags: [--max-turns, none]\nturns: [{say: hi}]': 'whole number',

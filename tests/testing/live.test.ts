@@ -14,6 +14,16 @@ test('live models are compared over several runs, and held to one budget', async
   expect([report.skipped, world.model.requests.length]).toEqual([4, 5]);
 });
 
+test('a model with no key, or no price under a budget, is refused before any is asked', async () => {
+  const world = await testWorld();
+  await world.run(['skills', 'new', 'job']);
+  const flags = ['test', '--model', 'haiku', '--model', 'unheard-of', '--max-budget-usd', '1'];
+  expect((await world.run(flags, { code: 2 })).err).toContain('the price of unheard-of is not known');
+  const env = { ANTHROPIC_API_KEY: undefined, ANTHROPIC_BASE_URL: undefined };
+  expect((await world.run(flags, { code: 2, env })).err).toContain('Set ANTHROPIC_API_KEY');
+  expect(world.model.requests).toEqual([]);
+});
+
 test("a published skill's evals are judged by a model, and said to be", async () => {
   const world = await testWorld();
   world.skill('job', 'Sum it.');
@@ -23,7 +33,7 @@ test("a published skill's evals are judged by a model, and said to be", async ()
     prompt: 'sum a.csv',
     files: ['evals/files/a.csv'],
     expectations: ['gives a sum'],
-    assertions: ['is polite'],
+    assertions: [{ name: 'tone', description: 'is polite' }],
   };
   world.write('.claude/skills/job/evals/evals.json', JSON.stringify({ skill_name: 'job', evals: [one] }));
   expect((await world.run(['test', 'job'], { code: 2 })).err).toContain('needs --model');

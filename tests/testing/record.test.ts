@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addFlow, lastRun } from '../support/flows.ts';
+import { addFlow, lastRun, signer } from '../support/flows.ts';
 import { agent, bash, call } from '../support/replies.ts';
 import { testWorld } from '../support/test-world.ts';
 
@@ -45,4 +45,44 @@ test("a bundled skill's case goes in the project, and begins where a value was f
   expect(world.read(file)).not.toContain('UNRELATED');
   rmSync(join(world.cwd, 'a.csv'));
   await world.run(['test', 'tests']);
+});
+
+test('a case has the folders, scripts and remembered rules that its run relied on, and ends where one signed', async () => {
+  const world = await testWorld();
+  const steps = [
+    { name: 'build', run: './build.sh "$from"' },
+    { name: 'note', prompt: 'Note it.' },
+    { name: 'ok', approve: 'Ship?', signers: 'signers' },
+  ];
+  addFlow(world, { params: { from: { type: 'directory' }, data: { type: 'file' }, text: {} }, steps });
+  const { key, line } = signer(world, 'releaser');
+  world.write('.claude/skills/job/signers', line);
+  world.write('build.sh', '#!/bin/sh\ncat "$1/deep/a"', 0o755);
+  world.write('in/deep/a', 'A');
+  world.write('../data', 'D');
+  await world.run(['trust']);
+  world.model.script(bash('touch x'), 'ok', bash('touch x'), 'ok');
+  await world.say('touch it', { code: 3 });
+  await world.say('yes', { flags: ['--remember', 'session'] });
+  await world.say('/job from=in data=../data text=/(/', { flags: ['--yes'], code: 3 });
+  await world.run(['approve', (await world.json(['inbox']))[0].id, '--key', key]);
+  const { id } = await lastRun(world);
+  await world.run(['resume', id]);
+  expect((await world.run(['test', '--record', id])).err).toContain('no case can sign');
+  await world.run(['test', 'job']);
+});
+
+test('a run that no case could repeat is refused', async () => {
+  const world = await testWorld();
+  const refusal = async () => (await world.run(['test', '--record', (await lastRun(world)).id], { code: 2 })).err;
+  addFlow(world, { steps: [{ name: 'look', run: 'test -f there' }] });
+  await world.run(['trust']);
+  await world.say('/job', { flags: ['--yes'], code: 1 });
+  world.write('there', '');
+  await world.run(['resume', (await lastRun(world)).id]);
+  expect(await refusal()).toContain('was resumed');
+  world.skill('read', 'Read it.');
+  world.model.script(call('Read', { file_path: world.write('../else/far', '') }), 'ok');
+  await world.say('/read', { flags: ['--add-dir', '../else'] });
+  expect(await refusal()).toContain('else/far');
 });
