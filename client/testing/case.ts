@@ -50,7 +50,7 @@ const Wanted: z.ZodType<Wanted> = z.lazy(() =>
 );
 
 const Expectations = keys({
-  exit: z.literal([0, 1, 2, 3, 130]),
+  exit: z.enum(['0', '1', '2', '3', '130'], { error: 'give 0, 1, 2, 3 or 130.' }).transform(Number),
   question: z.enum(['collect', 'confirm', 'permission', 'ask', 'plan', 'approve', 'none']),
   missing: listOf(Text),
   params: z.record(z.string(), Wanted),
@@ -124,7 +124,7 @@ export type Case = Pick<CaseFile, 'files' | 'flags' | 'turns'> & {
 };
 
 /** Under these keys `42` and `true` are values. Anywhere else they are text, as they were written. */
-const TYPED = ['input', 'exit', 'params', 'state'];
+const TYPED = ['input', 'params', 'state'];
 
 export async function readCaseFile(file: string): Promise<CaseFile> {
   const lineCounter = new LineCounter();

@@ -80,7 +80,7 @@ const Evals = z.object({
 
 async function readEvals(skill: LocatedSkill, folder: string, flags: string[]): Promise<Case[]> {
   const file = shown(join(folder, EVALS));
-  const { data, error } = Evals.safeParse(await flagObject(file, file));
+  const { data, error } = Evals.safeParse(await flagObject(file, resolve(file)));
   return about(file, () => {
     if (!data) throw refusal(`${error.issues[0]?.path.join('.')}: ${error.issues[0]?.message}.`);
     const names = data.evals.map(({ id }, index) => `eval ${id ?? index + 1}`);

@@ -181,7 +181,8 @@ test('a faulty case is refused with its line, and one saved on Windows is read',
     addCase(world, 'one', text);
     expect((await world.run(['test'], { code: 2 })).err).toContain(message);
   }
-  const text = '\ufeffturns:\r\n  - say: /job 007\r\n    model: [1.50]\r\n    expect: {sent: 007, reply: /^1.50$/}\r\n';
+  const text =
+    '\ufeffturns:\r\n  - say: /job 007\r\n    model: [1.50]\r\n    expect: {exit: "0", sent: 007, reply: /^1.50$/}\r\n';
   world.write('.claude/skills/job/tests/one.yaml', Buffer.from(text, 'utf16le'));
   await world.run(['test']);
 });

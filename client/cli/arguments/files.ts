@@ -50,7 +50,8 @@ export async function flagObject(flag: string, value: string): Promise<JsonObjec
   if (error) {
     const lines = text.slice(0, error.offset).split('\n');
     const place = `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
-    throw refusal(`${flag} is not valid JSON at ${place}. Give an object in single quotes, or a file that holds one.`);
+    const way = flag.startsWith('--') ? 'Give an object in single quotes, or a file that holds one' : 'Mend it there';
+    throw refusal(`${flag} is not valid JSON at ${place}. ${way}.`);
   }
   const object: unknown = root && getNodeValue(root);
   if (!isObject(object) || Array.isArray(object)) throw refusal(`${flag} must be a JSON object, in { and }.`);

@@ -30,7 +30,7 @@ export function defineTest(command: Command, client: Client): void {
     .addOption(
       new Option('--record <run>', 'write a case from a recorded run')
         .argParser(nonEmpty)
-        .conflicts(['junit', 'model']),
+        .conflicts(['junit', 'model', 'runs', 'maxBudgetUsd', 'permissionMode', 'sandbox']),
     )
     .optionsGroup('With a live model:')
     .option('--model <name>', 'in place of the scripted replies; repeat it to compare', repeated(nonEmpty))
