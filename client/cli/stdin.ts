@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { appendFileSync, fstatSync, mkdtempSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { isatty } from 'node:tty';
 import { codeOf, failure, messageOf, refusal } from '../../shared/errors.ts';
 import { DATA_BYTES, PROMPT_BYTES } from '../../shared/limits.ts';
@@ -79,8 +79,8 @@ export async function readData(wait: boolean): Promise<PipedData | undefined> {
   return { path: spool.path };
 }
 
-/** A private temporary file that lasts as long as this process. */
-class Spool {
+/** A private temporary file, with any others beside it, that lasts as long as this process. */
+export class Spool {
   readonly path: string;
 
   constructor() {
@@ -96,8 +96,15 @@ class Spool {
     }
   }
 
-  write(chunks: readonly Buffer[]): void {
-    for (const chunk of chunks) orExplain(() => appendFileSync(this.path, chunk, { mode: 0o600 }));
+  write(chunks: readonly Buffer[], path = this.path): void {
+    for (const chunk of chunks) orExplain(() => appendFileSync(path, chunk, { mode: 0o600 }));
+  }
+
+  /** Writes another file, and returns its path. */
+  add(name: string, content: Buffer): string {
+    const path = join(dirname(this.path), name);
+    this.write([content], path);
+    return path;
   }
 }
 

@@ -5,13 +5,15 @@ import { clip } from '../../../shared/escape.ts';
 import type { Client } from '../../connection/client.ts';
 import { STDIN, STDOUT } from '../../terminal/output.ts';
 import type { Start } from '../../tui/index.ts';
+import { addSdkFlags, checkSdkFlags, type HostFlags } from '../arguments/sdk-flags.ts';
 import { addSessionFlags, type SessionFlags, targetOf } from '../arguments/session-flags.ts';
 import { addOutputFlags, addTurnFlags, type TurnFlags, turnOptions } from '../arguments/turn-flags.ts';
 import { itemsFor } from '../print/printer.ts';
 import { promptEachLine, promptOnce } from '../print/prompts.ts';
 
 type Flags = SessionFlags &
-  TurnFlags & {
+  TurnFlags &
+  HostFlags & {
     print?: true;
     steer?: true;
     remember?: 'session' | 'project';
@@ -53,7 +55,7 @@ export function definePrompt(program: Command, client: Client): void {
         .choices(['text', 'stream-json'])
         .default('text'),
     );
-  addOutputFlags(addTurnFlags(addSessionFlags(program))).action(() =>
+  addSdkFlags(addOutputFlags(addTurnFlags(addSessionFlags(program)))).action(() =>
     prompt(client, program.args, program.opts<Flags>()),
   );
 }
@@ -79,6 +81,7 @@ async function prompt(client: Client, [text, extra]: string[], flags: Flags): Pr
   if (extra !== undefined) {
     throw refusal(`the prompt must be one argument, but "${clip(extra)}" follows it. Put it in quotes.`);
   }
+  checkSdkFlags(flags);
   const ephemeral = isEphemeral(flags) || undefined;
   const options = { ...(await turnOptions(flags)), steer: flags.steer, remember: flags.remember, ephemeral };
   const start = { target: targetOf(flags), options, files: flags.file ?? [] };

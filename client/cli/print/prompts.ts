@@ -1,19 +1,17 @@
 import { refusal } from '../../../shared/errors.ts';
 import { clip } from '../../../shared/escape.ts';
+import { isObject } from '../../../shared/json.ts';
 import { PROMPT_BYTES } from '../../../shared/limits.ts';
-import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import { REPLACED_NOTE } from '../../../shared/text.ts';
 import { type Client, newCommandId } from '../../connection/client.ts';
 import { leaveSession } from '../../connection/leaving.ts';
 import { printJson, warn } from '../../terminal/output.ts';
+import type { HostFlags } from '../arguments/sdk-flags.ts';
 import { readData, readText } from '../stdin.ts';
-import { promptsIn } from './input-lines.ts';
+import { inputLines, nextPrompt, promptIn } from './input-lines.ts';
 import { type OutputFlags, type Printer, printerFor, reportEnd } from './printer.ts';
-import { endOfError, endOfInterrupt, onInterrupt, watchTurn } from './turn.ts';
-
-/** All of a prompt's request but its text. */
-type PromptParams = Omit<ParamsOf<'prompt'>, 'command' | 'text'>;
+import { endOfError, endOfInterrupt, onInterrupt, type PromptParams, watchTurn } from './turn.ts';
 
 const TOO_LARGE =
   'the prompt is over the limit of 1 MB. Give a short prompt, and pipe the rest or attach it with --file.';
@@ -59,7 +57,7 @@ export async function promptOnce(
 }
 
 /** `--input-format stream-json`: a turn for each line, in one session. It exits as its first failed turn, else its last. */
-export async function promptEachLine(client: Client, first: PromptParams, flags: OutputFlags): Promise<void> {
+export async function promptEachLine(client: Client, first: PromptParams, flags: HostFlags): Promise<void> {
   // `json` is one object however many turns there are, so it is held back until the end.
   const holdsBack = flags.outputFormat === 'json';
   const printer = (): Printer => printerFor(flags, holdsBack ? {} : undefined);
@@ -82,11 +80,18 @@ export async function promptEachLine(client: Client, first: PromptParams, flags:
 
   onInterrupt(() => abort(endOfInterrupt(session)));
   try {
-    for await (const text of promptsIn(process.stdin)) {
-      if (session && !stays)
-        throw refusal('with --no-session-persistence, a session has one turn. Send one line, or leave the flag out.');
-      const params: PromptParams = session === null ? first : { ...first, target: { resume: session }, files: [] };
-      const end = await sendPrompt(client, text, { ...params, options: { ...first.options, stays } }, printer());
+    const lines = inputLines(process.stdin);
+    for await (const line of lines) {
+      if (!outcome && (flags.permissionPromptTool || (isObject(line.value) && line.value.type === 'control_request'))) {
+        const { Host } = await import('./sdk-host.ts');
+        const host = new Host(client, first, flags);
+        onInterrupt(() => abort(endOfInterrupt(host.session)));
+        const last = await host.serve(line, lines);
+        session = host.session;
+        await finish(last);
+      }
+      const text = promptIn(line);
+      const end = await sendPrompt(client, text, nextPrompt(first, session), printer());
       session ??= end.result.session_id;
       if (end.exit === 130) await finish(end);
       if (outcome?.exit !== 1 && outcome?.exit !== 2) outcome = end;

@@ -41,8 +41,11 @@ function uuidOf(session: string, name: string): string {
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, `$1-$2-5$3-${variant}$4-$5`);
 }
 
-/** Prints a turn's lines, of which the last is its result. */
-export function streamJson(partial: boolean): { item(item: Item): void; end(end: TurnEnd): void } {
+/** Prints a turn's lines, of which the last is its result. `more` gives further fields for the first. */
+export function streamJson(
+  partial: boolean,
+  more?: (tools: string[]) => object,
+): { item(item: Item): void; end(end: TurnEnd): void } {
   let root: Conversation = { id: '', model: '', parent: null };
   let prompt = 0;
   /** A skill's inline commands answer no `tool_use`, so they are no messages. */
@@ -76,6 +79,7 @@ export function streamJson(partial: boolean): { item(item: Item): void; end(end:
           cwd: item.cwd,
           model: item.model,
           tools: item.tools,
+          ...more?.(item.tools),
         });
       }
       if (item.kind === 'event' && !isSideRequest(item.event)) {

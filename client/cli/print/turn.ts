@@ -1,7 +1,7 @@
 import { AnnalError, messageOf } from '../../../shared/errors.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import { emptyEnd } from '../../../shared/protocol/empty-end.ts';
-import type { Item } from '../../../shared/protocol/methods.ts';
+import type { Item, ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import { type Client, newCommandId } from '../../connection/client.ts';
 import { warn } from '../../terminal/output.ts';
@@ -36,7 +36,10 @@ export const endOfInterrupt = (sessionId: string | null): TurnEnd => ownEnd(130,
 
 const endOfDetach = (sessionId: string | null): TurnEnd => ownEnd(0, sessionId ?? '', sessionId);
 
-type Accepted = Extract<Item, { kind: 'accepted' }>;
+/** All of a prompt's request but its text. */
+export type PromptParams = Omit<ParamsOf<'prompt'>, 'command' | 'text'>;
+
+export type Accepted = Extract<Item, { kind: 'accepted' }>;
 
 /** Sends a prompt, a rerun, a resume or an attach. */
 type Send = (client: Client, onItem: (item: Item) => void) => Promise<TurnEnd | null>;
@@ -91,7 +94,7 @@ export async function watchTurn(client: Client, send: Send, printer: Printer, ma
   return end;
 }
 
-function cancel(client: Client, { session_id: session, seq: prompt }: Accepted): Promise<boolean> {
+export function cancel(client: Client, { session_id: session, seq: prompt }: Accepted): Promise<boolean> {
   return client.request('cancel', { command: newCommandId(), session, prompt }).then(
     ({ cancelled }) => cancelled,
     // The turn's own request fails for the same cause, and reports it.
