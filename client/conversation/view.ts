@@ -27,14 +27,18 @@ export type Topic =
 
 export type StartedCall = ToolUse & Pick<Data<'tool.started'>, 'typed' | 'sandboxed'>;
 
-/** One piece of the conversation. Its text is as recorded, and is escaped when it is drawn. It never changes. */
+/**
+ * One piece of the conversation. Its text is as recorded, and is escaped when it is drawn. It never changes.
+ * A call and its result have the same `id`.
+ */
 export type Block =
-  | { kind: 'prompt'; text: string; attached: string[]; isCommand?: boolean | undefined }
+  | { kind: 'prompt'; seq?: number; text: string; attached: string[]; isCommand?: boolean | undefined }
   | { kind: 'reply'; text: string }
   | { kind: 'thinking'; text: string }
-  | { kind: 'call'; tool: ToolUse }
+  | { kind: 'call'; id?: string; tool: ToolUse }
   | {
       kind: 'result';
+      id?: string;
       tool: StartedCall;
       outcome: 'done' | 'failed' | 'refused';
       output: string;
@@ -56,7 +60,7 @@ export const isContinued = ({ purpose, stop, calls }: Data<'model.responded'>): 
   purpose === 'reply' && stop === 'cut_off' && calls.length === 0;
 
 /** Their results only repeat what the user has just said or seen. */
-const ANSWERED = ['AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode', 'TodoWrite'];
+export const ANSWERED = ['AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode', 'TodoWrite'];
 /** What they begin or change is shown in place of the call. */
 const SHOWN_OTHERWISE = ['Agent', 'TodoWrite'];
 const RUN_ENDS = ['done', 'failed', 'cancelled'];
@@ -212,14 +216,14 @@ export class ConversationView {
         return this.#modelStep(event);
       case 'tool.started':
         this.calls.set(data.call, { ...data, since: Date.parse(event.time) });
-        return SHOWN_OTHERWISE.includes(toolName(data.name)) ? [] : [{ kind: 'call', tool: data }];
+        return SHOWN_OTHERWISE.includes(toolName(data.name)) ? [] : [{ kind: 'call', id: data.call, tool: data }];
       case 'tool.finished':
         if (data.job) this.jobs.add(data.job.id);
         return this.#result(data);
       case 'tool.refused':
         this.calls.delete(data.call);
         if (this.#delegated.delete(data.call)) return [];
-        return [{ kind: 'result', tool: data, outcome: 'refused', output: data.reason }];
+        return [{ kind: 'result', id: data.call, tool: data, outcome: 'refused', output: data.reason }];
 
       case 'todos.changed':
         return [{ kind: 'todos', todos: data.todos }];
@@ -324,11 +328,11 @@ export class ConversationView {
     this.agents.set(data.call, agent);
     this.calls.delete(data.call);
     this.#delegated.add(data.call);
-    if (type === 'agent.started') return [{ kind: 'call', tool }];
+    if (type === 'agent.started') return [{ kind: 'call', id: data.call, tool }];
     if (type !== 'agent.reported' || data.question) return [];
     this.agents.delete(data.call);
     const outcome = data.error === null ? 'done' : 'failed';
-    return [{ kind: 'result', tool, outcome, output: data.error ?? data.reply, spent: spentBy(agent) }];
+    return [{ kind: 'result', id: data.call, tool, outcome, output: data.error ?? data.reply, spent: spentBy(agent) }];
   }
 
   #forgetWork(): void {
@@ -356,7 +360,7 @@ export class ConversationView {
     this.queue.delete(seq);
     const attached = prompt.attachments.map(({ file, folder }) => file?.path ?? folder ?? 'piped data');
     const sender = prompt.by_tool ? [note('aside', `Sent by ${who(prompt)}.`)] : [];
-    return [{ kind: 'prompt', text: prompt.text, attached, isCommand: prompt.options.shell }, ...sender];
+    return [{ kind: 'prompt', seq, text: prompt.text, attached, isCommand: prompt.options.shell }, ...sender];
   }
 
   /** Thinking takes its place as the text begins. Later, it would have to go in above lines that have scrolled away. */
@@ -402,7 +406,9 @@ export class ConversationView {
     if (ANSWERED.includes(name) && !error) return [];
     const unseen = diff === this.#askedDiff ? undefined : diff;
     if (diff) this.#askedDiff = undefined;
-    return [{ kind: 'result', tool, outcome: error ? 'failed' : 'done', output: textOf(parts), diff: unseen }];
+    return [
+      { kind: 'result', id: call, tool, outcome: error ? 'failed' : 'done', output: textOf(parts), diff: unseen },
+    ];
   }
 
   #phase(event: Event<'phase.changed'>): Block[] {

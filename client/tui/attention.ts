@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { Block } from '../conversation/view.ts';
-import type { FollowedSession } from './followed-session.ts';
+import type { FollowedSession } from '../followed-session.ts';
 import type { Screen } from './screen.ts';
 
 const TITLES = { working: 'Working', asking: 'Needs your answer', ready: 'Ready' };

@@ -6,7 +6,7 @@ import type { Item, Target } from '../../shared/protocol/methods.ts';
 import type { Client } from '../connection/client.ts';
 import { newCommandId } from '../connection/client.ts';
 import { type Block, note } from '../conversation/view.ts';
-import { FollowedSession } from './followed-session.ts';
+import { FollowedSession } from '../followed-session.ts';
 
 export type OutgoingPrompt = {
   text: string;

@@ -3,6 +3,7 @@ import { refusal } from '../../../shared/errors.ts';
 import { nearest } from '../../../shared/nearest.ts';
 import type { Client } from '../../connection/client.ts';
 import { emptyProgram, execute, promptProgram } from '../program.ts';
+import { defineAcp } from './acp.ts';
 import { defineReplay, defineRequest, defineSeal, defineVerify } from './audit.ts';
 import { defineCompletion } from './completion.ts';
 import { defineBackup, defineDaemon, defineDoctor, defineRestore } from './daemon.ts';
@@ -51,6 +52,7 @@ const COMMANDS: Record<string, (command: Command, client: Client, whole: () => C
   test: defineTest,
   permissions: definePermissions,
   trust: defineTrust,
+  acp: defineAcp,
   daemon: defineDaemon,
   doctor: defineDoctor,
   backup: defineBackup,

@@ -1,11 +1,11 @@
-import { messageOf } from '../../shared/errors.ts';
-import type { Event, EventType } from '../../shared/events/index.ts';
-import type { Item } from '../../shared/protocol/methods.ts';
-import type { StatusView } from '../../shared/protocol/views.ts';
-import { grouped } from '../../shared/wording.ts';
-import type { Client } from '../connection/client.ts';
-import { ConnectionLost } from '../connection/connection.ts';
-import { type Block, ConversationView, note } from '../conversation/view.ts';
+import { messageOf } from '../shared/errors.ts';
+import type { Event, EventType } from '../shared/events/index.ts';
+import type { Item } from '../shared/protocol/methods.ts';
+import type { StatusView } from '../shared/protocol/views.ts';
+import { grouped } from '../shared/wording.ts';
+import type { Client } from './connection/client.ts';
+import { ConnectionLost } from './connection/connection.ts';
+import { type Block, ConversationView, note } from './conversation/view.ts';
 
 /** How much of a session's past is shown: about eighty plain turns. */
 const RECENT_EVENTS = 600;
@@ -34,17 +34,19 @@ export class FollowedSession {
   status: StatusView | null = null;
   /** Why nothing is arriving, while that is so. */
   trouble: string | null = null;
+  /** Resolves once nothing more can arrive. */
+  readonly ended: Promise<void>;
   readonly #client: Client;
   #onNews: OnNews;
   /** The past is held back and shown at once, so that no question of long ago seems open for a moment. */
   readonly #held: { blocks: Block[]; events: Event[] } = { blocks: [], events: [] };
   #statusDue = false;
 
-  constructor(client: Client, id: string, onNews: OnNews) {
+  constructor(client: Client, id: string, onNews: OnNews, pastEvents = RECENT_EVENTS) {
     this.id = id;
     this.#onNews = onNews;
     this.#client = client.observer((cause) => this.#report(cause));
-    this.#follow().catch((error: unknown) => this.#report(error));
+    this.ended = this.#follow(pastEvents).catch((error: unknown) => this.#report(error));
   }
 
   close(): void {
@@ -52,10 +54,10 @@ export class FollowedSession {
     this.#client.close();
   }
 
-  async #follow(): Promise<void> {
+  async #follow(pastEvents: number): Promise<void> {
     const session = this.id;
     const opening = await this.#client.request('status', { session });
-    const after = Math.max(0, opening.last_seq - RECENT_EVENTS);
+    const after = Math.max(0, opening.last_seq - pastEvents);
     const remark = `The first ${grouped(after)} events are not shown. For all of them: annal log ${session}`;
     if (after > 0) this.#held.blocks.push(note('aside', remark));
     await this.#client.request('log', { session, after, follow: true }, (item) => this.#take(item, opening));

@@ -1,0 +1,120 @@
+// A question as a permission request or a form, and what the editor makes of it as a typed answer.
+import type * as acp from '@agentclientprotocol/sdk';
+import type { AskedQuestion, Question } from '../../shared/events/question.ts';
+import type { ParamValue } from '../../shared/events/skill.ts';
+import type { TurnOptions } from '../../shared/events/turn.ts';
+import type { TypedAnswer } from '../../shared/protocol/methods.ts';
+import type { Field } from '../../shared/protocol/views.ts';
+
+export type Answer = { answer: TypedAnswer; options?: Pick<TurnOptions, 'remember' | 'permission_mode'> };
+
+type Choice = Answer & { option: acp.PermissionOption };
+
+const yes = (name: string, options: Answer['options'] = {}): Choice => ({
+  option: { optionId: 'yes', kind: 'allow_once', name },
+  answer: { yes: true },
+  options,
+});
+const always = (name: string, options: Answer['options']): Choice => ({
+  ...yes(name, options),
+  option: { optionId: 'always', kind: 'allow_always', name },
+});
+const no = (name: string): Choice => ({
+  option: { optionId: 'no', kind: 'reject_once', name },
+  answer: { yes: false },
+});
+
+/** None where the question is not one of consent, or needs a signature. */
+export function choicesOf(question: Question): Choice[] {
+  switch (question.kind) {
+    case 'permission': {
+      const rules = question.rules.join(', ');
+      const remembering = rules ? [always(`Allow for this session: ${rules}`, { remember: 'session' })] : [];
+      return [yes('Allow'), ...remembering, no('Reject')];
+    }
+    case 'plan':
+      return [
+        yes('Go ahead', { permission_mode: 'default' }),
+        always('Go ahead, and accept edits', { permission_mode: 'acceptEdits' }),
+        no('Go on planning'),
+      ];
+    case 'confirm':
+      return [yes(question.step === undefined ? 'Yes' : 'Run it again'), no('No')];
+    case 'approve':
+      return question.signers ? [] : [yes('Approve'), no('Reject')];
+    case 'ask':
+    case 'collect':
+      return [];
+  }
+}
+
+type Filled = Map<string, acp.ElicitationContentValue>;
+
+/** `read` gives null for a form that was sent back empty. */
+export type Form = { schema: acp.ElicitationSchema; read(filled: Filled): TypedAnswer | null };
+
+export function askForm(parts: readonly AskedQuestion[]): Form {
+  const properties: Record<string, acp.ElicitationPropertySchema> = {};
+  for (const [at, { question: title, options = [], multiSelect }] of parts.entries()) {
+    const offered = options.map(({ label, description }) => ({ const: label, title: label, description }));
+    if (offered.length > 0)
+      properties[`choice${at + 1}`] = multiSelect
+        ? { type: 'array', title, items: { anyOf: offered } }
+        : { type: 'string', title, oneOf: offered };
+    properties[`words${at + 1}`] = { type: 'string', title: offered.length > 0 ? 'Or in your own words' : title };
+  }
+  return {
+    schema: { type: 'object', properties },
+    read(filled) {
+      const chosen = (at: number): string[] =>
+        ['choice', 'words']
+          .flatMap((name) => filled.get(`${name}${at + 1}`) ?? [])
+          .map(String)
+          .filter((text) => text.trim());
+      const choices = parts.map((_, at) => chosen(at));
+      return choices.flat().length > 0 ? { choices } : null;
+    },
+  };
+}
+
+function propertyOf({ name: title, type, description, choices, list, given }: Field): acp.ElicitationPropertySchema {
+  const value = given?.value;
+  const [words, labels] = [{ title, description }, choices.map(String)];
+  if (list && type === 'enum')
+    return {
+      ...words,
+      type: 'array',
+      items: { type: 'string', enum: labels },
+      default: [value ?? []].flat().map(String),
+    };
+  if (list)
+    return {
+      title,
+      description: `${description} (separate with commas)`.trim(),
+      type: 'string',
+      default: value?.toString(),
+    };
+  if (type === 'boolean') return { ...words, type, default: typeof value === 'boolean' ? value : undefined };
+  if (type === 'number' || type === 'integer')
+    return { ...words, type, default: typeof value === 'number' ? value : undefined };
+  return { ...words, type: 'string', default: value?.toString(), ...(type === 'enum' && { enum: labels }) };
+}
+
+export function valuesForm(fields: readonly Field[], missing: readonly string[]): Form {
+  return {
+    schema: {
+      type: 'object',
+      properties: Object.fromEntries(fields.map((field) => [field.name, propertyOf(field)])),
+      required: missing.filter((name) => fields.some((field) => field.name === name)),
+    },
+    read(filled) {
+      const values = fields.flatMap(({ name, list, given }): [string, ParamValue][] => {
+        const value = filled.get(name) ?? '';
+        // A value that was left as it stood keeps its source.
+        if (String(value) === '' || String(value) === given?.value.toString()) return [];
+        return [[name, list && typeof value === 'string' ? value.split(',').map((one) => one.trim()) : value]];
+      });
+      return values.length > 0 ? { values: Object.fromEntries(values) } : null;
+    },
+  };
+}
