@@ -1,10 +1,14 @@
 // A question as a permission request or a form, and what the editor makes of it as a typed answer.
-import type * as acp from '@agentclientprotocol/sdk';
+import * as acp from '@agentclientprotocol/sdk';
 import type { AskedQuestion, Question } from '../../shared/events/question.ts';
 import type { ParamValue } from '../../shared/events/skill.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { TypedAnswer } from '../../shared/protocol/methods.ts';
 import type { Field } from '../../shared/protocol/views.ts';
+import type { Client } from '../connection/client.ts';
+
+/** The editor's end of one session. */
+export type Peer = { id: string; editor: acp.AgentContext; hasForms: boolean };
 
 export type Answer = { answer: TypedAnswer; options?: Pick<TurnOptions, 'remember' | 'permission_mode'> };
 
@@ -51,9 +55,9 @@ export function choicesOf(question: Question): Choice[] {
 type Filled = Map<string, acp.ElicitationContentValue>;
 
 /** `read` gives null for a form that was sent back empty. */
-export type Form = { schema: acp.ElicitationSchema; read(filled: Filled): TypedAnswer | null };
+type Form = { schema: acp.ElicitationSchema; read(filled: Filled): TypedAnswer | null };
 
-export function askForm(parts: readonly AskedQuestion[]): Form {
+function askForm(parts: readonly AskedQuestion[]): Form {
   const properties: Record<string, acp.ElicitationPropertySchema> = {};
   for (const [at, { question: title, options = [], multiSelect }] of parts.entries()) {
     const offered = options.map(({ label, description }) => ({ const: label, title: label, description }));
@@ -100,7 +104,7 @@ function propertyOf({ name: title, type, description, choices, list, given }: Fi
   return { ...words, type: 'string', default: value?.toString(), ...(type === 'enum' && { enum: labels }) };
 }
 
-export function valuesForm(fields: readonly Field[], missing: readonly string[]): Form {
+function valuesForm(fields: readonly Field[], missing: readonly string[]): Form {
   return {
     schema: {
       type: 'object',
@@ -117,4 +121,35 @@ export function valuesForm(fields: readonly Field[], missing: readonly string[])
       return values.length > 0 ? { values: Object.fromEntries(values) } : null;
     },
   };
+}
+
+/** Null where the editor cannot ask this, or gives anything but an answer that was offered. */
+export async function askEditor(
+  { id: sessionId, editor, hasForms }: Peer,
+  client: Client,
+  { question, toolCall }: { question: Question; toolCall: acp.ToolCallUpdate },
+  withdrawn: AbortSignal,
+): Promise<Answer | 'cancelled' | null> {
+  const sending = { cancellationSignal: withdrawn, stopWaitingOnCancel: true };
+  const choices = choicesOf(question);
+  if (choices.length > 0) {
+    const params: acp.RequestPermissionRequest = { sessionId, toolCall, options: choices.map(({ option }) => option) };
+    const { outcome } = await editor.request('session/request_permission', params, sending);
+    if (outcome.outcome === 'cancelled') return 'cancelled';
+    return choices.find(({ option }) => outcome.outcome === 'selected' && outcome.optionId === option.optionId) ?? null;
+  }
+  if (!hasForms || (question.kind !== 'ask' && question.kind !== 'collect')) return null;
+  const [entry] = await client.request('inbox', { question: question.id, full: true });
+  const form =
+    question.kind === 'ask' ? askForm(question.questions) : valuesForm(entry?.fields ?? [], question.missing);
+  const params: acp.CreateElicitationRequest = {
+    sessionId,
+    mode: 'form',
+    message: question.text,
+    requestedSchema: form.schema,
+  };
+  const response = await editor.request('elicitation/create', params, sending);
+  const filled = acp.CreateElicitationResponse.isAccept(response) && response.content;
+  const answer = filled && form.read(new Map(Object.entries(filled)));
+  return answer ? { answer } : null;
 }

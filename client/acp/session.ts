@@ -1,5 +1,5 @@
 import { EventEmitter, once } from 'node:events';
-import * as acp from '@agentclientprotocol/sdk';
+import type * as acp from '@agentclientprotocol/sdk';
 import { AnnalError, failure, messageOf, refusal } from '../../shared/errors.ts';
 import type { Event } from '../../shared/events/index.ts';
 import type { Question } from '../../shared/events/question.ts';
@@ -14,10 +14,8 @@ import { FollowedSession } from '../followed-session.ts';
 import { warn } from '../terminal/output.ts';
 import { modeState } from './modes.ts';
 import { PromptFiles } from './prompt.ts';
-import { type Answer, askForm, choicesOf, valuesForm } from './questions.ts';
+import { type Answer, askEditor, type Peer } from './questions.ts';
 import { Transcript } from './transcript.ts';
-
-type Peer = { id: string; editor: acp.AgentContext; hasForms: boolean };
 
 /** An editor's prompt lasts through each question that the editor can ask, and so may span several turns. */
 type Exchange = { files: PromptFiles; isCancelled: boolean; over?: Promise<unknown> };
@@ -213,43 +211,22 @@ export class EditorSession {
   /** Null for anything but an answer that was offered. The request is withdrawn if the question closes first. */
   async #ask(question: Question, exchange: Exchange): Promise<Answer | null> {
     const withdrawn = new AbortController();
-    const sending = { cancellationSignal: withdrawn.signal, stopWaitingOnCancel: true };
+    const toolCall = this.#transcript.toolCallOf(question);
     let isOver = false;
-    const asked = this.#request(question, sending).catch((error: unknown) => {
-      if (!withdrawn.signal.aborted && !this.#isClosed) warn(`the editor could not ask: ${messageOf(error)}`);
-      return null;
-    });
+    const asked = askEditor(this.#peer, this.#client, { question, toolCall }, withdrawn.signal).catch(
+      (error: unknown) => {
+        if (!withdrawn.signal.aborted && !this.#isClosed) warn(`the editor could not ask: ${messageOf(error)}`);
+        return null;
+      },
+    );
     const moot = this.#until(() => isOver || exchange.isCancelled || !this.#isOpen(question));
     await Promise.race([asked, moot, this.#followed?.ended]);
     isOver = true;
     withdrawn.abort();
-    return asked;
-  }
-
-  async #request(question: Question, sending: acp.SendRequestOptions): Promise<Answer | null> {
-    const { id: sessionId, editor, hasForms } = this.#peer;
-    const choices = choicesOf(question);
-    if (choices.length > 0) {
-      const params = {
-        sessionId,
-        toolCall: this.#transcript.toolCallOf(question),
-        options: choices.map(({ option }) => option),
-      };
-      const { outcome } = await editor.request('session/request_permission', params, sending);
-      if (outcome.outcome === 'cancelled') this.cancel();
-      return (
-        choices.find(({ option }) => outcome.outcome === 'selected' && outcome.optionId === option.optionId) ?? null
-      );
-    }
-    if (!hasForms || (question.kind !== 'ask' && question.kind !== 'collect')) return null;
-    const [entry] = await this.#client.request('inbox', { question: question.id, full: true });
-    const form =
-      question.kind === 'ask' ? askForm(question.questions) : valuesForm(entry?.fields ?? [], question.missing);
-    const params = { sessionId, mode: 'form', message: question.text, requestedSchema: form.schema } as const;
-    const response = await editor.request('elicitation/create', params, sending);
-    const filled = acp.CreateElicitationResponse.isAccept(response) && response.content;
-    const answer = filled && form.read(new Map(Object.entries(filled)));
-    return answer ? { answer } : null;
+    const answer = await asked;
+    if (answer !== 'cancelled') return answer;
+    this.cancel();
+    return null;
   }
 
   #isOpen({ id }: Question): boolean {

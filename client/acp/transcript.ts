@@ -54,14 +54,10 @@ export class Transcript {
     for (const { type, data, time } of events) {
       if (type === 'turn.started') this.#turnBegan = time;
       // A question about a call of the session's own ends as that call does.
-      if (type === 'question.answered' && !this.#cards.get(data.id)?.asks)
-        this.#finish(data.id, data.answer === 'yes' ? 'completed' : 'failed');
+      if ((type === 'question.answered' || type === 'question.closed') && !this.#cards.get(data.id)?.asks)
+        this.#finish(data.id, 'answer' in data && data.answer === 'yes' ? 'completed' : 'failed');
     }
-    if (
-      !conversation.isBusy &&
-      !conversation.question &&
-      events.some(({ type }) => /^(turn.ended|question.closed)$/.test(type))
-    )
+    if (!conversation.isBusy && !conversation.question && events.some(({ type }) => type === 'turn.ended'))
       for (const id of this.#cards.keys()) this.#finish(id, 'failed');
     if (!conversation.summarising) {
       this.#stream('agent_thought_chunk', conversation.thinking);
