@@ -1,7 +1,7 @@
 // Calls, their results and questions of consent, as an editor's tool calls.
 import { resolve } from 'node:path';
 import type { ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
-import { escapeControls, oneLine } from '../../shared/escape.ts';
+import { escapeControls, glimpse, oneLine } from '../../shared/escape.ts';
 import type { Question } from '../../shared/events/question.ts';
 import { toolName } from '../../shared/rules.ts';
 import { describeCall, type ToolUse } from '../../shared/wording.ts';
@@ -68,12 +68,8 @@ export function questionCard(question: Question, cwd: string): Card {
   if (question.kind === 'plan')
     return { title: 'Go ahead with this plan?', kind: 'switch_mode', content: [words(question.plan)] };
   const content = outputOf(question.text);
-  if (question.kind !== 'permission')
-    return {
-      title: question.kind === 'approve' ? `Approve the step ${oneLine(question.step)}?` : 'Go ahead?',
-      kind: 'other',
-      content,
-    };
+  // Some clients show only the title as they ask.
+  if (question.kind !== 'permission') return { title: glimpse(question.text), kind: 'other', content };
   const { tool, diff = '' } = question;
   return { ...callCard(tool, cwd), title: describeCall(tool, oneLine), content: [...content, ...changesIn(diff, cwd)] };
 }

@@ -159,6 +159,9 @@ test('without forms the next prompt answers, and what is embedded is only data',
   expect(await editor.prompt('/job ', embedded('a,b\n'), unsaved)).toEqual(DONE);
   expect(await lastRun(world)).toMatchObject({ missing: ['goal'], params: { file: { source: 'upload' } } });
   expect(editor.text()).toContain('goal=');
+  expect(editor.updates('available_commands_update').at(-1).availableCommands).toContainEqual(
+    expect.objectContaining({ name: 'job' }),
+  );
   const turn = editor.prompt('goal=trend');
   (await editor.asked()).choose('yes');
   expect([await turn, (await lastRun(world)).phase]).toEqual([DONE, 'done']);
@@ -178,10 +181,12 @@ test('modes change with a plan and in mid-turn, MCP credentials stay out of the 
       await editor.request('session/set_config_option', { configId: 'mode', value: 'bypassPermissions' });
       return { calls: [look('book', 0)] };
     },
-    bash('touch made'),
+    bash('echo LIVE; until [ -e go ]; do sleep 0.05; done; touch made'),
   );
   const turn = editor.prompt('plan it');
   (await editor.asked()).choose('always');
+  await until('its output so far', () => JSON.stringify(editor.calls().at(-1).content ?? '').includes('LIVE'));
+  world.write('go', '');
   expect([await turn, world.read('ran'), world.read('made')]).toEqual([DONE, 'book\n', '']);
   expect(editor.updates('current_mode_update').map((one) => one.currentModeId)).toEqual([
     'acceptEdits',
