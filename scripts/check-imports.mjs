@@ -80,7 +80,7 @@ async function startFaults(program) {
     .map((name) => `the ${program} loads ${name} as it starts; use await import() where it is needed`);
 }
 
-const sources = sourcePaths().filter((path) => /^(shared|client|daemon)\/.*\.ts$/.test(path));
+const sources = sourcePaths().filter((path) => /^(shared|client|daemon)\/.*\.tsx?$/.test(path));
 const faults = [
   ...sources.flatMap((file) => [...directionFaults(file)]),
   ...(await Promise.all(Object.keys(AT_START).map(startFaults))).flat(),

@@ -169,3 +169,6 @@ export function spentOn({ usage, total_cost_usd, cost_shared_with: others }: Run
 /** It begins what a rerun says, or is refused with, where it cannot have its skill's files as they were. */
 export const FILES_DIFFER =
   'These files of the skill differ from those of the run, and cannot be taken from its record:';
+
+/** A document is read in other time zones, so it stays in UTC. */
+export const utc = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;

@@ -18,7 +18,7 @@ const UNREPEATABLE: Method[] = ['import', 'redact', 'delete', 'backup', 'skills.
 type Open = { hello: Daemon['hello']; connection: Connection };
 
 /** Told why a request is waiting, and then null once it has been sent again. */
-type OnOutage = (cause: unknown) => void;
+export type OnOutage = (cause: unknown) => void;
 
 /** Unique enough to tell commands apart, without the cost of loading `node:crypto`. */
 export function newCommandId(): string {
@@ -38,12 +38,12 @@ export class Client {
   /** The daemon gives some notices only once, so those of a request that takes no items wait for one that does. */
   readonly #notices: Item[] = [];
 
-  /** A program's copy of the library may be older than the user's `annal`, and nobody is there to run it again. */
-  readonly #isLibrary: boolean;
+  /** It serves a program or a page: it may be older than the user's `annal`, and nobody is there to run it again. */
+  readonly #isGuest: boolean;
 
-  constructor(place: Place, { isLibrary = false } = {}) {
+  constructor(place: Place, { isGuest = false } = {}) {
     this.place = place;
-    this.#isLibrary = isLibrary;
+    this.#isGuest = isGuest;
   }
 
   /**
@@ -82,7 +82,7 @@ export class Client {
         });
       } catch (error) {
         if (this.#closed || !received.canResume || UNREPEATABLE.includes(method)) throw error;
-        const outlivesCrash = this.#isLibrary && !this.#daemonStopped && retries < LAUNCHES;
+        const outlivesCrash = this.#isGuest && !this.#daemonStopped && retries < LAUNCHES;
         if (error instanceof ConnectionLost && (error.dropped || mayHaveLeft || outlivesCrash)) continue;
         if (!this.#onOutage || (error instanceof AnnalError && error.code === 'refused')) throw error;
         this.#onOutage(error);
@@ -140,8 +140,8 @@ export class Client {
   /** A tool keeps its daemon busy, so its client too makes do with any build that speaks its protocol. */
   #suits({ hello }: Daemon): boolean {
     const { ANNAL_SOCKET, ANNAL_SESSION } = this.place.env;
-    const isGuest = Boolean(ANNAL_SOCKET || ANNAL_SESSION) || (this.#isLibrary && hello.build !== REMOVED_BUILD);
-    const takesAnyBuild = this.#hasConnected || isGuest;
+    const makesDo = Boolean(ANNAL_SOCKET || ANNAL_SESSION) || (this.#isGuest && hello.build !== REMOVED_BUILD);
+    const takesAnyBuild = this.#hasConnected || makesDo;
     return hello.build === BUILD || (takesAnyBuild && hello.protocol === PROTOCOL_VERSION);
   }
 

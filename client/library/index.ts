@@ -2,10 +2,11 @@ import { resolve } from 'node:path';
 import { refusal } from '../../shared/errors.ts';
 import { TurnOptions } from '../../shared/events/turn.ts';
 import { nearest } from '../../shared/nearest.ts';
-import { isMethod, type Method, PARAMS, type ParamsOf, type Results } from '../../shared/protocol/methods.ts';
+import { isMethod, PARAMS, type ParamsOf, type Results } from '../../shared/protocol/methods.ts';
+import { Calls } from '../connection/calls.ts';
 import { Client, newCommandId } from '../connection/client.ts';
 import { type Send, startTurn } from './turn.ts';
-import type { Annal, ConnectOptions, PromptOptions, Reading, Turn, TurnMethod } from './types.ts';
+import type { Annal, ConnectOptions, PromptOptions, Turn, TurnMethod } from './types.ts';
 
 export type { Annal, Item, PromptOptions, Turn, TurnResult } from './types.ts';
 
@@ -27,31 +28,9 @@ function promptParams(given: PromptOptions): Omit<ParamsOf<'prompt'>, 'command' 
 
 /** Connects to the daemon, and starts one if need be. */
 export async function connect({ cwd = '.', env = process.env }: ConnectOptions = {}): Promise<Annal> {
-  const client = new Client({ cwd: resolve(cwd), env: { ...env } }, { isLibrary: true });
+  const client = new Client({ cwd: resolve(cwd), env: { ...env } }, { isGuest: true });
   await client.connect();
-  const readers = new Set<Client>();
-  let isClosed = false;
-
-  async function call(method: Method, given: object = {}, { onItem, signal }: Reading = {}): Promise<unknown> {
-    signal?.throwIfAborted();
-    const params = 'command' in PARAMS[method].shape ? { command: newCommandId(), ...given } : given;
-    const follows = 'follow' in params && params.follow;
-    if (isClosed || !(signal || follows)) return client.request(method, params, onItem);
-    // A request is ended by closing its connection, so it has one of its own.
-    const reader = follows ? client.observer(() => {}) : new Client(client.place, { isLibrary: true });
-    const close = (): void => reader.close();
-    readers.add(reader);
-    signal?.addEventListener('abort', close);
-    try {
-      return await reader.request(method, params, onItem);
-    } catch (error) {
-      throw signal?.aborted ? signal.reason : error;
-    } finally {
-      signal?.removeEventListener('abort', close);
-      readers.delete(reader);
-      close();
-    }
-  }
+  const calls = new Calls(client);
 
   /** The parameters are made within the turn, so that a fault in them is the turn's error too. */
   function turn<M extends TurnMethod>(method: M, params: () => ParamsOf<M>, signal?: AbortSignal): Turn {
@@ -77,13 +56,10 @@ export async function connect({ cwd = '.', env = process.env }: ConnectOptions =
     resume: (params, { signal } = {}) =>
       turn('resume', () => ({ ...params, command: newCommandId(), options: checked(params.options) }), signal),
     attach: (params, { signal } = {}) => turn('attach', () => params, signal),
-    close() {
-      isClosed = true;
-      for (const one of [client, ...readers]) one.close();
-    },
+    close: () => calls.close(),
   };
-  const calls = Object.keys(PARAMS)
+  const others = Object.keys(PARAMS)
     .filter(isMethod)
-    .map((method) => [method, call.bind(null, method)]);
-  return { ...Object.fromEntries(calls), ...own };
+    .map((method) => [method, calls.call.bind(calls, method)]);
+  return { ...Object.fromEntries(others), ...own };
 }

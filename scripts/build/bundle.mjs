@@ -36,6 +36,7 @@ export async function bundle(digest) {
     const programs = await Promise.all([
       ...PROGRAMS.map((program) => bundleProgram(program, digest)),
       bundleLibrary(digest),
+      bundlePage(),
     ]);
     const inputs = programs.flatMap((program) => program.inputs);
     return [...programs.flatMap((program) => program.files), ['THIRD-PARTY-LICENSES.txt', licenses(inputs)]];
@@ -101,6 +102,22 @@ async function bundleLibrary(digest) {
     declarations(),
   ]);
   return { files: [['library.cjs', outputFiles[0].text], ...types], inputs: Object.keys(metafile.inputs) };
+}
+
+/** What `annal web` gives a browser. */
+async function bundlePage() {
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: { page: 'client/web/page/main.tsx' },
+    outdir: 'page',
+    bundle: true,
+    minify: true,
+    write: false,
+    metafile: true,
+    logLevel: 'error',
+    target: 'es2022',
+  });
+  return { files: outputFiles.map(({ path, text }) => [basename(path), text]), inputs: Object.keys(metafile.inputs) };
 }
 
 /** Each group of chunks becomes a part, which is read and compiled as one. `parts` says where each chunk's part is. */

@@ -6,6 +6,7 @@ import { TurnOptions } from '../events/turn.ts';
 import { Count, PermissionMode, Seq, Strings } from '../events/values.ts';
 import type {
   Diagnosis,
+  Field,
   Finding,
   HookView,
   InboxEntry,
@@ -138,7 +139,8 @@ export const PARAMS = {
   progress: z.strictObject({ session, text: z.string().check(z.maxLength(1000)), done: amount, total: amount }),
   jobs: z.strictObject({ session, stop: text }),
   permissions: z.strictObject({ revoke: text }),
-  log: z.strictObject({ session, after: z.optional(Count), follow: flag }),
+  /** `until` is the last `seq` wanted, and does not go with `follow`. */
+  log: z.strictObject({ session, after: z.optional(Count), until: z.optional(Count), follow: flag }),
   /** To resume, send all `marks` received so far, in place of `since`. */
   'log.all': z.strictObject({ since: text, marks: z.optional(Marks), follow: flag }),
   /** With `follow`, the list and its changes come as items. */
@@ -180,6 +182,7 @@ export const PARAMS = {
   'state.fail': z.strictObject({ command, session, skill: text, reason: z.string() }),
   /** With `session`, the skills seen from its directory, and else from `cwd`. */
   skills: z.strictObject({ session: text, cwd: text, plugin_dirs: z.optional(z.array(z.string())), settings: text }),
+  'skills.form': z.strictObject({ name: z.string() }),
   'skills.check': z.strictObject({ path: text }),
   /** `path` is as for `skills.check`. With `from`, none has more trust than the project that holds that file. */
   'skills.locate': z.strictObject({ path: text, from: text }),
@@ -288,6 +291,8 @@ export type Results = {
   'state.clear': null;
   'state.fail': null;
   skills: SkillView[];
+  /** `fields` is null unless the skill is a flow. */
+  'skills.form': { fields: Field[] | null };
   'skills.check': { checked: number; findings: Finding[] };
   'skills.locate': LocatedSkill[];
   'skills.new': { path: string };

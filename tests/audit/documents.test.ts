@@ -1,24 +1,11 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { chromium, type Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { CHROMIUM, launchChromium } from '../support/chromium.ts';
 import { BYPASS, Machine } from './machine.ts';
 
 const HOSTILE =
   '</p></title><img src=x onerror=alert(1)><script>alert(2)</script> ``` ![](x.png) \u001b]0;t\u0007 \u202e';
-
-const BROWSER = (process.env.PATH ?? '')
-  .split(delimiter)
-  .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)))
-  .find(existsSync);
-const QUIET = [
-  '--disable-background-networking',
-  '--disable-component-update',
-  '--disable-sync',
-  '--disable-quic',
-  '--no-first-run',
-];
 
 async function reviewed(): Promise<Machine> {
   const machine = await Machine.start();
@@ -56,14 +43,10 @@ test('a document says so if the chain does not verify', async () => {
   }
 });
 
-describe.skipIf(!BROWSER)('the page, in Chromium', () => {
+describe.skipIf(!CHROMIUM)('the page, in Chromium', () => {
   async function open(machine: Machine): Promise<{ page: Page; troubles: string[] }> {
     const url = pathToFileURL(machine.write('page.html', await machine.export('html'))).href;
-    const browser = await chromium.launch({
-      executablePath: BROWSER,
-      args: QUIET,
-      env: { HOME: machine.root, PATH: process.env.PATH },
-    });
+    const browser = await launchChromium(machine.root);
     onTestFinished(() => browser.close());
     const page = await browser.newPage();
     const troubles: string[] = [];

@@ -18,11 +18,13 @@ import { definePermissions, defineSkills, defineTrust } from './skills.ts';
 import { defineProgress, defineState } from './state.ts';
 import { defineTest } from './test.ts';
 import { defineDiff, defineRedo, defineUndo } from './undo.ts';
+import { defineWeb } from './web.ts';
 
 /** Every command, in the order of `--help`. Those that describe the others are handed the whole program. */
 const COMMANDS: Record<string, (command: Command, client: Client, whole: () => Command) => void> = {
   sessions: defineSessions,
   status: defineStatus,
+  web: defineWeb,
   attach: defineAttach,
   cancel: defineCancel,
   jobs: defineJobs,

@@ -6,7 +6,7 @@ import type { EventStore, SessionRow } from '../../store/event-store.ts';
 import { subagentsOf } from '../../store/lookup.ts';
 import { NO_PREVIOUS, type StoredEvent } from '../../store/stored-event.ts';
 import { markdownOf } from '../report/markdown.ts';
-import { pageOf } from '../report/page/page.ts';
+import { pageOf } from '../report/page.ts';
 import { reportOn } from '../report/report.ts';
 import { Progress, sendText } from '../sending.ts';
 import { eventsIn, subagentsAt } from '../tree.ts';

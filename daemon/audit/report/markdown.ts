@@ -1,9 +1,9 @@
 import type { Fold } from '../../../shared/descriptions.ts';
 import { escapeControls } from '../../../shared/escape.ts';
-import { consent, joined, paramRows, spentOn, stepRows, withRefusals } from '../../../shared/wording.ts';
-import type { RunRecord } from './overview.ts';
-import type { Moment, Report, SkillText } from './report.ts';
-import { alterationOf, utc } from './report.ts';
+import { alterationOf, type RunRecord, type SkillText } from '../../../shared/overview.ts';
+import type { Moment } from '../../../shared/page/timeline.ts';
+import { consent, joined, paramRows, spentOn, stepRows, utc, withRefusals } from '../../../shared/wording.ts';
+import type { Report } from './report.ts';
 
 const longestRun = (text: string): number =>
   (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);

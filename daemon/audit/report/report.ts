@@ -1,9 +1,10 @@
 import { buffer } from 'node:stream/consumers';
 import { type Description, describer } from '../../../shared/descriptions.ts';
-import type { Event } from '../../../shared/events/index.ts';
+import { Overview, type RunRecord, type SkillText } from '../../../shared/overview.ts';
+import type { Moment, Place } from '../../../shared/page/timeline.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
 import { decodeText } from '../../../shared/text.ts';
-import { cost, count, grouped, tokensIn } from '../../../shared/wording.ts';
+import { cost, count, grouped, tokensIn, utc } from '../../../shared/wording.ts';
 import type { Caller } from '../../caller.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
 import { subagentsOf } from '../../store/lookup.ts';
@@ -12,17 +13,9 @@ import { tryDecode } from '../../store/stored-event.ts';
 import { Progress } from '../sending.ts';
 import { eventsIn, subagentsAt } from '../tree.ts';
 import { StoredLogCheck } from '../verify/stored-log.ts';
-import { Overview, type RunRecord } from './overview.ts';
-
-/** Whose log an event is in. The session's own has no `subagent`, and a `depth` of 0. */
-type Place = { subagent: string | null; depth: number };
-
-export type Moment = Place & { event: Pick<Event, 'seq' | 'time'>; description: Description; redacted: boolean };
 
 /** Events that follow each other in one log. */
 type Stretch = Place & { events: StoredEvent[] };
-
-export type SkillText = { run: RunRecord; text: string };
 
 /** All that a document for people shows. The long parts are read as they are written out. */
 export type Report = {
@@ -37,9 +30,6 @@ export type Report = {
   skills(): AsyncGenerator<SkillText>;
   timeline(): AsyncGenerator<Moment[]>;
 };
-
-/** A document is read in other time zones, so it stays in UTC. */
-export const utc = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
 
 const DAMAGED: Description = {
   kind: 'fault',
@@ -151,7 +141,3 @@ export async function reportOn(store: EventStore, session: SessionRow, caller: C
     timeline: () => moments(stretches(), verification),
   };
 }
-
-/** The hash is that of the file that ran, which the text on record may no longer have. */
-export const alterationOf = ({ view, blob }: RunRecord): string =>
-  blob === view.skill_sha256 ? '' : ', before text in it was masked or redacted';

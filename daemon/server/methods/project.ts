@@ -7,6 +7,8 @@ import { isFolder, realPath } from '../../files/real-path.ts';
 import { REMEMBERED, removeGrant } from '../../project/grants.ts';
 import { projectRoot, repositoryOf, setTrust, worktreeAround } from '../../project/root.ts';
 import { skillsFrom } from '../../skills/catalog.ts';
+import { readSkill } from '../../skills/parse/definition.ts';
+import { SkillFault } from '../../skills/parse/fault.ts';
 import { findSession } from '../../store/lookup.ts';
 import { type ProjectScan, scanProject } from '../project-scan.ts';
 import { checkedOptions, pathFrom } from '../prompts/submission.ts';
@@ -14,7 +16,13 @@ import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
 type Methods =
-  'history' | 'skills' | `skills.${'check' | 'locate' | 'new'}` | 'trust' | 'permissions' | 'doctor' | 'backup';
+  | 'history'
+  | 'skills'
+  | `skills.${'form' | 'check' | 'locate' | 'new'}`
+  | 'trust'
+  | 'permissions'
+  | 'doctor'
+  | 'backup';
 
 /** The methods that are about the caller's directory and set-up, not about a session. */
 export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
@@ -52,6 +60,14 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
       const catalog = await skillsFrom(home, cwd, caller.env, checkedOptions(flags, caller), warnings);
       for (const text of warnings) await caller.send({ kind: 'notice', text });
       return catalog.views();
+    },
+
+    async 'skills.form'({ name }, { cwd, env }) {
+      const entry = (await skillsFrom(home, cwd, env)).find(name);
+      if (!entry) throw refusal(`there is no skill "${name}" here. "annal skills" lists them.`);
+      const read = readSkill(entry.path);
+      if (read instanceof SkillFault) throw refusal(read.describe(entry.path));
+      return { fields: read.definition.flow?.params.map((parameter) => ({ ...parameter, given: null })) ?? null };
     },
 
     async 'skills.check'({ path }, caller) {

@@ -67,14 +67,18 @@ async function status({ store, sessions }: Runtime, session: string): Promise<St
   };
 }
 
-async function log(runtime: Runtime, { session, after = 0, follow }: ParamsOf<'log'>, caller: Caller): Promise<null> {
+async function log(runtime: Runtime, params: ParamsOf<'log'>, caller: Caller): Promise<null> {
+  const { session, after = 0, until = Number.POSITIVE_INFINITY, follow } = params;
+  if (follow && params.until !== undefined)
+    throw refusal('a log that is followed has no end. Give "until" or "follow".');
   const { id, state } = await findSession(runtime.store, session);
   // Reading the state recovers a session whose daemon has died. A damaged one still shows the events that can be read.
   const turn = state === 'running' ? (await runtime.sessions.state(id).catch(() => null))?.turns.turn : null;
   if (!follow) {
     for await (const page of readEvents(runtime.store, id, after)) {
-      for (const stored of page) await caller.send({ kind: 'event', event: decodeEvent(stored) });
-      if (caller.signal.aborted) break;
+      const wanted = page.filter(({ seq }) => seq <= until);
+      for (const stored of wanted) await caller.send({ kind: 'event', event: decodeEvent(stored) });
+      if (caller.signal.aborted || wanted.length < page.length) break;
     }
     return null;
   }

@@ -1,4 +1,4 @@
-import { escapeControls } from '../../../../shared/escape.ts';
+import { escapeControls } from '../escape.ts';
 
 /** Made only by `html`, so that no text reaches a page unescaped. */
 class Markup {

@@ -1,17 +1,15 @@
-import { glimpse } from '../../../../shared/escape.ts';
-import type { Param } from '../../../../shared/events/run.ts';
-import type { HashedFile } from '../../../../shared/events/values.ts';
-import type { RunView, StepView } from '../../../../shared/protocol/views.ts';
-import { filesGiven } from '../../../../shared/runs.ts';
-import { approver, consent, count, joined, spentOn, withRefusals } from '../../../../shared/wording.ts';
-import type { PhaseRecord, RunRecord } from '../overview.ts';
-import type { SkillText } from '../report.ts';
-import { alterationOf, utc } from '../report.ts';
+import { glimpse } from '../escape.ts';
+import type { Param } from '../events/run.ts';
+import type { HashedFile } from '../events/values.ts';
+import { alterationOf, type PhaseRecord, type RunRecord, type SkillText } from '../overview.ts';
+import type { RunView, StepView } from '../protocol/views.ts';
+import { filesGiven } from '../runs.ts';
+import { approver, consent, count, joined, spentOn, utc, withRefusals } from '../wording.ts';
 import { html, type Markup } from './markup.ts';
 
 const TONES: Record<string, string> = { done: 'good', failed: 'bad', cancelled: 'plain' };
 
-const toneOf = (phase: string): string => (Object.hasOwn(TONES, phase) && TONES[phase]) || 'open';
+export const toneOf = (phase: string): string => (Object.hasOwn(TONES, phase) && TONES[phase]) || 'open';
 
 export const anchorOf = (seq: number, subagent: string | null): string => `e${seq}${subagent ? `-${subagent}` : ''}`;
 

@@ -1,4 +1,5 @@
-export const STYLE = `
+/** The colours, and the look of the parts that the HTML export and `annal web` have in common. */
+export const PARTS_STYLE = `
 :root {
   color-scheme: light dark;
   --page: #fcfbf9; --card: #fff; --sunk: #f3f1ec; --line: #e0dcd3; --ink: #22211e; --faint: #6b675e;
@@ -14,7 +15,6 @@ export const STYLE = `
 * { box-sizing: border-box; }
 html { scroll-padding-top: 4rem; }
 body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
-main { max-width: 62rem; margin: auto; padding: 1rem 1.25rem 3rem; }
 a { color: var(--link); text-decoration: none; }
 a:hover { text-decoration: underline; }
 h1 { margin: 1rem 0; font-size: 1.7rem; line-height: 1.25; }
@@ -30,13 +30,6 @@ summary { cursor: pointer; }
 .pill, .seal > b, pre span, td.bad { color: var(--tone); }
 .pill { padding: .05rem .55rem; border-radius: 1rem; font-size: .78rem; font-weight: 600; }
 pre span { display: block; }
-
-nav { position: sticky; top: 0; z-index: 1; display: flex; flex-wrap: wrap; gap: .25rem 1.25rem; font-size: .875rem;
-  padding: .6rem max(1.25rem, 50% - 29.75rem); border-bottom: 1px solid var(--line); background: var(--page); }
-nav > a:first-child { color: var(--ink); }
-nav span { display: flex; gap: .9rem; margin-left: auto; color: var(--faint); }
-nav input { margin: 0 .35rem 0 0; vertical-align: -.12rem; }
-body:has(#show-tool:not(:checked)) .tool, body:has(#show-run:not(:checked)) .run, body:has(#show-note:not(:checked)) .note { display: none; }
 
 .seal { padding: .7rem 1rem; border-left: 4px solid var(--tone); border-radius: 6px; }
 dl { display: grid; grid-template-columns: 6.5rem 1fr; gap: .3rem 1rem; margin: 1rem 0; font-size: .9rem; }
@@ -66,7 +59,6 @@ th, .source { overflow-wrap: normal; white-space: nowrap; }
 th:first-child { width: 7.5rem; }
 thead th { color: var(--faint); font-size: .75rem; }
 
-section { content-visibility: auto; contain-intrinsic-size: auto 4000px; }
 .day { margin: 1rem 0 .5rem; color: var(--faint); font-size: .8rem; }
 .row { display: grid; grid-template-columns: 8.25rem minmax(0, 1fr); font-size: .85rem; }
 .row > a { display: flex; justify-content: space-between; padding: .3rem .9rem 0 0; font-size: .72rem; font-variant-numeric: tabular-nums; }
@@ -82,22 +74,8 @@ section { content-visibility: auto; contain-intrinsic-size: auto 4000px; }
 .below { margin-top: 0; padding-left: .6rem; border-left: 2px dotted var(--faint); background: var(--sunk); }
 .depth-1 { margin-left: 1.5rem; } .depth-2 { margin-left: 3rem; } .depth-3 { margin-left: 4.5rem; }
 .note b { color: var(--faint); }
-footer { margin-top: 3rem; font-size: .85rem; }
-footer pre { margin-top: .4rem; }
-
 @media (max-width: 40rem) {
   .row { grid-template-columns: 3.2rem minmax(0, 1fr); }
   .row time, .card > summary > code { display: none; }
-}
-@media print {
-  :root { --page: #fff; font-size: 13px; }
-  body { font-size: 1rem; }
-  main { max-width: none; padding: 0; }
-  nav { display: none; }
-  section { content-visibility: visible; }
-  .card::details-content, .card ::details-content, .row:not(.note) ::details-content { content-visibility: visible; }
-  pre { max-height: none; border: 1px solid var(--line); }
-  h2, h3, h4, summary { break-after: avoid; }
-  tr, .phases, .totals { break-inside: avoid; }
 }
 `;

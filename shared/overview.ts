@@ -1,8 +1,8 @@
-import type { Event } from '../../../shared/events/index.ts';
-import type { RunView } from '../../../shared/protocol/views.ts';
-import { evolveRun, runsChangedBy, startedRun } from '../../../shared/runs.ts';
-import { addSpend, isSpending, NO_SPEND, type Spend } from '../../../shared/usage.ts';
-import { who } from '../../../shared/wording.ts';
+import type { Event } from './events/index.ts';
+import type { RunView } from './protocol/views.ts';
+import { evolveRun, runsChangedBy, startedRun } from './runs.ts';
+import { addSpend, isSpending, NO_SPEND, type Spend } from './usage.ts';
+import { who } from './wording.ts';
 
 /** A phase that a run entered. `reported`: the model said so, and nothing enforced it. */
 export type PhaseRecord = { phase: string; time: string; reported: boolean };
@@ -63,3 +63,9 @@ export class Overview {
     if (isSpending(event)) this.spend = addSpend(this.spend, event.data);
   }
 }
+
+/** The hash is that of the file that ran, which the text on record may no longer have. */
+export const alterationOf = ({ view, blob }: RunRecord): string =>
+  blob === view.skill_sha256 ? '' : ', before text in it was masked or redacted';
+
+export type SkillText = { run: RunRecord; text: string };

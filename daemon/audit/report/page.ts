@@ -1,33 +1,9 @@
 import { createHash } from 'node:crypto';
-import type { Fold } from '../../../../shared/descriptions.ts';
-import type { Moment, Report } from '../report.ts';
-import { html, type Markup } from './markup.ts';
-import { anchorOf, fact, runCard, skillCard } from './runs.ts';
-import { STYLE } from './style.ts';
-
-const DIFF_SIGNS: Record<string, string> = { '+': 'good', '-': 'bad', '@': 'plain' };
-
-function diffLine(line: string): Markup {
-  const tone = DIFF_SIGNS[line.charAt(0)];
-  return tone ? html`<span class="${tone}">${line}</span>` : html`${line}`;
-}
-
-function foldBlock({ label, text, diff }: Fold): Markup {
-  return html`<h4>${label}</h4><pre>${diff ? text.split(/(?<=\n)/).map(diffLine) : text}</pre>`;
-}
-
-function momentRow({ event, description, redacted, subagent, depth }: Moment): Markup {
-  const { kind, title, detail, text, folds = [] } = description;
-  const head = html`<b>${title}</b> ${redacted && html`<span class="pill bad">redacted</span> `}<span>${detail}</span>`;
-  const anchor = anchorOf(event.seq, subagent);
-  return html`<div class="row ${kind}${depth > 0 && ` below depth-${depth}`}" id="${anchor}">
-    <a href="#${anchor}" title="${event.time}">#${event.seq}<time>${event.time.slice(11, 19)}</time></a>
-    <div>
-      ${folds.length > 0 ? html`<details><summary>${head}</summary>${folds.map(foldBlock)}</details>` : head}
-      ${text && html`<p dir="auto">${text}</p>`}
-    </div>
-  </div>`;
-}
+import { html, type Markup } from '../../../shared/page/markup.ts';
+import { fact, runCard, skillCard } from '../../../shared/page/runs.ts';
+import { PARTS_STYLE } from '../../../shared/page/style.ts';
+import { momentRow } from '../../../shared/page/timeline.ts';
+import type { Report } from './report.ts';
 
 const dayRow = (day: string): Markup => html`<h3 class="day">${day} (UTC)</h3>`;
 
@@ -42,6 +18,32 @@ const filters = Object.entries(FILTERS).map(
 const OPEN_RUNS = 5;
 /** The browser lays out only the groups of rows that are on screen. */
 const GROUP_ROWS = 100;
+
+const STYLE = `${PARTS_STYLE}
+main { max-width: 62rem; margin: auto; padding: 1rem 1.25rem 3rem; }
+nav { position: sticky; top: 0; z-index: 1; display: flex; flex-wrap: wrap; gap: .25rem 1.25rem; font-size: .875rem;
+  padding: .6rem max(1.25rem, 50% - 29.75rem); border-bottom: 1px solid var(--line); background: var(--page); }
+nav > a:first-child { color: var(--ink); }
+nav span { display: flex; gap: .9rem; margin-left: auto; color: var(--faint); }
+nav input { margin: 0 .35rem 0 0; vertical-align: -.12rem; }
+body:has(#show-tool:not(:checked)) .tool, body:has(#show-run:not(:checked)) .run, body:has(#show-note:not(:checked)) .note { display: none; }
+
+section { content-visibility: auto; contain-intrinsic-size: auto 4000px; }
+footer { margin-top: 3rem; font-size: .85rem; }
+footer pre { margin-top: .4rem; }
+
+@media print {
+  :root { --page: #fff; font-size: 13px; }
+  body { font-size: 1rem; }
+  main { max-width: none; padding: 0; }
+  nav { display: none; }
+  section { content-visibility: visible; }
+  .card::details-content, .card ::details-content, .row:not(.note) ::details-content { content-visibility: visible; }
+  pre { max-height: none; border: 1px solid var(--line); }
+  h2, h3, h4, summary { break-after: avoid; }
+  tr, .phases, .totals { break-inside: avoid; }
+}
+`;
 
 const STYLE_HASH = createHash('sha256').update(STYLE).digest('base64');
 const POLICY = `default-src 'none'; style-src 'sha256-${STYLE_HASH}'; base-uri 'none'; form-action 'none'`;
