@@ -5,7 +5,14 @@ const patience = { testTimeout: 60_000, hookTimeout: 60_000 };
 export default defineConfig({
   test: {
     projects: [
-      { test: { ...patience, name: 'default', include: ['tests/**/*.test.ts'], exclude: ['tests/postgres/**'] } },
+      {
+        test: {
+          ...patience,
+          name: 'default',
+          include: ['tests/**/*.test.ts'],
+          exclude: ['tests/postgres/**', '**/node_modules/**'],
+        },
+      },
       { test: { ...patience, name: 'postgres', include: ['tests/postgres/**/*.test.ts'] } },
     ],
   },
