@@ -5,6 +5,7 @@ import type { Environment } from '../../shared/protocol/frames.ts';
 import { parseAssignments } from '../core/flow/assignments.ts';
 import { findParameter } from '../core/flow/values.ts';
 import type { Session } from '../core/session.ts';
+import type { Prompt } from '../core/turn/turn.ts';
 import { canBeMasked, type Masker, maskerFor } from '../files/mask.ts';
 
 /** What a client brought: `secrets` by their variables, and the rest. */
@@ -48,9 +49,12 @@ export function secretsFor({ name: skill, flow }: Skill, { env, secrets, masker 
 }
 
 /** Before the prompt is stored. */
-export function refuseTypedSecret(text: string, { name: skill, flow }: Skill): void {
+export function refuseTypedSecret(
+  { text, values = {} }: Pick<Prompt, 'text' | 'values'>,
+  { name: skill, flow }: Skill,
+): void {
   if (!flow?.secrets) return;
-  for (const { name } of parseAssignments(text).assignments) {
+  for (const name of [...Object.keys(values), ...parseAssignments(text).assignments.map((one) => one.name)]) {
     const secret = findParameter(flow.secrets, name) ?? flow.secrets.find(({ env }) => env === name);
     if (secret)
       throw refusal(

@@ -1,6 +1,5 @@
 import * as z from 'zod/mini';
 import { entry } from './entry.ts';
-import { ParamValue } from './skill.ts';
 import {
   blobsIn,
   Count,
@@ -147,7 +146,7 @@ const ReceivedPrompt = z.object({
   /** For `annal resume`: the run. */
   resume: z.optional(ShortId),
   /** Of a typed answer: a flow's values, which `text` only shows; and why the answer is no. */
-  values: z.optional(z.record(z.string(), ParamValue)),
+  values: z.optional(JsonObject),
   reason: z.optional(z.string()),
 });
 

@@ -126,7 +126,7 @@ export const PARAMS = {
   rerun: z.strictObject({ ...turn, run: z.string(), current_skills: flag, only_recorded: flag }),
   resume: z.strictObject({ ...turn, run: z.string() }),
   /** What a prompt with this target would find. It changes nothing. */
-  locate: z.strictObject({ target: Target }),
+  locate: z.strictObject({ target: Target, options: turn.options }),
   /** With `question`, only the one whose id starts so. With `full`, each has all that a form needs. */
   inbox: z.strictObject({ question: text, full: flag }),
   /** `signature` is of `signedText`, by `ssh-keygen -Y sign`. */
@@ -241,7 +241,7 @@ export type Results = {
   rerun: TurnEnd | null;
   resume: TurnEnd | null;
   /** The session that it would go on in or copy, and its directory, or else the checkout that this would be made from. */
-  locate: { session_id: string | null; cwd: string };
+  locate: { session_id: string | null; cwd: string; mode?: PermissionMode };
   inbox: InboxEntry[];
   approve: Verdict;
   reject: Verdict;

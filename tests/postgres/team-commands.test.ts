@@ -1,6 +1,7 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { Client } from '../../client/connection/client.ts';
 import type { RunView, SearchHit, SessionView, Verification } from '../../shared/protocol/views.ts';
 import { signer } from '../support/flows.ts';
 import { until } from '../support/program.ts';
@@ -30,6 +31,27 @@ test('a run is searched, read, replayed and rerun from a machine that never saw 
   await world.run(['rerun', id, '--yes'], second);
   expect(world.model.requests).toHaveLength(2);
   expect(world.model.last.said.join()).toContain('Survey the data for Выбросы.');
+});
+
+test("a subscription has another machine's sessions, also where it missed the signal, and their removal", async () => {
+  const { world, url, second } = await teamOn(cluster);
+  await world.run(['daemon', 'start'], second);
+  const client = new Client({ cwd: world.cwd, env: { ...world.env, ...second.env } }, { isGuest: true });
+  onTestFinished(() => client.close());
+  const items = [];
+  client.request('sessions', { follow: true }, (item) => items.push(item)).catch(() => {});
+  await until('the list', () => items.length > 0);
+  world.model.script(bash('touch made'));
+  await world.say('go', { code: 3 });
+  await until('the wait', () => items.at(-1).sessions[0]?.state === 'waiting');
+  await query(
+    url,
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query = 'LISTEN annal' AND datname = current_database()",
+  );
+  await world.say('no');
+  await until('the end', () => items.at(-1).sessions[0]?.state === 'idle');
+  await world.run(['delete', world.session, '--yes']);
+  await until('the removal', () => items.at(-1).removed[0] === world.session);
 });
 
 test("a collector gets another machine's events, also those whose signal it missed, and runs are summed up", async () => {

@@ -1,5 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { Client, newCommandId } from '../../client/connection/client.ts';
+import { stopDaemon } from '../../client/connection/daemon-process.ts';
+import { greet } from '../../client/connection/handshake.ts';
 import { addFlow } from '../support/flows.ts';
 import { until } from '../support/program.ts';
 import { agent, bash, call } from '../support/replies.ts';
@@ -54,7 +56,30 @@ test("a reason that reads as a yes allows nothing, a subagent's too, and a label
   expect(() => world.read('made')).toThrow();
 });
 
-test('a subscription has the whole list, and then what changes', async () => {
+test('values hide no secret and can be redacted, and a choice is never a command', async () => {
+  const world = await testWorld();
+  const params = { goal: { type: 'string' }, n: { type: 'integer' }, token: { type: 'secret', env: 'JOB_TOKEN' } };
+  addFlow(world, { params, steps: [{ name: 'one', run: 'true' }] });
+  world.env.JOB_TOKEN = 'from-the-environment';
+  const { client, answer } = await connected(world);
+  const start = (values) => client.request('prompt', { command: newCommandId(), text: '/job', values });
+  const hidden = { goal: 'C:\\', token: 'typed-secret' };
+  await expect(start(hidden)).rejects.toThrow('is a secret');
+  const { result } = await start({ goal: 'half \ud800', 'MISPLACED-KEY': 1 });
+  expect(result.runs[0].params.goal.value).toBe('half \ufffd');
+  await expect(answer(result, { values: hidden })).rejects.toThrow('is a secret');
+  await client.request('redact', { session: result.session_id, text: 'MISPLACED-KEY' });
+  expect((await world.run(['export', result.session_id])).out).not.toContain('MISPLACED-KEY');
+
+  world.model.script(call('AskUserQuestion', { questions: [{ question: 'Which?' }] }));
+  const asked = await world.say('ask', { code: 3 });
+  const label = { command: 'c1', question: asked.question.id, answer: { choices: [['touch made']] } };
+  await expect(client.request('answer', { ...label, options: { shell: true } })).rejects.toThrow('"shell"');
+  await answer(asked, { choices: [[' ']] });
+  expect(world.model.last.raw).toContain('The user answered: (no answer)');
+});
+
+test('a subscription has the whole list, and then what changes, and does not keep the daemon busy', async () => {
   const world = await testWorld();
   await world.say('first');
   const { client } = await connected(world);
@@ -70,4 +95,5 @@ test('a subscription has the whole list, and then what changes', async () => {
   expect(new Set(items.flatMap(({ sessions }) => sessions.map(({ title }) => title)))).toEqual(
     new Set(['first', 'second']),
   );
+  expect(await stopDaemon(await greet((await world.daemon()).socket, client.place), { ifIdle: true })).toBe(true);
 });

@@ -96,7 +96,7 @@ async function needsOf(preparing: Preparing, typed: Typed, source: SkillSource):
   const reread = await Promise.all(waiting.map((run) => rereadSkill(run.skill, scan.catalog, source)));
   const skills = [...new Map([...typed.skills, ...reread].map((skill) => [skill.name, skill])).values()];
   for (const skill of skills) {
-    refuseTypedSecret(prompt.text, skill);
+    refuseTypedSecret(prompt, skill);
     if (control !== 'no') secretsFor(skill, sender);
   }
   const named = control === 'start_over' ? restartableRuns(state.flow).map((run) => run.skill) : skills;

@@ -4,7 +4,7 @@ const REST_SECONDS = 1;
 
 /** A request that follows never ends by itself, and loses nothing if it is cut and sent again. */
 const isFollower = ({ method, params }: Request): boolean =>
-  ['log', 'log.all'].includes(method) &&
+  ['log', 'log.all', 'sessions'].includes(method) &&
   typeof params === 'object' &&
   params !== null &&
   'follow' in params &&

@@ -4,11 +4,13 @@ import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import { openQuestion } from '../../core/turn/state.ts';
 import { findSession } from '../../store/lookup.ts';
+import { scanProject } from '../project-scan.ts';
 import { admit } from '../prompts/admission.ts';
 import { asEphemeral, type Destination, destinationOf, locate } from '../prompts/destination.ts';
 import { admitResume } from '../prompts/resume.ts';
 import {
   checkEphemeral,
+  checkedOptions,
   checkText,
   isSamePrompt,
   sentWith,
@@ -63,7 +65,7 @@ export function promptMethods(
     }
   }
 
-  function prompt(given: ParamsOf<'prompt'> & Typed, caller: Caller): Promise<TurnEnd | null> {
+  async function prompt(given: ParamsOf<'prompt'> & Typed, caller: Caller): Promise<TurnEnd | null> {
     const params = withValues(given);
     return submit(params, caller, async () => {
       checkText(params.text);
@@ -98,7 +100,12 @@ export function promptMethods(
         return admitResume(runtime, params, caller);
       }),
 
-    locate: ({ target }, caller) => locate(store, target, caller),
+    async locate({ target, options }, caller) {
+      const found = await locate(store, target, caller);
+      if (!options) return found;
+      const { settings } = await scanProject(runtime.home, found.cwd, caller.env, checkedOptions(options, caller));
+      return { ...found, mode: options.permission_mode ?? settings.mode };
+    },
 
     async attach({ session, after, subagents }, caller) {
       const { id, imported } = await findSession(store, session);

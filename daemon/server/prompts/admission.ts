@@ -147,7 +147,7 @@ async function record(admission: Admission, driver: Driver): Promise<Watched> {
   const before = journal.state;
   checkDestination(to, before);
 
-  for (const { skill } of openRuns(before.flow)) refuseTypedSecret(submission.text, skill);
+  for (const { skill } of openRuns(before.flow)) refuseTypedSecret(submission, skill);
   const asked = openQuestion(before.turns)?.asked;
   if (typed && asked) checkFit(typed, asked);
   if (typeof submission.options?.remember === 'string' && !(asked?.kind === 'permission' && asked.rules.length > 0))

@@ -1,6 +1,7 @@
 // A typed answer is recorded as a prompt, whose text shows it and cannot be taken for anything else.
 import { refusal } from '../../../shared/errors.ts';
 import type { Question } from '../../../shared/events/question.ts';
+import type { Value } from '../../../shared/events/skill.ts';
 import type { ParamsOf, TypedAnswer } from '../../../shared/protocol/methods.ts';
 import { count } from '../../../shared/wording.ts';
 import type { Typed } from './submission.ts';
@@ -26,12 +27,23 @@ export function checkFit(answer: TypedAnswer, question: Question): void {
     throw refusal(`question ${id} has ${count(question.questions.length, 'part')}. Give a list of choices for each.`);
 }
 
+const wellFormed = (value: Value): Value => (typeof value === 'string' ? value.toWellFormed() : value);
+
+/** The prompt as it is recorded: its text shows its values. */
 export function withValues(prompt: Prompting): Prompting {
-  const shown = Object.entries(prompt.values ?? {}).map(
+  if (!prompt.values && !prompt.typed) return prompt;
+  // Each of these would have the text taken for something else: with `shell`, a model's label would be run.
+  const other = (['shell', 'steer', 'leaves'] as const).find((name) => prompt.options?.[name]);
+  if (other) throw refusal(`the option "${other}" does not go with a typed answer or "values". Leave it out.`);
+  if (!prompt.values) return prompt;
+  const values = Object.entries(prompt.values).map(
+    ([name, value]) => [name.toWellFormed(), Array.isArray(value) ? value.map(wellFormed) : wellFormed(value)] as const,
+  );
+  const shown = values.map(
     ([name, value]) =>
       `${/^[\p{L}\p{N}_-]+$/u.test(name) ? name : JSON.stringify(name)}=${JSON.stringify(String(value))}`,
   );
-  return { ...prompt, text: [prompt.text, ...shown].filter(Boolean).join(' ') };
+  return { ...prompt, values: Object.fromEntries(values), text: [prompt.text, ...shown].filter(Boolean).join(' ') };
 }
 
 export function asPrompt({ question, answer, ...rest }: ParamsOf<'answer'>): Prompting {
@@ -41,8 +53,9 @@ export function asPrompt({ question, answer, ...rest }: ParamsOf<'answer'>): Pro
     if (Object.keys(answer.values).length === 0) throw refusal('"values" is empty. Give at least one.');
     return { ...prompt, text: '', values: answer.values };
   }
-  const parts = answer.choices.map((chosen) => chosen.join(', '));
-  const [only = ''] = parts;
+  const parts = answer.choices.map((chosen) => chosen.filter((text) => text.trim()).join(', ') || '(no answer)');
+  const [only] = parts;
+  if (only === undefined) throw refusal('"choices" is empty. Give a list for each part of the question.');
   // A label is the model's text, and one such as /deploy must run nothing.
   if (parts.length === 1) return { ...prompt, text: /^\s*[/／]/.test(only) ? JSON.stringify(only) : only };
   return { ...prompt, text: parts.map((part, index) => `${index + 1}. ${part}`).join('\n') };
