@@ -118,6 +118,7 @@ export async function serveEditor(env: Place['env'], flags: TurnOptions): Promis
       explained(async ({ params }) => {
         const sessionId = randomUUID();
         const session = open(sessionId, params);
+        await session.readMode();
         // An editor drops updates of a session whose id it has yet to learn.
         setImmediate(() => session.offerSkills());
         return { sessionId, ...modeState(session.mode) };

@@ -6,6 +6,8 @@ import { fileURLToPath } from 'node:url';
 import type { ContentBlock, McpServer } from '@agentclientprotocol/sdk';
 import { refusal } from '../../shared/errors.ts';
 import type { ParamsOf } from '../../shared/protocol/methods.ts';
+import type { Place } from '../connection/address.ts';
+import { keepUpload } from '../uploads.ts';
 
 /** The file that a URI names, if it is on this machine and, where the editor sent `content`, holds just that. */
 function savedFile(uri: string, content?: Buffer): string | null {
@@ -23,12 +25,11 @@ function savedFile(uri: string, content?: Buffer): string | null {
 const joinWords = (text: string, more: string): string =>
   text === '' || /\s/.test(text.slice(-1) + more.charAt(0)) ? text + more : `${text}\n${more}`;
 
-/** One prompt's attachments, and the temporary files that they need. */
+/** One prompt's attachments, and the temporary file that its data needs. */
 export class PromptFiles {
   #folder: string | undefined;
-  #count = 0;
 
-  read(blocks: readonly ContentBlock[]): Pick<ParamsOf<'prompt'>, 'text' | 'files' | 'stdin'> {
+  read(blocks: readonly ContentBlock[], env: Place['env']): Pick<ParamsOf<'prompt'>, 'text' | 'files' | 'stdin'> {
     let text = '';
     const files: string[] = [];
     const data: string[] = [];
@@ -38,7 +39,8 @@ export class PromptFiles {
     };
     const attachBytes = (uri: string, base64: string, type: string | null | undefined): void => {
       const bytes = Buffer.from(base64, 'base64');
-      files.push(savedFile(uri, bytes) ?? this.#write(bytes, /\/([a-z0-9]{1,8})$/.exec(type ?? '')?.[1] ?? 'bin'));
+      const name = `attached-${files.length + 1}.${/\/([a-z0-9]{1,8})$/.exec(type ?? '')?.[1] ?? 'bin'}`;
+      files.push(savedFile(uri, bytes) ?? keepUpload(env, name, bytes));
     };
     for (const block of blocks) {
       if (block.type === 'text') text = joinWords(text, block.text);
@@ -52,7 +54,7 @@ export class PromptFiles {
       } else throw refusal(`a prompt cannot hold ${block.type}. Send text, files or images.`);
     }
     // Piped data is kept whole in the log, and is no upload that a flow could take as a value.
-    const stdin = data.length > 0 ? { path: this.#write(data.join('\n'), 'txt') } : undefined;
+    const stdin = data.length > 0 ? { path: this.#write(data.join('\n')) } : undefined;
     const isBare = text.trim() === '' && files.length + data.length > 0;
     return { text: isBare ? 'See what is attached.' : text, files, stdin };
   }
@@ -61,9 +63,9 @@ export class PromptFiles {
     if (this.#folder) rmSync(this.#folder, { recursive: true, force: true });
   }
 
-  #write(content: Buffer | string, extension: string): string {
-    this.#folder ??= mkdtempSync(join(tmpdir(), 'annal-editor-'));
-    const path = join(this.#folder, `attached-${++this.#count}.${extension}`);
+  #write(content: string): string {
+    this.#folder = mkdtempSync(join(tmpdir(), 'annal-editor-'));
+    const path = join(this.#folder, 'data.txt');
     writeFileSync(path, content);
     return path;
   }

@@ -52,6 +52,13 @@ export class EditorSession {
     this.mode = options.permission_mode ?? 'default';
   }
 
+  /** For a new session, whose mode may come from settings. */
+  async readMode(): Promise<void> {
+    // A prompt fails for the same cause, and reports it.
+    const found = await this.#client.request('locate', { target: {}, options: this.#options }).catch(() => null);
+    this.mode = found?.mode ?? this.mode;
+  }
+
   async replay(): Promise<void> {
     this.#isReplaying = true;
     this.#follow();
@@ -118,7 +125,7 @@ export class EditorSession {
   async #converse(blocks: readonly acp.ContentBlock[], exchange: Exchange): Promise<acp.StopReason> {
     const { id } = this.#peer;
     const target = this.#followed ? { resume: id, seen: this.#seen } : { id };
-    const prompt = { ...exchange.files.read(blocks), target };
+    const prompt = { ...exchange.files.read(blocks, this.#client.place.env), target };
     this.#transcript.beginReply();
     let end = await this.#run((turn, onItem) => this.#client.request('prompt', { ...turn, ...prompt }, onItem));
     for (let last: string | undefined; end.exit === WAITING && end.result.question && !exchange.isCancelled; ) {

@@ -1,4 +1,4 @@
-import { type Item, type Method, PARAMS } from '../../shared/protocol/methods.ts';
+import { type Item, type Method, PARAMS, type Results } from '../../shared/protocol/methods.ts';
 import { Client, newCommandId, type OnOutage } from './client.ts';
 
 type Reading = {
@@ -18,6 +18,7 @@ export class Calls {
     this.#client = client;
   }
 
+  call<M extends Method>(method: M, given?: object, reading?: Reading): Promise<Results[M]>;
   async call(
     method: Method,
     given: object = {},

@@ -2,10 +2,10 @@ import { resolve } from 'node:path';
 import { refusal } from '../../shared/errors.ts';
 import { TurnOptions } from '../../shared/events/turn.ts';
 import { nearest } from '../../shared/nearest.ts';
-import { isMethod, PARAMS, type ParamsOf, type Results } from '../../shared/protocol/methods.ts';
+import { isMethod, PARAMS, type ParamsOf } from '../../shared/protocol/methods.ts';
 import { Calls } from '../connection/calls.ts';
-import { Client, newCommandId } from '../connection/client.ts';
-import { type Send, startTurn } from './turn.ts';
+import { Client } from '../connection/client.ts';
+import { startTurn } from './turn.ts';
 import type { Annal, ConnectOptions, PromptOptions, Turn, TurnMethod } from './types.ts';
 
 export type { Annal, Item, PromptOptions, Turn, TurnResult } from './types.ts';
@@ -28,35 +28,46 @@ function promptParams(given: PromptOptions): Omit<ParamsOf<'prompt'>, 'command' 
 
 /** Connects to the daemon, and starts one if need be. */
 export async function connect({ cwd = '.', env = process.env }: ConnectOptions = {}): Promise<Annal> {
-  const client = new Client({ cwd: resolve(cwd), env: { ...env } }, { isGuest: true });
+  const place = { cwd: resolve(cwd), env: { ...env } };
+  const client = new Client(place, { isGuest: true });
   await client.connect();
   const calls = new Calls(client);
+  // Turns may fill the first connection. This one opens at the first cancel.
+  const canceller = new Client(place, { isGuest: true });
 
   /** The parameters are made within the turn, so that a fault in them is the turn's error too. */
-  function turn<M extends TurnMethod>(method: M, params: () => ParamsOf<M>, signal?: AbortSignal): Turn {
-    const send: Send = async (onItem): Promise<Results[TurnMethod]> => client.request(method, params(), onItem);
-    return startTurn(client, send, signal);
+  function turn<M extends TurnMethod>(
+    method: M,
+    params: () => Omit<ParamsOf<M>, 'command'> & { options?: TurnOptions | undefined },
+    signal?: AbortSignal,
+  ): Turn {
+    return startTurn(canceller, signal, (onItem, leave) => {
+      const given = params();
+      return calls.call<TurnMethod>(method, given, {
+        onItem,
+        signal: signal && given.options?.wait ? leave : undefined,
+      });
+    });
   }
 
   const prompt: Annal['prompt'] = (text, options = {}) =>
-    turn('prompt', () => ({ ...promptParams(options), command: newCommandId(), text }), options.signal);
+    turn('prompt', () => ({ ...promptParams(options), text }), options.signal);
 
   const own: Pick<Annal, TurnMethod | 'close'> = {
     prompt,
     answer(question, answer, options = {}) {
-      if (typeof answer === 'string') return prompt(answer, { ...options, target: { answer: question } });
-      return turn(
-        'answer',
-        () => ({ ...promptParams(options), command: newCommandId(), question, answer }),
-        options.signal,
-      );
+      // With no id, the words would begin a session.
+      if (typeof answer === 'string') return prompt(answer, { ...options, target: { answer: String(question) } });
+      return turn('answer', () => ({ ...promptParams(options), question, answer }), options.signal);
     },
-    rerun: (params, { signal } = {}) =>
-      turn('rerun', () => ({ ...params, command: newCommandId(), options: checked(params.options) }), signal),
+    rerun: (params, { signal } = {}) => turn('rerun', () => ({ ...params, options: checked(params.options) }), signal),
     resume: (params, { signal } = {}) =>
-      turn('resume', () => ({ ...params, command: newCommandId(), options: checked(params.options) }), signal),
+      turn('resume', () => ({ ...params, options: checked(params.options) }), signal),
     attach: (params, { signal } = {}) => turn('attach', () => params, signal),
-    close: () => calls.close(),
+    close() {
+      calls.close();
+      canceller.close();
+    },
   };
   const others = Object.keys(PARAMS)
     .filter(isMethod)

@@ -167,6 +167,18 @@ test('without forms the next prompt answers, and what is embedded is only data',
   expect([await turn, (await lastRun(world)).phase]).toEqual([DONE, 'done']);
 });
 
+test('a new session has the mode of the settings, and a pasted image lasts until its flow runs', async () => {
+  const world = await testWorld();
+  addFlow(world, { params: { file: { type: 'file' }, goal: { type: 'string' } } });
+  const editor = await startEditor(world, { flags: ['--settings', '{"permissions":{"defaultMode":"acceptEdits"}}'] });
+  const { modes } = await editor.request('session/new', { cwd: world.cwd, mcpServers: [] });
+  expect(modes.currentModeId).toBe('acceptEdits');
+  await editor.prompt('/job', { type: 'image', mimeType: 'image/png', data: PIXEL });
+  await editor.prompt('goal=look');
+  const { phase, params } = await lastRun(world);
+  expect([phase, readFileSync(params.file.value, 'base64')]).toEqual(['done', PIXEL]);
+});
+
 test('modes change with a plan and in mid-turn, MCP credentials stay out of the log, and leaving ends the session', async () => {
   const world = await testWorld();
   const hooks = { SessionEnd: [{ hooks: [{ type: 'command', command: 'echo left >> ends' }] }] };

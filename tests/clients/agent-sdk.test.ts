@@ -76,7 +76,9 @@ test('questions go to canUseTool within one turn, which has one init and one res
   world.model.script(bash('touch a'), bash('touch a'), bash('mkdir b'), call('AskUserQuestion', { questions }));
   world.model.script(agent('help'), bash('mkdir c'), 'helped', 'done');
   const asked = [];
+  const stderr = [];
   const { messages, result } = await ask(world, 'go', {
+    stderr: (text) => stderr.push(text),
     pathToClaudeCodeExecutable: join(PACKAGE_ROOT, 'your_program.sh'),
     async canUseTool(name, input, { suggestions, toolUseID }) {
       asked.push({ name, input, id: toolUseID });
@@ -97,6 +99,7 @@ test('questions go to canUseTool within one turn, which has one init and one res
   expect(world.model.requests[3].results[0].text).toContain('They said: yes');
   expect(world.model.requests[4].results[0].text).toContain('blue');
   expect(messages.filter(({ type, subtype }) => type === 'result' || subtype === 'init')).toHaveLength(2);
+  expect(stderr.join('')).not.toContain('Waiting for an answer');
   expect(result).toMatchObject({ result: 'done', num_turns: 6, permission_denials: [{ tool_name: 'Bash' }] });
 });
 

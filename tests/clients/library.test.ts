@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { PACKAGE_ROOT } from '../../shared/installation.ts';
+import { REQUESTS_AT_ONCE } from '../../shared/protocol/wire.ts';
 import { until } from '../support/program.ts';
 import { NEVER } from '../support/replies.ts';
 import { testWorld } from '../support/test-world.ts';
@@ -66,6 +67,25 @@ test('a signal cancels a turn, before it is stored too, and ends a stream', asyn
   expect((await annal.sessions()).map(({ state }) => state)).toEqual(['idle', 'idle']);
 });
 
+test('a signal ends a wait for an answer, and cancels on a connection that is full', async () => {
+  const { world, annal } = await connected();
+  const stop = new AbortController();
+  const { signal } = stop;
+  const waiting = annal.prompt('/analyze', { wait: true, signal });
+  for await (const item of waiting) if (item.kind === 'notice') break;
+  world.model.otherwise = { text: 'slow', hold: NEVER };
+  const running = annal.prompt('one', { signal });
+  await until('the request', () => world.model.requests.length > 0);
+  const [{ id: session }] = await annal.sessions();
+  const watching = Array.from({ length: REQUESTS_AT_ONCE - 1 }, () => annal.attach({ session }));
+  await expect(annal.sessions()).rejects.toThrow('the limit');
+  for await (const _ of watching.at(-1)) break;
+  stop.abort();
+  const [left, cancelled] = await Promise.all([waiting, running, ...watching].map(({ result }) => result));
+  expect([left.exit, cancelled.exit]).toEqual([130, 130]);
+  expect(await annal.inbox()).toMatchObject([{ session_id: left.session_id }]);
+});
+
 test("errors carry the protocol's code, and a misspelt option is one", async () => {
   const { annal } = await connected();
   await expect(itemsOf(annal.prompt(' '))).rejects.toMatchObject({ code: 'refused' });
@@ -73,6 +93,7 @@ test("errors carry the protocol's code, and a misspelt option is one", async () 
     'Did you mean "permission_mode"?',
   );
   await expect(annal.cancel({ session: 'none' })).rejects.toMatchObject({ code: 'refused' });
+  await expect(annal.answer(undefined, 'yes').result).rejects.toMatchObject({ code: 'refused' });
   annal.close();
   await expect(annal.runs()).rejects.toMatchObject({ code: 'failed' });
 });

@@ -10,6 +10,7 @@ import { emptyEnd } from '../../../shared/protocol/empty-end.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import type { Client } from '../../connection/client.ts';
 import { printJson } from '../../terminal/output.ts';
+import { keepUpload } from '../../uploads.ts';
 import type { HostFlags } from '../arguments/sdk-flags.ts';
 import { Spool } from '../stdin.ts';
 import { type InputLine, nextPrompt, promptIn } from './input-lines.ts';
@@ -254,10 +255,13 @@ export class Host {
     return end;
   }
 
-  /** The daemon attaches files, so an image becomes one. */
+  /** The daemon attaches files, so an image becomes one. A session that is not kept leaves none behind. */
   #saved({ media_type, data }: Prompt['images'][number]): string {
+    const name = `image-${++this.#images}.${media_type.slice('image/'.length)}`;
+    const bytes = Buffer.from(data, 'base64');
+    if (!this.#options.ephemeral) return keepUpload(this.#client.place.env, name, bytes);
     this.#spool ??= new Spool();
-    return this.#spool.add(`image-${++this.#images}.${media_type.slice('image/'.length)}`, Buffer.from(data, 'base64'));
+    return this.#spool.add(name, bytes);
   }
 
   /** The lines that a script gets, with the fields that the SDK reads. */

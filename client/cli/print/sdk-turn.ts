@@ -8,10 +8,11 @@ import type { TurnOptions } from '../../../shared/events/turn.ts';
 import { JsonObject, PermissionMode, Strings } from '../../../shared/events/values.ts';
 import type { Item, TypedAnswer } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
+import { type Accepted, cancelPrompt } from '../../connection/cancelling.ts';
 import { Client, newCommandId } from '../../connection/client.ts';
 import { printJson } from '../../terminal/output.ts';
 import type { Printer } from './printer.ts';
-import { type Accepted, cancel, type PromptParams, watchTurn } from './turn.ts';
+import { type PromptParams, watchTurn } from './turn.ts';
 
 const LONGEST_REASON = 10_000;
 const NOBODY = 'Nobody can be asked in this session.';
@@ -84,7 +85,7 @@ function consent({ question, name, input }: Pause, updated: JsonObject = {}): Ty
     );
   if (question.kind !== 'ask') return { yes: true };
   const chosen = new Map(Object.entries(parsed(Answers, answers, 'updatedInput.answers') ?? {}));
-  return { choices: question.questions.map((part) => [chosen.get(part.question) || '(no answer)'].flat()) };
+  return { choices: question.questions.map((part) => [chosen.get(part.question) ?? []].flat()) };
 }
 
 function grantsIn(updates: unknown[], question: Question): Pick<TurnOptions, 'remember' | 'permission_mode'> {
@@ -126,6 +127,7 @@ export class HostedTurn {
   });
   #stopped: { error: string | undefined } | undefined;
   #isSilent = false;
+  #isAtQuestion = false;
 
   constructor(client: Client, params: PromptParams, host: Host) {
     this.#client = client;
@@ -151,7 +153,7 @@ export class HostedTurn {
       send,
       {
         item: (item) => {
-          if (item.kind !== 'accepted' || !this.#accepted) printer.item(item);
+          if (this.#isForHost(item)) printer.item(item);
           this.#follow(item);
         },
         end: (end) => {
@@ -169,7 +171,7 @@ export class HostedTurn {
   stop(error?: string): void {
     this.#stopped ??= { error };
     this.#withdraw();
-    if (this.#accepted) void cancel(this.#client, this.#accepted);
+    if (this.#accepted) void cancelPrompt(this.#client, this.#accepted);
   }
 
   async setMode(mode: PermissionMode): Promise<void> {
@@ -207,8 +209,15 @@ export class HostedTurn {
     });
   }
 
+  /** The host sees one turn, and did not ask to be told how a terminal could answer. */
+  #isForHost({ kind }: Item): boolean {
+    if (kind === 'notice') return !this.#isAtQuestion || Boolean(this.#params.options?.wait);
+    return kind !== 'accepted' || !this.#accepted;
+  }
+
   #follow(item: Item): void {
     if (item.kind === 'accepted') {
+      this.#isAtQuestion = false;
       this.#accepted = item;
       if (this.#stopped) this.stop();
     }
@@ -218,6 +227,7 @@ export class HostedTurn {
     this.#trackCalls(event, undefined);
     if (event.type === 'turn.started' || event.type === 'turn.resumed') this.#onStart();
     if (event.type === 'question.answered' || event.type === 'question.closed') this.#withdraw();
+    if (event.type === 'question.asked') this.#isAtQuestion = true;
     const pause = event.type === 'question.asked' && !this.#stopped && pauseOf(event.data);
     if (pause) this.#ask(pause);
   }

@@ -3,7 +3,8 @@ import type { TurnOptions } from '../../../shared/events/turn.ts';
 import { emptyEnd } from '../../../shared/protocol/empty-end.ts';
 import type { Item, ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
-import { type Client, newCommandId } from '../../connection/client.ts';
+import { type Accepted, cancelPrompt } from '../../connection/cancelling.ts';
+import type { Client } from '../../connection/client.ts';
 import { warn } from '../../terminal/output.ts';
 import { patiently } from '../patiently.ts';
 import type { Printer } from './printer.ts';
@@ -39,8 +40,6 @@ const endOfDetach = (sessionId: string | null): TurnEnd => ownEnd(0, sessionId ?
 /** All of a prompt's request but its text. */
 export type PromptParams = Omit<ParamsOf<'prompt'>, 'command' | 'text'>;
 
-export type Accepted = Extract<Item, { kind: 'accepted' }>;
-
 /** Sends a prompt, a rerun, a resume or an attach. */
 type Send = (client: Client, onItem: (item: Item) => void) => Promise<TurnEnd | null>;
 
@@ -55,7 +54,7 @@ export async function watchTurn(client: Client, send: Send, printer: Printer, ma
 
   function cancelOnceStored(): void {
     if (!interrupted || !accepted || cancelling) return;
-    cancelling = cancel(client, accepted);
+    cancelling = cancelPrompt(client, accepted);
     // With no turn to cancel, it was only waiting, and the question stays open for whoever is to answer it.
     if (manner.options?.wait) void cancelling.then((cancelled) => cancelled || leaveAtOnce());
   }
@@ -92,12 +91,4 @@ export async function watchTurn(client: Client, send: Send, printer: Printer, ma
   for (const signal of ENDING_SIGNALS) process.off(signal, leave);
   printer.end(end);
   return end;
-}
-
-export function cancel(client: Client, { session_id: session, seq: prompt }: Accepted): Promise<boolean> {
-  return client.request('cancel', { command: newCommandId(), session, prompt }).then(
-    ({ cancelled }) => cancelled,
-    // The turn's own request fails for the same cause, and reports it.
-    () => false,
-  );
 }
