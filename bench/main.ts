@@ -12,6 +12,7 @@ import { libraryTurn } from './library.ts';
 import { atOnce, idle, longMessages, longSession } from './memory.ts';
 import { postgres } from './postgres.ts';
 import { bareNode, type Row } from './timing.ts';
+import { longPage } from './web.ts';
 
 const peer = process.env.CLAUDE ?? null;
 
@@ -41,6 +42,7 @@ const CASES: Record<string, () => Promise<Row[]>> = {
   'sessions-x10': () => manySessions(10_000, 4),
   verify: () => largeLog(100_000, 40),
   'verify-x10': () => largeLog(1_000_000),
+  web: () => longPage(10_000, 1000),
   postgres,
 };
 

@@ -1,11 +1,10 @@
 import { messageOf } from '../shared/errors.ts';
 import type { Event, EventType } from '../shared/events/index.ts';
-import type { Item } from '../shared/protocol/methods.ts';
+import type { Item, ParamsOf, Results } from '../shared/protocol/methods.ts';
 import type { StatusView } from '../shared/protocol/views.ts';
-import { grouped } from '../shared/wording.ts';
-import type { Client } from './connection/client.ts';
+import type { Client, OnOutage } from './connection/client.ts';
 import { ConnectionLost } from './connection/connection.ts';
-import { type Block, ConversationView, note } from './conversation/view.ts';
+import { type Block, ConversationView } from './conversation/view.ts';
 
 /** How much of a session's past is shown: about eighty plain turns. */
 const RECENT_EVENTS = 600;
@@ -23,6 +22,17 @@ const CHANGES_STATUS: EventType[] = [
   'turn.ended',
 ];
 
+type Requester = Pick<Client, 'close'> & {
+  request<M extends 'status' | 'log'>(
+    method: M,
+    params: ParamsOf<M>,
+    onItem?: (item: Item) => void,
+  ): Promise<Results[M]>;
+};
+
+/** A `Client`, or the page's way to one. */
+export type Source = { observer(onOutage: OnOutage): Requester };
+
 /** Something changed. `blocks` are new, and `events` are what they tell of. */
 type OnNews = (blocks: Block[], events: Event[]) => void;
 
@@ -32,17 +42,19 @@ export class FollowedSession {
   readonly conversation = new ConversationView();
   /** Null until the session's past has been read. */
   status: StatusView | null = null;
+  /** How many of its first events are left out. */
+  skipped = 0;
   /** Why nothing is arriving, while that is so. */
   trouble: string | null = null;
   /** Resolves once nothing more can arrive. */
   readonly ended: Promise<void>;
-  readonly #client: Client;
+  readonly #client: Requester;
   #onNews: OnNews;
   /** The past is held back and shown at once, so that no question of long ago seems open for a moment. */
   readonly #held: { blocks: Block[]; events: Event[] } = { blocks: [], events: [] };
   #statusDue = false;
 
-  constructor(client: Client, id: string, onNews: OnNews, pastEvents = RECENT_EVENTS) {
+  constructor(client: Source, id: string, onNews: OnNews, pastEvents = RECENT_EVENTS) {
     this.id = id;
     this.#onNews = onNews;
     this.#client = client.observer((cause) => this.#report(cause));
@@ -58,8 +70,7 @@ export class FollowedSession {
     const session = this.id;
     const opening = await this.#client.request('status', { session });
     const after = Math.max(0, opening.last_seq - pastEvents);
-    const remark = `The first ${grouped(after)} events are not shown. For all of them: annal log ${session}`;
-    if (after > 0) this.#held.blocks.push(note('aside', remark));
+    this.skipped = after;
     await this.#client.request('log', { session, after, follow: true }, (item) => this.#take(item, opening));
   }
 
@@ -91,7 +102,7 @@ export class FollowedSession {
   #refreshStatus(): void {
     if (this.#statusDue) return;
     this.#statusDue = true;
-    setImmediate(async () => {
+    setTimeout(async () => {
       this.#statusDue = false;
       // The log's own request is refused for the same cause, and reports it.
       this.status = await this.#client.request('status', { session: this.id }).catch(() => this.status);

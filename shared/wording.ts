@@ -172,3 +172,6 @@ export const FILES_DIFFER =
 
 /** A document is read in other time zones, so it stays in UTC. */
 export const utc = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
+
+/** For a diff whose file is named beside it. */
+export const withoutFileNames = (diff: string): string => diff.replace(/^--- .*\n\+\+\+ .*\n/, '').trimEnd();

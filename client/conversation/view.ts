@@ -164,6 +164,11 @@ export class ConversationView {
     return this.#questionAfter(shown);
   }
 
+  /** For a stream that ends in the past: the prompts whose turns begin after it. */
+  unbegun(): Block[] {
+    return [...this.queue.keys()].flatMap((seq) => this.#dequeue(seq));
+  }
+
   /** A turn's result tells which of its runs were flows, confirmed before the stream began. Their ends are news. */
   endsOfFlows(runs: readonly RunView[]): Block[] {
     return runs.flatMap(({ id, confirmed }) => (confirmed && this.#untoldEnds.get(id)) || []);

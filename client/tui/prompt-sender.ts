@@ -3,6 +3,7 @@ import type { Event } from '../../shared/events/index.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { PermissionMode } from '../../shared/events/values.ts';
 import type { Item, Target } from '../../shared/protocol/methods.ts';
+import { grouped } from '../../shared/wording.ts';
 import type { Client } from '../connection/client.ts';
 import { newCommandId } from '../connection/client.ts';
 import { type Block, note } from '../conversation/view.ts';
@@ -230,7 +231,10 @@ export class PromptSender {
   }
 
   #take(blocks: Block[], events: Event[]): void {
-    this.#listener.show(blocks);
+    const { id, skipped = 0 } = this.session ?? {};
+    const remark = `The first ${grouped(skipped)} events are not shown. For all of them: annal log ${id}`;
+    const opens = skipped > 0 && events[0]?.seq === skipped + 1;
+    this.#listener.show(opens ? [note('aside', remark), ...blocks] : blocks);
     for (const { seq, type, data } of events) {
       if (type === 'prompt.received') this.#received.set(seq, data.text);
       if (type === 'question.answered') this.#listener.answered(data.id, this.#received.get(data.prompt) ?? '');

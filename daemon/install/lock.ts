@@ -103,3 +103,12 @@ export async function readInstalled(folder: string, signal: AbortSignal): Promis
   const files = await readFiles(tree, tree.entries);
   return { files, hash: tree.entries.some(({ unfit }) => unfit && unfit !== NOT_HASHED) ? null : hashOf(files) };
 }
+
+/** Where the skill or plugin that holds this real path was installed from. */
+export async function lockedSource(path: string, caller: Caller): Promise<string | null> {
+  for (const target of [targetOf(caller), targetOf(caller, true)]) {
+    const { entry } = lockedIn(await readLock(target)).find((one) => isUnder(path, folderOf(target, one))) ?? {};
+    if (entry) return entry.commit ? `${entry.source} at ${entry.commit.slice(0, 12)}` : entry.source;
+  }
+  return null;
+}

@@ -182,7 +182,7 @@ export const PARAMS = {
   'state.fail': z.strictObject({ command, session, skill: text, reason: z.string() }),
   /** With `session`, the skills seen from its directory, and else from `cwd`. */
   skills: z.strictObject({ session: text, cwd: text, plugin_dirs: z.optional(z.array(z.string())), settings: text }),
-  'skills.form': z.strictObject({ name: z.string() }),
+  'skills.show': z.strictObject({ name: z.string() }),
   'skills.check': z.strictObject({ path: text }),
   /** `path` is as for `skills.check`. With `from`, none has more trust than the project that holds that file. */
   'skills.locate': z.strictObject({ path: text, from: text }),
@@ -291,8 +291,8 @@ export type Results = {
   'state.clear': null;
   'state.fail': null;
   skills: SkillView[];
-  /** `fields` is null unless the skill is a flow. */
-  'skills.form': { fields: Field[] | null };
+  /** `fields` is null unless the skill is a flow, and `source` unless a lock says where it was installed from. */
+  'skills.show': { fields: Field[] | null; source: string | null };
   'skills.check': { checked: number; findings: Finding[] };
   'skills.locate': LocatedSkill[];
   'skills.new': { path: string };

@@ -1,7 +1,7 @@
 import { visibleWidth } from '@mariozechner/pi-tui';
 import { clip, glimpse } from '../../../shared/escape.ts';
 import type { Question } from '../../../shared/events/question.ts';
-import { count, describeCall, joined } from '../../../shared/wording.ts';
+import { count, describeCall, joined, withoutFileNames } from '../../../shared/wording.ts';
 import type { Block, StartedCall, Topic } from '../../conversation/view.ts';
 import { table } from '../../terminal/table.ts';
 import { todoListLines } from './checklist.ts';
@@ -48,8 +48,6 @@ function folded(text: string, { width, expanded }: Layout, draw: (text: string) 
   if (expanded || start === whole) return draw(whole);
   return [...draw(start), dim(`${MARGIN}… Ctrl-O shows all ${count(whole.split('\n').length, 'line')}`)];
 }
-
-const withoutFileNames = (diff: string): string => diff.replace(/^--- .*\n\+\+\+ .*\n/, '').trimEnd();
 
 function diffLines(diff: string, width: number): string[] {
   return diff.split(/\r?\n/).flatMap((line) => {

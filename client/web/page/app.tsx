@@ -5,7 +5,10 @@ import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
 import { useAction, useHost, useLink } from './hooks.ts';
 import { link } from './link.ts';
 import { LiveProvider, useLive } from './live.tsx';
-import { Empty, Sheet, Spinner } from './parts.tsx';
+import { Empty, Loading, Sheet } from './parts.tsx';
+import { InboxView } from './questions/inbox.tsx';
+import { SessionsView } from './sessions/sessions.tsx';
+import { SkillPage, SkillsView } from './skills/skills.tsx';
 
 function Tab({
   to,
@@ -80,6 +83,12 @@ function Views(): ReactElement {
       <Route path="/">
         <Redirect to="/sessions" replace />
       </Route>
+      <Route path="/sessions/:id?/:view?">
+        {({ id, view }) => <SessionsView id={id} showsChanges={view === 'changes'} />}
+      </Route>
+      <Route path="/inbox" component={InboxView} />
+      <Route path="/skills" component={SkillsView} />
+      <Route path="/skills/:name">{({ name }) => <SkillPage name={name.replaceAll('%3A', ':')} />}</Route>
       <Route>
         <Sheet title="Not found">
           <Empty icon={Compass} title="There is nothing at this address">
@@ -97,11 +106,7 @@ export function App(): ReactElement {
     return (
       <main>
         <Trouble />
-        {!isLost && (
-          <p className="empty" role="status">
-            <Spinner /> Connecting…
-          </p>
-        )}
+        {!isLost && <Loading />}
       </main>
     );
   return (

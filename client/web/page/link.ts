@@ -96,3 +96,20 @@ export async function textOf<M extends 'diff' | 'request'>(
   };
   return { ...(await link.request(method, params, { onItem })), text };
 }
+
+/** Returns the path that the file has on the machine of `annal web`. */
+export async function upload(file: File): Promise<string> {
+  const response = await fetch(`/uploads?${new URLSearchParams({ name: file.name })}`, { method: 'POST', body: file });
+  if (!response.ok) throw failure(await response.text());
+  return response.text();
+}
+
+/** Sends a prompt without waiting for its turn, and returns its session. */
+export async function sendPrompt(params: Params<'prompt'>): Promise<string> {
+  let session = '';
+  const onItem = (item: Item): void => {
+    if (item.kind === 'accepted') session = item.session_id;
+  };
+  await link.request('prompt', { ...params, detach: true }, { onItem });
+  return session;
+}

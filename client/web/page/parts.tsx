@@ -17,15 +17,16 @@ export function Problem({ children }: { children: string | null | undefined }): 
   );
 }
 
+export const Loading = (): ReactElement => (
+  <p className="empty" role="status">
+    <Spinner /> Loading…
+  </p>
+);
+
 /** Draws what was loaded, or says why it cannot. */
 export function Await<T>({ loaded, children }: { loaded: Loaded<T>; children(data: T): ReactNode }): ReactNode {
   if (loaded.data !== undefined) return children(loaded.data);
-  if (loaded.error === undefined)
-    return (
-      <p className="empty" role="status">
-        <Spinner /> Loading…
-      </p>
-    );
+  if (loaded.error === undefined) return <Loading />;
   return (
     <div className="empty">
       <Problem>{loaded.error}</Problem>
@@ -112,3 +113,21 @@ export function Ago({ time }: { time: string }): ReactElement {
     </time>
   );
 }
+
+type FileButtonProps = { label: string; multiple: boolean; onFiles(files: File[]): void; children: ReactNode };
+
+export const FileButton = ({ label, multiple, onFiles, children }: FileButtonProps): ReactElement => (
+  <label className="button" title={label}>
+    {children}
+    <input
+      className="hidden"
+      type="file"
+      aria-label={label}
+      multiple={multiple}
+      onChange={({ target }) => {
+        onFiles([...(target.files ?? [])]);
+        target.value = '';
+      }}
+    />
+  </label>
+);

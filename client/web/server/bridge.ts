@@ -32,7 +32,7 @@ const READING: Offered = {
   replay: ['session'],
   diff: ['session', 'run'],
   skills: ['session'],
-  'skills.form': ['name'],
+  'skills.show': ['name'],
 };
 
 const ACTING: Offered = {

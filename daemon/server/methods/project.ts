@@ -18,7 +18,7 @@ import type { Handlers } from '../socket/dispatch.ts';
 type Methods =
   | 'history'
   | 'skills'
-  | `skills.${'form' | 'check' | 'locate' | 'new'}`
+  | `skills.${'show' | 'check' | 'locate' | 'new'}`
   | 'trust'
   | 'permissions'
   | 'doctor'
@@ -62,12 +62,15 @@ export function projectMethods(runtime: Runtime): Pick<Handlers, Methods> {
       return catalog.views();
     },
 
-    async 'skills.form'({ name }, { cwd, env }) {
+    async 'skills.show'({ name }, caller) {
+      const { cwd, env } = caller;
       const entry = (await skillsFrom(home, cwd, env)).find(name);
       if (!entry) throw refusal(`there is no skill "${name}" here. "annal skills" lists them.`);
       const read = readSkill(entry.path);
       if (read instanceof SkillFault) throw refusal(read.describe(entry.path));
-      return { fields: read.definition.flow?.params.map((parameter) => ({ ...parameter, given: null })) ?? null };
+      const { lockedSource } = await import('../../install/lock.ts');
+      const fields = read.definition.flow?.params.map((parameter) => ({ ...parameter, given: null })) ?? null;
+      return { fields, source: await lockedSource(realPath(entry.path), caller).catch(() => null) };
     },
 
     async 'skills.check'({ path }, caller) {

@@ -1,0 +1,68 @@
+// What the last turn did to files, and taking that back.
+import { FileDiff, Redo2, Undo2 } from 'lucide-react';
+import { type ReactElement, useState } from 'react';
+import { diffBlock } from '../../../../shared/page/timeline.ts';
+import { count, namedFiles } from '../../../../shared/wording.ts';
+import { useAction, useHost, useLoaded } from '../hooks.ts';
+import { link, textOf } from '../link.ts';
+import { Await, Empty, Problem, Shared } from '../parts.tsx';
+
+const MOST = { characters: 500_000, leftOut: 10 };
+
+export function Changes({ session, version }: { session: string; version: unknown }): ReactElement {
+  const [{ readOnly }, action] = [useHost(), useAction()];
+  const changes = useLoaded(session, () => textOf('diff', { session }), version);
+  const [last, setLast] = useState<{ how: 'undo' | 'redo'; files?: number }>();
+  const restore = (how: 'undo' | 'redo', force?: true): void =>
+    void action.run(async () => {
+      setLast({ how });
+      setLast({ how, files: (await link.request(how, { session, force })).files.length });
+      changes.reload();
+    });
+  return (
+    <div className="sheet changes">
+      <header>
+        <h2>What the last turn changed</h2>
+        {!readOnly && (
+          <fieldset className="tools" disabled={action.isBusy}>
+            <button type="button" disabled={!changes.data?.files.length} onClick={() => restore('undo')}>
+              <Undo2 /> Undo
+            </button>
+            <button type="button" onClick={() => restore('redo')}>
+              <Redo2 /> Redo
+            </button>
+          </fieldset>
+        )}
+      </header>
+      {last?.files !== undefined && (
+        <p role="status">
+          {last.how === 'undo' ? 'Undone' : 'Redone'}: the changes to {count(last.files, 'file')}.
+        </p>
+      )}
+      <Problem>{action.error}</Problem>
+      {last && action.error?.includes('--force') && (
+        <button type="button" onClick={() => restore(last.how, true)}>
+          Force it, and overwrite those files
+        </button>
+      )}
+      <Await loaded={changes}>
+        {({ text, files, left_out }) => (
+          <>
+            {files.length === 0 && (
+              <Empty icon={FileDiff} title="Nothing to undo">
+                A turn that changes files in the project shows them here.
+              </Empty>
+            )}
+            {text && <Shared markup={diffBlock(text.slice(0, MOST.characters))} />}
+            {text.length > MOST.characters && (
+              <p>
+                For the rest: <code>annal diff {session}</code>
+              </p>
+            )}
+            {left_out.length > 0 && <p className="faint">Not covered: {namedFiles(left_out, MOST.leftOut)}</p>}
+          </>
+        )}
+      </Await>
+    </div>
+  );
+}
