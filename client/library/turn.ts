@@ -13,7 +13,9 @@ type Send = (onItem: (item: Item) => void, leave: AbortSignal) => Promise<TurnEn
 const cancelledEnd = (session_id: string | null): TurnEnd =>
   emptyEnd(130, 'cancelled.', { session_id, total_cost_usd: session_id === null ? 0 : null });
 
-export function startTurn(canceller: Client, signal: AbortSignal | undefined, send: Send): Turn {
+export function startTurn(canceller: Client, given: AbortSignal | undefined, send: Send): Turn {
+  // Node warns of a leak at a signal's eleventh listener, and a batch of turns may share one.
+  const signal = given && AbortSignal.any([given]);
   const items: Item[] = [];
   const news = new EventEmitter();
   const leave = new AbortController();
