@@ -40,10 +40,13 @@ export class Client {
 
   /** It serves a program or a page: it may be older than the user's `annal`, and nobody is there to run it again. */
   readonly #isGuest: boolean;
+  /** Turn options that the daemon must know. An older one would pass over `sandbox`, say, and run the turn without. */
+  readonly #needs: readonly string[];
 
-  constructor(place: Place, { isGuest = false } = {}) {
+  constructor(place: Place, { isGuest = false, needs = [] }: { isGuest?: boolean; needs?: readonly string[] } = {}) {
     this.place = place;
     this.#isGuest = isGuest;
+    this.#needs = needs;
   }
 
   /**
@@ -139,6 +142,7 @@ export class Client {
 
   /** A tool keeps its daemon busy, so its client too makes do with any build that speaks its protocol. */
   #suits({ hello }: Daemon): boolean {
+    if (!this.#needs.every((name) => hello.options?.includes(name))) return false;
     const { ANNAL_SOCKET, ANNAL_SESSION } = this.place.env;
     const makesDo = Boolean(ANNAL_SOCKET || ANNAL_SESSION) || (this.#isGuest && hello.build !== REMOVED_BUILD);
     const takesAnyBuild = this.#hasConnected || makesDo;

@@ -10,12 +10,13 @@ import type { Annal, ConnectOptions, PromptOptions, Turn, TurnMethod } from './t
 
 export type { Annal, Item, PromptOptions, Turn, TurnResult } from './types.ts';
 
+const OPTIONS = Object.keys(TurnOptions.shape);
+
 /** The daemon passes over an option that it does not know, and `permissionMode` would then restrict nothing. */
 function checked(options: TurnOptions = {}): TurnOptions {
-  const known = Object.keys(TurnOptions.shape);
-  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
   if (unknown === undefined) return options;
-  const meant = nearest(unknown, [...known, 'session', 'signal', 'files']);
+  const meant = nearest(unknown, [...OPTIONS, 'session', 'signal', 'files']);
   throw refusal(`there is no option "${unknown}". ${meant ? `Did you mean "${meant}"?` : 'See docs/library.md.'}`);
 }
 
@@ -29,7 +30,7 @@ function promptParams(given: PromptOptions): Omit<ParamsOf<'prompt'>, 'command' 
 /** Connects to the daemon, and starts one if need be. */
 export async function connect({ cwd = '.', env = process.env }: ConnectOptions = {}): Promise<Annal> {
   const place = { cwd: resolve(cwd), env: { ...env } };
-  const client = new Client(place, { isGuest: true });
+  const client = new Client(place, { isGuest: true, needs: OPTIONS });
   await client.connect();
   const calls = new Calls(client);
   // Turns may fill the first connection. This one opens at the first cancel.

@@ -32,7 +32,16 @@ export const ClientFrame = z.discriminatedUnion('type', [
 export type ClientFrame = z.infer<typeof ClientFrame>;
 
 export type DaemonFrame =
-  | { type: 'hello'; protocol: number; build: string; version: string; pid: number; conditions?: Conditions }
+  /** `options` names the turn's options that it knows. It passes over any other. */
+  | {
+      type: 'hello';
+      protocol: number;
+      build: string;
+      version: string;
+      pid: number;
+      conditions?: Conditions;
+      options?: string[];
+    }
   /** In place of `hello`, from a daemon that could not start. */
   | { type: 'unavailable'; message: string }
   | { type: 'busy' }

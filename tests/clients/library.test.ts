@@ -2,6 +2,7 @@ import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { Client } from '../../client/connection/client.ts';
 import { PACKAGE_ROOT } from '../../shared/installation.ts';
 import { REQUESTS_AT_ONCE } from '../../shared/protocol/wire.ts';
 import { until } from '../support/program.ts';
@@ -84,6 +85,15 @@ test('a signal ends a wait for an answer, and cancels on a connection that is fu
   const [left, cancelled] = await Promise.all([waiting, running, ...watching].map(({ result }) => result));
   expect([left.exit, cancelled.exit]).toEqual([130, 130]);
   expect(await annal.inbox()).toMatchObject([{ session_id: left.session_id }]);
+});
+
+test('a daemon that would pass over one of the options is not used', async () => {
+  const { world, annal } = await connected();
+  world.model.script({ text: 'slow', hold: NEVER });
+  annal.prompt('keep it busy');
+  await until('the request', () => world.model.requests.length > 0);
+  const later = new Client({ cwd: world.cwd, env: world.env }, { isGuest: true, needs: ['of_a_later_version'] });
+  await expect(later.connect()).rejects.toThrow('is busy');
 });
 
 test("errors carry the protocol's code, and a misspelt option is one", async () => {

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { AnnalError, refusal } from '../../../shared/errors.ts';
+import { TurnOptions } from '../../../shared/events/turn.ts';
 import { BUILD, PACKAGE_ROOT, VERSION } from '../../../shared/installation.ts';
 import type { ClientFrame } from '../../../shared/protocol/frames.ts';
 import { CLOSE, PROTOCOL_VERSION, REMOVED_BUILD, REQUESTS_AT_ONCE } from '../../../shared/protocol/wire.ts';
@@ -83,6 +84,7 @@ export class Peer {
         version: VERSION,
         pid: process.pid,
         conditions: INHERITED,
+        options: Object.keys(TurnOptions.shape),
       });
     } catch (error) {
       await this.outbox.send({ type: 'unavailable', message: this.#daemon.explain(error) });
