@@ -2,7 +2,7 @@
 export const PARTS_STYLE = `
 :root {
   color-scheme: light dark;
-  --page: #fcfbf9; --card: #fff; --sunk: #f3f1ec; --line: #e0dcd3; --ink: #22211e; --faint: #6b675e;
+  --page: #fcfbf9; --card: #fff; --sunk: #f3f1ec; --line: #e0dcd3; --ink: #22211e; --faint: #635f56;
   --link: #2456a6; --good: #1b6e3c; --bad: #b3261e; --open: #8a5a00; --run: #6a3fb5;
   --mono: ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace;
 }

@@ -22,7 +22,7 @@ type Props = { mode: PermissionMode | undefined; onChange(mode: PermissionMode |
 
 export const ModeSelect = ({ mode, onChange }: Props): ReactElement => (
   <select aria-label="Permission mode" value={mode ?? ''} onChange={({ target }) => onChange(modeNamed(target.value))}>
-    {mode === undefined && <option value="">Mode from settings</option>}
+    {mode === undefined && <option value="">Usual mode</option>}
     {LABELS.map(([name, label]) => (
       <option key={name} value={name}>
         {label}

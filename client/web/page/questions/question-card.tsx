@@ -61,7 +61,16 @@ export function Asked({ question }: { question: Question }): ReactNode {
     case 'plan':
       return <Markdown text={question.plan} />;
     case 'confirm':
-      return <Words text={question.step === undefined ? paragraphsOf(question).join('\n\n') : question.text} />;
+    case 'approve': {
+      const isFromFlow = question.kind === 'confirm' && question.step === undefined;
+      const [first = '', ...rest] = isFromFlow ? paragraphsOf(question) : question.text.split('\n\n');
+      return (
+        <>
+          <Words text={first} />
+          {rest.length > 0 && <Verbatim text={rest.join('\n\n')} />}
+        </>
+      );
+    }
     default:
       return <Words text={question.text} />;
   }
