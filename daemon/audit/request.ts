@@ -1,12 +1,14 @@
 import { failure, refusal } from '../../shared/errors.ts';
 import type { Event } from '../../shared/events/index.ts';
-import type { Results } from '../../shared/protocol/methods.ts';
+import type { ParamsOf, Results } from '../../shared/protocol/methods.ts';
 import type { Caller } from '../caller.ts';
 import { sha256 } from '../files/hash.ts';
 import { joinBody } from '../models/written-body.ts';
 import { type Log, readEvents } from '../store/event-store.ts';
 import { decodeEvent } from '../store/stored-event.ts';
 import { sendText } from './sending.ts';
+
+type Which = Omit<ParamsOf<'request'>, 'session'>;
 
 async function* requestsOf(log: Log, session: string, after: number): AsyncGenerator<Event<'model.requested'>> {
   for await (const page of readEvents(log, session, after, ['model.requested'])) {
@@ -15,14 +17,16 @@ async function* requestsOf(log: Log, session: string, after: number): AsyncGener
 }
 
 /** The `seq` of the wanted request, and those of the requests that it extends, newest first. */
-async function lineageOf(log: Log, session: string, number: number | undefined): Promise<number[]> {
+async function lineageOf(log: Log, session: string, { number, seq: at }: Which): Promise<number[]> {
+  if (number !== undefined && at !== undefined) throw refusal('Give "number" or "seq", not both.');
   const parents = new Map<number, number | null>();
   let wanted: number | null = null;
   for await (const { seq, data } of requestsOf(log, session, 0)) {
     parents.set(seq, data.extends !== null && parents.has(data.extends) ? data.extends : null);
     wanted = seq;
-    if (parents.size === number) break;
+    if (parents.size === number || seq === at) break;
   }
+  if (at !== undefined && wanted !== at) throw refusal(`Event ${at} of session ${session} is no model request.`);
   if (parents.size === 0) throw refusal(`Session ${session} has made no model request.`);
   if (number !== undefined && parents.size < number) {
     throw refusal(`Session ${session} has no request ${number}. Its last is ${parents.size}.`);
@@ -32,14 +36,14 @@ async function lineageOf(log: Log, session: string, number: number | undefined):
   return lineage;
 }
 
-/** Sends the body of a session's request, counted from 1, or of its last. */
+/** Sends the body of a session's request, by its `number` from 1 or its `seq`, or else of its last. */
 export async function sendRequestBody(
   log: Log,
   session: string,
-  number: number | undefined,
+  which: Which,
   caller: Caller,
 ): Promise<Results['request']> {
-  const lineage = await lineageOf(log, session, number);
+  const lineage = await lineageOf(log, session, which);
   const messages: string[] = [];
   let envelope = '';
   for await (const { seq, data } of requestsOf(log, session, (lineage.at(-1) ?? 1) - 1)) {

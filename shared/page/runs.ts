@@ -31,7 +31,7 @@ function valueRow([name, param]: [string, Param], subagent: string | null): Mark
     <td class="source">${param.source}${eventLink(param.seq, subagent)}</td><td>${overrode}</td></tr>`;
 }
 
-function valuesTable({ view: { params, missing }, subagent }: RunRecord): Markup | false {
+export function valuesTable({ view: { params, missing }, subagent }: RunRecord): Markup | false {
   const rows = [
     ...Object.entries(params).map((value) => valueRow(value, subagent)),
     ...missing.map((name) => html`<tr><th>${name}</th><td></td><td class="source bad">missing</td><td></td></tr>`),
@@ -43,14 +43,16 @@ function valuesTable({ view: { params, missing }, subagent }: RunRecord): Markup
   );
 }
 
+export const stepTone = (status: StepView['status']): string =>
+  status === 'pending' || status === 'skipped' ? 'plain' : toneOf(status);
+
 function stepRow({ name, kind, status, attempts, started, ended, approvals }: StepView): Markup {
   const given = approvals.map(
     (one) =>
       html`<div>approved by ${approver(one)}, ${utc(one.time)}${one.reason && html` <q>${one.reason}</q>`}</div>`,
   );
-  const tone = status === 'pending' || status === 'skipped' ? 'plain' : toneOf(status);
   return html`<tr><th>${name}</th><td class="source">${kind}</td>
-    <td class="source"><span class="pill ${tone}">${status}</span>${attempts > 1 && html` <small>${count(attempts, 'attempt')}</small>`}</td>
+    <td class="source"><span class="pill ${stepTone(status)}">${status}</span>${attempts > 1 && html` <small>${count(attempts, 'attempt')}</small>`}</td>
     <td>${[started, ended].flatMap((time) => time?.slice(11, 19) ?? []).join(' – ')}${given}</td></tr>`;
 }
 

@@ -30,6 +30,7 @@ summary { cursor: pointer; }
 .pill, .seal > b, pre span, td.bad { color: var(--tone); }
 .pill { padding: .05rem .55rem; border-radius: 1rem; font-size: .78rem; font-weight: 600; }
 pre span { display: block; }
+pre span.plain { background: none; }
 
 .seal { padding: .7rem 1rem; border-left: 4px solid var(--tone); border-radius: 6px; }
 dl { display: grid; grid-template-columns: 6.5rem 1fr; gap: .3rem 1rem; margin: 1rem 0; font-size: .9rem; }

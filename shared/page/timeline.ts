@@ -21,6 +21,8 @@ function foldBlock({ label, text, diff }: Fold): Markup {
   return html`<h4>${label}</h4>${diff ? diffBlock(text) : html`<pre tabindex="0">${text}</pre>`}`;
 }
 
+export const dayRow = (day: string): Markup => html`<h3 class="day">${day} (UTC)</h3>`;
+
 export function momentRow({ event, description, redacted, subagent, depth }: Moment): Markup {
   const { kind, title, detail, text, folds = [] } = description;
   const head = html`<b>${title}</b> ${redacted && html`<span class="pill bad">redacted</span> `}<span>${detail}</span>`;

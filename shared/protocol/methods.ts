@@ -150,11 +150,14 @@ export const PARAMS = {
   history: z.strictObject({ session: text }),
   /** With `stream`, the runs come as items, and the result is empty. */
   runs: z.strictObject({ ...runFilter, stream: flag }),
-  'runs.stats': z.strictObject(runFilter),
+  /** With `time_zone`, such as `Europe/Oslo`, each skill has its `days`. */
+  'runs.stats': z.strictObject({ ...runFilter, time_zone: text }),
   run: z.strictObject({ run: z.string() }),
+  'run.log': z.strictObject({ run: z.string() }),
   /** `file` is another of the skill's folder, in place of its SKILL.md. */
   'run.source': z.strictObject({ run: z.string(), file: z.optional(z.string()) }),
-  request: z.strictObject({ session, number: z.optional(Seq) }),
+  /** `seq` is that of its `model.requested`, in place of `number`. */
+  request: z.strictObject({ session, number: z.optional(Seq), seq: z.optional(Seq) }),
   /** The client signs a seal, and checks its signature before it passes one. */
   seal: z.strictObject({}),
   verify: z.strictObject({
@@ -262,6 +265,8 @@ export type Results = {
   runs: RunView[];
   'runs.stats': SkillStats[];
   run: RunView;
+  /** The session that began it, which a fork's copy is not in, and the one at the top of its tree. */
+  'run.log': { origin: string; root: string };
   'run.source': { base64: string; redacted: boolean };
   request: { redacted: boolean };
   seal: Seal;

@@ -70,7 +70,12 @@ export type SkillStats = {
   known_cost_usd: number;
   unknown_cost_runs: number;
   shared_cost_runs: number;
+  /** Only with `time_zone`. Oldest first. */
+  days?: DayStats[];
 };
+
+/** The runs that started on a `day`, such as 2026-03-31. `seconds` is what those that have ended spent executing. */
+export type DayStats = { day: string; runs: number; failed: number; seconds: number; known_cost_usd: number };
 
 export type SessionState = 'idle' | 'running' | 'waiting';
 

@@ -7,6 +7,9 @@ import { link } from './link.ts';
 import { LiveProvider, useLive } from './live.tsx';
 import { Empty, Loading, Sheet } from './parts.tsx';
 import { InboxView } from './questions/inbox.tsx';
+import { RunComparison } from './runs/compare.tsx';
+import { RunList } from './runs/list.tsx';
+import { RunPage } from './runs/run.tsx';
 import { SessionsView } from './sessions/sessions.tsx';
 import { SkillPage, SkillsView } from './skills/skills.tsx';
 
@@ -89,6 +92,9 @@ function Views(): ReactElement {
       <Route path="/inbox" component={InboxView} />
       <Route path="/skills" component={SkillsView} />
       <Route path="/skills/:name">{({ name }) => <SkillPage name={name.replaceAll('%3A', ':')} />}</Route>
+      <Route path="/runs" component={RunList} />
+      <Route path="/runs/:run">{({ run }) => <RunPage run={run} />}</Route>
+      <Route path="/runs/:run/against/:other">{({ run, other }) => <RunComparison run={run} other={other} />}</Route>
       <Route>
         <Sheet title="Not found">
           <Empty icon={Compass} title="There is nothing at this address">

@@ -2,10 +2,8 @@ import { createHash } from 'node:crypto';
 import { html, type Markup } from '../../../shared/page/markup.ts';
 import { fact, runCard, skillCard } from '../../../shared/page/runs.ts';
 import { PARTS_STYLE } from '../../../shared/page/style.ts';
-import { momentRow } from '../../../shared/page/timeline.ts';
+import { dayRow, momentRow } from '../../../shared/page/timeline.ts';
 import type { Report } from './report.ts';
-
-const dayRow = (day: string): Markup => html`<h3 class="day">${day} (UTC)</h3>`;
 
 const FILTERS = { tool: 'Tools', run: 'Runs', note: 'Notes' };
 

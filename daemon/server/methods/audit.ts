@@ -3,7 +3,7 @@ import { findRun, findSession, inItsHolder } from '../../store/lookup.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
 
-type Queries = 'run' | 'run.source' | 'request' | 'seal' | 'verify' | 'replay' | 'export';
+type Queries = 'run' | 'run.log' | 'run.source' | 'request' | 'seal' | 'verify' | 'replay' | 'export';
 
 /** All that reads a whole log is loaded at first use. */
 export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import' | 'redact' | 'delete'> {
@@ -13,13 +13,17 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
       await runtime.sessions.recoverAll();
       return inItsHolder(await findRun(store, run));
     },
+    async 'run.log'({ run }, caller) {
+      const { sendRunLog } = await import('../../audit/run-log.ts');
+      return sendRunLog(store, await findRun(store, run), caller);
+    },
     async 'run.source'({ run, file }, caller) {
       const { sourceOf } = await import('../../audit/run-files.ts');
       return sourceOf(store, await findRun(store, run), file, (text) => caller.send({ kind: 'notice', text }));
     },
-    async request({ session, number }, caller) {
+    async request({ session, ...which }, caller) {
       const { sendRequestBody } = await import('../../audit/request.ts');
-      return sendRequestBody(store, (await findSession(store, session)).id, number, caller);
+      return sendRequestBody(store, (await findSession(store, session)).id, which, caller);
     },
     async seal() {
       return (await import('../../audit/seal.ts')).currentSeal(store);

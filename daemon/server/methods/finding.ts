@@ -34,7 +34,7 @@ export function findingMethods(runtime: Runtime): Pick<Handlers, 'runs' | 'runs.
       }
       return all;
     },
-    'runs.stats': (filter, caller) => statsOf(matchingRuns(runtime, filter, caller)),
+    'runs.stats': ({ time_zone, ...filter }, caller) => statsOf(matchingRuns(runtime, filter, caller), time_zone),
     async search({ text }) {
       if (text === '') throw refusal('There is no text to search for.');
       return withRoots(store, await store.search(text));
