@@ -6,7 +6,7 @@ import type { SkillChange } from '../../shared/protocol/views.ts';
 import { pacer } from '../files/pace.ts';
 import { RESERVED_NAMES, skillsFrom } from '../skills/catalog.ts';
 import { unifiedDiff } from '../tools/diff.ts';
-import { type Grant, inspect } from './grants.ts';
+import { type Grant, inspect } from './inspect.ts';
 import {
   folderOf,
   type Installed,

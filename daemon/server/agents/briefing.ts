@@ -22,7 +22,7 @@ import { authorOf, modeOf, timeoutOf } from '../../core/turn/turn.ts';
 import { modelForSkill } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { readInstructions } from '../../project/instructions.ts';
-import type { AgentDefinition } from '../../skills/agents.ts';
+import type { AgentDefinition } from '../../skills/agents/definition.ts';
 import { type EffectContext, heldBy, type Recording } from '../effects/context.ts';
 import { agentPrompt, SUBAGENT_PROMPT } from '../effects/system-prompt.ts';
 import { invocationOf } from '../effects/tools.ts';

@@ -2,7 +2,7 @@
 
 import { refusal } from '../../../shared/errors.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
-import type { AgentDefinition } from '../../skills/agents.ts';
+import type { AgentDefinition } from '../../skills/agents/definition.ts';
 import type { ProjectScan } from '../project-scan.ts';
 
 const LONGEST_DESCRIPTION = 400;

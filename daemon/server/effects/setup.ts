@@ -19,7 +19,7 @@ import { requirePrice } from '../../models/prices.ts';
 import { addGrant } from '../../project/grants.ts';
 import { type FolderInstructions, readInstructions } from '../../project/instructions.ts';
 import { callerDay, describeGit } from '../../project/situation.ts';
-import type { AgentDefinition } from '../../skills/agents.ts';
+import type { AgentDefinition } from '../../skills/agents/definition.ts';
 import { listSkills } from '../../skills/listing.ts';
 import { mainAgent } from '../agents/types.ts';
 import { agentTextIn, type ProjectScan } from '../project-scan.ts';

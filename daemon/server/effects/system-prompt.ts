@@ -1,5 +1,5 @@
 import type { TurnOptions } from '../../../shared/events/turn.ts';
-import type { AgentDefinition } from '../../skills/agents.ts';
+import type { AgentDefinition } from '../../skills/agents/definition.ts';
 import { agentTextIn, type ProjectScan } from '../project-scan.ts';
 
 /** It holds nothing that differs between sessions or days. The core adds that, when it opens a context. */

@@ -6,11 +6,11 @@ import { FRONTMATTER_BYTES } from '../../../shared/limits.ts';
 import { nearest } from '../../../shared/nearest.ts';
 import { ruleProblem, splitRules } from '../../../shared/rules.ts';
 import { type HookOrigin, readHooks } from '../../project/hooks.ts';
-import type { AgentDefinition } from '../agents.ts';
+import { readSkill, textOf } from '../parse/definition.ts';
+import { lineOfKey, type Section, SkillFault } from '../parse/fault.ts';
+import { type Fields, readBoolean } from '../parse/yaml.ts';
 import { lackingTool, respelt, whichAnnalLacks } from '../tool-names.ts';
-import { readSkill, textOf } from './definition.ts';
-import { lineOfKey, type Section, SkillFault } from './fault.ts';
-import { type Fields, readBoolean } from './yaml.ts';
+import type { AgentDefinition } from './definition.ts';
 
 export type WrittenAgent = { name: string; description: string; prompt: string; fields: Fields; header: Section };
 

@@ -1,11 +1,11 @@
 // An agent's own system text: its prompt, and the skills that it is given beforehand.
 import { dirname } from 'node:path';
-import { pluginVariables, withFolders } from '../core/expansion/values.ts';
-import { skillGuard } from '../core/permissions/judge.ts';
-import type { AgentDefinition } from './agents.ts';
-import type { Catalog, SkillEntry } from './catalog.ts';
-import { readSkill } from './parse/definition.ts';
-import { SkillFault } from './parse/fault.ts';
+import { pluginVariables, withFolders } from '../../core/expansion/values.ts';
+import { skillGuard } from '../../core/permissions/judge.ts';
+import type { Catalog, SkillEntry } from '../catalog.ts';
+import { readSkill } from '../parse/definition.ts';
+import { SkillFault } from '../parse/fault.ts';
+import type { AgentDefinition } from './definition.ts';
 
 /** `guards` are the deny rules and the ask rules, since nobody is asked for a preloaded skill. */
 export type Preloading = { catalog: Catalog; project: string; guards: string[] };

@@ -1,20 +1,20 @@
 // Gathers a turn's agents: Annal's own, the user's, the project's, the plugins' and those of `--agents`.
 import { basename, join } from 'node:path';
-import { refusal } from '../../shared/errors.ts';
-import type { JsonObject } from '../../shared/events/values.ts';
-import { pluginVariables, withFolders } from '../core/expansion/values.ts';
-import { inSlices, type Work } from '../files/pace.ts';
-import { untrustedHooks } from '../project/hooks.ts';
-import { claudeFolder, foldersUpToRoot } from '../project/root.ts';
-import { type AgentDefinition, BUILT_IN_AGENTS, withoutHooks } from './agents.ts';
-import type { Whereabouts } from './discover.ts';
-import { parseAgent, readAgentFile } from './parse/agent.ts';
-import { textOf } from './parse/definition.ts';
-import { SkillFault } from './parse/fault.ts';
-import { isFields } from './parse/yaml.ts';
-import type { Plugin, PluginPlace } from './plugins/plugin.ts';
-import { Findings, placeOf, type SkillPath, type Survey } from './survey.ts';
-import { type Found, findCommands } from './walk.ts';
+import { refusal } from '../../../shared/errors.ts';
+import type { JsonObject } from '../../../shared/events/values.ts';
+import { pluginVariables, withFolders } from '../../core/expansion/values.ts';
+import { inSlices, type Work } from '../../files/pace.ts';
+import { untrustedHooks } from '../../project/hooks.ts';
+import { claudeFolder, foldersUpToRoot } from '../../project/root.ts';
+import type { Whereabouts } from '../discover.ts';
+import { textOf } from '../parse/definition.ts';
+import { SkillFault } from '../parse/fault.ts';
+import { isFields } from '../parse/yaml.ts';
+import type { Plugin, PluginPlace } from '../plugins/plugin.ts';
+import { Findings, placeOf, type SkillPath, type Survey } from '../survey.ts';
+import { type Found, findCommands } from '../walk.ts';
+import { type AgentDefinition, BUILT_IN_AGENTS, withoutHooks } from './definition.ts';
+import { parseAgent, readAgentFile } from './parse.ts';
 
 type Root = { place: SkillPath; trusted: boolean; plugin?: PluginPlace };
 type Agents = { agents: readonly AgentDefinition[]; warnings: string[] };

@@ -1,5 +1,5 @@
-import type { Persona } from '../../shared/events/persona.ts';
-import type { Effort } from '../../shared/events/values.ts';
+import type { Persona } from '../../../shared/events/persona.ts';
+import type { Effort } from '../../../shared/events/values.ts';
 
 /** An agent as its file, a flag or Annal itself defines it. */
 export type AgentDefinition = {
