@@ -3,7 +3,8 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { MB } from '../../shared/limits.ts';
-import { foldersUpToRoot, isTrusted, projectRoot } from './root.ts';
+import { foldersUpToRoot, projectRoot } from './root.ts';
+import { isTrusted } from './trust.ts';
 
 const GIT_TIMEOUT_MS = 1000;
 const QUIETLY = ['--no-optional-locks', '-c', 'core.fsmonitor=false', '-c', 'color.status=false'];

@@ -1,6 +1,5 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { sha256 } from '../files/hash.ts';
 import { isFile, realPath } from '../files/real-path.ts';
 
 /** The real path of the git root above `cwd`, or else of `cwd`. */
@@ -52,21 +51,6 @@ export function repositoryOf(project: string): string {
   // A submodule's `.git` is a file too, but what it leads to does not point back.
   const [, folder = '.'] = /^gitdir: (.*)/.exec(readFileSync(link, 'utf8')) ?? [];
   return isFile(resolve(project, folder, 'gitdir')) ? worktree.repository : project;
-}
-
-// A file for each project: asking costs one system call, and two daemons cannot undo each other's change.
-const markOf = (home: string, project: string): string => join(home, 'trusted', sha256(project));
-
-export const isTrusted = (home: string, project: string): boolean =>
-  [project, repositoryOf(project)].some((one) => existsSync(markOf(home, one)));
-
-export function setTrust(home: string, project: string, trusted: boolean): void {
-  const repository = repositoryOf(project);
-  const mark = markOf(home, repository);
-  if (trusted) {
-    mkdirSync(dirname(mark), { recursive: true, mode: 0o700 });
-    writeFileSync(mark, `${repository}\n`, { mode: 0o600 });
-  } else for (const one of [mark, markOf(home, project)]) rmSync(one, { force: true });
 }
 
 /** `config` is CLAUDE_CONFIG_DIR, where that is set. */

@@ -10,7 +10,8 @@ import type { Environment } from '../../shared/protocol/frames.ts';
 import { withUmask } from '../files/conditions.ts';
 import { isFile, realPath } from '../files/real-path.ts';
 import { type Git, hasHarmlessSettings, OF_A_REPOSITORY } from './git.ts';
-import { isTrusted, repositoryOf, type Worktree } from './root.ts';
+import { repositoryOf, type Worktree } from './root.ts';
+import { isTrusted } from './trust.ts';
 
 const TIMEOUT_MS = 10 * 60_000;
 const SETTINGS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false', '-c', 'color.status=false'];

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Policy } from '../../daemon/core/permissions/policy.ts';
-import { setTrust } from '../../daemon/project/root.ts';
+import { setTrust } from '../../daemon/project/trust.ts';
 import { folderWith } from '../project/folder.ts';
 import { inspected, judgeLine, policyWith } from './policy.ts';
 

@@ -1,7 +1,8 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { foldersUpToRoot, isTrusted, projectRoot, setTrust } from '../../daemon/project/root.ts';
+import { foldersUpToRoot, projectRoot } from '../../daemon/project/root.ts';
+import { isTrusted, setTrust } from '../../daemon/project/trust.ts';
 import { folderWith } from './folder.ts';
 
 test('a project is the real path of the nearest git root, or else of the directory', () => {
