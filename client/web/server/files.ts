@@ -1,13 +1,15 @@
 // The files that pass between a page and this machine: recorded outputs one way, and uploads the other.
-import { createHash, randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { constants, createWriteStream } from 'node:fs';
-import { mkdir, open, rm } from 'node:fs/promises';
+import { open, rm } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { basename, dirname, extname, join } from 'node:path';
+import { basename, dirname, extname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { refusal } from '../../../shared/errors.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
 import { DATA_BYTES, MB } from '../../../shared/limits.ts';
+import type { Place } from '../../connection/address.ts';
+import { uploadPath } from '../../uploads.ts';
 
 /** Whatever an output holds, it runs no script, loads nothing and has no origin. */
 const SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'";
@@ -56,13 +58,10 @@ export async function sendOutput(
   }
 }
 
-/** It is kept, since a flow takes an upload by its path, and may ask for it in a later turn. */
-export async function saveUpload(request: IncomingMessage, home: string, name: string): Promise<string> {
+export async function saveUpload(request: IncomingMessage, env: Place['env'], name: string): Promise<string> {
   if (!(Number(request.headers['content-length']) <= DATA_BYTES))
     throw refusal(`an upload may have ${DATA_BYTES / MB} MB. Name a larger file with @PATH in the prompt.`);
-  const plain = basename(name).replace(/\p{Cc}/gu, '_');
-  const path = join(home, 'uploads', randomUUID(), /^\.*$/.test(plain) ? 'upload' : plain);
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  const path = uploadPath(env, name);
   await pipeline(request, createWriteStream(path)).catch(async (error: unknown) => {
     await rm(dirname(path), { recursive: true, force: true });
     throw error;

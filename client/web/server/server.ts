@@ -5,7 +5,6 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { dirname, join } from 'node:path';
 import { WebSocketServer } from 'ws';
 import { AnnalError, codeOf, messageOf, refusal } from '../../../shared/errors.ts';
-import { annalHome } from '../../../shared/home.ts';
 import { programPath } from '../../../shared/installation.ts';
 import { FRAME_BYTES } from '../../../shared/limits.ts';
 import { PARTS_STYLE } from '../../../shared/page/style.ts';
@@ -84,7 +83,7 @@ export async function serve(
     if (refused) return reply(response, refused.status, ['text/plain', refused.message]);
     if (access.isToken(url.searchParams.get('token'))) response.setHeader('set-cookie', access.cookie);
     if (request.method === 'POST' && url.pathname === '/uploads' && !readOnly) {
-      const path = await saveUpload(request, annalHome(place.env), url.searchParams.get('name') ?? '');
+      const path = await saveUpload(request, place.env, url.searchParams.get('name') ?? '');
       return reply(response, 200, ['text/plain', path]);
     }
     if (request.method !== 'GET') return reply(response, 405, ['text/plain', 'That cannot be done here.']);
