@@ -1,23 +1,13 @@
 // What checkpoints take from a client's environment: which git to run, and the user's own lists of files to ignore.
-import { accessSync, constants } from 'node:fs';
+import { constants } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { failure } from '../../shared/errors.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import { type Caller, userHome } from '../caller.ts';
-import { isFile, realPath } from '../files/real-path.ts';
-import { isInside } from '../tools/locate.ts';
+import { isAllowed, isFile, isInside, realPath } from '../files/real-path.ts';
 import { type Access, readBytes, runGit, toText } from './repository.ts';
 
 const ASKING_SECONDS = 5;
-
-export function isAllowed(path: string | Buffer, mode: number): boolean {
-  try {
-    accessSync(path, mode);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 /** Git runs outside any sandbox, so it is never one that a command could have put in a `writable` folder. */
 function findGit({ PATH = '/usr/local/bin:/usr/bin:/bin' }: Environment, writable: readonly string[]): string {

@@ -6,7 +6,7 @@ import { failure, messageOf, refusal } from '../../shared/errors.ts';
 import { namedFiles } from '../../shared/wording.ts';
 import { sha256 } from '../files/hash.ts';
 import { pacer } from '../files/pace.ts';
-import { isAllowed } from './access.ts';
+import { isAllowed } from '../files/real-path.ts';
 import { type Change, changesBetween, combined, indexOf, isSame, LINK, Tree, type Version } from './changes.ts';
 import { type Bytes, foldersOf, onDisk, toText } from './repository.ts';
 import type { Project } from './survey.ts';

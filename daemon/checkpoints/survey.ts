@@ -7,8 +7,7 @@ import { failure } from '../../shared/errors.ts';
 import { Strings } from '../../shared/events/values.ts';
 import { CHECKPOINT_FILES } from '../../shared/limits.ts';
 import { grouped } from '../../shared/wording.ts';
-import { isFile } from '../files/real-path.ts';
-import { isInside } from '../tools/locate.ts';
+import { isFile, isInside } from '../files/real-path.ts';
 import { type Bytes, type Repository, records, runGit, toBytes, toText } from './repository.ts';
 
 const LISTING_SECONDS = 20;

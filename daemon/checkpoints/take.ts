@@ -7,8 +7,7 @@ import { Count, Strings } from '../../shared/events/values.ts';
 import { parseJson } from '../../shared/json.ts';
 import { CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, MB } from '../../shared/limits.ts';
 import { pacer } from '../files/pace.ts';
-import { realPath } from '../files/real-path.ts';
-import { isAllowed } from './access.ts';
+import { isAllowed, realPath } from '../files/real-path.ts';
 import { asRecords, type Bytes, foldersOf, type GitOptions, onDisk, type Repository } from './repository.ts';
 import { Exceptions, type Project, survey, tooLarge } from './survey.ts';
 

@@ -22,7 +22,7 @@ const UNBROKEN = /^(?:\\ |[\S\u00a0\u202f])+/;
 /** Where a sentence may go on with no space after a path. */
 const RUNS_ON = /[,;，。、；：！？）]|['’]s\b|(?<=\.[a-z0-9]+)[\p{sc=Han}\p{sc=Hiragana}]/iu;
 const CLOSING = /[.,;:!?)\]}>"'`*”’»」…]$/;
-const LONGEST_PATH = 1024;
+const LONGEST_MENTION = 1024;
 const MOST_CLOSINGS = 6;
 const MOST_FOLDERS = 20;
 /** `@.` and `@/` are punctuation, though they name folders. `@./` is meant. */
@@ -46,7 +46,7 @@ function withoutClosings(word: string): string[] {
 
 /** For each `@` of a prompt, the ways to read it as a path, longest first. Only the disk can tell which is meant. */
 function* mentionsIn(prompt: string): Generator<Mention[]> {
-  for (const { index } of prompt.matchAll(AT)) yield readingsOf(prompt.slice(index + 1, index + 1 + LONGEST_PATH));
+  for (const { index } of prompt.matchAll(AT)) yield readingsOf(prompt.slice(index + 1, index + 1 + LONGEST_MENTION));
 }
 
 type Piped = { text: string } | { path: string };

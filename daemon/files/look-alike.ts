@@ -2,8 +2,7 @@
 import { existsSync } from 'node:fs';
 import { opendir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-
-const LONGEST_PATH = 4096;
+import { LONGEST_PATH } from './real-path.ts';
 
 export const plainSpelling = (text: string): string =>
   text

@@ -1,6 +1,7 @@
-import { readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { accessSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 
+export const LONGEST_PATH = 4096;
 const MAX_LINKS = 40;
 
 /** Where an absolute path leads, also if it does not exist yet or is a dangling link. Never throws. */
@@ -42,6 +43,18 @@ function statOf(path: string): Stats | undefined {
 export const isFile = (path: string): boolean => statOf(path)?.isFile() ?? false;
 export const isFolder = (path: string): boolean => statOf(path)?.isDirectory() ?? false;
 
+export function isAllowed(path: string | Buffer, mode: number): boolean {
+  try {
+    accessSync(path, mode);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export function expandHome(path: string, userHome: string): string {
   return path === '~' || path.startsWith('~/') ? join(userHome, path.slice(1)) : path;
 }
+
+export const isInside = (path: string, folder: string): boolean =>
+  path === folder || path.startsWith(folder.replace(/\/?$/, '/'));

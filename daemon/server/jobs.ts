@@ -4,7 +4,7 @@ import type { Fact } from '../../shared/events/index.ts';
 import type { JobEnd } from '../../shared/events/tool.ts';
 import type { Job } from '../core/jobs.ts';
 import type { Session } from '../core/session.ts';
-import { isInside } from '../tools/locate.ts';
+import { isInside } from '../files/real-path.ts';
 
 const MOST_IN_A_SESSION = 32;
 

@@ -9,13 +9,13 @@ import { hashFile, hashPieces } from '../files/hash.ts';
 import { pathFinder } from '../files/look-alike.ts';
 import { MASK } from '../files/mask.ts';
 import { type Pause, pacer } from '../files/pace.ts';
-import { realPath } from '../files/real-path.ts';
+import { isInside, realPath } from '../files/real-path.ts';
 import { replaceFile } from '../files/replace-file.ts';
 import { regularFileSize } from '../files/sample.ts';
 import { isBinary } from '../files/show-file.ts';
 import { Queues } from '../queues.ts';
 import { diffOf, type Stretch } from './diff.ts';
-import { isInside, type Located, locate, locateExisting } from './locate.ts';
+import { type Located, locate, locateExisting } from './locate.ts';
 import { type ToolContext, textOutcome } from './tool.ts';
 
 /** A file as it is now. It is `broken` if it breaks the encoding that it declares, and `denied` if it may not be read. */

@@ -51,6 +51,3 @@ export async function inspectReading(text: string, context: ToolContext): Promis
     },
   };
 }
-
-export const isInside = (path: string, folder: string): boolean =>
-  path === folder || path.startsWith(folder.replace(/\/?$/, '/'));

@@ -6,10 +6,10 @@ import type { ToolOutcome } from '../../shared/events/tool.ts';
 import { REPLACED_NOTE } from '../../shared/text.ts';
 import { Capture, OVERFLOW_NOTE, shownText } from '../files/capture.ts';
 import { type Pause, pacer } from '../files/pace.ts';
-import { realPath } from '../files/real-path.ts';
+import { isInside, realPath } from '../files/real-path.ts';
 import { regularFileSize } from '../files/sample.ts';
 import { withNote } from '../files/show-file.ts';
-import { isInside, type Located } from './locate.ts';
+import type { Located } from './locate.ts';
 import type { Supervision } from './process/supervise.ts';
 import type { ToolContext } from './tool.ts';
 

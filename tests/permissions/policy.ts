@@ -1,6 +1,6 @@
 import { guardsOf, judge } from '../../daemon/core/permissions/judge.ts';
 import type { Policy } from '../../daemon/core/permissions/policy.ts';
-import { isInside } from '../../daemon/tools/locate.ts';
+import { isInside } from '../../daemon/files/real-path.ts';
 import { inspectLine } from '../../daemon/tools/shell/inspect.ts';
 import type { ToolContext } from '../../daemon/tools/tool.ts';
 

@@ -10,8 +10,8 @@ import { type CallRequest, findCall, traitsOf } from '../../core/calls/state.ts'
 import { filesUsedBy } from '../../core/permissions/judge.ts';
 import { type Session, setupOf, turnOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
+import { isInside } from '../../files/real-path.ts';
 import { Queues } from '../../queues.ts';
-import { isInside } from '../../tools/locate.ts';
 import { type EffectContext, heldBy } from './context.ts';
 
 type Taken = Data<'checkpoint.taken'>;

@@ -7,11 +7,10 @@ import type { KeptFile, Skill } from '../../../shared/events/skill.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
 import { folderOf } from '../../core/expansion/values.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
-import { realPath } from '../../files/real-path.ts';
+import { isInside, realPath } from '../../files/real-path.ts';
 import { isExecutable } from '../../skills/keep.ts';
 import { listSkillFiles } from '../../skills/load.ts';
 import { isSkillFile } from '../../skills/walk.ts';
-import { isInside } from '../../tools/locate.ts';
 
 /** Whether `text` has a way to the skill's own folder that no copy can take over: its path, or its plugin's root. */
 function namesFolder(text: string, { path, origin = path, plugin }: Skill): boolean {

@@ -4,9 +4,8 @@ import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { refusal } from '../../../shared/errors.ts';
 import type { Sandbox, Setup } from '../../../shared/events/session.ts';
 import { shelvesOf } from '../../core/calls/policy.ts';
-import { realPath } from '../../files/real-path.ts';
+import { isInside, realPath } from '../../files/real-path.ts';
 import type { Catalog } from '../../skills/catalog.ts';
-import { isInside } from '../../tools/locate.ts';
 import type { Alias } from '../../tools/sandbox/system.ts';
 
 type Where = { cwd: string; project: string; userHome: string; home: string };

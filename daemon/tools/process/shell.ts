@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pacer } from '../../files/pace.ts';
+import { LONGEST_PATH } from '../../files/real-path.ts';
 import { PRELUDE_VARIABLE, type ToolSandbox } from '../tool.ts';
 import { CALL_VARIABLE } from './lifeline.ts';
 import type { Supervision } from './supervise.ts';
@@ -59,7 +60,6 @@ type Command = Pick<ToolSandbox, 'confine'> & {
 /** `status` is null if the shell was killed before it could give one. */
 export type ShellExit = { status: number | null; cwd: string | null };
 
-const LONGEST_PATH = 4096;
 const COMPLAINT_BYTES = 2000;
 
 function findBash(path = ''): string {

@@ -3,7 +3,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf } from '../../../shared/errors.ts';
 import { guardedPlaces, guardsPath, guardsWithin, type Places } from '../../core/permissions/path-pattern.ts';
-import { isInside } from '../locate.ts';
+import { isInside } from '../../files/real-path.ts';
 
 /** Text that the name of whatever the pattern matches first must hold. To test for it is much quicker than to match. */
 function clueOf(pattern: string): string {

@@ -2,8 +2,7 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { codeOf } from '../../../shared/errors.ts';
-import { isFolder, linkTarget, realPath } from '../../files/real-path.ts';
-import { isInside } from '../locate.ts';
+import { isFolder, isInside, linkTarget, realPath } from '../../files/real-path.ts';
 
 /**
  * In the order in which they apply to one path. Below one that is `veiled`, others can be `shown` or `writable` again, and

@@ -4,8 +4,7 @@ import { basename, delimiter, isAbsolute, join } from 'node:path';
 import type { Environment } from '../../../shared/protocol/frames.ts';
 import { credentialsInValue } from '../../files/credentials.ts';
 import { withoutDatabasePassword, withoutModelKeys } from '../../files/mask.ts';
-import { realPath } from '../../files/real-path.ts';
-import { isInside } from '../locate.ts';
+import { isInside, realPath } from '../../files/real-path.ts';
 
 /** Homes are hidden whole, since no list of the credentials in them would be complete. */
 export const PRIVATE_FOLDERS = [

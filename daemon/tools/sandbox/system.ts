@@ -4,8 +4,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, refusal } from '../../../shared/errors.ts';
-import { realPath } from '../../files/real-path.ts';
-import { isInside } from '../locate.ts';
+import { isInside, realPath } from '../../files/real-path.ts';
 import { Layout, type Mount } from './layout.ts';
 
 /** A real folder that is seen at another path. */

@@ -5,14 +5,13 @@ import { isAbsolute, join, resolve } from 'node:path';
 import type { ShellFile } from '../../../shared/events/tool.ts';
 import { globMatcher } from '../../core/permissions/glob.ts';
 import { type Pause, pacer } from '../../files/pace.ts';
-import { realPath } from '../../files/real-path.ts';
+import { LONGEST_PATH, realPath } from '../../files/real-path.ts';
 import type { ToolContext } from '../tool.ts';
 import type { Usage } from './options.ts';
 import { UNKNOWN } from './words.ts';
 
 const MOST_ENTRIES = 20_000;
 const MOST_RECORDED = 1000;
-export const LONGEST_PATH = 4096;
 /** What these lead to depends on the process that asks. */
 const PER_PROCESS = /^\/(proc|dev)\//;
 

@@ -1,12 +1,12 @@
-import { accessSync, constants } from 'node:fs';
+import { constants } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from 'unbash';
 import type { Access } from '../../../shared/events/tool.ts';
 import { MB } from '../../../shared/limits.ts';
 import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Work } from '../../files/pace.ts';
-import { realPath } from '../../files/real-path.ts';
-import { joined, LONGEST_PATH } from './disk.ts';
+import { isAllowed, LONGEST_PATH, realPath } from '../../files/real-path.ts';
+import { joined } from './disk.ts';
 import { evaluationIn } from './evaluations.ts';
 import { expand } from './expansion.ts';
 import { type Argument, expandWord, pathVariables, programOf, readArgument, UNKNOWN } from './words.ts';
@@ -148,12 +148,7 @@ function leadingFolder(step: Step | undefined, line: string, cwd: string, env: E
   const [, target] = step?.words ?? [];
   const folder = isAlone && target && folderAfter(step.words.slice(1), cwd, pathVariables(line, env), env);
   if (!folder) return null;
-  try {
-    for (const path of [folder, joined(cwd, target.expanded)]) accessSync(`${path}/`, constants.X_OK);
-    return folder;
-  } catch {
-    return null;
-  }
+  return [folder, joined(cwd, target.expanded)].every((path) => isAllowed(`${path}/`, constants.X_OK)) ? folder : null;
 }
 
 function counted(found: string, survey: Survey): string {
