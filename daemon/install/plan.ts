@@ -5,7 +5,7 @@ import { refusal } from '../../shared/errors.ts';
 import type { SkillChange } from '../../shared/protocol/views.ts';
 import { pacer } from '../files/pace.ts';
 import { RESERVED_NAMES, skillsFrom } from '../skills/catalog.ts';
-import { unifiedDiff } from '../tools/diff.ts';
+import { unifiedDiff } from '../tools/change/diff.ts';
 import { type Grant, inspect } from './inspect.ts';
 import {
   folderOf,

@@ -4,16 +4,16 @@ import type { Access, Inspection, ToolOutcome } from '../../shared/events/tool.t
 import { nearest } from '../../shared/nearest.ts';
 import { explainFileError } from '../files/sample.ts';
 import { bash } from './bash.ts';
-import { edit } from './edit.ts';
-import { glob } from './glob.ts';
-import { grep } from './grep.ts';
+import { edit } from './change/edit.ts';
+import { write } from './change/write.ts';
 import { taskStop } from './jobs.ts';
 import { mcpTool } from './mcp.ts';
 import { read } from './read.ts';
+import { glob } from './search/glob.ts';
+import { grep } from './search/grep.ts';
 import { CANCELLED_NOTE, type Tool, type ToolContext, textOutcome } from './tool.ts';
 import { webFetch } from './web/fetch.ts';
 import { webSearch } from './web/search.ts';
-import { write } from './write.ts';
 
 const TOOLS: readonly Tool[] = [read, write, edit, bash, glob, grep, taskStop, webFetch, webSearch];
 const KINDS = new Map<Tool, Access['kind']>([

@@ -7,7 +7,7 @@ import { expect, test } from 'vitest';
 import { EMPTY_WORKSPACE, evolveWorkspace } from '../../daemon/core/workspace.ts';
 import { sha256 } from '../../daemon/files/hash.ts';
 import { MASK } from '../../daemon/files/mask.ts';
-import { unifiedDiff } from '../../daemon/tools/diff.ts';
+import { unifiedDiff } from '../../daemon/tools/change/diff.ts';
 import { inspectCall } from '../../daemon/tools/toolbox.ts';
 import type { Event } from '../../shared/events/index.ts';
 import { KEY, SAVED_AS, workbench } from './workbench.ts';

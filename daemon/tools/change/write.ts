@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
-import { MB } from '../../shared/limits.ts';
-import { decodeText, encodeText, encodingOf, markedEncoding } from '../../shared/text.ts';
-import { SAMPLE_BYTES } from '../files/sample.ts';
+import { MB } from '../../../shared/limits.ts';
+import { decodeText, encodeText, encodingOf, markedEncoding } from '../../../shared/text.ts';
+import { SAMPLE_BYTES } from '../../files/sample.ts';
+import { defineTool, NonEmpty } from '../tool.ts';
 import { type Change, inspectChange, type Original, runChange, wholly } from './change-file.ts';
-import { defineTool, NonEmpty } from './tool.ts';
 
 const Input = z.object({ file_path: NonEmpty, content: z.string() });
 

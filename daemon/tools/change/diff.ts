@@ -1,7 +1,7 @@
-import { MB } from '../../shared/limits.ts';
-import { decodeText, type Encoding } from '../../shared/text.ts';
-import type { Masker } from '../files/mask.ts';
-import type { Pause } from '../files/pace.ts';
+import { MB } from '../../../shared/limits.ts';
+import { decodeText, type Encoding } from '../../../shared/text.ts';
+import type { Masker } from '../../files/mask.ts';
+import type { Pause } from '../../files/pace.ts';
 
 const CONTEXT_LINES = 3;
 const LONGEST_DIFF = 20_000;

@@ -1,13 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import type { Masker } from '../files/mask.ts';
-import { sampleFile, utf8Stretch } from '../files/sample.ts';
+import type { Masker } from '../../files/mask.ts';
+import { sampleFile, utf8Stretch } from '../../files/sample.ts';
+import { inspectReading, readyForReading } from '../locate.ts';
+import { defineTool, Flag, NonEmpty, WholeNumber } from '../tool.ts';
 import { globFlags, readingsOf } from './glob-readings.ts';
 import { linksUnder, noteOnLinks, ownFiles } from './links.ts';
-import { inspectReading, readyForReading } from './locate.ts';
 import { listFiles, runSearch, type Searcher } from './ripgrep.ts';
-import { defineTool, Flag, NonEmpty, WholeNumber } from './tool.ts';
 
 const Input = z.object({
   pattern: NonEmpty,

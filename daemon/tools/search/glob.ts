@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { INLINE_CODE_POINTS } from '../../shared/limits.ts';
+import { INLINE_CODE_POINTS } from '../../../shared/limits.ts';
+import { inspectReading, locate, locateExisting } from '../locate.ts';
+import { defineTool, NonEmpty, type ToolContext, textOutcome } from '../tool.ts';
 import { globFlags, readingsOf } from './glob-readings.ts';
 import { linksMatching, linksUnder, noteOnLinks, ownFiles } from './links.ts';
-import { inspectReading, locate, locateExisting } from './locate.ts';
 import { runSearch, type Searcher } from './ripgrep.ts';
-import { defineTool, NonEmpty, type ToolContext, textOutcome } from './tool.ts';
 
 const Input = z.object({ pattern: NonEmpty, path: z.optional(z.string()) });
 const NO_FILES = 'No files found.';

@@ -1,10 +1,10 @@
 import * as z from 'zod/mini';
-import { DATA_BYTES, MB } from '../../shared/limits.ts';
-import { encodeText } from '../../shared/text.ts';
-import type { Pause } from '../files/pace.ts';
+import { DATA_BYTES, MB } from '../../../shared/limits.ts';
+import { encodeText } from '../../../shared/text.ts';
+import type { Pause } from '../../files/pace.ts';
+import { defineTool, Flag, NonEmpty } from '../tool.ts';
 import { type Change, inspectChange, type Original, type Rewrite, runChange, wholly } from './change-file.ts';
 import { haystackOf, matchEnds, matchStart, type Replacement, replaced, unitsOf } from './matches.ts';
-import { defineTool, Flag, NonEmpty } from './tool.ts';
 
 const Input = z.object({
   file_path: NonEmpty,

@@ -1,22 +1,22 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { messageOf } from '../../shared/errors.ts';
-import { ALL_LINES, type Inspection, NO_LINES, type ToolOutcome } from '../../shared/events/tool.ts';
-import { DATA_BYTES, MB } from '../../shared/limits.ts';
-import { type Encoding, encodingOf, isUtf16, markedEncoding } from '../../shared/text.ts';
-import { hashFile, hashPieces } from '../files/hash.ts';
-import { pathFinder } from '../files/look-alike.ts';
-import { MASK } from '../files/mask.ts';
-import { type Pause, pacer } from '../files/pace.ts';
-import { isInside, realPath } from '../files/real-path.ts';
-import { replaceFile } from '../files/replace-file.ts';
-import { regularFileSize } from '../files/sample.ts';
-import { isBinary } from '../files/show-file.ts';
-import { Queues } from '../queues.ts';
+import { messageOf } from '../../../shared/errors.ts';
+import { ALL_LINES, type Inspection, NO_LINES, type ToolOutcome } from '../../../shared/events/tool.ts';
+import { DATA_BYTES, MB } from '../../../shared/limits.ts';
+import { type Encoding, encodingOf, isUtf16, markedEncoding } from '../../../shared/text.ts';
+import { hashFile, hashPieces } from '../../files/hash.ts';
+import { pathFinder } from '../../files/look-alike.ts';
+import { MASK } from '../../files/mask.ts';
+import { type Pause, pacer } from '../../files/pace.ts';
+import { isInside, realPath } from '../../files/real-path.ts';
+import { replaceFile } from '../../files/replace-file.ts';
+import { regularFileSize } from '../../files/sample.ts';
+import { isBinary } from '../../files/show-file.ts';
+import { Queues } from '../../queues.ts';
+import { type Located, locate, locateExisting } from '../locate.ts';
+import { type ToolContext, textOutcome } from '../tool.ts';
 import { diffOf, type Stretch } from './diff.ts';
-import { type Located, locate, locateExisting } from './locate.ts';
-import { type ToolContext, textOutcome } from './tool.ts';
 
 /** A file as it is now. It is `broken` if it breaks the encoding that it declares, and `denied` if it may not be read. */
 export type Original = { bytes: Buffer; encoding: Encoding; form: 'text' | 'binary' | 'broken'; denied: boolean };

@@ -2,16 +2,16 @@ import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { Readable } from 'node:stream';
-import type { ToolOutcome } from '../../shared/events/tool.ts';
-import { REPLACED_NOTE } from '../../shared/text.ts';
-import { Capture, OVERFLOW_NOTE, shownText } from '../files/capture.ts';
-import { type Pause, pacer } from '../files/pace.ts';
-import { isInside, realPath } from '../files/real-path.ts';
-import { regularFileSize } from '../files/sample.ts';
-import { withNote } from '../files/show-file.ts';
-import type { Located } from './locate.ts';
-import type { Supervision } from './process/supervise.ts';
-import type { ToolContext } from './tool.ts';
+import type { ToolOutcome } from '../../../shared/events/tool.ts';
+import { REPLACED_NOTE } from '../../../shared/text.ts';
+import { Capture, OVERFLOW_NOTE, shownText } from '../../files/capture.ts';
+import { type Pause, pacer } from '../../files/pace.ts';
+import { isInside, realPath } from '../../files/real-path.ts';
+import { regularFileSize } from '../../files/sample.ts';
+import { withNote } from '../../files/show-file.ts';
+import type { Located } from '../locate.ts';
+import type { Supervision } from '../process/supervise.ts';
+import type { ToolContext } from '../tool.ts';
 
 const TIMEOUT_MS = 120_000;
 const COMPLAINT_LENGTH = 2000;
@@ -91,7 +91,7 @@ export async function runSearch(
   whenEmpty: string,
   context: ToolContext,
 ): Promise<ToolOutcome> {
-  const [{ rgPath }, { supervise }] = await Promise.all([import('@vscode/ripgrep'), import('./process/supervise.ts')]);
+  const [{ rgPath }, { supervise }] = await Promise.all([import('@vscode/ripgrep'), import('../process/supervise.ts')]);
   return Capture.during(context, async (capture) => {
     const ending = await supervise(context, TIMEOUT_MS, async (call) => {
       for await (const line of search(searcherFor(place, rgPath, call, context))) {

@@ -1,8 +1,8 @@
 // Says why an Edit's text was not found, where the file has text that only looks the same.
-import { MB } from '../../shared/limits.ts';
-import { decodeText } from '../../shared/text.ts';
-import { plainSpelling } from '../files/look-alike.ts';
-import type { Pause } from '../files/pace.ts';
+import { MB } from '../../../shared/limits.ts';
+import { decodeText } from '../../../shared/text.ts';
+import { plainSpelling } from '../../files/look-alike.ts';
+import type { Pause } from '../../files/pace.ts';
 import type { Original } from './change-file.ts';
 import { countLines } from './diff.ts';
 import { haystackOf, matchEnds } from './matches.ts';

@@ -1,5 +1,5 @@
 // Finds and replaces text in a file's own bytes, in linear time, a slice at a time, and with no copy of the file.
-import { type Encoding, encodeText, isUtf16 } from '../../shared/text.ts';
+import { type Encoding, encodeText, isUtf16 } from '../../../shared/text.ts';
 
 type Units = Uint8Array | Uint16Array;
 
