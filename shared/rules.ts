@@ -21,6 +21,12 @@ export function splitRules(text: string): string[] {
   return [...rules, rule].filter((found) => found !== '');
 }
 
+/** A test holds this against the toolbox. */
+export const OWN_TOOLS = [
+  ...['Read', 'Write', 'Edit', 'Bash', 'Glob', 'Grep', 'TaskStop', 'WebFetch', 'WebSearch', 'Agent', 'TodoWrite'],
+  ...['Skill', 'SkillState', 'SetParameters', 'AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode', 'StructuredOutput'],
+];
+
 /** `Task` is the older name of `Agent`. */
 export const toolName = (name: string): string => (name === 'Task' ? 'Agent' : name);
 

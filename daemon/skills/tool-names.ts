@@ -1,11 +1,5 @@
 // The tools that skills and agents name, held against those that Annal has.
-import { parseRule } from '../../shared/rules.ts';
-
-/** A test holds this against the toolbox, which lies above this part of the daemon. */
-export const OWN_TOOLS = [
-  ...['Read', 'Write', 'Edit', 'Bash', 'Glob', 'Grep', 'TaskStop', 'WebFetch', 'WebSearch', 'Agent', 'TodoWrite'],
-  ...['Skill', 'SkillState', 'SetParameters', 'AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode', 'StructuredOutput'],
-];
+import { OWN_TOOLS, parseRule } from '../../shared/rules.ts';
 
 /** Claude Code's others, by the one of ours that does their job. */
 const STAND_INS: [string | null, string[]][] = [

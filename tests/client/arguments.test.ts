@@ -14,6 +14,7 @@ describe('telling the prompt from the flags', () => {
   test.each([
     [['--allowedTools', 'Read', 'Bash(git *)', 'Read the file'], ['Read the file']],
     [['--allowedTools', 'Read,Edit', 'Hello'], ['Hello']],
+    [['--allowedTools', 'Read', 'TaskStop', 'Hello'], ['Hello']],
     [['--allowed-tools', 'Read', 'Edit mcp__a__b'], []],
     [['fix it', '--disallowedTools', 'Read', 'SomeNewTool'], ['fix it']],
     [['--tools', '', 'Read the file'], ['Read the file']],

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { builtInTools } from '../../daemon/server/effects/offer.ts';
 import { agentTextIn } from '../../daemon/server/project-scan.ts';
-import { OWN_TOOLS } from '../../daemon/skills/tool-names.ts';
+import { OWN_TOOLS } from '../../shared/rules.ts';
 import { Shelf } from './shelf.ts';
 
 const GUARD = 'hooks: {Stop: [{hooks: [{type: command, command: check}]}]}';

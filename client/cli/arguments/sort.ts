@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import type { Option } from 'commander';
-import { splitRules } from '../../../shared/rules.ts';
+import { OWN_TOOLS, splitRules } from '../../../shared/rules.ts';
 import type { Format } from '../print/printer.ts';
 
 export type SortedArguments = {
@@ -13,12 +13,14 @@ export type SortedArguments = {
 
 /** Anything else that starts with a dash, such as "- a list item" or "--force does what?", is a prompt. */
 const FLAG = /^(-[a-z][\w-]*|--[a-z][\w-]*(=.*)?)$/is;
-const RULE =
-  /^(\w+\(.*\)|mcp__\S+|Read|Write|(Multi|Notebook)?Edit|Bash|Glob|Grep|LS|Skill(State)?|AskUserQuestion|SetParameters|Agent|Task|TodoWrite|(Enter|Exit)PlanMode|Web(Fetch|Search)|Job(Output|Stop)|StructuredOutput)$/s;
+/** Claude Code's, which scripts that were written for it name. */
+const OTHER_TOOLS = ['MultiEdit', 'NotebookEdit', 'LS', 'Task'];
 
-export const isToolName = (word: string): boolean => !word.includes('(') && RULE.test(word);
+export const isToolName = (word: string): boolean =>
+  OWN_TOOLS.includes(word) || OTHER_TOOLS.includes(word) || /^mcp__[^\s(]+$/.test(word);
 
-const isRuleList = (word: string): boolean => word.trim() !== '' && splitRules(word).every((rule) => RULE.test(rule));
+const isRule = (word: string): boolean => isToolName(word) || /^(\w+\(.*\)|mcp__\S+)$/s.test(word);
+const isRuleList = (word: string): boolean => word.trim() !== '' && splitRules(word).every(isRule);
 
 function isFolder(word: string): boolean {
   try {
