@@ -2,13 +2,13 @@ import { tmpdir } from 'node:os';
 import { Command } from 'commander';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { commandIn, formatAskedFor, type SortedArguments, sortArguments } from '../../client/cli/arguments/sort.ts';
+import { commandIn, formatAskedFor, sortArguments } from '../../client/cli/arguments/sort.ts';
 import { parseSince } from '../../client/cli/arguments/times.ts';
 import { definePrompt } from '../../client/cli/commands/prompt.ts';
 
 const program = new Command();
 definePrompt(program);
-const sort = (...argv: string[]): SortedArguments => sortArguments(argv, program.options);
+const sort = (...argv: string[]) => sortArguments(argv, program.options);
 
 describe('telling the prompt from the flags', () => {
   test.each([
@@ -54,6 +54,8 @@ test.each([
   [['hello'], 'hello'],
   [['--model', 'echo', 'hello'], 'hello'],
   [['rerun', '3f2a', '-p'], 'rerun'],
+  [['resume', '3f2a', '-p'], 'resume'],
+  [['-p', 'resume'], undefined],
   [['search', '--', '-p'], 'search'],
   [['-p', 'sessions'], undefined],
   [['sessions', '-cp'], undefined],

@@ -3,7 +3,7 @@ import type { Option } from 'commander';
 import { OWN_TOOLS, splitRules } from '../../../shared/rules.ts';
 import type { Format } from '../print/printer.ts';
 
-export type SortedArguments = {
+type SortedArguments = {
   /** Each with its value, as `--name=value`, so that no later parser can mistake one for the other. */
   flags: string[];
   operands: string[];
@@ -96,8 +96,8 @@ export function unambiguous({ flags, operands }: SortedArguments, options: reado
 export function commandIn({ flags, operands, literal }: SortedArguments): string | undefined {
   const [first] = operands;
   if (first === undefined || literal || !/^[^\s/]\S*$/.test(first)) return undefined;
-  const isRerun = first === 'rerun' && operands.length > 1;
-  return isRerun || !(flags.includes('-p') || flags.includes('--print')) ? first : undefined;
+  const takesPrint = ['rerun', 'resume'].includes(first) && operands.length > 1;
+  return takesPrint || !(flags.includes('-p') || flags.includes('--print')) ? first : undefined;
 }
 
 /** The output format to report in when the arguments could not be parsed. */
