@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
-import { promptsIn } from '../../client/cli/print/input-lines.ts';
+import { inputLines, promptIn } from '../../client/cli/print/input-lines.ts';
 
 const line = (content: unknown): string => JSON.stringify({ type: 'user', message: { role: 'user', content } });
 
@@ -8,7 +8,7 @@ const line = (content: unknown): string => JSON.stringify({ type: 'user', messag
 async function read(bytes: Buffer): Promise<string[]> {
   const chunks = Array.from({ length: Math.ceil(bytes.length / 3) }, (_, i) => bytes.subarray(i * 3, i * 3 + 3));
   const prompts: string[] = [];
-  for await (const prompt of promptsIn(Readable.from(chunks))) prompts.push(prompt);
+  for await (const one of inputLines(Readable.from(chunks))) prompts.push(promptIn(one));
   return prompts;
 }
 
