@@ -2,55 +2,26 @@
 import * as acp from '@agentclientprotocol/sdk';
 import type { AskedQuestion, Question } from '../../shared/events/question.ts';
 import type { ParamValue } from '../../shared/events/skill.ts';
-import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { TypedAnswer } from '../../shared/protocol/methods.ts';
 import type { Field } from '../../shared/protocol/views.ts';
 import type { Client } from '../connection/client.ts';
+import { type Consent, consentsTo } from '../conversation/consent.ts';
 
 /** The editor's end of one session. */
 export type Peer = { id: string; editor: acp.AgentContext; hasForms: boolean };
 
-export type Answer = { answer: TypedAnswer; options?: Pick<TurnOptions, 'remember' | 'permission_mode'> };
+export type Answer = { answer: TypedAnswer; options?: Consent['options'] };
 
-type Choice = Answer & { option: acp.PermissionOption };
-
-const yes = (name: string, options: Answer['options'] = {}): Choice => ({
-  option: { optionId: 'yes', kind: 'allow_once', name },
-  answer: { yes: true },
-  options,
-});
-const always = (name: string, options: Answer['options']): Choice => ({
-  ...yes(name, options),
-  option: { optionId: 'always', kind: 'allow_always', name },
-});
-const no = (name: string): Choice => ({
-  option: { optionId: 'no', kind: 'reject_once', name },
-  answer: { yes: false },
-});
-
-/** None where the question is not one of consent, or needs a signature. */
-export function choicesOf(question: Question): Choice[] {
-  switch (question.kind) {
-    case 'permission': {
-      const rules = question.rules.join(', ');
-      const remembering = rules ? [always(`Allow for this session: ${rules}`, { remember: 'session' })] : [];
-      return [yes('Allow'), ...remembering, no('Reject')];
-    }
-    case 'plan':
-      return [
-        yes('Go ahead', { permission_mode: 'default' }),
-        always('Go ahead, and accept edits', { permission_mode: 'acceptEdits' }),
-        no('Go on planning'),
-      ];
-    case 'confirm':
-      return [yes(question.step === undefined ? 'Yes' : 'Run it again'), no('No')];
-    case 'approve':
-      return question.signers ? [] : [yes('Approve'), no('Reject')];
-    case 'ask':
-    case 'collect':
-      return [];
-  }
+function optionOf({ label: name, yes, options }: Consent): acp.PermissionOption {
+  if (!yes) return { optionId: 'no', kind: 'reject_once', name };
+  return options ? { optionId: 'always', kind: 'allow_always', name } : { optionId: 'yes', kind: 'allow_once', name };
 }
+
+/** Any yes to a plan leaves plan mode. */
+const answerOf = ({ yes, options }: Consent, { kind }: Question): Answer => ({
+  answer: { yes },
+  options: yes && kind === 'plan' ? { permission_mode: 'default', ...options } : options,
+});
 
 type Filled = Map<string, acp.ElicitationContentValue>;
 
@@ -131,12 +102,15 @@ export async function askEditor(
   withdrawn: AbortSignal,
 ): Promise<Answer | 'cancelled' | null> {
   const sending = { cancellationSignal: withdrawn, stopWaitingOnCancel: true };
-  const choices = choicesOf(question);
-  if (choices.length > 0) {
-    const params: acp.RequestPermissionRequest = { sessionId, toolCall, options: choices.map(({ option }) => option) };
+  const consents = consentsTo(question);
+  if (consents.length > 0) {
+    const params: acp.RequestPermissionRequest = { sessionId, toolCall, options: consents.map(optionOf) };
     const { outcome } = await editor.request('session/request_permission', params, sending);
     if (outcome.outcome === 'cancelled') return 'cancelled';
-    return choices.find(({ option }) => outcome.outcome === 'selected' && outcome.optionId === option.optionId) ?? null;
+    const chosen = consents.find(
+      (one) => outcome.outcome === 'selected' && outcome.optionId === optionOf(one).optionId,
+    );
+    return chosen ? answerOf(chosen, question) : null;
   }
   if (!hasForms || (question.kind !== 'ask' && question.kind !== 'collect')) return null;
   const [entry] = await client.request('inbox', { question: question.id, full: true });

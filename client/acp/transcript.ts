@@ -4,8 +4,8 @@ import type { Event } from '../../shared/events/index.ts';
 import type { Question } from '../../shared/events/question.ts';
 import type { StatusView, StepView } from '../../shared/protocol/views.ts';
 import { answeringCommand, describeProgress, joined, type ToolUse } from '../../shared/wording.ts';
+import { consentsTo } from '../conversation/consent.ts';
 import { ANSWERED, type Block, type ConversationView, type Topic } from '../conversation/view.ts';
-import { choicesOf } from './questions.ts';
 import { type Card, callCard, changesIn, fenced, outputOf, questionCard } from './tool-calls.ts';
 
 type Voice = 'user_message_chunk' | 'agent_message_chunk' | 'agent_thought_chunk';
@@ -143,7 +143,7 @@ export class Transcript {
   }
 
   #showQuestion(question: Question): void {
-    if (choicesOf(question).length === 0) return;
+    if (consentsTo(question).length === 0) return;
     const tool = question.kind === 'permission' && !question.agent ? question.tool : undefined;
     this.#open(question.id, { ...questionCard(question, this.#cwd), status: 'pending' }, tool);
   }
