@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { failure, refusal } from '../../shared/errors.ts';
 import { DOWNLOAD_BYTES, INSTALL_BYTES, MB } from '../../shared/limits.ts';
 import type { Caller } from '../caller.ts';
-import { OF_A_REPOSITORY } from '../project/git.ts';
+import { withoutRepository } from '../project/git.ts';
 import { supervise } from '../tools/process/supervise.ts';
 import { ALLOWED_PROTOCOLS, type Repository } from './source.ts';
 import { type Entry, LINK, NOT_HASHED, refuseCrowded, type Tree, UNHASHED } from './tree.ts';
@@ -68,8 +68,7 @@ export async function withRepository<T>(
   const limits = { fsize: [DOWNLOAD_BYTES, DOWNLOAD_BYTES] satisfies [number, number] };
   const context = { home, signal, conditions: { ...conditions, limits } };
   const ending = await supervise(context, MINUTES * 60_000, async ({ folder, start }) => {
-    const inherited = Object.entries(env).filter(([name]) => !OF_A_REPOSITORY.test(name));
-    const where = { cwd: folder, env: { ...Object.fromEntries(inherited), ...VARIABLES, GIT_DIR: folder } };
+    const where = { cwd: folder, env: { ...withoutRepository(env), ...VARIABLES, GIT_DIR: folder } };
 
     async function run(program: string, ...args: string[]): Promise<Buffer> {
       const child = start(program, args, where);

@@ -6,13 +6,11 @@ import { refusal } from '../../shared/errors.ts';
 import { JsonObject } from '../../shared/events/values.ts';
 import { MB } from '../../shared/limits.ts';
 import { decodeText } from '../../shared/text.ts';
-import { MANIFEST, PARTS } from '../skills/plugins/plugin.ts';
+import { MANIFEST, MARKETPLACE, PARTS } from '../skills/plugins/plugin.ts';
 import { folderName, keyOf } from './lock.ts';
 import { type Installer, nameOf, noSuch, type Offer, take, withTree } from './offers.ts';
 import { checkedFolder, parseRepository, type Source } from './source.ts';
 import { isUnder, readFiles, type Tree } from './tree.ts';
-
-const MARKETPLACE = '.claude-plugin/marketplace.json';
 
 const plain = (path: string): string => relative('/', join('/', path));
 

@@ -9,7 +9,7 @@ export type Repository = { type: 'github' | 'git'; url: string; shown: string; r
 export type Source = (Repository | { type: 'local'; shown: string }) & { within: string; skill?: string | undefined };
 
 /** A source as a lock's entry holds it. */
-export type Origin = { source: string; sourceUrl?: string | undefined; ref?: string | undefined; sourceType: string };
+type Origin = { source: string; sourceUrl?: string | undefined; ref?: string | undefined; sourceType: string };
 
 const REPO = String.raw`(?<repo>\w[\w-]*/[\w.-]+?)(?:\.git)?`;
 const SHORTHAND = new RegExp(`^(?:github:)?${REPO}(?:/(?<within>[^@]*))?(?:@(?<skill>.+))?$`);

@@ -13,7 +13,7 @@ export function thinkingOf({
   const manner = findClaude(name) ?? (asked && CURRENT);
   if (!manner) return null;
   const wanted = asked ?? (thinking === false ? undefined : manner.effort);
-  return { kind: thinking === false ? null : manner.thinking, effort: nearest(manner.efforts, wanted) };
+  return { kind: thinking === false ? null : manner.thinking, effort: closestEffort(manner.efforts, wanted) };
 }
 
 /** The efforts that OpenAI's models take. The first row that fits counts, and a model with none does not reason. */
@@ -31,11 +31,11 @@ export function reasoningOf({ name, effort: asked }: Model): { effort: Effort | 
   // A gateway puts the vendor first, and a fine-tuned model starts with `ft:`.
   const plain = name.replace(/^(.*\/|ft:)/, '');
   const efforts = OPENAI_EFFORTS.find(([pattern]) => pattern.test(plain))?.[1] ?? (asked ? Effort.options : []);
-  return efforts.length > 0 ? { effort: nearest(efforts, asked) } : null;
+  return efforts.length > 0 ? { effort: closestEffort(efforts, asked) } : null;
 }
 
 /** The highest that is no higher than `wanted`, or else the lowest. */
-function nearest(efforts: readonly Effort[], wanted: Effort | undefined): Effort | undefined {
+function closestEffort(efforts: readonly Effort[], wanted: Effort | undefined): Effort | undefined {
   const rank = (effort: Effort): number => Effort.options.indexOf(effort);
   return wanted && (efforts.findLast((one) => rank(one) <= rank(wanted)) ?? efforts[0]);
 }

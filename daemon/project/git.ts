@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { MB } from '../../shared/limits.ts';
+import type { Environment } from '../../shared/protocol/frames.ts';
 import { foldersUpToRoot, projectRoot } from './root.ts';
 import { isTrusted } from './trust.ts';
 
@@ -10,8 +11,10 @@ const GIT_TIMEOUT_MS = 1000;
 const QUIETLY = ['--no-optional-locks', '-c', 'core.fsmonitor=false', '-c', 'color.status=false'];
 
 /** Set where Annal is run by a git hook, and about that one's repository. */
-export const OF_A_REPOSITORY =
-  /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|QUARANTINE_PATH|\w*OBJECT_DIRECTOR\w+)$/;
+const OF_A_REPOSITORY = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|QUARANTINE_PATH|\w*OBJECT_DIRECTOR\w+)$/;
+
+export const withoutRepository = (env: Environment): Environment =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => !OF_A_REPOSITORY.test(name)));
 
 /** The settings that bring no program or outside file into a command that only looks. */
 const HARMLESS_SETTINGS = [

@@ -10,7 +10,7 @@ import { ruleProblem } from '../../shared/rules.ts';
 export type HookOrigin = Pick<Hook, 'source' | 'root' | 'data'>;
 
 /** Each problem names its entry, and says what became of it. It has no full stop, and does not name the file. */
-export type ReadHooks = { hooks: Hook[]; problems: string[] };
+type ReadHooks = { hooks: Hook[]; problems: string[] };
 
 type Place = HookOrigin & Pick<Hook, 'event' | 'matcher'>;
 /** A text is a problem. */

@@ -1,8 +1,8 @@
 // The files of a `.claude/rules` folder, and the `paths` in their frontmatter.
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, messageOf } from '../../shared/errors.ts';
-import { realPath } from '../files/real-path.ts';
+import { isFolder, realPath } from '../files/real-path.ts';
 
 const MAX_ENTRIES = 1000;
 const MAX_PATHS_LENGTH = 4096;
@@ -20,14 +20,6 @@ type Walk = {
   refuse(real: string): string | null;
   leaveOut(path: string, problem: string): void;
 };
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
-  } catch {
-    return false;
-  }
-}
 
 /** The Markdown files below `root`, level by level and by name. Links are followed, to each folder once. */
 export function ruleFiles(root: string, { refuse, leaveOut }: Walk): string[] {

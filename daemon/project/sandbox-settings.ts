@@ -24,12 +24,12 @@ const Block = z.object({
 });
 export type SandboxBlock = z.infer<typeof Block>;
 
-const EXPECTED = {
-  boolean: 'true or false',
-  object: 'an object, in { }',
-  array: 'a list, in [ ]',
-  string: 'text, in quotes',
-};
+const EXPECTED = new Map([
+  ['boolean', 'true or false'],
+  ['object', 'an object, in { }'],
+  ['array', 'a list, in [ ]'],
+  ['string', 'text, in quotes'],
+]);
 
 function unknownKeys(json: unknown, known: object, prefix: string): string[] {
   return Object.keys(isObject(json) ? json : {}).flatMap((key) => (key in known ? [] : `${prefix}.${key}`));
@@ -39,7 +39,7 @@ export function readSandboxBlock(json: unknown): { block: SandboxBlock; ignored:
   const { data: block, error } = Block.safeParse(json);
   if (!block) {
     const [issue] = error.issues;
-    const expected = issue && 'expected' in issue && new Map(Object.entries(EXPECTED)).get(issue.expected);
+    const expected = issue && 'expected' in issue && EXPECTED.get(issue.expected);
     const name = ['sandbox', ...(issue?.path ?? [])].join('.');
     return { problem: `${name} must be ${expected || 'a host with no scheme or path, such as "*.example.com"'}.` };
   }

@@ -85,10 +85,11 @@ export function readSettingsFile(document: JsonDocument, source: string): Settin
 
 function addHooks(node: Node, document: JsonDocument, file: SettingsFile, source: string): void {
   // One event at a time, since one that is pasted in a second time must not displace the first.
-  const events = node.type === 'object' && entriesOf(node, '"hooks"', document);
-  for (const json of events
-    ? events.map(([event, list]) => ({ [event]: document.read(list) }))
-    : [document.read(node)]) {
+  const parts =
+    node.type === 'object'
+      ? entriesOf(node, '"hooks"', document).map(([event, list]) => ({ [event]: document.read(list) }))
+      : [document.read(node)];
+  for (const json of parts) {
     const { hooks, problems } = readHooks(json, { source });
     file.hooks = file.hooks.concat(hooks);
     file.cautions.push(...problems.map((problem) => `${source}: ${problem}.`));

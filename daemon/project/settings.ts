@@ -156,13 +156,8 @@ function sourcesOf(where: Where): Source[] {
   const projects = foldersDownFrom(project, cwd).flatMap((base) => {
     // In the home folder, `.claude` is the user's own, and its settings.json is listed above.
     const isHome = base === ownHome;
-    const names = isHome ? ['settings.local.json'] : ['settings.json', 'settings.local.json'];
-    return names.map((name) => ({
-      path: name === 'settings.json' ? join(base, '.claude', name) : localSettingsOf(base),
-      base,
-      isProject: true,
-      mayGrant: trusted || isHome,
-    }));
+    const paths = [...(isHome ? [] : [join(base, '.claude/settings.json')]), localSettingsOf(base)];
+    return paths.map((path) => ({ path, base, isProject: true, mayGrant: trusted || isHome }));
   });
   return [...user, ...projects];
 }

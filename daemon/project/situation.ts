@@ -9,7 +9,8 @@ const STATUS_LINES = 20;
 const LINE_LENGTH = 200;
 
 /** As `2026-03-01`, in the caller's time zone. */
-export function callerDay({ TZ }: Environment, now = new Date()): string {
+export function callerDay({ TZ }: Environment): string {
+  const now = new Date();
   try {
     if (TZ) return now.toLocaleDateString('sv', { timeZone: TZ.replace(/^:/, '') });
   } catch {

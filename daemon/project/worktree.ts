@@ -9,7 +9,7 @@ import { MB } from '../../shared/limits.ts';
 import type { Environment } from '../../shared/protocol/frames.ts';
 import { withUmask } from '../files/conditions.ts';
 import { isFile, realPath } from '../files/real-path.ts';
-import { type Git, hasHarmlessSettings, OF_A_REPOSITORY } from './git.ts';
+import { type Git, hasHarmlessSettings, withoutRepository } from './git.ts';
 import { repositoryOf, type Worktree } from './root.ts';
 import { isTrusted } from './trust.ts';
 
@@ -23,10 +23,9 @@ export type GitUser = { home: string; env: Environment; conditions: Conditions }
 export const branchOf = ({ name }: Worktree): string => `worktree-${name}`;
 
 async function run({ home, env, conditions }: GitUser, cwd: string, args: string[]): Promise<string> {
-  const inherited = Object.fromEntries(Object.entries(env).filter(([name]) => !OF_A_REPOSITORY.test(name)));
   // A fetch would start the credential helper or the ssh command that the repository names.
   const offline = isTrusted(home, cwd) ? {} : { GIT_NO_LAZY_FETCH: '1', GIT_LFS_SKIP_SMUDGE: '1' };
-  const variables = { ...inherited, ...offline, GIT_DIR: join(cwd, '.git'), LC_ALL: 'C' };
+  const variables = { ...withoutRepository(env), ...offline, GIT_DIR: join(cwd, '.git'), LC_ALL: 'C' };
   const options = { cwd, env: variables, timeout: TIMEOUT_MS, maxBuffer: 16 * MB };
   try {
     const { stdout } = await withUmask(conditions, () => promisify(execFile)('git', [...SETTINGS, ...args], options));

@@ -12,7 +12,7 @@ import { bundledSkills, entriesIn, pluginRoots, rootsOf, type SkillEntry, type W
 import { type Listing, listSkills } from './listing.ts';
 import { scanPlugins } from './plugins/find.ts';
 import type { Plugin } from './plugins/plugin.ts';
-import { Findings } from './survey.ts';
+import { SurveyCache } from './survey.ts';
 
 export type { SkillEntry };
 
@@ -172,7 +172,7 @@ export class Catalog {
   }
 }
 
-const catalogs = new Findings<Catalog>();
+const catalogs = new SurveyCache<Catalog>();
 
 /** The skills as they are on disk now. Where nothing has changed, that is the catalog of an earlier scan. */
 export function scanSkills(where: Whereabouts, plugins: readonly Plugin[] = []): Promise<Catalog> {

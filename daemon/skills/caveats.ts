@@ -4,6 +4,7 @@ import { ruleProblem, webRuleProblem } from '../../shared/rules.ts';
 import { losesHook, readHooks } from '../project/hooks.ts';
 import type { Definition } from './parse/definition.ts';
 import { lineAt, lineOfKey } from './parse/fault.ts';
+import { isGiven } from './parse/yaml.ts';
 import { lackingIn, lackingTool, whichAnnalLacks } from './tool-names.ts';
 
 /** Something that a working skill asks for and does not get. A lack is told at each run, and the rest only by the linter. */
@@ -16,20 +17,18 @@ const IGNORED_GUARDS = ['sandbox', 'disallowed-tools'];
 const OTHER_TOOL = 'Use another tool, or an MCP server.';
 const MOST_CAVEATS = 20;
 
-export const declares = ({ fields }: Definition, key: string): boolean => (fields[key] ?? null) !== null;
-
 const lack = (key: string, message: string, fix: string): Asked => ({ key, message, fix, isLack: true });
 
 function* askedIn(definition: Definition): Generator<Asked> {
-  for (const key of IGNORED_GUARDS.filter((key) => declares(definition, key)))
+  for (const key of IGNORED_GUARDS.filter((key) => isGiven(definition.fields, key)))
     yield lack(key, `Annal does not act on "${key}"`, 'Use deny rules in your settings instead.');
   for (const problem of readHooks(definition.fields.hooks, { source: '' }).problems)
     yield lack('hooks', problem, 'Correct or remove it.');
   if (definition.allowed_tools.length > 0 && losesHook(definition.fields.hooks))
     yield lack('hooks', 'allowed-tools grant nothing, since a hook that might guard them does not run', 'Correct it.');
-  if (declares(definition, 'agent') && !definition.agent)
+  if (isGiven(definition.fields, 'agent') && !definition.agent)
     yield lack('agent', '"agent" is ignored', 'Give it a name, and add context: fork.');
-  if (declares(definition, 'effort') && !definition.effort) {
+  if (isGiven(definition.fields, 'effort') && !definition.effort) {
     const fix = `Write one of ${Effort.options.join(', ')}.`;
     yield { key: 'effort', message: '"effort" names no level, and is ignored', fix, isLack: false };
   }

@@ -1,7 +1,8 @@
 import type { Stats } from 'node:fs';
-import { caveatsOf, declares } from './caveats.ts';
+import { caveatsOf } from './caveats.ts';
 import { readSkill } from './parse/definition.ts';
 import { SkillFault } from './parse/fault.ts';
+import { isGiven } from './parse/yaml.ts';
 import { isSame, type Stamp, stampOf } from './survey.ts';
 
 /** What a scan needs to know of a skill. The body is read only when the skill runs. */
@@ -43,7 +44,7 @@ function readSummary(path: string): Summary {
     alias: name?.normalize() ?? null,
     modelInvocable,
     userInvocable,
-    hasHooks: declares(read.definition, 'hooks'),
+    hasHooks: isGiven(read.definition.fields, 'hooks'),
     alone: fork ? '"context: fork"' : flow?.steps ? 'steps' : null,
     secrets: flow?.secrets?.map(({ env }) => env) ?? [],
     broken: null,

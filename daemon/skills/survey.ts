@@ -103,7 +103,7 @@ export class Survey {
 const MOST_SURVEYS = 8;
 
 /** What the latest surveys of one kind found. */
-export class Findings<T> {
+export class SurveyCache<T> {
   /** The latest last. */
   readonly #known = new Map<string, { disk: Survey; found: T }>();
 

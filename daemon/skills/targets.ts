@@ -68,9 +68,9 @@ export async function locateSkills(search: Search, home: string, from?: string):
   return [...new Map(targets.map((target) => [realPath(target.path), target]))].map(([real, target]) => {
     const entry = entries.get(real);
     const { name, path, folder } = entry ?? target;
-    const own = realPath(dirname(path));
-    const holder = from === undefined ? own : realPath(dirname(from));
-    const isOwn = entry !== undefined && (holder + sep).startsWith(own + sep);
+    const beside = realPath(dirname(path));
+    const holder = from === undefined ? beside : realPath(dirname(from));
+    const isOwn = entry !== undefined && (holder + sep).startsWith(beside + sep);
     const trusted = (entry?.trusted ?? isHeldInTrust(dirname(real))) && (isOwn || isHeldInTrust(holder));
     return { name, path, folder, trusted, scope: entry?.scope ?? 'project', plugin: entry?.plugin?.root ?? null };
   });

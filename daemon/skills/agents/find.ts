@@ -11,7 +11,7 @@ import { textOf } from '../parse/definition.ts';
 import { SkillFault } from '../parse/fault.ts';
 import { isFields } from '../parse/yaml.ts';
 import type { Plugin, PluginPlace } from '../plugins/plugin.ts';
-import { Findings, placeOf, type SkillPath, type Survey } from '../survey.ts';
+import { placeOf, type SkillPath, type Survey, SurveyCache } from '../survey.ts';
 import { type Found, findCommands } from '../walk.ts';
 import { type AgentDefinition, BUILT_IN_AGENTS, withoutHooks } from './definition.ts';
 import { parseAgent, readAgentFile } from './parse.ts';
@@ -115,7 +115,7 @@ function flagAgent([name, fields]: [string, unknown]): AgentDefinition {
   }
 }
 
-const findings = new Findings<Agents>();
+const cache = new SurveyCache<Agents>();
 
 /** One for each name. A broken file is left out, with a warning; a fault in `flag` is refused. */
 export async function scanAgents(
@@ -124,7 +124,7 @@ export async function scanAgents(
   flag: JsonObject = {},
 ): Promise<Agents> {
   const roots = rootsOf(where, plugins);
-  const { agents, warnings } = await findings.of(roots, (disk) => inSlices(agentsIn(disk, roots)));
+  const { agents, warnings } = await cache.of(roots, (disk) => inSlices(agentsIn(disk, roots)));
   const all = [...BUILT_IN_AGENTS, ...agents, ...Object.entries(flag).map(flagAgent)];
   return { agents: [...new Map(all.map((agent) => [agent.persona.name, agent])).values()], warnings };
 }

@@ -8,11 +8,11 @@ import { ruleProblem, splitRules } from '../../../shared/rules.ts';
 import { type HookOrigin, readHooks } from '../../project/hooks.ts';
 import { readSkill, textOf } from '../parse/definition.ts';
 import { lineOfKey, type Section, SkillFault } from '../parse/fault.ts';
-import { type Fields, readBoolean } from '../parse/yaml.ts';
+import { type Fields, isGiven, readBoolean } from '../parse/yaml.ts';
 import { lackingTool, respelt, whichAnnalLacks } from '../tool-names.ts';
 import type { AgentDefinition } from './definition.ts';
 
-export type WrittenAgent = { name: string; description: string; prompt: string; fields: Fields; header: Section };
+type WrittenAgent = { name: string; description: string; prompt: string; fields: Fields; header: Section };
 
 const UNUSED = ['mcpServers', 'memory', 'isolation', 'initialPrompt'];
 /** A limit under a skill's spelling of its key must not go unheeded. */
@@ -46,7 +46,7 @@ export const readAgentFile = (path: string): ReturnType<typeof readSkill> =>
 
 /** Null where none of the keys is given. */
 function listOf({ fields, header }: WrittenAgent, keys: string[]): string[] | null {
-  const given = keys.filter((key) => (fields[key] ?? null) !== null);
+  const given = keys.filter((key) => isGiven(fields, key));
   const lists = given.flatMap((key) => {
     const list = List.safeParse(fields[key]).data;
     if (list !== undefined) return list;
@@ -59,7 +59,7 @@ function listOf({ fields, header }: WrittenAgent, keys: string[]): string[] | nu
 export function parseAgent(written: WrittenAgent, origin: HookOrigin): AgentDefinition {
   const { name, description, prompt, fields, header } = written;
   const { hooks, problems } = readHooks(fields.hooks, origin);
-  const given = (key: string): boolean => (fields[key] ?? null) !== null;
+  const given = (key: string): boolean => isGiven(fields, key);
   function read<T>(key: string, value: T | undefined, expected: string): T | undefined {
     if (value !== undefined || !given(key)) return value;
     problems.push(`"${key}" is ignored, since it is not ${expected}`);

@@ -8,7 +8,7 @@ import { SkillFault } from '../parse/fault.ts';
 import type { AgentDefinition } from './definition.ts';
 
 /** `guards` are the deny rules and the ask rules, since nobody is asked for a preloaded skill. */
-export type Preloading = { catalog: Catalog; project: string; guards: string[] };
+type Preloading = { catalog: Catalog; project: string; guards: string[] };
 
 /** A plugin's agent means its own plugin's skill first. */
 function findSkillFor({ persona }: AgentDefinition, name: string, catalog: Catalog): SkillEntry | undefined {

@@ -8,7 +8,7 @@ import { cautionsOn, decodeText } from '../../../shared/text.ts';
 import { lineOfKey, type Section, SkillFault } from './fault.ts';
 import { findFlow } from './flow.ts';
 import { readFrontmatter } from './frontmatter.ts';
-import { type Fields, readBoolean } from './yaml.ts';
+import { type Fields, isGiven, readBoolean } from './yaml.ts';
 
 /** What a skill's file says. */
 export type Definition = {
@@ -41,7 +41,7 @@ const textsOf = (value: unknown): string[] => [value].flat().flatMap((item) => t
 
 /** A guard that is neither yes nor no is not guessed at. */
 function readGuard(fields: Fields, key: string, header: Section): boolean | undefined {
-  if (fields[key] === undefined || fields[key] === null) return undefined;
+  if (!isGiven(fields, key)) return undefined;
   const value = readBoolean(fields[key]);
   if (value !== undefined) return value;
   throw new SkillFault(lineOfKey(header, key), `"${key}" is neither true nor false`, 'Write true or false.');

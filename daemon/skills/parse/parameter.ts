@@ -3,7 +3,7 @@ import type { Parameter, Secret, Value } from '../../../shared/events/skill.ts';
 import { matchesWhole } from '../../core/flow/pattern.ts';
 import { checkDate, checkValue, Files, isPath } from '../../core/flow/values.ts';
 import { lineOfKey, type Section, SkillFault, suggest } from './fault.ts';
-import { type Fields, isFields, readBoolean } from './yaml.ts';
+import { type Fields, isFields, isGiven, readBoolean } from './yaml.ts';
 
 /** Makes a fault at the line of `key`. */
 export type Blame = (key: string, message: string, fix: string) => SkillFault;
@@ -35,7 +35,7 @@ export function readNumber(value: unknown): number | undefined {
 }
 
 export function readFlag(fields: Fields, key: string, owner: string, blame: Blame): boolean | undefined {
-  if (fields[key] === undefined || fields[key] === null) return undefined;
+  if (!isGiven(fields, key)) return undefined;
   const flag = readBoolean(fields[key]);
   if (flag === undefined) throw blame(key, `"${key}" of "${owner}" is unclear`, 'Write true or false.');
   return flag;

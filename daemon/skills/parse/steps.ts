@@ -30,7 +30,7 @@ const KEYS = {
 };
 const ALL_KEYS = ['name', 'when', ...KINDS, ...new Set(Object.values(KEYS).flat())];
 const TOOLS = ['Bash', 'Read', 'Write', 'Edit', 'Glob', 'Grep', 'Skill', 'AskUserQuestion', 'TaskStop'];
-const MOST_RETRIES = 100;
+const HIGHEST_COUNT = 100;
 const LONGEST_WAIT_MS = 366 * 86_400_000;
 
 function readText(fields: Fields, key: string, blame: Blame): string {
@@ -45,10 +45,10 @@ function readText(fields: Fields, key: string, blame: Blame): string {
 
 function readCount({ name, fields, blame }: Written, key: string, least: number): number {
   const count = key in fields ? readNumber(fields[key]) : least;
-  if (count !== undefined && Number.isInteger(count) && count >= least && count <= MOST_RETRIES) return count;
+  if (count !== undefined && Number.isInteger(count) && count >= least && count <= HIGHEST_COUNT) return count;
   throw blame(
     key,
-    `"${key}" of "${name}" is not a whole number from ${least} to ${MOST_RETRIES}`,
+    `"${key}" of "${name}" is not a whole number from ${least} to ${HIGHEST_COUNT}`,
     `Write it as ${key}: 2.`,
   );
 }

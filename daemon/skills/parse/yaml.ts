@@ -8,6 +8,9 @@ export type Fields = Record<string, unknown>;
 export const isFields = (value: unknown): value is Fields =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+/** A key with nothing after it counts as left out. */
+export const isGiven = (fields: Fields, key: string): boolean => (fields[key] ?? null) !== null;
+
 let parse: ((text: string) => unknown) | undefined;
 
 /** Required on first use, so that a daemon with no skills never runs it. */

@@ -6,8 +6,8 @@ import { claudeFolder, foldersDownFrom, type UserFolders } from '../../project/r
 import type { PluginSettings } from '../../project/settings.ts';
 import { DirectoryMarketplace } from '../../project/settings-file.ts';
 import { type Fields, isFields } from '../parse/yaml.ts';
-import { Findings, placeOf, type SkillPath } from '../survey.ts';
-import { jsonAt, type Located, type Plugin, pathBelow, type Reading, readPlugin } from './plugin.ts';
+import { placeOf, type SkillPath, SurveyCache } from '../survey.ts';
+import { jsonAt, type Located, MARKETPLACE, type Plugin, pathBelow, type Reading, readPlugin } from './plugin.ts';
 
 type Where = UserFolders & { project: string; cwd: string; trusted: boolean };
 type Plugins = { plugins: Plugin[]; warnings: string[] };
@@ -38,9 +38,7 @@ class Registry {
     const known = (await this.#record('known_marketplaces.json'))?.[marketplace];
     const directory = this.#directories.get(marketplace) ?? DirectoryMarketplace.safeParse(known).data?.source.path;
     const shop = directory ?? Fetched.safeParse(known).data?.installLocation;
-    const catalog = shop
-      ? Marketplace.safeParse(await this.#json(shop, '.claude-plugin/marketplace.json')).data
-      : undefined;
+    const catalog = shop ? Marketplace.safeParse(await this.#json(shop, MARKETPLACE)).data : undefined;
     const listed = catalog?.plugins.filter(isFields).find((entry) => entry.name === name);
     const source = directory && typeof listed?.source === 'string' && listed.source;
     const base = source && !source.startsWith('.') ? catalog?.metadata?.pluginRoot : undefined;
@@ -114,7 +112,7 @@ function firstOfEach(flagged: Plugin[], others: Plugin[], warnings: string[]): P
   return [...byName.values()];
 }
 
-const findings = new Findings<Plugins>();
+const cache = new SurveyCache<Plugins>();
 
 /** A broken one of `dirs` is refused; any other is left out, with a warning. */
 export async function scanPlugins(
@@ -124,7 +122,7 @@ export async function scanPlugins(
 ): Promise<Plugins> {
   const shelves = shelvesOf(where);
   if (dirs.length + shelves.length + settings.enabled.length === 0) return { plugins: [], warnings: [] };
-  return findings.of([claudeFolder(where), where.project, where.cwd, settings, dirs, shelves], async (disk) => {
+  return cache.of([claudeFolder(where), where.project, where.cwd, settings, dirs, shelves], async (disk) => {
     const warnings: string[] = [];
     const reading = { disk, warnings, dataFolder: join(claudeFolder(where), 'plugins/data') };
     const flagged: Plugin[] = [];

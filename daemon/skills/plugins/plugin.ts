@@ -32,6 +32,7 @@ export type Located = { folder: SkillPath; marketplace: string; name?: string; l
 export type Reading = { disk: Survey; dataFolder: string; warnings: string[] };
 
 export const MANIFEST = '.claude-plugin/plugin.json';
+export const MARKETPLACE = '.claude-plugin/marketplace.json';
 const DEFAULTS = {
   skills: 'skills',
   commands: 'commands',
