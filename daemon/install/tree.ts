@@ -6,6 +6,7 @@ import type { Conditions } from '../../shared/conditions.ts';
 import { refusal } from '../../shared/errors.ts';
 import { INSTALL_BYTES, INSTALL_FILES, MB, SOURCE_FILES } from '../../shared/limits.ts';
 import { grouped } from '../../shared/wording.ts';
+import { pathWithin } from '../core/permissions/path-pattern.ts';
 import { withUmask } from '../files/conditions.ts';
 import { inSlices, type Work } from '../files/pace.ts';
 
@@ -69,7 +70,8 @@ export async function folderTree(root: string, signal: AbortSignal): Promise<Tre
   return { commit: null, entries, read: (wanted) => inSlices(read(wanted), signal) };
 }
 
-export const isUnder = (path: string, folder: string): boolean => folder === '' || `${path}/`.startsWith(`${folder}/`);
+/** An empty `folder` is the top of a source. */
+export const isUnder = (path: string, folder: string): boolean => folder === '' || pathWithin(folder, path) !== null;
 
 export async function readFiles(tree: Tree, entries: readonly Entry[]): Promise<File[]> {
   const fit = entries.filter(({ unfit }) => !unfit);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { folderName } from '../../daemon/install/lock.ts';
+import { folderName, folderOf } from '../../daemon/install/lock.ts';
 import { parseRepository } from '../../daemon/install/source.ts';
 import { hashOf } from '../../daemon/install/tree.ts';
 
@@ -43,6 +43,11 @@ test('a name is one part of a path', () => {
     'my-skill',
     'größe',
   ]);
+});
+
+test('a project may be the root folder, as in a container', () => {
+  const target = { scope: 'project', root: '/', lock: '/skills-lock.json' } as const;
+  expect(folderOf(target, { kind: 'skill', name: 'pdf' })).toBe('/.agents/skills/pdf');
 });
 
 test('the hash is the one that npx skills 1.7.4 gave these files', () => {
