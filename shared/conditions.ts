@@ -15,7 +15,7 @@ export const LIMITS = {
 } as const;
 
 /** Soft and hard. Null is no limit. */
-export type Limit = [number | null, number | null];
+type Limit = [number | null, number | null];
 
 /** What a process passes on to those it starts, besides its variables. Limits can be read only on Linux. */
 export type Conditions = { umask: number; nice: number; limits: Record<string, Limit> };

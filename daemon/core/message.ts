@@ -9,13 +9,17 @@ export type Message = {
   skill?: string;
   /** Set where it is the instruction file at that real path. */
   source?: string;
-} /** `standing` is the end of a summary, which the next one leaves out. */ & (
+} & /** `standing` is the end of a summary, which the next one leaves out. */
+(
   | { role: 'user'; parts: Part[]; kind: MessageKind | 'body' | 'summary'; run: string | null; standing?: string }
   /** `native` is bound to the `model` that wrote it, and thinking blocks to the `context` as well. */
   | { role: 'assistant'; text: string; calls: ToolCall[]; native?: unknown; context: number; model: string }
   /** `run` is set where the result is that run's body. */
   | { role: 'tool'; call: string; parts: Part[]; error: boolean; run: string | null }
 );
+
+export const textWithoutImages = (parts: readonly Part[]): string =>
+  parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
 
 /** Enough of a conversation's last request to prove, by its hash, that a new one extends it. */
 export type RequestMark = { seq: number; count: number; envelope: string; last: string; sha256: string | null };

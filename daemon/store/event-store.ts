@@ -179,7 +179,7 @@ export interface Leases {
 
 export type LockHolder = { session: string; run: string };
 
-export interface Locks {
+interface Locks {
   /**
    * Gives the lock to an open run unless another has it, and returns the one that has it now. A run holds it until it
    * ends or its session is deleted, and a copy of it in a fork or an import holds none.

@@ -15,12 +15,11 @@ export const ToolCall = z.object({
 export type ToolCall = z.infer<typeof ToolCall>;
 
 /** What came of a provider's own web search. `count` is of the searches that are charged for. */
-export const Search = z.object({
+const Search = z.object({
   count: Count,
   sources: z.array(z.object({ url: z.string(), title: z.string() })),
   errors: Strings,
 });
-export type Search = z.infer<typeof Search>;
 
 export const Reply = z.object({
   text: z.string(),

@@ -70,7 +70,7 @@ export const Sandbox = z.object({
 export type Sandbox = z.infer<typeof Sandbox>;
 
 /** Where a subagent stands in its tree. */
-export const Descent = z.object({
+const Descent = z.object({
   /** The session at the top, and how far below that this one is. */
   root: SessionId,
   depth: Seq,
@@ -81,7 +81,6 @@ export const Descent = z.object({
   /** The files that were attached or spilled above it. */
   readable: Strings,
 });
-export type Descent = z.infer<typeof Descent>;
 
 /** Everything outside the log that a turn's decisions and requests depend on. */
 export const Setup = z.object({

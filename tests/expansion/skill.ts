@@ -1,5 +1,6 @@
 import type { InlineCommand } from '../../daemon/core/expansion/command.ts';
-import { type Bindings, expandBody, inlineCommand } from '../../daemon/core/expansion/expand.ts';
+import { expandBody, inlineCommand } from '../../daemon/core/expansion/expand.ts';
+import type { Bindings } from '../../daemon/core/expansion/values.ts';
 import { RULES_VERSION, rulesOf } from '../../daemon/core/rules.ts';
 import type { Skill } from '../../shared/events/skill.ts';
 

@@ -6,6 +6,8 @@ import type { PermissionMode } from '../../../shared/events/values.ts';
 import { isToolDenied } from '../permissions/judge.ts';
 import { grantsFor } from '../permissions/policy.ts';
 
+export const DEFAULT_AGENT = 'general-purpose';
+
 /** The caller has asked for it, so no limit takes it away. */
 export const STRUCTURED_OUTPUT = 'StructuredOutput';
 

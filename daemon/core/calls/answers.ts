@@ -1,13 +1,11 @@
-import type { Draft } from '../draft.ts';
-import { sendAttachments, sendPrompt } from '../draft.ts';
+import { type Draft, sendAttachments, sendPrompt } from '../draft.ts';
 import { nextInlineCall } from '../flow/execution.ts';
 import { type Session, turnOf } from '../session.ts';
 import { nextStepCall } from '../steps/commands.ts';
 import { answerPlan } from '../tools/plan-mode.ts';
-import type { Control } from '../turn/control.ts';
+import { answerOf, type Control } from '../turn/control.ts';
 import { openQuestion } from '../turn/state.ts';
-import type { Prompt } from '../turn/turn.ts';
-import { authorOf } from '../turn/turn.ts';
+import { authorOf, type Prompt } from '../turn/turn.ts';
 import { finishCall, nextCall, refuseCall, refuseOpenCalls, requestOf, startCall } from './results.ts';
 import { type CallRequest, findCall } from './state.ts';
 
@@ -26,7 +24,7 @@ export function answerCall(draft: Draft, prompt: Prompt, control: Control | null
   if (!question || !(call || question.agent))
     throw new Error(`session ${draft.state.id} is paused with no call waiting`);
 
-  const answer = control === 'yes' || control === 'no' ? control : 'text';
+  const answer = answerOf(control);
   const granted = answer === 'yes' && prompt.options.remember && question.kind === 'permission' ? question.rules : [];
   const scope = granted.length > 0 && prompt.options.remember === 'project' && { for_project: true };
   const { seq } = prompt;

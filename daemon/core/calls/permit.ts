@@ -3,7 +3,7 @@ import type { Access, Inspection, Target } from '../../../shared/events/tool.ts'
 import { who } from '../../../shared/wording.ts';
 import type { Draft } from '../draft.ts';
 import { beforeAsking, beforeCall, rulingOn } from '../hooks/calls.ts';
-import { filesUsedBy, judge } from '../permissions/judge.ts';
+import { filesUsedBy, judge, type Verdict } from '../permissions/judge.ts';
 import { rulesOf } from '../rules.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
 import type { Act, Effect, Step } from '../step.ts';
@@ -63,7 +63,7 @@ export function hookedStep(state: Session, call: CallRequest, access: Access): A
 }
 
 /** A hook's yes stands in for the user's, and so lifts no rule and no plan mode. */
-function judgeHooked(state: Session, call: CallRequest, access: Access): ReturnType<typeof judge> {
+function judgeHooked(state: Session, call: CallRequest, access: Access): Verdict {
   const policy = policyOf(state);
   const judgement = judge(call.name, access, policy);
   const { decision, reason } = rulingOn(state, 'PreToolUse', call.id);
@@ -80,7 +80,7 @@ function judgeHooked(state: Session, call: CallRequest, access: Access): ReturnT
 }
 
 /** A step's command is granted where its skill's `allowed-tools` would be, and for that call alone. */
-function judgeCall(state: Session, call: CallRequest, access: Access): ReturnType<typeof judge> {
+function judgeCall(state: Session, call: CallRequest, access: Access): Verdict {
   const run = call.step === undefined ? undefined : steppingRun(state);
   if (!run || run.skill.withheld) return judgeHooked(state, call, access);
   const judgement = judge(call.name, access, { ...policyOf(state), allow: [call.name] });

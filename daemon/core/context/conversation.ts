@@ -6,7 +6,7 @@ import type { Model, Part, PermissionMode } from '../../../shared/events/values.
 import { totalTokens } from '../../../shared/usage.ts';
 import { toolsLeft } from '../agents/persona.ts';
 import type { Run } from '../flow/run.ts';
-import type { Message, RequestMark } from '../message.ts';
+import { type Message, type RequestMark, textWithoutImages } from '../message.ts';
 import { type Situation, situationOf, situationText } from './situation.ts';
 
 export type Scope = { turn: number; setup: Setup | null; mode: PermissionMode; runs: readonly Run[] };
@@ -195,13 +195,7 @@ function added(
   { kind, parts, run, source }: Data<'message.added'>,
   { turn, setup, mode }: Scope,
 ): Conversation {
-  if (kind === 'fork_reply') {
-    return replied(
-      conversation,
-      { text: parts.map((part) => (part.type === 'text' ? part.text : '')).join(''), calls: [] },
-      turn,
-    );
-  }
+  if (kind === 'fork_reply') return replied(conversation, { text: textWithoutImages(parts), calls: [] }, turn);
   const basis = {
     ...conversation.basis,
     ...(kind === 'listing' && { listed: setup?.listed ?? [] }),

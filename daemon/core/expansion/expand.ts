@@ -11,8 +11,6 @@ import { fill, type Placeholder, placeholderFinder } from './placeholders.ts';
 import { type Segment, segmentsOf } from './segments.ts';
 import { type Bindings, folderOf, pluginVariables, textFor, type Values, valuesFor } from './values.ts';
 
-export type { Bindings };
-
 /** Why a run cannot go on. */
 export type Oversize = { problem: string };
 

@@ -3,7 +3,7 @@ import type { Rules } from '../rules.ts';
 /** A stretch of a skill's body, of any number of lines. A command's `text` is without its markup; `at` is where that starts. */
 export type Segment = { kind: 'prose' | 'code' | 'command'; text: string; at: number };
 
-export type Reading = Pick<Rules, 'knowsCodeSpans'>;
+type Reading = Pick<Rules, 'knowsCodeSpans'>;
 
 type Fence = { marker: string; info: string; start: number; end: number };
 

@@ -1,6 +1,5 @@
 import { refreshContext } from '../context/opening.ts';
-import type { Draft } from '../draft.ts';
-import { sendPrompt } from '../draft.ts';
+import { type Draft, sendPrompt } from '../draft.ts';
 import { rulesOf } from '../rules.ts';
 import { turnOf } from '../session.ts';
 import { hasSteps } from '../steps/state.ts';

@@ -5,6 +5,7 @@ import type { HashedFile } from '../../../shared/events/values.ts';
 import { filesGiven, mergeFiles, runsOf } from '../../../shared/runs.ts';
 import { evolveSteps } from '../../../shared/steps.ts';
 import { folderOf } from '../expansion/values.ts';
+import { textWithoutImages } from '../message.ts';
 import { evolveOwnSteps, evolveStepsAround, hasSteps, NO_STEPS, type Procedure, redacted } from '../steps/state.ts';
 import type { Turn } from '../turn/turn.ts';
 
@@ -98,7 +99,7 @@ function moved(run: Run, to: string, turn: number): Run {
 }
 
 function inlineFinished(run: Run, { parts, error }: Data<'tool.finished'>): Run {
-  const output = parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+  const output = textWithoutImages(parts);
   return error ? { ...run, inlineError: output } : { ...run, inline: [...run.inline, output] };
 }
 

@@ -35,7 +35,7 @@ function matches(matcher: string, subject: string): boolean {
   }
 }
 
-export type Happening = {
+type Happening = {
   event: HookEvent;
   occasion: string;
   /** What a matcher is tested against. Without one, every hook of the event runs. */

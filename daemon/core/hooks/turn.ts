@@ -1,6 +1,8 @@
 // The hooks about a session, its prompts and its replies.
+
 import type { Question } from '../../../shared/events/question.ts';
 import type { Outcome } from '../../../shared/events/turn.ts';
+import { DEFAULT_AGENT } from '../agents/persona.ts';
 import { currentConversation } from '../context/state.ts';
 import type { Draft } from '../draft.ts';
 import { type Session, setupOf, turnOf } from '../session.ts';
@@ -51,7 +53,7 @@ export function beforeStop(state: Session): Act | null {
 
   const persona = fork ? fork.skill.persona : setupOf(state).persona;
   const own = fork ? [...hooksOf(fork.skill), ...(persona?.hooks ?? [])] : ownHooks(state);
-  const agent = { agent_id: fork?.id ?? state.id, agent_type: persona?.name ?? 'general-purpose' };
+  const agent = { agent_id: fork?.id ?? state.id, agent_type: persona?.name ?? DEFAULT_AGENT };
   return hooksStep(state, {
     event: 'SubagentStop',
     occasion,

@@ -4,8 +4,16 @@ import { escapeWildcard, hasWildcard, matchesCommand, spellsOut } from './comman
 import { matchesDomain, namesHost } from './domain-pattern.ts';
 import { patternToOffer } from './offers.ts';
 import { grantsPath, pathWithin } from './path-pattern.ts';
-import type { Policy } from './policy.ts';
-import { ANY_READ, ANY_WRITE, firstMatch, grantsFor, guardsFor, type Subject, wholeToolRule } from './policy.ts';
+import {
+  ANY_READ,
+  ANY_WRITE,
+  firstMatch,
+  grantsFor,
+  guardsFor,
+  type Policy,
+  type Subject,
+  wholeToolRule,
+} from './policy.ts';
 
 /** What allows a call; or else the narrowest rules that would, and none where no rule would be safe. */
 type Grant = { permit: string } | { missing: string[] };

@@ -4,7 +4,7 @@ import type { Rule } from '../../../shared/rules.ts';
 import { matchesCommand, matchesLine } from './command-pattern.ts';
 import { matchesDomain } from './domain-pattern.ts';
 import { findGrant } from './grants.ts';
-import { guardsPath, guardsWithin, pathWithin } from './path-pattern.ts';
+import { type GuardPlaces, guardsPath, guardsWithin, pathWithin } from './path-pattern.ts';
 import {
   ANY_READ,
   ANY_WRITE,
@@ -17,7 +17,7 @@ import {
 } from './policy.ts';
 
 /** `rules` are what "allow for this session" would grant. */
-type Verdict =
+export type Verdict =
   { verdict: 'allow'; permit: string } | { verdict: 'deny'; reason: string } | { verdict: 'ask'; rules: string[] };
 
 const deny = (reason: string): Verdict => ({ verdict: 'deny', reason });
@@ -61,7 +61,7 @@ function askIfModeDoes(tool: string, { mode }: Policy, rules: string[]): Verdict
 }
 
 /** For attachments, and for each file that a search finds. `path` is absolute. */
-export function isReadDenied(path: string, policy: Places & Pick<Policy, 'deny'>): boolean {
+export function isReadDenied(path: string, policy: GuardPlaces & Pick<Policy, 'deny'>): boolean {
   return findFileGuard(guardsFor(ANY_READ, policy.deny), [{ path, given: path }], policy) !== undefined;
 }
 
@@ -108,7 +108,6 @@ export const skillGuard = (name: string, rules: string[], everyRoad = true): str
     matchesCommand(pattern.replace(everyRoad ? /^(skill:\s*)?\/?/ : /^\//, ''), name),
   );
 
-type Places = Pick<Policy, 'cwd' | 'home' | 'everyRoad'>;
 type File = { path: string | null; given: string };
 
 /** The deny or ask rule that catches this call, under any of its spellings. */
@@ -161,7 +160,7 @@ function findGuardedFile(
   return undefined;
 }
 
-function findFileGuard(rules: Rule[], files: File[], places: Places): string | undefined {
+function findFileGuard(rules: Rule[], files: File[], places: GuardPlaces): string | undefined {
   const paths = [...new Set(files.flatMap(({ path, given }) => [path ?? given, given]))];
   return firstMatch(rules, (pattern) => paths.some((path) => guardsPath(pattern, path, places)));
 }

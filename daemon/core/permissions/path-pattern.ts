@@ -2,7 +2,7 @@ import { globMatcher } from './glob.ts';
 
 export type Places = { cwd: string; home: string };
 
-type GuardPlaces = Places & { everyRoad: boolean };
+export type GuardPlaces = Places & { everyRoad: boolean };
 
 /** A glob, and the folder that it starts from. */
 type Anchored = { base: string; glob: string };

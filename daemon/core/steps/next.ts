@@ -38,7 +38,7 @@ export function stepsStep(state: Session): Step | null {
   if (doubt) return doubt;
   if (step.kind === 'approve') return approvalStep(run, step);
   if (!isRunning) return (draft) => begin(draft, run, step);
-  if (step.kind === 'prompt' && !promptSent) return (draft) => sendPrompt(draft, run, step);
+  if (step.kind === 'prompt' && !promptSent) return (draft) => sendStepPrompt(draft, run, step);
   if (step.kind === 'prompt' && isModelAtWork(state)) return null;
   const call = nextStepCall(state);
   return call ? permissionStep(state, call) : (draft) => judgeAttempt(draft, run, step);
@@ -57,7 +57,7 @@ function isModelAtWork(state: Session): boolean {
   return turnOf(state).needsReply || awaits || steeringStep(state) !== null;
 }
 
-function sendPrompt(draft: Draft, run: Run, { name, text, tools }: StepOf<'prompt'>): void {
+function sendStepPrompt(draft: Draft, run: Run, { name, text, tools }: StepOf<'prompt'>): void {
   const limit =
     tools && (tools.length > 0 ? `Only these tools may be used: ${tools.join(', ')}.` : 'No tool may be used.');
   const parts = [

@@ -1,4 +1,4 @@
-import type { Event } from '../../../shared/events/index.ts';
+import type { Data, Event } from '../../../shared/events/index.ts';
 import type { Signed } from '../../../shared/events/step.ts';
 import type { HashedFile } from '../../../shared/events/values.ts';
 import type { StepView } from '../../../shared/protocol/views.ts';
@@ -70,10 +70,7 @@ function withResult(run: Owner, call: string, result: Result): Procedure {
   return role ? { ...procedure, results: { ...procedure.results, [role]: result } } : procedure;
 }
 
-function ended(
-  procedure: Procedure,
-  { step, status, reason, unknown = false }: Event<'step.ended'>['data'],
-): Procedure {
+function ended(procedure: Procedure, { step, status, reason, unknown = false }: Data<'step.ended'>): Procedure {
   const { cover, unsent, results, steps } = procedure;
   const isWork = steps.some(({ name, kind }) => name === step && kind !== 'approve');
   const output = status === 'skipped' ? undefined : results.run?.output;

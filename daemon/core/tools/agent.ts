@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { glimpse } from '../../../shared/escape.ts';
 import { liveAgents } from '../agents/next.ts';
+import { DEFAULT_AGENT } from '../agents/persona.ts';
 import { permissionStep } from '../calls/permit.ts';
 import { finishCall, refuseCall } from '../calls/results.ts';
 import { setupOf } from '../session.ts';
@@ -36,7 +37,7 @@ export const agent = coreTool({
         refuseCall(draft, call, 'invalid', 'A subagent works in the same folder as you. Leave out isolation.');
     if (liveAgents(state).length >= AT_ONCE) return [];
     return permissionStep(state, call, {
-      inspect: { key: `inspect:${call.id}`, kind: 'inspect_agent', call, name: subagent_type || 'general-purpose' },
+      inspect: { key: `inspect:${call.id}`, kind: 'inspect_agent', call, name: subagent_type || DEFAULT_AGENT },
       started(draft, access) {
         if (access.kind !== 'agent') throw new Error(`the call ${call.id} was inspected as no subagent`);
         const background = run_in_background ?? access.background ?? false;

@@ -96,6 +96,9 @@ export function controlOf(state: Session, prompt: Incoming): Control | null {
   return runs.length > 0 ? word : null;
 }
 
+export const answerOf = (control: Control | null): 'yes' | 'no' | 'text' =>
+  control === 'yes' || control === 'no' ? control : 'text';
+
 /** Cancel and start over do not wait for the running turn, or in the queue. */
 export function interruption(state: Session, prompt: Incoming): 'cancel_run' | 'start_over' | null {
   const control = controlOf(state, prompt);

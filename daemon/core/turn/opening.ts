@@ -1,19 +1,17 @@
 import type { Data } from '../../../shared/events/index.ts';
 import { answerCall } from '../calls/answers.ts';
 import { newsStep, refreshContext, tellOfListing } from '../context/opening.ts';
-import type { Draft } from '../draft.ts';
-import { sendPrompt } from '../draft.ts';
+import { type Draft, sendPrompt } from '../draft.ts';
 import { startOver } from '../flow/restart.ts';
 import { endRuns, namesOf, renewInherited, startRuns } from '../flow/runs.ts';
 import { gatedRuns, loadedSkill, openRuns } from '../flow/state.ts';
 import { beforePrompt, givePromptContext } from '../hooks/turn.ts';
 import { followIntent, goesOn, type Intent, intentOf } from '../steps/prompts.ts';
 import { endTurn } from './closing.ts';
-import { type Control, controlOf, interruption, isAside, questionSeenBy, resumesTurn } from './control.ts';
+import { answerOf, type Control, controlOf, interruption, isAside, questionSeenBy, resumesTurn } from './control.ts';
 import { closeQuestions, endStoppedRuns } from './interruptions.ts';
 import { activeTurn } from './state.ts';
-import type { Prompt } from './turn.ts';
-import { authorOf } from './turn.ts';
+import { authorOf, type Prompt } from './turn.ts';
 
 export function openTurn(draft: Draft, prepared: Data<'prompt.prepared'>): void {
   const prompt = draft.state.turns.queue.find(({ seq }) => seq === prepared.prompt);
@@ -84,7 +82,7 @@ function converse(draft: Draft, prompt: Prompt, prepared: Data<'prompt.prepared'
   const skills = prepared.skills.flatMap((name) => loadedSkill(draft.state.flow, name) ?? []);
   const question = skills.length === 0 && questionSeenBy(draft.state, prompt);
   if (question) {
-    const answer = control === 'yes' || control === 'no' ? control : 'text';
+    const answer = answerOf(control);
     const answered = { id: question.id, prompt: prompt.seq, ...authorOf(prompt) };
     draft.emit('question.answered', { ...answered, answer, granted: [] }, 'user');
   }

@@ -1,10 +1,10 @@
-import type { Event } from '../../../shared/events/index.ts';
+import type { Data, Event } from '../../../shared/events/index.ts';
 import type { Question } from '../../../shared/events/question.ts';
 import type { Setup } from '../../../shared/events/session.ts';
 import { addSpend, NO_SPEND } from '../../../shared/usage.ts';
 import { evolveTurn, type Prompt, resumedTurn, startedTurn, type Turn } from './turn.ts';
 
-type Answer = Event<'question.answered'>['data']['answer'];
+type Answer = Data<'question.answered'>['answer'];
 
 /** `seq` is that of its `question.asked`. */
 type QuestionRecord = { asked: Question; seq: number } & (

@@ -1,5 +1,4 @@
-import type { Event } from '../../../shared/events/index.ts';
-import { blobsOf } from '../../../shared/events/index.ts';
+import { blobsOf, type Event } from '../../../shared/events/index.ts';
 import type { Person } from '../../../shared/events/values.ts';
 import { runsChangedBy } from '../../../shared/runs.ts';
 import type { Sql } from '../sql/engine.ts';

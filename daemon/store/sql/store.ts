@@ -17,7 +17,7 @@ import { tombstonesSince } from './tombstones.ts';
 import { append, deleteSession, fork, importing, scrub } from './writes.ts';
 
 /** The file appears only once it is whole, and never in the place of another. */
-export async function backup(engine: Engine, file: string): Promise<void> {
+async function backup(engine: Engine, file: string): Promise<void> {
   if (existsSync(file)) throw refusal(`${file} already exists. Name a new file for the backup.`);
   const partial = `${file}.${randomBytes(4).toString('hex')}.partial`;
   await writeFile(partial, '', { flag: 'wx', mode: 0o600 }).catch((error: unknown) => {

@@ -1,11 +1,9 @@
 // Work that visits the whole database. It is done by a process of its own, so that no session waits for it.
 import { execFile } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { failure, messageOf } from '../../../shared/errors.ts';
-import { PACKAGE_ROOT } from '../../../shared/installation.ts';
+import { unbundled } from '../../../shared/installation.ts';
 import type { SqliteDatabase } from './database.ts';
 import { BUSY_MS } from './file.ts';
 import { newStamp } from './file-guard.ts';
@@ -128,7 +126,7 @@ const PROGRAM = `
 
 /** Runs a statement in another process, which unlike a thread can be ended at any moment. Returns the first column. */
 function runApart(file: string, statement: string, values: string[] = [], stop?: AbortSignal): Promise<string[]> {
-  const driver = createRequire(join(PACKAGE_ROOT, 'package.json')).resolve('better-sqlite3');
+  const driver = unbundled().resolve('better-sqlite3');
   return new Promise((resolve, reject) => {
     const child = execFile(
       process.execPath,
