@@ -29,7 +29,6 @@ export type SessionFilter = {
   questionPrefix?: string;
   /** Its question had expired by this time. */
   expiredBy?: string;
-  parent?: string;
   /** One that a person can go on with: no subagent, and not ephemeral. */
   listed?: true;
   ephemeral?: true;

@@ -29,7 +29,7 @@ export async function refuseTakenName(sql: Sql, session: SessionRecord): Promise
 const LINKS = 'subagents JOIN sessions AS child ON child.id = agent AND child.owner = subagents.owner';
 
 export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promise<SessionRow[]> {
-  const { id, idPrefix, name, cwd, state, questionPrefix, expiredBy, parent, namedBy, naming } = filter;
+  const { id, idPrefix, name, cwd, state, questionPrefix, expiredBy, namedBy, naming } = filter;
   const [where, ...values] = allOf(
     id !== undefined && ['id = ?', id],
     idPrefix !== undefined && startsWith('id', idPrefix),
@@ -41,7 +41,6 @@ export async function listSessions(sql: Sql, filter: SessionFilter = {}): Promis
     questionPrefix !== undefined &&
       allOf(startsWith('question', questionPrefix), ['imported_seq = 0 AND owner IS NULL']),
     expiredBy !== undefined && ['expires <= ? AND imported_seq = 0', expiredBy],
-    parent !== undefined && ['parent = ?', parent],
     filter.listed !== undefined && ['owner IS NULL AND ephemeral = 0'],
     filter.ephemeral !== undefined && ['owner IS NULL AND ephemeral = 1'],
     namedBy !== undefined && [`id IN (SELECT agent FROM ${LINKS} WHERE session = ?)`, namedBy],

@@ -28,7 +28,7 @@ export function largeChangeContract(newPlace: NewPlace): void {
     const child = await parent.fork(600);
     await child.append(prompt('own'));
     expect(await readAll(store, child.id)).toEqual(child.events);
-    expect(await store.sessions({ parent: parent.id })).toMatchObject([{ id: child.id, name: null, title: 'kept' }]);
+    expect(await store.sessions({ id: child.id })).toMatchObject([{ parent: parent.id, name: null, title: 'kept' }]);
     expect(await store.search('later')).toMatchObject([{ session_id: parent.id }]);
   });
 
