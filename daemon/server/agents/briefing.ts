@@ -16,7 +16,7 @@ import { isToolDenied } from '../../core/permissions/judge.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
 import { type Session, setupOf, turnOf } from '../../core/session.ts';
 import { AgentInput, DEEPEST_AGENT } from '../../core/tools/agent.ts';
-import { budgetOf } from '../../core/turn/closing.ts';
+import { budgetOf } from '../../core/turn/endings.ts';
 import { isBusy, openQuestion } from '../../core/turn/state.ts';
 import { authorOf, modeOf, timeoutOf } from '../../core/turn/turn.ts';
 import { modelForSkill } from '../../models/choose.ts';
