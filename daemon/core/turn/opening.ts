@@ -6,7 +6,7 @@ import { startOver } from '../flow/restart.ts';
 import { endRuns, namesOf, renewInherited, startRuns } from '../flow/runs.ts';
 import { gatedRuns, loadedSkill, openRuns } from '../flow/state.ts';
 import { beforePrompt, givePromptContext } from '../hooks/turn.ts';
-import { followIntent, goesOn, type Intent, intentOf } from '../steps/prompts.ts';
+import { followIntent, goesOn, type Intent, intentOf } from '../steps/intents.ts';
 import { endTurn } from './closing.ts';
 import { answerOf, type Control, controlOf, interruption, isAside, questionSeenBy, resumesTurn } from './control.ts';
 import { closeQuestions, endStoppedRuns } from './interruptions.ts';

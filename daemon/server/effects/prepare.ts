@@ -8,7 +8,7 @@ import { RULES_VERSION } from '../../core/rules.ts';
 import { type Session, turnOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import { isWanted, steppingRun, stepsLeft } from '../../core/steps/current.ts';
-import { goesOn, intentOf, intentProblem } from '../../core/steps/prompts.ts';
+import { goesOn, intentOf, intentProblem } from '../../core/steps/intents.ts';
 import { type Control, controlOf, resumesTurn } from '../../core/turn/control.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
 import { tryModel } from '../../models/choose.ts';

@@ -5,7 +5,7 @@ import { isObject, nestsDeeper, parseJson } from '../../../shared/json.ts';
 import { NESTING } from '../../../shared/limits.ts';
 import { gatedRuns, restartableRuns } from '../../core/flow/state.ts';
 import type { Session } from '../../core/session.ts';
-import { goesOn, intentOf } from '../../core/steps/prompts.ts';
+import { goesOn, intentOf } from '../../core/steps/intents.ts';
 import { controlOf, isAside, resumesTurn } from '../../core/turn/control.ts';
 import type { Prompt } from '../../core/turn/turn.ts';
 import { credentialsInJson } from '../../files/credentials.ts';
