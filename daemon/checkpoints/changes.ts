@@ -1,7 +1,7 @@
 // What differs between checkpoints, file by file and as a unified diff.
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { ChangedFile } from '../../shared/events/checkpoint.ts';
+import type { FileChange } from '../../shared/events/checkpoint.ts';
 import { asRecords, type Bytes, foldersOf, type Repository, records, toText } from './repository.ts';
 import { Notes, usualMode } from './take.ts';
 
@@ -18,7 +18,7 @@ export const isSame = (a: Version, b: Version): boolean => a?.blob === b?.blob &
 
 export const reversed = (change: Change): Change => ({ ...change, from: change.to, to: change.from });
 
-export const described = ({ path, from, to }: Change): ChangedFile => ({
+export const described = ({ path, from, to }: Change): FileChange => ({
   path: toText(path),
   change: from && to ? 'changed' : to ? 'added' : 'removed',
 });

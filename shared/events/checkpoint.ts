@@ -2,8 +2,8 @@ import * as z from 'zod/mini';
 import { entry } from './entry.ts';
 import { person, Seq, ShortId } from './values.ts';
 
-export const ChangedFile = z.object({ path: z.string(), change: z.enum(['added', 'changed', 'removed']) });
-export type ChangedFile = z.infer<typeof ChangedFile>;
+const FileChange = z.object({ path: z.string(), change: z.enum(['added', 'changed', 'removed']) });
+export type FileChange = z.infer<typeof FileChange>;
 
 /** Names a project's files as they once were. It becomes a file's name and an argument of git. */
 export const TreeId = z.string().check(z.regex(/^[0-9a-f]{40}$/));
@@ -32,7 +32,7 @@ export const checkpointEvents = {
       how: z.enum(['undo', 'redo']),
       root: z.string(),
       spans: z.array(Seq),
-      files: z.array(ChangedFile),
+      files: z.array(FileChange),
       before: TreeId,
       after: TreeId,
     }),

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { ChangedFile } from '../events/checkpoint.ts';
+import type { FileChange } from '../events/checkpoint.ts';
 import type { LoggedEvent } from '../events/index.ts';
 import { ParamValue } from '../events/skill.ts';
 import { TurnOptions } from '../events/turn.ts';
@@ -287,10 +287,10 @@ export type Results = {
   };
   delete: { session_id: string; forks: string[] };
   /** Paths are from the project's root. `left_out` is what checkpoints do not hold, with a `/` after a folder. */
-  diff: { files: ChangedFile[]; left_out: string[] };
+  diff: { files: FileChange[]; left_out: string[] };
   /** What the command itself did to each file: one that the turn had added is `removed`. */
-  undo: { files: ChangedFile[]; left_out: string[] };
-  redo: { files: ChangedFile[]; left_out: string[] };
+  undo: { files: FileChange[]; left_out: string[] };
+  redo: { files: FileChange[]; left_out: string[] };
   'state.get': Record<string, unknown>;
   'state.set': null;
   'state.clear': null;
