@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { guessMessages } from '../../daemon/core/context/size.ts';
-import { bash, calls, flow, given, REPORT_PARAMS, type Scene, skill } from './scene.ts';
+import { BYPASS, bash, calls, flow, given, REPORT_PARAMS, type Scene, skill } from './scene.ts';
 
-const BYPASS = { permission_mode: 'bypassPermissions' } as const;
 const overflow = { fault: { cause: 'overflow', message: 'too long', window: 3000 } } as const;
 const summaries = (scene: Scene) =>
   scene.requests.filter(({ tools, system }) => tools.length === 0 && system !== 'system');

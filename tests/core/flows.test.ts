@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { bash, calls, flow, given, REPORT_PARAMS, SESSION, skill } from './scene.ts';
+import { BYPASS, bash, calls, flow, given, REPORT_PARAMS, SESSION, skill } from './scene.ts';
 
-const BYPASS = { permission_mode: 'bypassPermissions' } as const;
 const report = flow('report', REPORT_PARAMS, 'Run {goal} on {file} in {estimate} s?');
 const quiet = flow('report', REPORT_PARAMS, null);
 const READY = '/report file=v1.csv goal=trend';

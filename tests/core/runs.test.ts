@@ -1,7 +1,5 @@
 import { expect, test } from 'vitest';
-import { bash, calls, given, skill } from './scene.ts';
-
-const BYPASS = { permission_mode: 'bypassPermissions' } as const;
+import { BYPASS, bash, calls, given, skill } from './scene.ts';
 
 test('inline commands of the whole stack run before any body is sent', () => {
   const scene = given(skill('a', 'A !`one`'), skill('b', 'B !`two`')).when('/a /b');

@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { decide } from '../../daemon/core/decide.ts';
 import { gatedRuns } from '../../daemon/core/flow/state.ts';
-import type { ModelRequest } from '../../daemon/core/message.ts';
+import { type ModelRequest, textWithoutImages } from '../../daemon/core/message.ts';
 import { pending } from '../../daemon/core/pending.ts';
 import { RULES_VERSION } from '../../daemon/core/rules.ts';
 import { evolve, initialSession } from '../../daemon/core/session.ts';
@@ -21,6 +21,7 @@ import { NO_USAGE } from '../../shared/usage.ts';
 import { skillWith } from '../expansion/skill.ts';
 
 export const SESSION = '00000000-0000-4000-8000-000000000000';
+export const BYPASS = { permission_mode: 'bypassPermissions' } as const;
 const PERSON = { user: 'ana', host: 'laptop' };
 const hash = (text: string) => createHash('sha256').update(text).digest('hex');
 
@@ -186,9 +187,7 @@ export class Scene {
   /** The text of each message in the last request. */
   get sent(): string[] {
     return (this.requests.at(-1)?.messages ?? []).map((message) =>
-      message.role === 'assistant'
-        ? message.text
-        : message.parts.map((part) => (part.type === 'text' ? part.text : '')).join(''),
+      message.role === 'assistant' ? message.text : textWithoutImages(message.parts),
     );
   }
 
@@ -255,6 +254,9 @@ export class Scene {
         break;
       case 'inspect_outputs':
         this.input('outputs.inspected', { folders: [] });
+        break;
+      default:
+        throw new Error(`The scene has no outcome for ${effect.kind}.`);
     }
     return true;
   }

@@ -1,9 +1,8 @@
 import { expect, test } from 'vitest';
 import { pending } from '../../daemon/core/pending.ts';
-import { bash, calls, flow, given } from './scene.ts';
+import { BYPASS, bash, calls, flow, given } from './scene.ts';
 
 const STEER = { steer: true };
-const BYPASS = { permission_mode: 'bypassPermissions' };
 const reading = calls('Read', { file_path: '/project/slow' });
 const count = (scene, type) => scene.events.filter((event) => event.type === type).length;
 

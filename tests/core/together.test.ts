@@ -1,12 +1,11 @@
 import { expect, test } from 'vitest';
 import { pending } from '../../daemon/core/pending.ts';
-import { given, skill } from './scene.ts';
+import { BYPASS, given, skill } from './scene.ts';
 
 const read = (name) => ['Read', { file_path: `/project/${name}` }];
 const slow = (...names) => names.map((name) => read(`slow-${name}`));
 const file = (name) => `/project/slow-${name}`;
 const shell = ['Bash', { command: 'make' }];
-const BYPASS = { permission_mode: 'bypassPermissions' };
 const statuses = (scene) => scene.state.turns.turn.calls.map(({ status }) => status);
 
 test('calls that only read run together, and their results reach the model in call order', () => {

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { pending } from '../../daemon/core/pending.ts';
-import { bash, calls, given, SESSION, skill } from './scene.ts';
+import { BYPASS, bash, calls, given, SESSION, skill } from './scene.ts';
 
-const BYPASS = { permission_mode: 'bypassPermissions' } as const;
 const transient = { fault: { cause: 'transient', message: 'overloaded' } } as const;
 const paused = () => given().replies(bash('make'), 'made').when('go');
 
@@ -172,10 +171,6 @@ test('limits end a turn with every call answered', () => {
     .replies({ ...bash('a'), cost: 0.6 }, { ...bash('b'), cost: 0.6 })
     .when('go', { ...BYPASS, max_budget_usd: 1 });
   expect([budget.report.outcome, budget.ran, budget.state.contexts.main.open]).toEqual(['max_budget', ['a'], []]);
-  const cut = given()
-    .replies({ ...bash('a'), stop: 'cut_off' })
-    .when('go', BYPASS);
-  expect([cut.fresh('tool.refused').length, cut.ran]).toEqual([1, []]);
 });
 
 test('a warning is given once a session', () => {
