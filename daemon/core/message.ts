@@ -9,8 +9,7 @@ export type Message = {
   skill?: string;
   /** Set where it is the instruction file at that real path. */
   source?: string;
-} & /** `standing` is the end of a summary, which the next one leaves out. */
-(
+} /** `standing` is the end of a summary, which the next one leaves out. */ & (
   | { role: 'user'; parts: Part[]; kind: MessageKind | 'body' | 'summary'; run: string | null; standing?: string }
   /** `native` is bound to the `model` that wrote it, and thinking blocks to the `context` as well. */
   | { role: 'assistant'; text: string; calls: ToolCall[]; native?: unknown; context: number; model: string }
