@@ -19,18 +19,25 @@ function endless(head: string, piece: string, status = 200): Script {
   };
 }
 
+// One reader decodes the responses of every API.
+test.for<[string, () => Script, string]>([
+  ['an endless line', () => endless('data: ', 'x'), 'an event past the limit of 16 MB'],
+  ['an endless event', () => endless('', `data: ${'x'.repeat(99)}\n`), 'an event past the limit of 16 MB'],
+  ['an endless body', () => endless('{"a":"', 'x'), 'limit of 16 MB'],
+  ['endless blanks', () => endless('', ' '), 'limit of 16 MB'],
+  ['endless pings', () => endless('', `event: ping\ndata: ${'x'.repeat(9999)}\n\n`), 'limit of 100 MB'],
+  ['a deep event', () => sending(`data: ${nested(100_000)}\n\n`), '256 levels'],
+])('%s fails for good', async ([, script, words], { server }) => {
+  server.script(script());
+  expect((await ask(server.env())).fault).toEqual({ cause: 'permanent', message: expect.stringContaining(words) });
+});
+
 describe.each(APIS)('on %s', (api) => {
   test.for<[string, () => Script, string]>([
     ['a long text', () => ({ text: Array(17).fill('x'.repeat(MB)) }), 'a reply past the limit of 16 MB'],
-    ['an endless line', () => endless('data: ', 'x'), 'an event past the limit of 16 MB'],
-    ['an endless event', () => endless('', `data: ${'x'.repeat(99)}\n`), 'an event past the limit of 16 MB'],
-    ['an endless body', () => endless('{"a":"', 'x'), 'limit of 16 MB'],
-    ['endless blanks', () => endless('', ' '), 'limit of 16 MB'],
-    ['endless pings', () => endless('', `event: ping\ndata: ${'x'.repeat(9999)}\n\n`), 'limit of 100 MB'],
     ['an endless error', () => endless('', 'no ', 400), '400: (cut at the limit of 1 MB) no no'],
     ['too many calls', () => calls(5001), 'limit of 5000 tool calls'],
     ['a deep input', () => calls(1, nested(257)), '256 levels'],
-    ['a deep event', () => sending(`data: ${nested(100_000)}\n\n`), '256 levels'],
     ['a deep error', () => sending(nested(100_000), 400), '256 levels'],
     ['a long text that breaks off', () => ({ text: 'x'.repeat(2 * MB), cut: true }), 'not tried again'],
   ])('%s fails for good', async ([, script, words], { server }) => {
