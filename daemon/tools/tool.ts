@@ -139,7 +139,7 @@ function dropBounds({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }
 
 function describeIssue(issue: z.core.$ZodIssue, input: JsonObject): string {
   const field = issue.path.join('.');
-  if (!(field in input)) return `${field} is missing`;
+  if (!(String(issue.path[0]) in input)) return `${field} is missing`;
   if (issue.code === 'invalid_type') return `${field} must be of type ${issue.expected}`;
   if (issue.code === 'invalid_value') return `${field} must be one of ${issue.values.join(', ')}`;
   if (issue.code === 'too_small') return `${field} must not be ${issue.origin === 'string' ? 'empty' : 'negative'}`;

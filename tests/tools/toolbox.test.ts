@@ -27,6 +27,7 @@ test.each([
   ['Read', { file_path: 'a', limit: 1.5 }, 'limit must be a whole number'],
   ['Write', { file_path: 'a', content: 7 }, 'content must be of type string'],
   ['Grep', { pattern: 'a', output_mode: 'lines' }, 'one of files_with_matches, content, count'],
+  ['WebSearch', { query: 'a', allowed_domains: [7] }, 'allowed_domains.0 must be of type string'],
   ['Bash', { command: 'r\0m x' }, 'NUL'],
 ])('a bad call to %s is invalid, and says why: %j', async (name, input, reason) => {
   const { context } = await workbench();
