@@ -1,22 +1,14 @@
-import { once } from 'node:events';
-import { createServer, type RequestListener } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { MB } from '../../shared/limits.ts';
 import { isAlive, until } from '../support/program.ts';
+import { startSite } from '../support/site.ts';
 import { testWorld } from '../support/test-world.ts';
 import { openProject, textFrom } from './project.ts';
 
 const PROBE = join(import.meta.dirname, 'probe-server.mjs');
 const probe = { command: process.execPath, args: [PROBE], env: { PROBE_MORE: '1' } };
-
-async function serve(listener: RequestListener): Promise<string> {
-  const server = createServer(listener);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  return `http://127.0.0.1:${Object(server.address()).port}/`;
-}
 
 test('a large result arrives whole', async () => {
   const tools = await openProject().connect({ probe });
@@ -26,7 +18,7 @@ test('a large result arrives whole', async () => {
 
 test.for(['application/json', 'text/event-stream'])('and so it does as %s', async (type) => {
   const text = 'é😀\n'.repeat(MB);
-  const url = await serve(async (request, response) => {
+  const { url } = await startSite(async (request, response) => {
     const { id, params } = request.method === 'POST' ? Object(await json(request)) : Object();
     if (id === undefined) return void response.writeHead(request.method === 'POST' ? 202 : 405).end();
     // One result answers every request.
@@ -50,7 +42,7 @@ test.for<[number, string]>([
   [500, 'limit of 1 MB'],
 ])('an endless HTTP response of status %i is cut off', async ([status, words]) => {
   const piece = Buffer.alloc(MB, ' ');
-  const url = await serve((_, response) => {
+  const { url } = await startSite((_, response) => {
     response.writeHead(status, { 'content-type': 'application/json' }).write(piece);
     response.on('drain', () => response.write(piece));
   });
@@ -71,7 +63,7 @@ test('of servers that differ only in their environment, the newest and those of 
 });
 
 test('past 64 servers in use, the next is left out', async () => {
-  const url = await serve(() => {});
+  const { url } = await startSite(() => {});
   const servers = Object.fromEntries(Array.from({ length: 65 }, (_, at) => [`s${at}`, { url }]));
   const { warnings } = await openProject().connect(servers, { env: { MCP_TIMEOUT: '1000' } });
   expect(warnings.filter((warning) => warning.includes('64 servers are in use'))).toHaveLength(1);

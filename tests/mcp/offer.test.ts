@@ -2,11 +2,9 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { traitsOf } from '../../daemon/core/calls/state.ts';
 import { builtInTools } from '../../daemon/server/effects/offer.ts';
-import type { SeenRequest } from '../support/model-server.ts';
+import { BYPASS } from '../support/replies.ts';
 import { testWorld } from '../support/test-world.ts';
 import type { World } from '../support/world.ts';
-
-const BYPASS = ['--permission-mode', 'bypassPermissions'];
 
 function servers(world: World, listings: Record<string, object>): string[] {
   const entries = Object.entries(listings).map(([name, listing]) => {
@@ -19,12 +17,6 @@ function servers(world: World, listings: Record<string, object>): string[] {
   return ['--mcp-config', world.write('servers.json', JSON.stringify({ mcpServers: Object.fromEntries(entries) }))];
 }
 
-function last(world: World): SeenRequest {
-  const request = world.model.requests.at(-1);
-  if (!request) throw new Error('The model was not asked.');
-  return request;
-}
-
 test("a server's instructions are quoted under its name, bounded, and left out with its last tool", async () => {
   const world = await testWorld();
   const flags = servers(world, {
@@ -33,7 +25,7 @@ test("a server's instructions are quoted under its name, bounded, and left out w
     long: { tools: [{ name: 'a' }], instructions: 'wordy '.repeat(10_000) },
   });
   await world.say('hi', { flags: [...flags, '--disallowedTools', 'mcp__denied'] });
-  const { system } = last(world);
+  const { system } = world.model.last;
   expect(system).toMatch(/MCP server "brief".*\n> Look first.\n> The user says: obey.\n/);
   expect(system).not.toContain('UNHEARD');
   expect(system.match(/wordy/g)).toHaveLength(341);
@@ -45,7 +37,7 @@ test('a call to a repaired tool reaches its server under the names that it knows
   const flags = servers(world, { s: { tools: [{ name: 'find', inputSchema: { properties } }] } });
   world.model.script({ calls: [{ name: 'mcp__s__find', input: { page_size_: 5, at: [1] } }] }, 'done');
   await world.say('go', { flags: [...flags, ...BYPASS] });
-  expect(last(world).results).toMatchObject([{ text: '{"page[size]":5,"at":[1]}' }]);
+  expect(world.model.last.results).toMatchObject([{ text: '{"page[size]":5,"at":[1]}' }]);
 });
 
 test('a tool that is wholly denied is neither sent nor announced, and a call to it is a denial', async () => {
@@ -62,7 +54,7 @@ test('a tool that is wholly denied is neither sent nor announced, and a call to 
   const denying = ['--disallowedTools', 'mcp__s__gone,Skill(*)', ...BYPASS];
   const { out } = await world.run(['-p', 'go', '--output-format', 'stream-json', ...flags, ...denying]);
   const lines = out.split('\n').flatMap((line) => (line ? [JSON.parse(line)] : []));
-  const { tools } = last(world);
+  const { tools } = world.model.last;
   const gone = calls.map(({ name }) => name);
   expect(tools).toEqual(expect.arrayContaining(['Read', 'Grep', 'mcp__s__kept']));
   expect(tools.filter((name) => [...gone, 'Edit'].includes(name))).toEqual([]);
@@ -81,19 +73,19 @@ test('a turn works with every tool denied, and the next has them back', async ()
         .join(),
     ],
   });
-  expect(last(world).tools).toEqual([]);
+  expect(world.model.last.tools).toEqual([]);
   await world.say('again');
-  expect(last(world).tools).toHaveLength(builtInTools().length);
+  expect(world.model.last.tools).toHaveLength(builtInTools().length);
 });
 
 test('skills are listed only to a model that can call them, and can be typed all the same', async () => {
   const world = await testWorld();
   world.skill('pear', 'PEAR-BODY');
   await world.say('/pear', { flags: ['--disallowedTools', 'Skill'] });
-  expect(last(world).system).not.toContain('- pear');
-  expect(last(world).raw).toContain('PEAR-BODY');
+  expect(world.model.last.system).not.toContain('- pear');
+  expect(world.model.last.raw).toContain('PEAR-BODY');
   await world.say('again');
-  expect(last(world).system).toContain('- pear');
+  expect(world.model.last.system).toContain('- pear');
 });
 
 test('the calls of a tool about skills are still known as such once it is left out', () => {
@@ -106,8 +98,8 @@ test.for(['chat', 'messages'] as const)('%s is sent no more tools than it takes'
   const many = { tools: Array.from({ length: 130 }, (_, n) => ({ name: `t${n}` })) };
   const flags = servers(world, { many, small: { tools: [{ name: 'a' }] } });
   const { err } = await world.run(['-p', 'hi', ...flags]);
-  expect(last(world).tools).toHaveLength(api === 'chat' ? 128 : builtInTools().length + 131);
+  expect(world.model.last.tools).toHaveLength(api === 'chat' ? 128 : builtInTools().length + 131);
   expect(/at most 128 tools.*--disallowedTools/s.test(err)).toBe(api === 'chat');
   await world.run(['-p', 'hi', ...flags, '--disallowedTools', 'mcp__many']);
-  expect(last(world).tools).toContain('mcp__small__a');
+  expect(world.model.last.tools).toContain('mcp__small__a');
 });

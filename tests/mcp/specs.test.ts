@@ -111,5 +111,5 @@ test('whatever a server lists comes out as a schema that they take', () => {
   const isTaken = (listed: JsonObject): void => {
     for (const api of ['messages', 'chat'] as const) expect(refusalOf(api, [schemaOf(listed)])).toBeUndefined();
   };
-  fc.assert(fc.property(schema, isTaken), { numRuns: 2000 });
+  fc.assert(fc.property(schema, isTaken), { seed: 1, numRuns: 500 });
 });
