@@ -19,7 +19,7 @@ const UNFINISHED = 'unfinished';
 const CLOCK_LAG_MS = 15;
 
 /** `trees` are those that the files come from, and `since` is when the first of the changes began. */
-export type Restoration = { changes: Change[]; trees: Tree[]; since: number; force: boolean };
+type Restoration = { changes: Change[]; trees: Tree[]; since: number; force: boolean };
 
 const named = (paths: Iterable<Bytes>): string => namedFiles([...paths].map(toText), NAMED);
 

@@ -21,7 +21,7 @@ type Stretch = Pick<Span, 'seq' | 'time' | 'root' | 'before' | 'after' | 'proble
 /** What some spans changed, together. `trees` are their checkpoints, oldest first. */
 type Work = { root: string; spans: number[]; since: number; changes: Change[]; trees: Tree[] };
 
-export type Restored = Omit<Data<'files.restored'>, 'user' | 'host' | 'by_tool'>;
+type Restored = Omit<Data<'files.restored'>, 'user' | 'host' | 'by_tool'>;
 
 const imported = ({ id }: SessionRow): Error =>
   refusal(`session ${id} was imported, and an export brings no checkpoints. Its changes cannot be shown or undone.`);

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { codeOf, messageOf, refusal } from '../../shared/errors.ts';
 import type { Attachment } from '../../shared/events/turn.ts';
 import type { Part } from '../../shared/events/values.ts';
-import { DATA_BYTES } from '../../shared/limits.ts';
+import { DATA_BYTES, MB } from '../../shared/limits.ts';
 import { Capture, captureAll, type Shown, shownText } from './capture.ts';
 import { pathFinder } from './look-alike.ts';
 import { pacer } from './pace.ts';
@@ -79,10 +79,10 @@ export async function readAttachments(request: Attaching): Promise<Attachment[]>
     }
     if (!byRealPath.get(real)?.mention) byRealPath.set(real, named);
   }
-  const attachments: Attachment[] = [];
   if ([...byRealPath.values()].filter((named) => named.isFolder).length > MOST_FOLDERS) {
     throw refusal(`Cannot attach more than ${MOST_FOLDERS} folders. Name a folder above them, or leave out the @.`);
   }
+  const attachments: Attachment[] = [];
   for (const [real, named] of byRealPath) {
     attachments.push(await (named.isFolder ? attachFolder : attachFile)(named, real, request));
   }
@@ -160,9 +160,7 @@ async function attachPiped(piped: Piped, keeping: Keeping): Promise<Attachment[]
   const size = Buffer.isBuffer(source) ? source.length : source.size;
   if (size === 0) return [];
   if (size > DATA_BYTES) {
-    throw refusal(
-      `Piped data is over the limit of ${DATA_BYTES / 1024 / 1024} MB. Save it to a file, and pass --file.`,
-    );
+    throw refusal(`Piped data is over the limit of ${DATA_BYTES / MB} MB. Save it to a file, and pass --file.`);
   }
   const shown = Buffer.isBuffer(source) ? await captureAll([source], keeping) : await showSpool(source, keeping);
   const [caution] = Buffer.isBuffer(source) ? [] : cautionsOnFile(source, 'The piped data');

@@ -20,7 +20,6 @@ const damagedBlob = (blob: string): Error => failure(`The log's blob ${blob} is 
 export class BlobCache {
   readonly #blobs: Blobs;
   readonly #home: string;
-
   readonly #session: string;
 
   /** `home` is a real path, since reading a spilled file is permitted by its recorded one. */

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import type { Part, Spill } from '../../shared/events/values.ts';
-import { DATA_BYTES } from '../../shared/limits.ts';
+import { DATA_BYTES, MB } from '../../shared/limits.ts';
 import { REPLACED_NOTE } from '../../shared/text.ts';
 import type { Masker } from './mask.ts';
 import { SAMPLE_BYTES, sampleFile } from './sample.ts';
@@ -124,4 +124,4 @@ export function captureAll(pieces: AsyncIterable<Buffer> | Iterable<Buffer>, kee
   });
 }
 
-export const OVERFLOW_NOTE = `Stopped: the output passed the limit of ${DATA_BYTES / 1024 / 1024} MB.`;
+export const OVERFLOW_NOTE = `Stopped: the output passed the limit of ${DATA_BYTES / MB} MB.`;

@@ -15,7 +15,7 @@ const READER = `async (bytes, { first, last, characters }, send, { getDocumentPr
   }
 }`;
 
-export type PdfRequest = {
+type PdfRequest = {
   /** What errors call the document: its path or URL. */
   name: string;
   /** Pages, counted from 1. By default, all. */
@@ -27,7 +27,7 @@ export type PdfRequest = {
 };
 
 /** The text of each page from `first` on, and how many pages the document has. */
-export type PdfText = { pages: string[]; total: number };
+type PdfText = { pages: string[]; total: number };
 
 export function requirePdfSize(name: string, size: number): void {
   if (size > PDF_BYTES)

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isSpecType, type JSONRPCMessage, type Transport } from '@modelcontextprotocol/client';
 import { failure } from '../../shared/errors.ts';
 import { under, withUmask } from '../files/conditions.ts';
-import { CALL_VARIABLE, daemonStartTick, tieLifeline } from '../tools/process/lifeline.ts';
+import { CALL_VARIABLE, daemonStartTick, signalGroup, tieLifeline } from '../tools/process/lifeline.ts';
 import type { Launch } from './config.ts';
 import { linesOf, parseMessage } from './messages.ts';
 
@@ -75,15 +75,7 @@ export class StdioTransport implements Transport {
     const grace = (): Promise<unknown> => Promise.race([ended, sleep(GRACE_MS, undefined, { ref: false })]);
     child.stdin.end();
     await grace();
-    // A child that has not been reaped still owns its pid.
-    if (child.pid && child.exitCode === null && child.signalCode === null) {
-      try {
-        process.kill(-child.pid, 'SIGTERM');
-      } catch {
-        // The group is empty already.
-      }
-      await grace();
-    }
+    if (signalGroup(child, 'SIGTERM')) await grace();
     await cut();
     child.stdout.destroy();
     child.stderr.destroy();

@@ -19,7 +19,7 @@ const Scope = z.object({
   disabledMcpjsonServers: loose(Strings),
 });
 const UserFile = z.object({ mcpServers: loose(JsonObject), projects: loose(z.record(z.string(), loose(Scope))) });
-export type UserFile = z.infer<typeof UserFile>;
+type UserFile = z.infer<typeof UserFile>;
 
 /** It hands back only the fields above, since taking over the rest would hold up the daemon as long as parsing it. */
 const PARSER = `

@@ -33,8 +33,9 @@ async function restoreBlobsNamedIn(line: string, { blobs }: ToolContext): Promis
 async function execute(
   line: string,
   timeoutMs: number,
+  confine: ToolSandbox['confine'],
   capture: Capture,
-  context: ToolContext & Pick<ToolSandbox, 'confine'>,
+  context: ToolContext,
 ): Promise<Ending<ShellExit>> {
   const [{ supervise }, { runShell }, { Screen }] = await Promise.all([
     import('./process/supervise.ts'),
@@ -48,7 +49,7 @@ async function execute(
       context.printed?.(() => screen.shown);
       if (capture.overflowed) call.stop(OVERFLOW_NOTE);
     };
-    return runShell(call, { line, cwd: startOf(context), env: context.shellEnv(), onOutput, confine: context.confine });
+    return runShell(call, { line, cwd: startOf(context), env: context.shellEnv(), onOutput, confine });
   });
   screen.end();
   return ending;
@@ -79,7 +80,7 @@ async function runCommand(
 ): Promise<ToolOutcome> {
   const start = startOf(context);
   const { confine, refusals } = confining(context.sandbox);
-  const ending = await execute(line, timeoutMs, capture, Object.assign(context, { confine }));
+  const ending = await execute(line, timeoutMs, confine, capture, context);
   const { note: refusal, ...refused } = refusals();
   const { text, ...kept } = await capture.finish();
   const end = 'result' in ending ? ending.result.cwd : null;

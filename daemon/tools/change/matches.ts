@@ -4,7 +4,7 @@ import { type Encoding, encodeText, isUtf16 } from '../../../shared/text.ts';
 type Units = Uint8Array | Uint16Array;
 
 /** Encoded text as code units, and the two that end a line. */
-export type Haystack = { units: Units; cr: number; lf: number };
+type Haystack = { units: Units; cr: number; lf: number };
 
 const SLICE_UNITS = 64 * 1024;
 

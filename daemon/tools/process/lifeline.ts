@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 
 /** Set to a call's id in its first process, and inherited by all that it starts. */
@@ -85,4 +85,15 @@ export function tieLifeline(call: string): Lifeline {
       return gone;
     },
   };
+}
+
+/** False if the child has been reaped, since its pid may then be another's. */
+export function signalGroup(child: ChildProcess | undefined, signal: NodeJS.Signals): boolean {
+  if (!child?.pid || child.exitCode !== null || child.signalCode !== null) return false;
+  try {
+    process.kill(-child.pid, signal);
+  } catch {
+    // The group is empty already.
+  }
+  return true;
 }

@@ -6,7 +6,7 @@ import { LONGEST_TIMER_MS } from '../../../shared/limits.ts';
 import { under, withUmask } from '../../files/conditions.ts';
 import { temporaryPath } from '../../files/home-folders.ts';
 import { CANCELLED_NOTE, type Lifetime, type ToolContext } from '../tool.ts';
-import { CALL_VARIABLE, daemonStartTick, tieLifeline } from './lifeline.ts';
+import { CALL_VARIABLE, daemonStartTick, signalGroup, tieLifeline } from './lifeline.ts';
 
 type Child = ChildProcessByStdio<null, Readable, Readable>;
 
@@ -71,20 +71,11 @@ export async function supervise<T>(
     over.abort();
     await lastWork?.(child);
     if (ending && 'result' in ending) lifeline.release();
-    else await lifeline.cut().then(() => killGroup(child));
+    // The watcher itself may have been killed.
+    else await lifeline.cut().then(() => signalGroup(child, 'SIGKILL'));
     child?.stdout.destroy();
     child?.stderr.destroy();
     child?.unref();
     rmSync(folder, { recursive: true, force: true });
-  }
-}
-
-/** In case the watcher itself was killed. A child that has not been reaped still owns its pid. */
-function killGroup(child: Child | undefined): void {
-  if (!child?.pid || child.exitCode !== null || child.signalCode !== null) return;
-  try {
-    process.kill(-child.pid, 'SIGKILL');
-  } catch {
-    // The group is empty already.
   }
 }

@@ -8,56 +8,23 @@ import { isInside, realPath } from '../../files/real-path.ts';
 
 /** Homes are hidden whole, since no list of the credentials in them would be complete. */
 export const PRIVATE_FOLDERS = [
-  '/home',
-  '/root',
-  '/Users',
-  '/mnt',
-  '/media',
-  '/Volumes',
-  '/run',
-  '/var/run',
-  '/tmp',
-  '/var/tmp',
+  ...['/home', '/root', '/Users', '/mnt', '/media', '/Volumes'],
+  ...['/run', '/var/run', '/tmp', '/var/tmp'],
 ];
 
 /** These stay hidden in a folder that is shown. */
 export const CREDENTIALS = [
-  '.ssh',
-  '.gnupg',
-  '.aws',
-  '.azure',
-  '.kube',
-  '.docker/config.json',
-  '.netrc',
-  '.git-credentials',
-]
-  .concat(
-    '.npmrc',
-    '.pypirc',
-    '.pgpass',
-    '.config/gh',
-    '.config/gcloud',
-    '.config/git/credentials',
-    '.cargo/credentials.toml',
-  )
-  .concat('.claude.json', '.claude/.credentials.json');
+  ...['.ssh', '.gnupg', '.aws', '.azure', '.kube', '.docker/config.json', '.netrc', '.git-credentials'],
+  ...['.npmrc', '.pypirc', '.pgpass', '.config/gh', '.config/gcloud', '.config/git/credentials'],
+  ...['.cargo/credentials.toml', '.claude.json', '.claude/.credentials.json'],
+];
 
 /** What lies beside a `bin` folder and belongs to its programs. The rest may be a login, as in ~/.docker. */
 const TOOL_PARTS = [
-  'bin',
-  'lib',
-  'lib64',
-  'libexec',
-  'include',
-  'pkg',
-  'src',
-  'ssl',
-  'pyvenv.cfg',
-  'registry',
-  'versions',
-]
-  .concat('version', 'installs', 'tools', 'envs', 'plugins', 'pyenv.d', 'Cellar', 'opt', 'pipx')
-  .concat(['uv', 'pipx', 'mise', 'pnpm', 'fnm'].map((name) => `share/${name}`));
+  ...['bin', 'lib', 'lib64', 'libexec', 'include', 'pkg', 'src', 'ssl', 'pyvenv.cfg', 'registry', 'versions'],
+  ...['version', 'installs', 'tools', 'envs', 'plugins', 'pyenv.d', 'Cellar', 'opt', 'pipx'],
+  ...['uv', 'pipx', 'mise', 'pnpm', 'fnm'].map((name) => `share/${name}`),
+];
 const IN_HOME = ['.rustup', '.tool-versions', '.m2/repository', '.config/git/ignore'];
 
 /** The folders on PATH, and what their programs need. */

@@ -17,7 +17,7 @@ import { isFile, linkTarget, realPath } from '../../files/real-path.ts';
 import { readTextFile } from '../../project/read-file.ts';
 
 /** `reserved` paths are locked even if they do not exist yet. */
-export type Protected = { reserved: string[]; locked: string[]; writable: string[] };
+type Protected = { reserved: string[]; locked: string[]; writable: string[] };
 
 const RESERVED = ['.claude', '.annal', '.agents', '.mcp.json'];
 const LOCKED = ['.husky', '.vscode', '.claude.json', 'skills-lock.json'];

@@ -74,7 +74,7 @@ function tunnelTo(incoming: IncomingMessage, to: Destination, signal: AbortSigna
   });
 }
 
-export type Proxy = { port: number | undefined; refused: Set<string> };
+type Proxy = { port: number | undefined; refused: Set<string> };
 
 /** `env` says how this machine itself reaches the network. The proxy and all its connections end with `over`. */
 export async function startProxy(

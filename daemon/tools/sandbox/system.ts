@@ -11,7 +11,7 @@ import { Layout, type Mount } from './layout.ts';
 export type Alias = { at: string; folder: string; isWritable: boolean };
 
 /** `sockets` is the folder of those that may be reached, and `port` the one on this machine that may be. */
-export type Confinement = { layout: Layout; aliases: Alias[]; cwd: string; sockets: string; port?: number | undefined };
+type Confinement = { layout: Layout; aliases: Alias[]; cwd: string; sockets: string; port?: number | undefined };
 
 export const HAS_MOUNTS = process.platform !== 'darwin';
 

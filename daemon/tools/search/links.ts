@@ -9,7 +9,7 @@ const MOST_LINKS = 1000;
 const OTHER_FOLDERS = 200;
 const NAMED_LINKS = 10;
 
-export type Link = { file: string; toFolder: boolean };
+type Link = { file: string; toFolder: boolean };
 
 /** The files that git does not ignore. */
 export const ownFiles = (searcher: Searcher, flags: string[] = []): Promise<Set<string>> =>

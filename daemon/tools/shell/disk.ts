@@ -31,24 +31,26 @@ export function kindOf(path: string): 'folder' | 'link' | 'file' | null {
 
 export class Disk {
   readonly pause: Pause;
-  private entriesLeft = MOST_ENTRIES;
-  private recordsLeft = MOST_RECORDED;
+  readonly #context: ToolContext;
+  #entriesLeft = MOST_ENTRIES;
+  #recordsLeft = MOST_RECORDED;
 
-  constructor(private readonly context: ToolContext) {
+  constructor(context: ToolContext) {
+    this.#context = context;
     this.pause = pacer(context.signal);
   }
 
   /** False once something was passed over. */
   get isWhole(): boolean {
-    return this.entriesLeft >= 0 && this.recordsLeft >= 0;
+    return this.#entriesLeft >= 0 && this.#recordsLeft >= 0;
   }
 
-  private async *entries(folder: string): AsyncGenerator<Dirent> {
-    if (this.entriesLeft < 0) return;
+  async *#entries(folder: string): AsyncGenerator<Dirent> {
+    if (this.#entriesLeft < 0) return;
     for await (const entry of await opendir(folder, { bufferSize: 1024 }).catch(() => [])) {
       // A name that is not UTF-8 cannot be looked up again.
-      if (entry.name.includes('\uFFFD')) this.recordsLeft = Math.min(this.recordsLeft, -1);
-      if (--this.entriesLeft < 0) return;
+      if (entry.name.includes('\uFFFD')) this.#recordsLeft = Math.min(this.#recordsLeft, -1);
+      if (--this.#entriesLeft < 0) return;
       await this.pause();
       yield entry;
     }
@@ -56,7 +58,7 @@ export class Disk {
 
   /** No fewer names than Bash would find, in any version or locale. */
   async matches(glob: string, folder: string): Promise<string[]> {
-    if (glob.length > LONGEST_PATH) this.entriesLeft = -1;
+    if (glob.length > LONGEST_PATH) this.#entriesLeft = -1;
     let found = [''];
     for (const [index, segment] of glob.slice(0, LONGEST_PATH).split('/').entries()) {
       const starts = found.map((start) => (index === 0 ? '' : `${start}/`));
@@ -75,7 +77,7 @@ export class Disk {
       found = [];
       for (const start of starts) {
         if (fits('..')) found.push(`${start}..`);
-        for await (const { name } of this.entries(joined(folder, start))) if (fits(name)) found.push(start + name);
+        for await (const { name } of this.#entries(joined(folder, start))) if (fits(name)) found.push(start + name);
       }
     }
     const there: string[] = [];
@@ -89,16 +91,17 @@ export class Disk {
   /** Nothing, if too many are on record already and no rule is about this one. */
   async locate(name: string, folder: string, use: Use): Promise<ShellFile[]> {
     await this.pause();
-    const { inSkill, isGated, guards } = this.context;
+    const { inSkill, isGated, guards } = this.#context;
     const given = resolve(folder, name.slice(0, LONGEST_PATH)).replaceAll(UNKNOWN, '*');
     const whole = joined(folder, name);
     const isKnown = !whole.includes(UNKNOWN) && whole.length <= LONGEST_PATH && !PER_PROCESS.test(given);
     const path = isKnown ? realPath(whole) : null;
-    if (this.recordsLeft <= 0) {
-      const isWanted = this.recordsLeft > -MOST_RECORDED && [given, path ?? given].some((at) => guards.covers(at, use));
-      this.recordsLeft = Math.min(this.recordsLeft - Number(isWanted), -1);
+    if (this.#recordsLeft <= 0) {
+      const isWanted =
+        this.#recordsLeft > -MOST_RECORDED && [given, path ?? given].some((at) => guards.covers(at, use));
+      this.#recordsLeft = Math.min(this.#recordsLeft - Number(isWanted), -1);
       if (!isWanted) return [];
-    } else this.recordsLeft--;
+    } else this.#recordsLeft--;
     if (path === null || use === 'change') return [{ use, path, given }];
     return [{ use, path, given, ...(inSkill(path) && { in_skill: true }), ...(isGated(path) && { gated: true }) }];
   }
@@ -106,7 +109,7 @@ export class Disk {
   /** For a file that may be a folder, which is used to the bottom: itself, and a guarded file that is sure to be used. */
   async descend(file: ShellFile, { depth, follows }: Usage): Promise<ShellFile[]> {
     const { path, given, use } = file;
-    const { guards } = this.context;
+    const { guards } = this.#context;
     if (!depth || path === null || !existsSync(`${path}/`)) return [file];
     const isGuarded = [path, given].some((folder) => guards.reachInto(folder, use));
     const unchecked = { ...file, unchecked: true };
@@ -115,7 +118,7 @@ export class Disk {
     let hasLink = false;
     const folders = [''];
     for (const folder of folders) {
-      for await (const entry of this.entries(join(path, folder))) {
+      for await (const entry of this.#entries(join(path, folder))) {
         const name = join(folder, entry.name);
         if (isGuarded && [path, given].some((top) => guards.covers(join(top, name), use))) {
           return [unchecked, ...(depth === 'all' ? await this.locate(name, given, use) : [])];

@@ -4,7 +4,7 @@ import type { Environment } from '../../../shared/protocol/frames.ts';
 import { type Argument, expandPart, UNKNOWN } from './words.ts';
 
 /** `glob` is there if the word has wildcards. A bracket becomes `?`, which matches no less. */
-export type Expansion = { text: string; glob?: string };
+type Expansion = { text: string; glob?: string };
 
 const MOST_CHOICES = 64;
 const MOST_PARTS = 64;

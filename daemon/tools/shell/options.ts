@@ -1,7 +1,7 @@
 // How a program's arguments are read, and what is learnt from them.
 
 /** A folder is read to the bottom: `all` of its files, `some` of them, or what git's `history` has held. */
-export type Depth = 'all' | 'some' | 'history';
+type Depth = 'all' | 'some' | 'history';
 
 /** The arguments with which ripgrep, or `git diff`, picks the same files as the command. */
 export type Shows = { searched: string[] } | { diffed: string[] };
