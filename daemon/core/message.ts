@@ -2,14 +2,17 @@ import type { MessageKind, Quirk, ToolCall } from '../../shared/events/model.ts'
 import type { ToolSpec } from '../../shared/events/session.ts';
 import type { Model, Part } from '../../shared/events/values.ts';
 
-/** One message of a conversation, in no API's shape. Never changed once made, so its encoding can be cached. */
+/**
+ * One message of a conversation, in no API's shape. Never changed once made, so its encoding can be cached.
+ * `standing` is the end of a summary, which the next one leaves out.
+ */
 export type Message = {
   turn: number;
   /** Set where it is that skill's body. */
   skill?: string;
   /** Set where it is the instruction file at that real path. */
   source?: string;
-} /** `standing` is the end of a summary, which the next one leaves out. */ & (
+} & (
   | { role: 'user'; parts: Part[]; kind: MessageKind | 'body' | 'summary'; run: string | null; standing?: string }
   /** `native` is bound to the `model` that wrote it, and thinking blocks to the `context` as well. */
   | { role: 'assistant'; text: string; calls: ToolCall[]; native?: unknown; context: number; model: string }
