@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ownClient } from '../socket/served.ts';
@@ -81,6 +81,20 @@ test('questions come one at a time, a sibling works on meanwhile, and a remember
   ]);
   expect(made(world, 'a', 'b')).toEqual(['a']);
   expect(world.model.last.results.map(({ text }) => text)).toEqual(['A', 'B']);
+});
+
+test("words in place of a yes to the parent's own call leave its subagent at work, and follow its result", async () => {
+  const world = await testWorld();
+  const { promise: hold, resolve } = gate();
+  const outside = call('Read', { file_path: join(world.cwd, '..', 'elsewhere') });
+  writeFileSync(join(world.cwd, '..', 'elsewhere'), 'text');
+  world.model.otherwise = byTask({ go: [together(agent('a'), outside), 'top'], a: [{ text: 'FOUND', hold }] });
+  expect((await world.say('go', { code: 3 })).question.text).toContain('elsewhere');
+  resolve();
+  expect((await world.say('skip that file')).result).toBe('top');
+  expect(world.model.last.results.map(({ text }) => text)).toEqual(['FOUND', expect.stringContaining('did not allow')]);
+  expect(world.model.last.said.at(-1)).toContain('skip that file');
+  await world.run(['replay', world.session]);
 });
 
 test('a background one lets its parent go on, and -p gives one answer once it has ended', async () => {

@@ -6,7 +6,7 @@ import { answerPlan } from '../tools/plan-mode.ts';
 import { answerOf, type Control } from '../turn/control.ts';
 import { openQuestion } from '../turn/state.ts';
 import { authorOf, type Prompt } from '../turn/turn.ts';
-import { finishCall, nextCall, refuseCall, refuseOpenCalls, requestOf, startCall } from './results.ts';
+import { finishCall, nextCall, refuseCall, refuseWaitingCalls, requestOf, startCall } from './results.ts';
 import { type CallRequest, findCall } from './state.ts';
 
 function waitingCall(state: Session): CallRequest | null {
@@ -50,7 +50,7 @@ export function answerCall(draft: Draft, prompt: Prompt, control: Control | null
     refuseCall(draft, call, 'user', `The user did not allow this call.${why}`);
   }
   if (question.kind === 'permission' && answer === 'text') {
-    refuseOpenCalls(draft, 'stopped', 'Not run: the user sent a message instead.');
+    refuseWaitingCalls(draft, 'Not run: the user sent a message instead.');
     sendPrompt(draft, prompt);
   } else {
     sendAttachments(draft, prompt.attachments);

@@ -74,13 +74,21 @@ export function refuseCall(
   draft.emit('tool.refused', { call: id, name, input, context, inline, cause, reason });
 }
 
-export function refuseOpenCalls(draft: Draft, cause: Cause, reason: string): void {
-  for (const open of currentConversation(draft.state.contexts).open) {
-    const call = requestOf(draft.state, open);
-    const began = draft.state.flow.runs.some((run) => run.call === call.id);
-    if (began) cutOffCall(draft, call, 'The skill was stopped before it finished.');
-    else if (findCall(draft.state.turns.turn?.calls ?? [], call.id).status === 'running' && call.name === 'Agent')
-      cutOffCall(draft, call, 'The subagent had not finished when this session was copied.');
-    else refuseCall(draft, call, cause, reason);
-  }
+function stopCall(draft: Draft, open: ToolCall, reason: string): void {
+  const call = requestOf(draft.state, open);
+  const began = draft.state.flow.runs.some((run) => run.call === call.id);
+  if (began) cutOffCall(draft, call, 'The skill was stopped before it finished.');
+  else if (findCall(draft.state.turns.turn?.calls ?? [], call.id).status === 'running' && call.name === 'Agent')
+    cutOffCall(draft, call, 'The subagent had not finished when this session was copied.');
+  else refuseCall(draft, call, 'stopped', reason);
+}
+
+export function refuseOpenCalls(draft: Draft, reason: string): void {
+  for (const open of currentConversation(draft.state.contexts).open) stopCall(draft, open, reason);
+}
+
+/** In a turn that goes on. A subagent's call stays open, or it would work on with nobody to follow or stop it. */
+export function refuseWaitingCalls(draft: Draft, reason: string): void {
+  for (const open of currentConversation(draft.state.contexts).open)
+    if (!awaitsAgent(draft.state, open.id)) stopCall(draft, open, reason);
 }

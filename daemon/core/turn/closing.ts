@@ -43,7 +43,7 @@ export function closingStep(state: Session, ending: Ending): Step {
 }
 
 function closeConversations(draft: Draft, reason: string): void {
-  refuseOpenCalls(draft, 'stopped', reason);
+  refuseOpenCalls(draft, reason);
   const { id, run } = currentConversation(draft.state.contexts);
   if (run === null) return;
   draft.emit('context.closed', { context: id });

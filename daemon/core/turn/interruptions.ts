@@ -91,7 +91,7 @@ export function closeCopiedWork(draft: Draft, copy: 'session.forked' | 'session.
   closeQuestions(draft);
   if (draft.state.turns.turn) draft.emit('turn.stopping', { cause: 'abandoned' });
   // Only a forged export has calls outside a turn, and the next turn would run them.
-  else refuseOpenCalls(draft, 'stopped', 'Not run: the session was copied.');
+  else refuseOpenCalls(draft, 'Not run: the session was copied.');
   closeRunningCalls(draft);
   if (copy === 'session.imported') endRuns(draft, openRuns(draft.state.flow), 'cancelled', 'The session was imported.');
   else endRuns(draft, restingRuns(draft.state.flow), 'cancelled', 'It waits in the session that this is a fork of.');
