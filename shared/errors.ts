@@ -14,6 +14,9 @@ export class AnnalError extends Error {
 export const refusal = (message: string): AnnalError => new AnnalError('refused', message);
 export const failure = (message: string): AnnalError => new AnnalError('failed', message);
 
+export const isRefusal = (error: unknown): error is AnnalError =>
+  error instanceof AnnalError && error.code === 'refused';
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** The `code` of a system or driver error, such as `ENOENT`. */

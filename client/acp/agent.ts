@@ -6,7 +6,7 @@ import { isAbsolute } from 'node:path';
 import { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
 import * as acp from '@agentclientprotocol/sdk';
-import { AnnalError, messageOf, refusal } from '../../shared/errors.ts';
+import { isRefusal, messageOf, refusal } from '../../shared/errors.ts';
 import { clip } from '../../shared/escape.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import { VERSION } from '../../shared/installation.ts';
@@ -35,8 +35,7 @@ const INTRODUCTION: acp.InitializeResponse = {
 function explained<Context, Result>(handle: (context: Context) => Promise<Result>, refused = INVALID_PARAMS) {
   return (context: Context): Promise<Result> =>
     handle(context).catch((error: unknown) => {
-      const isRefusal = error instanceof AnnalError && error.code === 'refused';
-      throw new acp.RequestError(isRefusal ? refused : INTERNAL_ERROR, messageOf(error));
+      throw new acp.RequestError(isRefusal(error) ? refused : INTERNAL_ERROR, messageOf(error));
     });
 }
 

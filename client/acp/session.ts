@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type * as acp from '@agentclientprotocol/sdk';
-import { AnnalError, failure, messageOf, refusal } from '../../shared/errors.ts';
+import { failure, isRefusal, messageOf, refusal } from '../../shared/errors.ts';
 import type { Event } from '../../shared/events/index.ts';
 import type { Question } from '../../shared/events/question.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
@@ -199,7 +199,7 @@ export class EditorSession {
     }).catch(async (error: unknown) => {
       // Another client may have been a moment quicker.
       const status = await this.#catchUp();
-      if (!(error instanceof AnnalError && error.code === 'refused')) throw error;
+      if (!isRefusal(error)) throw error;
       if (status.question?.id === question.id && status.state !== 'running') throw error;
       return this.#turnAfter(question);
     });

@@ -1,5 +1,5 @@
 import { ownConditions, withheld } from '../../shared/conditions.ts';
-import { AnnalError, failure, refusal } from '../../shared/errors.ts';
+import { failure, isRefusal, refusal } from '../../shared/errors.ts';
 import { BUILD } from '../../shared/installation.ts';
 import type { Item, Method, ParamsOf, Results } from '../../shared/protocol/methods.ts';
 import { CLOSE, PROTOCOL_VERSION, REMOVED_BUILD } from '../../shared/protocol/wire.ts';
@@ -87,7 +87,7 @@ export class Client {
         if (this.#closed || !received.canResume || UNREPEATABLE.includes(method)) throw error;
         const outlivesCrash = this.#isGuest && !this.#daemonStopped && retries < LAUNCHES;
         if (error instanceof ConnectionLost && (error.dropped || mayHaveLeft || outlivesCrash)) continue;
-        if (!this.#onOutage || (error instanceof AnnalError && error.code === 'refused')) throw error;
+        if (!this.#onOutage || isRefusal(error)) throw error;
         this.#onOutage(error);
         await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
       }

@@ -1,4 +1,4 @@
-import { AnnalError, messageOf } from '../../../shared/errors.ts';
+import { isRefusal, messageOf } from '../../../shared/errors.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import { emptyEnd } from '../../../shared/protocol/empty-end.ts';
 import type { Item, ParamsOf } from '../../../shared/protocol/methods.ts';
@@ -30,7 +30,7 @@ function ownEnd(exit: TurnEnd['exit'], text: string, session_id: string | null):
 }
 
 export function endOfError(error: unknown, sessionId: string | null): TurnEnd {
-  return ownEnd(error instanceof AnnalError && error.code === 'refused' ? 2 : 1, messageOf(error), sessionId);
+  return ownEnd(isRefusal(error) ? 2 : 1, messageOf(error), sessionId);
 }
 
 export const endOfInterrupt = (sessionId: string | null): TurnEnd => ownEnd(130, 'cancelled.', sessionId);

@@ -1,7 +1,7 @@
 // /diff, /undo, /redo and /rewind.
-import { AnnalError } from '../../../shared/errors.ts';
+import { isRefusal } from '../../../shared/errors.ts';
 import { glimpse } from '../../../shared/escape.ts';
-import type { Item, Results } from '../../../shared/protocol/methods.ts';
+import type { Results } from '../../../shared/protocol/methods.ts';
 import { count, namedFiles } from '../../../shared/wording.ts';
 import { newCommandId } from '../../connection/client.ts';
 import { type Block, note } from '../../conversation/view.ts';
@@ -13,8 +13,6 @@ const MOST = { characters: 100_000, files: 50, leftOut: 10 };
 
 type Command = (context: CommandContext, argument: string) => Promise<Block[]>;
 type Changes = Results['diff'];
-
-const isRefusal = (error: unknown): error is AnnalError => error instanceof AnnalError && error.code === 'refused';
 
 /** A copy exists only once it has a prompt, and until then its parent stands for it. */
 function ofSession(name: string, run: (context: CommandContext, session: string) => Promise<Block[]>): Command {
@@ -83,7 +81,7 @@ export const redo = ofSession('redo', async (context, session) =>
 async function turnsOf({ client }: CommandContext, session: string): Promise<{ seq: number; text: string }[]> {
   const prompts = new Map<number, string>();
   const turns: { seq: number; text: string }[] = [];
-  await client.request('log', { session }, (item: Item) => {
+  await client.request('log', { session }, (item) => {
     if (item.kind !== 'event') return;
     const { seq, type, data } = item.event;
     if (type === 'prompt.received' && !data.options.leaves && !data.resume)

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { dirname, join } from 'node:path';
 import { WebSocketServer } from 'ws';
-import { AnnalError, codeOf, messageOf, refusal } from '../../../shared/errors.ts';
+import { codeOf, isRefusal, messageOf, refusal } from '../../../shared/errors.ts';
 import { programPath } from '../../../shared/installation.ts';
 import { FRAME_BYTES } from '../../../shared/limits.ts';
 import { PARTS_STYLE } from '../../../shared/page/style.ts';
@@ -100,7 +100,7 @@ export async function serve(
   server.on('request', (request, response) => {
     for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
     answer(request, response).catch((error: unknown) => {
-      const status = error instanceof AnnalError && error.code === 'refused' ? 400 : 500;
+      const status = isRefusal(error) ? 400 : 500;
       if (response.headersSent) response.destroy();
       else reply(response, status, ['text/plain', messageOf(error)]);
     });

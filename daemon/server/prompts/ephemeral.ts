@@ -1,6 +1,6 @@
 // `--no-session-persistence`: a session that is deleted, with its subagents, once its turn is over.
 import { hostname } from 'node:os';
-import { AnnalError, messageOf } from '../../../shared/errors.ts';
+import { isRefusal, messageOf } from '../../../shared/errors.ts';
 import { discardBlobs, removeTree } from '../../audit/delete.ts';
 import { type Caller, personOf } from '../../caller.ts';
 import { isBusy, openQuestion } from '../../core/turn/state.ts';
@@ -48,7 +48,7 @@ async function stopAndErase(runtime: Runtime, id: string, caller: Caller): Promi
       return warning;
     } catch (error) {
       // A hook that nothing waits for may still be running.
-      if (!(error instanceof AnnalError && error.code === 'refused')) throw error;
+      if (!isRefusal(error)) throw error;
     }
   }
 }
