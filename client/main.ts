@@ -1,9 +1,10 @@
 import { isAbsolute } from 'node:path';
 import { commandIn, formatAskedFor, sortArguments, unambiguous } from './cli/arguments/sort.ts';
 import { reportEnd } from './cli/print/printer.ts';
-import { endOfError, onInterrupt } from './cli/print/turn.ts';
+import { endOfError } from './cli/print/turn.ts';
 import { execute, HELP_FLAGS, promptProgram } from './cli/program.ts';
 import { Client } from './connection/client.ts';
+import { onInterrupt } from './terminal/interrupt.ts';
 
 /** A deleted directory gets a name that leads nowhere: commands that need none still work, and no turn runs elsewhere. */
 function workingDirectory(): string {

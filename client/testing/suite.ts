@@ -1,6 +1,6 @@
 // Plays every case, several at a time.
 import { availableParallelism } from 'node:os';
-import { onInterrupt } from '../cli/print/turn.ts';
+import { onInterrupt } from '../terminal/interrupt.ts';
 import type { Case } from './case.ts';
 import { Stage } from './stage.ts';
 import { checkModels, type Played, play } from './trial.ts';

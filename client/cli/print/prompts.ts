@@ -6,12 +6,13 @@ import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import { REPLACED_NOTE } from '../../../shared/text.ts';
 import { type Client, newCommandId } from '../../connection/client.ts';
 import { leaveSession } from '../../connection/leaving.ts';
+import { onInterrupt } from '../../terminal/interrupt.ts';
 import { printJson, warn } from '../../terminal/output.ts';
 import type { HostFlags } from '../arguments/sdk-flags.ts';
 import { readData, readText } from '../stdin.ts';
 import { inputLines, nextPrompt, promptIn } from './input-lines.ts';
 import { type OutputFlags, type Printer, printerFor, reportEnd } from './printer.ts';
-import { endOfError, endOfInterrupt, onInterrupt, type PromptParams, watchTurn } from './turn.ts';
+import { endOfError, endOfInterrupt, type PromptParams, watchTurn } from './turn.ts';
 
 const TOO_LARGE =
   'the prompt is over the limit of 1 MB. Give a short prompt, and pipe the rest or attach it with --file.';

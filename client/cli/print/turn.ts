@@ -5,23 +5,12 @@ import type { Item, ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { TurnEnd } from '../../../shared/protocol/views.ts';
 import { type Accepted, cancelPrompt } from '../../connection/cancelling.ts';
 import type { Client } from '../../connection/client.ts';
+import { onInterrupt } from '../../terminal/interrupt.ts';
 import { warn } from '../../terminal/output.ts';
 import { patiently } from '../patiently.ts';
 import type { Printer } from './printer.ts';
 
 const ENDING_SIGNALS = ['SIGTERM', 'SIGHUP', 'SIGQUIT'];
-
-let interruptHandler: (() => void) | undefined;
-
-/** Makes `handler` the one thing that Ctrl-C does. Returns a function that puts the handler before it back. */
-export function onInterrupt(handler: () => void): () => void {
-  const previous = interruptHandler;
-  if (!previous) process.on('SIGINT', () => interruptHandler?.());
-  interruptHandler = handler;
-  return () => {
-    interruptHandler = previous;
-  };
-}
 
 /** An end that the daemon did not report. Once a prompt is stored, what its turn has spent is not known here. */
 function ownEnd(exit: TurnEnd['exit'], text: string, session_id: string | null): TurnEnd {
