@@ -44,7 +44,7 @@ const byPath = <T extends z.ZodType>(value: T): z.ZodType<Record<string, z.infer
 const orNames = <T extends z.ZodType>(map: T, value: string): z.ZodType<z.infer<T>> =>
   z.preprocess((given) => (Array.isArray(given) ? Object.fromEntries(given.map((name) => [name, value])) : given), map);
 
-export type Wanted = string | number | boolean | null | Wanted[] | { [key: string]: Wanted };
+type Wanted = string | number | boolean | null | Wanted[] | { [key: string]: Wanted };
 const Wanted: z.ZodType<Wanted> = z.lazy(() =>
   z.union([Pattern, z.number(), z.boolean(), z.null(), z.array(Wanted), z.record(z.string(), Wanted)]),
 );
@@ -67,7 +67,7 @@ const Expectations = keys({
 export type Expectations = z.infer<typeof Expectations>;
 
 /** `model` has the replies of the subagent that the call begins. */
-export type ScriptedCall = { call: string; input: Record<string, unknown>; model?: ScriptedReply[] | undefined };
+type ScriptedCall = { call: string; input: Record<string, unknown>; model?: ScriptedReply[] | undefined };
 export type ScriptedReply = { text: string; calls: ScriptedCall[] };
 
 const Call: z.ZodType<ScriptedCall> = z.lazy(() =>

@@ -16,7 +16,7 @@ import { ofType, placesIn, setupIn } from './log.ts';
 /** A longer text is a fixture, so that the case stays readable. */
 const INLINE_BYTES = 8000;
 
-export type Inputs = {
+type Inputs = {
   texts: Record<string, string>;
   fixtures: Map<string, { bytes: Buffer; mode: number | undefined }>;
   /** Each file from outside the project, and where the case has it. */

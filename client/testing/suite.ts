@@ -9,7 +9,7 @@ const MOST_STAGES = 8;
 const LIVE_STAGES = 4;
 
 /** With no `models`, the replies are the scripted ones. */
-export type Plan = { models: string[]; runs: number; budget: number | undefined };
+type Plan = { models: string[]; runs: number; budget: number | undefined };
 
 /** One play of one case, as `--json` gives it. It is `skipped` once the budget is spent. */
 export type CaseResult = Played & {

@@ -25,9 +25,9 @@ const TURN_MS = { scripted: 120_000, live: 900_000 };
 const DECLINED = 20;
 
 /** `budget` is what is left to spend. */
-export type Live = { model: string; judge: string; budget: number | undefined };
+type Live = { model: string; judge: string; budget: number | undefined };
 
-export type Failure = { turn: number; line: number; say: string; mismatches: Mismatch[]; notices: string[] };
+type Failure = { turn: number; line: number; say: string; mismatches: Mismatch[]; notices: string[] };
 
 /** The judge's cost is apart, so that models can be compared. Either is null where a price is unknown. */
 export type Played = {

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { refusal } from '../../shared/errors.ts';
-import { escapeControls } from '../../shared/escape.ts';
 import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { Target } from '../../shared/protocol/methods.ts';
 import type { Client } from '../connection/client.ts';
@@ -58,8 +57,8 @@ function farewell({ session, later }: PromptSender): string[] {
   const { turn, question, jobs } = session.conversation;
   const standing = turn ? 'The turn goes on. ' : question ? 'The question stays open. ' : '';
   return [
-    ...later.map(({ text, typed = text }) => `Not sent: ${escapeControls(typed)}`),
-    ...[...jobs].map((job) => escapeControls(`A job goes on. To stop it: annal jobs ${session.id} --stop ${job}`)),
+    ...later.map(({ text, typed = text }) => `Not sent: ${typed}`),
+    ...[...jobs].map((job) => `A job goes on. To stop it: annal jobs ${session.id} --stop ${job}`),
     `${standing}To resume: annal -r ${session.id}`,
   ];
 }

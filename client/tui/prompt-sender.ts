@@ -4,8 +4,7 @@ import type { TurnOptions } from '../../shared/events/turn.ts';
 import type { PermissionMode } from '../../shared/events/values.ts';
 import type { Item, Target } from '../../shared/protocol/methods.ts';
 import { grouped } from '../../shared/wording.ts';
-import type { Client } from '../connection/client.ts';
-import { newCommandId } from '../connection/client.ts';
+import { type Client, newCommandId } from '../connection/client.ts';
 import { type Block, note } from '../conversation/view.ts';
 import { FollowedSession } from '../followed-session.ts';
 

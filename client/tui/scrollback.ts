@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { CURSOR_MARKER, visibleWidth } from '@mariozechner/pi-tui';
 
-export type Size = { columns: number; rows: number };
+type Size = { columns: number; rows: number };
 type Frame = { lines: readonly string[]; columns: number };
 
 /** How many lines of earlier frames are remembered: more than a window that grows can bring back into view. */

@@ -2,7 +2,7 @@
 import { type SeenRequest, signatureAfter } from './model-request.ts';
 import { encryptedFor } from './responses-request.ts';
 
-export type Answer = {
+type Answer = {
   pieces: string[];
   calls: { id: string; name: string; json: string }[];
   thinking: string | undefined;
@@ -11,7 +11,7 @@ export type Answer = {
 };
 
 /** A stream in two parts, the first ending with the text; and the same reply as one body. */
-export type Spelling = { opening: string; closing: string; whole(): object };
+type Spelling = { opening: string; closing: string; whole(): object };
 
 export const spell = (answer: Answer, request: SeenRequest): Spelling =>
   ({ messages: spellMessages, chat: spellChat, responses: spellResponses })[request.api](answer, request);

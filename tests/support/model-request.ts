@@ -6,7 +6,7 @@ import { asChatMessages, isSearch, RESPONSES_RULES, type ResponsesBody } from '.
 
 export type WireApi = 'messages' | 'chat' | 'responses';
 
-export type Block = {
+type Block = {
   type: string;
   text?: string;
   id?: string;
@@ -29,9 +29,9 @@ type Body = Omit<ResponsesBody, 'tools'> & {
   messages: WireMessage[];
 };
 
-export type ToolResult = { call: string; text: string; error: boolean };
+type ToolResult = { call: string; text: string; error: boolean };
 /** One message, on any API. A Chat `tool` message is a user's with one result. */
-export type SeenMessage = { role: string; text: string; blocks: Block[]; calls: string[]; results: ToolResult[] };
+type SeenMessage = { role: string; text: string; blocks: Block[]; calls: string[]; results: ToolResult[] };
 
 export type SeenRequest = {
   api: WireApi;

@@ -31,7 +31,7 @@ export type Script = {
   raw?: (response: ServerResponse) => void;
 };
 
-export type ScriptedReply = string | Script | ((request: SeenRequest) => string | Script | Promise<string | Script>);
+type ScriptedReply = string | Script | ((request: SeenRequest) => string | Script | Promise<string | Script>);
 
 export const MODEL_KEY = 'key-of-the-scripted-model-server';
 

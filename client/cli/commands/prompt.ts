@@ -17,7 +17,6 @@ type Flags = SessionFlags &
     print?: true;
     steer?: true;
     remember?: 'session' | 'project';
-    inputFormat: string;
     sessionPersistence: boolean;
   };
 

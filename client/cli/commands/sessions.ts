@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import type { JobView, SessionView } from '../../../shared/protocol/views.ts';
-import type { Client } from '../../connection/client.ts';
-import { newCommandId } from '../../connection/client.ts';
+import { type Client, newCommandId } from '../../connection/client.ts';
 import { printLines } from '../../terminal/output.ts';
 import { listedId, listing, localTime } from '../../terminal/table.ts';
 import { statusLines } from '../../terminal/views.ts';

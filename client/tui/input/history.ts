@@ -2,11 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { PastPrompt } from '../../../shared/protocol/views.ts';
 import type { Client } from '../../connection/client.ts';
 import type { PromptSender } from '../prompt-sender.ts';
+import { LONGEST_UNFOLDED } from './prompt-editor.ts';
 
 /** Keys wait while the history is read, so a daemon that does not answer is not waited for. */
 const PATIENCE_MS = 2000;
-/** The editor lays out all of its text for every frame, and folds only what is pasted. */
-const LONGEST = 20_000;
 
 type Entry = Omit<PastPrompt, 'session_id'> & { session_id?: string };
 
@@ -22,7 +21,7 @@ export class History {
 
   /** For what reaches no log: the UI's own commands, and prompts that were refused. */
   keep(text: string): void {
-    if (text.length <= LONGEST) this.#unlogged.unshift({ text, time: new Date().toISOString() });
+    if (text.length <= LONGEST_UNFOLDED) this.#unlogged.unshift({ text, time: new Date().toISOString() });
   }
 
   /** Newest first, each once, and this session's before the project's others. */

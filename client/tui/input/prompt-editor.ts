@@ -9,7 +9,7 @@ const BACKSPACE = '\x7f';
 const HELD_TAB = '\ufdd0';
 const PASTE = { start: '\x1b[200~', end: '\x1b[201~' };
 /** The editor lays out all of its text for every frame, and folds only what is pasted. */
-const LONGEST_UNFOLDED = 20_000;
+export const LONGEST_UNFOLDED = 20_000;
 /** The editor cannot wrap a wide character into less. */
 const NARROWEST = 8;
 

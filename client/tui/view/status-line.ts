@@ -11,7 +11,7 @@ import { fit, shortenPaths } from './text.ts';
 type StatusFacts = {
   status: StatusView | null;
   nextModel: string | undefined;
-  mode: PermissionMode | undefined;
+  mode: PermissionMode;
   effort: Effort | undefined;
   sandbox?: boolean | undefined;
 };
