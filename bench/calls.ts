@@ -1,5 +1,6 @@
 // How long one call takes, as a whole process.
-import { execFileSync } from 'node:child_process';
+import { addFlow } from '../tests/support/flows.ts';
+import { git } from '../tests/support/repository.ts';
 import { Subject, using } from './subject.ts';
 import { type Measure, multiples, type Row, timed } from './timing.ts';
 
@@ -130,7 +131,7 @@ export function runStep(more: number, target: number): Promise<Row[]> {
   const install = (subject: Subject): Promise<unknown> => {
     for (const [name, length] of Object.entries({ short: 1, long: 1 + more })) {
       const steps = Array.from({ length }, (_, number) => ({ name: `s${number}`, run: 'true' }));
-      subject.world.skill(name, '', `metadata:\n  annal.flow: |\n    ${JSON.stringify({ steps })}`);
+      addFlow(subject.world, { steps }, { name });
     }
     return subject.run(['trust']);
   };
@@ -153,9 +154,7 @@ export function sandboxed(commands: number, target: number): Promise<Row[]> {
       };
       return async () => ((await turn('--sandbox')) - (await turn('--no-sandbox'))) / commands;
     };
-  const prepare = ({ world }: Subject): unknown =>
-    execFileSync('git', ['init', '-q'], { cwd: world.cwd, env: { PATH: process.env.PATH } });
-  return compare(null, prepare, [
+  return compare(null, ({ world }) => git(world, 'init'), [
     { name: `The sandbox, on each of ${commands} commands`, target, measure: measure([]) },
     { name: 'The same, with hosts allowed', target, measure: measure(['example.test']) },
   ]);

@@ -1,7 +1,6 @@
-// What a checkpoint adds to a turn, in a repository in which nothing has changed.
-import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BYPASS } from '../tests/support/replies.ts';
+import { git } from '../tests/support/repository.ts';
 import { Subject, using } from './subject.ts';
 import { multiples, type Row, timed } from './timing.ts';
 
@@ -11,8 +10,8 @@ export function checkpoint(files: number, target: number): Promise<Row[]> {
     const { world, model } = subject;
     for (let number = 0; number < files; number++)
       world.write(`src/${number % 500}/${number}.txt`, `file ${number}\n`.padEnd(4000, 'text '));
-    for (const args of [['init'], ['add', '.']])
-      execFileSync('git', args, { cwd: world.cwd, env: { PATH: world.env.PATH }, stdio: 'ignore' });
+    git(world, 'init');
+    git(world, 'add', '.');
     // A file is looked at twice for as long as it is new.
     await sleep(2000);
     const turn = (command: string) => async (): Promise<number> => {

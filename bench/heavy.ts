@@ -3,9 +3,10 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../shared/installation.ts';
 import type { SessionView } from '../shared/protocol/views.ts';
+import { BYPASS } from '../tests/support/replies.ts';
 import { type Call, textDelta } from './instant-model.ts';
 import { Subject, using } from './subject.ts';
-import { bareNode, type Row, timed } from './timing.ts';
+import { bareNode, median, type Row, timed } from './timing.ts';
 
 /** Sets a job up, and returns the arguments that start it. */
 type Job = (subject: Subject) => string[] | Promise<string[]>;
@@ -16,7 +17,7 @@ const ENDLESS = 'an endless reply';
 
 function calling({ model }: Subject, calls: Call[]): string[] {
   model.script.push(calls);
-  return ['-p', 'go', '--permission-mode', 'bypassPermissions'];
+  return ['-p', 'go', ...BYPASS];
 }
 
 async function longSession(subject: Subject): Promise<string> {
@@ -88,7 +89,7 @@ async function longestWait(subject: Subject, name: string, job: Job): Promise<Ro
   let longest = 0;
   while (working) longest = Math.max(longest, await small());
   await work;
-  const value = longest / (floors.toSorted((a, b) => a - b)[5] ?? Number.NaN);
+  const value = longest / median(floors);
   return { name: `Longest small turn, beside ${name}`, unit: 'x', value, target: 10 };
 }
 

@@ -2,9 +2,9 @@ import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { until } from '../support/program.ts';
+import { NEVER } from '../support/replies.ts';
 import { testWorld } from '../support/test-world.ts';
 
-const FOR_EVER = new Promise(() => {});
 const LIVE = ['--output-format', 'stream-json', '--include-partial-messages'];
 const GLOB = { text: 'Looking.', calls: [{ name: 'Glob', input: { pattern: '*' } }] };
 
@@ -105,7 +105,7 @@ test('lines of stream-json are turns of one session, up to a malformed one', asy
 
 test('Ctrl-C on a queued prompt cancels it, and not the turn ahead of it', async () => {
   const world = await testWorld();
-  world.model.script({ text: 'first', hold: FOR_EVER });
+  world.model.script({ text: 'first', hold: NEVER });
   const session = (await world.run(['-p', 'one', '--detach'])).out.trim();
   const queued = world.start(['-p', 'two', '-r', session, ...LIVE]);
   await until('the prompt to be stored', () => queued.out);
@@ -116,7 +116,7 @@ test('Ctrl-C on a queued prompt cancels it, and not the turn ahead of it', async
 
 test('a lost daemon still gives a result that names the session', async () => {
   const world = await testWorld();
-  world.model.script({ text: 'so far', hold: FOR_EVER });
+  world.model.script({ text: 'so far', hold: NEVER });
   const run = world.start(['-p', 'go', ...LIVE]);
   await until('the first text', () => run.out.includes('so far'));
   await world.killDaemon();

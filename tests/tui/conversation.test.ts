@@ -1,12 +1,11 @@
 import { expect } from 'vitest';
 import { until } from '../support/program.ts';
 import { look, READING_SERVER } from '../support/reading-server.ts';
+import { NEVER } from '../support/replies.ts';
 import { terminalTest } from './terminal.ts';
 
-const FOR_EVER = new Promise(() => {});
-
 terminalTest('a reply streams, Esc cancels it, and the message that was to join it comes back', async (world, open) => {
-  world.model.script({ text: ['**Half** ', 'a reply'], hold: FOR_EVER }, 'SECOND-REPLY');
+  world.model.script({ text: ['**Half** ', 'a reply'], hold: NEVER }, 'SECOND-REPLY');
   const terminal = await open(['first prompt']);
   await terminal.sees(/Half a reply\n+. Writing {2}\d+s/);
   terminal.enter('second prompt');

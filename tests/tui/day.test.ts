@@ -1,27 +1,18 @@
-import { execFileSync } from 'node:child_process';
 import { expect } from 'vitest';
+import { BYPASS, bash, call } from '../support/replies.ts';
+import { committed, git } from '../support/repository.ts';
 import { terminalTest } from './terminal.ts';
 
-const call = (name, input) => ({ calls: [{ name, input }] });
-const bash = (command) => call('Bash', { command });
 const edit = (file_path, old_string, new_string) => call('Edit', { file_path, old_string, new_string });
 const UNTIL_GO = 'until [ -f go ]; do sleep 0.05; done';
-const BYPASS = ['--permission-mode', 'bypassPermissions'];
 
 terminalTest('a bug is found, fixed, tested twice and committed with three questions', async (world, open) => {
-  const git = (...args) =>
-    execFileSync('git', args, { cwd: world.cwd, env: { PATH: world.env.PATH, HOME: world.home }, encoding: 'utf8' });
   world.write('../home/.gitconfig', '[user]\nname = dev\nemail = dev@example.com\n');
   world.write('../home/.npmrc', 'update-notifier=false\n');
   world.write('package.json', JSON.stringify({ scripts: { test: 'node sum.test.js' } }));
   world.write('sum.js', 'exports.sum = (a, b) => a - b;\n');
   world.write('sum.test.js', "require('assert').equal(require('./sum').sum(2, 2), 5);\n");
-  for (const args of [
-    ['init', '-q'],
-    ['add', '.'],
-    ['commit', '-qm', 'Begin'],
-  ])
-    git(...args);
+  committed(world);
   world.model.script(
     { ...bash('git status --short && git log --oneline -3 && ls'), thinking: 'First a look around.' },
     bash('grep -rn sum . --include="*.js" | head'),
@@ -41,7 +32,10 @@ terminalTest('a bug is found, fixed, tested twice and committed with three quest
   const screen = await terminal.sees('FIXED');
   expect(screen.match(/^\? Allow .* › yes$/gm)).toHaveLength(3);
   expect(screen).toContain('∴ First a look around.');
-  expect([git('log', '-1', '--format=%s'), git('status', '--short')]).toEqual(['Add, and do not subtract\n', '']);
+  expect([git(world, 'log', '-1', '--format=%s'), git(world, 'status', '--short')]).toEqual([
+    'Add, and do not subtract',
+    '',
+  ]);
 });
 
 terminalTest('a command is watched as it runs, while messages join, wait and are taken back', async (world, open) => {

@@ -1,12 +1,11 @@
 import { expect } from 'vitest';
 import type { SessionView } from '../../shared/protocol/views.ts';
 import { isAlive, until } from '../support/program.ts';
+import { NEVER } from '../support/replies.ts';
 import { terminalTest } from './terminal.ts';
 
-const FOR_EVER = new Promise(() => {});
-
 terminalTest('leaving prints the command that resumes, and the turn goes on', async (world, open) => {
-  world.model.script({ text: 'Still going', hold: FOR_EVER });
+  world.model.script({ text: 'Still going', hold: NEVER });
   const terminal = await open(['do it']);
   await terminal.sees('Still going');
   terminal.press('C-d');
@@ -18,7 +17,7 @@ terminalTest('leaving prints the command that resumes, and the turn goes on', as
 });
 
 terminalTest('a signal restores the terminal, and a closed terminal ends only the UI', async (world, open) => {
-  world.model.script({ text: 'Still going', hold: FOR_EVER });
+  world.model.script({ text: 'Still going', hold: NEVER });
   const first = await open(['do it']);
   await first.sees('Still going');
   process.kill(first.pid, 'SIGTERM');
@@ -32,7 +31,7 @@ terminalTest('a signal restores the terminal, and a closed terminal ends only th
 });
 
 terminalTest('it outlives a killed daemon, and gives back the prompt that was queued', async (world, open) => {
-  world.model.script({ text: 'Cut short', hold: FOR_EVER }, 'AFTERWARDS');
+  world.model.script({ text: 'Cut short', hold: NEVER }, 'AFTERWARDS');
   const terminal = await open(['do it']);
   await terminal.sees('Cut short');
   terminal.enter('next thing');

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { chatChunk } from '../support/model-reply.ts';
+import { NEVER } from '../support/replies.ts';
 import { terminalTest } from './terminal.ts';
 
-const FOR_EVER = new Promise(() => {});
 const START = { text: 'START ', cutOff: true };
 const BROKEN = { text: 'broken', cut: true };
 
@@ -21,7 +21,7 @@ terminalTest(
   async (world, open) => {
     const raw = async (response) => {
       response.setHeader('content-type', 'text/event-stream').write(chatChunk({ reasoning: 'PONDERED' }));
-      await FOR_EVER;
+      await NEVER;
     };
     world.model.script(START, { raw });
     expect(await (await open(['think hard'])).sees('PONDERED')).toMatch(/START\s+. Thinking.*\n +PONDERED/);
