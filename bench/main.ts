@@ -12,7 +12,7 @@ import { libraryTurn } from './library.ts';
 import { atOnce, idle, longMessages, longSession } from './memory.ts';
 import { postgres } from './postgres.ts';
 import { bareNode, type Row } from './timing.ts';
-import { longPage } from './web.ts';
+import { longPage, manyRuns } from './web.ts';
 
 const peer = process.env.CLAUDE ?? null;
 
@@ -43,6 +43,7 @@ const CASES: Record<string, () => Promise<Row[]>> = {
   verify: () => largeLog(100_000, 40),
   'verify-x10': () => largeLog(1_000_000),
   web: () => longPage(10_000, 1000),
+  'web-runs': () => manyRuns(10_000, 1000),
   postgres,
 };
 

@@ -1,4 +1,5 @@
-// How a long session opens and scrolls in Chromium.
+// How a long session, and many runs, open in Chromium.
+import type { Page } from 'playwright-core';
 import { launchChromium } from '../tests/support/chromium.ts';
 import { until } from '../tests/support/program.ts';
 import { Subject, using } from './subject.ts';
@@ -18,24 +19,38 @@ async function frameTimes({ frames, pixels }: typeof SCROLL): Promise<number[]> 
   return times.slice(1).map((time, index) => time - (times[index] ?? 0));
 }
 
+/** `opening` gives the median time from asking for a path until a text is on the page. */
+type Browsing = { page: Page; opening(path: string, text: string): Promise<number> };
+
+async function browsing(subject: Subject, work: (browser: Browsing) => Promise<Row[]>): Promise<Row[]> {
+  const server = subject.start(['web', '--no-open', '--json', '--port', '0']);
+  await until('the address', () => server.out.includes('}'));
+  const url = new URL(JSON.parse(server.out).url);
+  const browser = await launchChromium(subject.world.root);
+  try {
+    const page = await browser.newPage();
+    const opening = async (path: string, text: string): Promise<number> => {
+      url.pathname = path;
+      const open = (): Promise<unknown> => page.goto(url.href).then(() => page.getByText(text).waitFor());
+      const times: number[] = [];
+      for (let round = 0; round < ROUNDS; round++) times.push(await timed(open));
+      return median(times);
+    };
+    return await work({ page, opening });
+  } finally {
+    await browser.close();
+  }
+}
+
 export function longPage(turns: number, target: number): Promise<Row[]> {
   return using(Subject.open(), async (subject) => {
     await subject.converse(turns);
     const [session] = await subject.world.json<{ id: string }[]>(['sessions']);
-    const server = subject.start(['web', '--no-open', '--json', '--port', '0']);
-    await until('the address', () => server.out.includes('}'));
-    const url = new URL(JSON.parse(server.out).url);
-    url.pathname = `/sessions/${session?.id}`;
-    const browser = await launchChromium(subject.world.root);
-    try {
-      const page = await browser.newPage();
-      const times: number[] = [];
-      const open = (): Promise<unknown> =>
-        page.goto(url.href).then(() => page.getByText(`Question ${turns}:`).waitFor());
-      for (let round = 0; round < ROUNDS; round++) times.push(await timed(open));
+    return browsing(subject, async ({ page, opening }) => {
+      const opens = await opening(`/sessions/${session?.id}`, `Question ${turns}:`);
       const frames = (await page.evaluate(frameTimes, SCROLL)).sort((a, b) => a - b);
       return [
-        { name: `The page of a session of ${turns} turns opens`, unit: 'ms', value: median(times), target },
+        { name: `The page of a session of ${turns} turns opens`, unit: 'ms', value: opens, target },
         { name: 'A frame while it scrolls, median', unit: 'ms', value: median(frames), target: 17 },
         {
           name: 'The same, 99th percentile',
@@ -43,8 +58,20 @@ export function longPage(turns: number, target: number): Promise<Row[]> {
           value: frames[Math.floor(frames.length * 0.99)] ?? Number.NaN,
         },
       ];
-    } finally {
-      await browser.close();
-    }
+    });
+  });
+}
+
+/** They are the turns of one session. */
+export function manyRuns(runs: number, target: number): Promise<Row[]> {
+  return using(Subject.open(), async (subject) => {
+    subject.world.skill('job', 'Do $ARGUMENTS.');
+    await subject.converse(runs, { say: (turn) => `/job task ${turn}` });
+    const [last] = await subject.world.json<{ id: string }[]>(['runs', '--limit', '1']);
+    return browsing(subject, async ({ opening }) => [
+      { name: `The table of ${runs} runs opens`, unit: 'ms', value: await opening('/runs', `task ${runs}`), target },
+      { name: 'The same, with its plots', unit: 'ms', value: await opening('/runs', 'Runs by day') },
+      { name: "The last run's page opens", unit: 'ms', value: await opening(`/runs/${last?.id}`, 'Timeline'), target },
+    ]);
   });
 }

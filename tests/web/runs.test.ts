@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { Client } from '../../client/connection/client.ts';
 import { CHROMIUM } from '../support/chromium.ts';
 import { addFlow, lastRun } from '../support/flows.ts';
 import { agent, BYPASS, call } from '../support/replies.ts';
@@ -21,6 +22,36 @@ async function downloaded(page, trigger) {
   const [download] = await Promise.all([page.waitForEvent('download'), trigger.click()]);
   return buffer(await download.createReadStream());
 }
+
+test("the daemon gives a run's prompt from far back, its day in a time zone, and only a request by seq", async () => {
+  const world = await testWorld();
+  world.skill('job', 'Do it.');
+  const look = call('Read', { file_path: world.write('a.txt', 'a') });
+  world.model.script(...Array(20).fill(look), call('Skill', { skill: 'job' }), 'done');
+  await world.say('look around first', { flags: BYPASS });
+  const { id: run, started } = await lastRun(world);
+  const client = new Client({ cwd: world.cwd, env: world.env }, { isGuest: true });
+  onTestFinished(() => client.close());
+
+  const events = [];
+  await client.request('run.log', { run }, ({ event }) => events.push(event));
+  expect([events[0].data.text, events[1].type, events.at(-1).type]).toEqual([
+    'look around first',
+    'run.started',
+    'run.ended',
+  ]);
+  const { session } = world;
+  await expect(client.request('request', { session, seq: events[1].seq })).rejects.toThrow('is no model request');
+
+  for (const [time_zone, hours] of [
+    ['Pacific/Kiritimati', 14],
+    ['Pacific/Pago_Pago', -11],
+  ]) {
+    const day = new Date(Date.parse(started) + hours * 3_600_000).toISOString().slice(0, 10);
+    expect(await client.request('runs.stats', { time_zone })).toMatchObject([{ days: [{ day, runs: 1, failed: 0 }] }]);
+  }
+  await expect(client.request('runs.stats', { time_zone: 'Mars' })).rejects.toThrow('there is no time zone "Mars"');
+});
 
 describe.skipIf(!CHROMIUM)('runs in the browser', { timeout: 90_000 }, () => {
   test('the list is live, filters by its address, counts a shared request once, and leads to a comparison', async () => {
@@ -129,10 +160,12 @@ describe.skipIf(!CHROMIUM)('runs in the browser', { timeout: 90_000 }, () => {
     await expectAccessible(page);
 
     world.write('ready', '');
+    await unfold(section(page, 'Events'), 'Call');
     await press(page, 'Resume');
     await soon(() => section(page, 'Timeline').innerText()).toMatch(/ship\s+done run · 2 attempts/);
     const events = await section(page, 'Events').innerText();
     expect(events).toContain('/job env=prod');
+    expect(await section(page, 'Events').locator('details[open]').count()).toBe(1);
     expect(events).not.toMatch(/an earlier turn|a turn in between/);
 
     writeFileSync(run.outputs[0].path, 'changed');

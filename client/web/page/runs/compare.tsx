@@ -9,7 +9,7 @@ import { filesGiven } from '../../../../shared/runs.ts';
 import { consent, cost, count, grouped, joined, shortId, tokensIn, utc, who } from '../../../../shared/wording.ts';
 import { useLoaded } from '../hooks.ts';
 import { Await, Shared, Sheet } from '../parts.tsx';
-import { costOf, duration, Fold, Phase, Section, Some, secondsOf } from './pieces.tsx';
+import { duration, Fold, fileName, Phase, Section, Some, secondsOf } from './pieces.tsx';
 import {
   type Content,
   modelsOf,
@@ -32,8 +32,8 @@ type Row = { name: string; a: Cell | undefined; b: Cell | undefined };
 type Cells = (story: Story) => [string, Cell][];
 
 const differs = ({ a, b }: Row): boolean => a?.text !== b?.text || a?.identity !== b?.identity;
-const figure = (value: number, shown: Amount['shown'], text = shown(value)): Cell => ({
-  text,
+const figure = (value: number, shown: Amount['shown']): Cell => ({
+  text: shown(value),
   amount: { value, shown },
 });
 const file = (sha256: string, read: () => Promise<Content>): Cell => ({
@@ -79,15 +79,19 @@ const GROUPS: Record<string, Cells> = {
       return [name, { text: joined(status, attempts > 1 && count(attempts, 'attempt')), note }];
     }),
   'Skill files': ({ view: { id, path, skill_sha256, files } }) => [
-    [path.slice(path.lastIndexOf('/') + 1), file(skill_sha256, () => readSource(id))],
+    [fileName(path), file(skill_sha256, () => readSource(id))],
     ...files.map((one): [string, Cell] => [one.path, file(one.sha256, () => readSource(id, one.path))]),
   ],
   Outputs: ({ view }) => outputsOf(view).map((output) => [output.name, file(output.sha256, () => readOutput(output))]),
   'Time and cost'(story) {
     const { view } = story;
+    const { total_cost_usd: dollars, cost_shared_with: others } = view;
     return present({
       Took: view.ended ? figure(secondsOf(view), duration) : { text: 'still open' },
-      Cost: view.total_cost_usd === null ? { text: costOf(view) } : figure(view.total_cost_usd, cost, costOf(view)),
+      Cost: {
+        ...(dollars === null ? { text: cost(null) } : figure(dollars, cost)),
+        note: others.length > 0 ? 'shared' : '',
+      },
       Requests: figure(requestsOf(story).length, grouped),
       'Tokens in': figure(tokensIn(view.usage), grouped),
       'Tokens out': figure(view.usage.output_tokens, grouped),
@@ -148,6 +152,10 @@ function Group({ title, rows }: { title: string; rows: Row[] }): ReactNode {
   return (
     <Section title={title}>
       <table className="run-pairs">
+        <colgroup>
+          <col />
+          <col span={2} />
+        </colgroup>
         <thead className="hidden">
           <tr>
             <th>Name</th>

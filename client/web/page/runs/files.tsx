@@ -6,7 +6,7 @@ import type { RunView } from '../../../../shared/protocol/views.ts';
 import { useLoaded } from '../hooks.ts';
 import { Markdown } from '../markdown.tsx';
 import { Await, Verbatim } from '../parts.tsx';
-import { Fold, Some } from './pieces.tsx';
+import { Fold, fileName, Some } from './pieces.tsx';
 import { type Content, type Output, outputsOf, readOutput, readSource } from './reading.ts';
 
 const FILES_AT_ONCE = 20;
@@ -90,7 +90,7 @@ function Source({ run, file, sha256 }: { run: string; file?: string; sha256: str
 export function SkillFiles({ run: { id, path, skill_sha256, files } }: { run: RunView }): ReactElement {
   return (
     <>
-      <Fold title={path.slice(path.lastIndexOf('/') + 1)} aside={oneLine(path)}>
+      <Fold title={fileName(path)} aside={oneLine(path)}>
         <Source run={id} sha256={skill_sha256} />
       </Fold>
       <Some items={files} atOnce={FILES_AT_ONCE}>

@@ -114,7 +114,7 @@ export function Filters({ skills }: { skills: string[] }): ReactElement {
       <Choice name="skill" label="Skill" any="All skills" options={skills} />
       <Choice name="phase" label="Phase" any="Any phase" options={PHASES} />
       <Choice name="period" label="Period" any="All time" options={Object.keys(PERIODS)} names={PERIODS} />
-      <Typed name="user" label="User" hint="user or user@host" />
+      <Typed name="user" label="User" hint="name" />
       <Typed name="value" label="Value" hint="name=value" whole={/\S.*=.*\S/} />
       {chosen.session && <Typed name="session" label="Session" hint="id or name" />}
       <button type="button" disabled={Object.keys(chosen).length === 0} onClick={() => setQuery({})}>

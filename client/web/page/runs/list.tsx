@@ -5,12 +5,12 @@ import { type ReactElement, useCallback, useEffect, useState } from 'react';
 import { Link, useLocation, useSearchParams } from 'wouter';
 import { clip, oneLine } from '../../../../shared/escape.ts';
 import type { RunView, SkillStats } from '../../../../shared/protocol/views.ts';
-import { shortId, who } from '../../../../shared/wording.ts';
+import { cost, shortId, who } from '../../../../shared/wording.ts';
 import { useLoaded } from '../hooks.ts';
 import { link } from '../link.ts';
 import { Ago, Await, Empty, Sheet } from '../parts.tsx';
 import { type Chosen, Filters, filterOf, useChoose, useChosen } from './filters.tsx';
-import { costOf, duration, Phase, secondsOf } from './pieces.tsx';
+import { duration, fileName, Phase, secondsOf } from './pieces.tsx';
 import { Plots } from './plots.tsx';
 import { useChanges } from './reading.ts';
 
@@ -35,12 +35,12 @@ function Summary({ chosen, runs, onSkills }: SummaryProps): ReactElement {
   );
 }
 
+/** A file goes by its name, since its folder would fill the cell. */
 function givenTo({ params, arguments: typed }: RunView): string {
-  return clip(
-    Object.entries(params)
-      .map(([name, { value }]) => `${name}=${value}`)
-      .join('  ') || typed,
+  const values = Object.entries(params).map(
+    ([name, { value, sha256 }]) => `${name}=${sha256 ? fileName(String(value)) : value}`,
   );
+  return clip(values.join(' ') || typed);
 }
 
 function Row({ run, isPicked, onPick }: { run: RunView; isPicked: boolean; onPick(): void }): ReactElement {
@@ -68,7 +68,10 @@ function Row({ run, isPicked, onPick }: { run: RunView; isPicked: boolean; onPic
         <Ago time={started} />
       </td>
       <td>{run.ended ? duration(secondsOf(run)) : '–'}</td>
-      <td>{costOf(run)}</td>
+      <td>
+        {run.cost_shared_with.length > 0 && <small title="Other runs count the same requests">shared </small>}
+        {cost(run.total_cost_usd)}
+      </td>
     </tr>
   );
 }

@@ -4,7 +4,7 @@ import { type ReactElement, type ReactNode, useState } from 'react';
 import { oneLine } from '../../../../shared/escape.ts';
 import { toneOf } from '../../../../shared/page/runs.ts';
 import type { RunView } from '../../../../shared/protocol/views.ts';
-import { cost, withRefusals } from '../../../../shared/wording.ts';
+import { withRefusals } from '../../../../shared/wording.ts';
 
 export function duration(seconds: number): string {
   if (seconds <= 0) return '0 s';
@@ -20,8 +20,7 @@ export function duration(seconds: number): string {
 export const secondsOf = ({ started, ended }: RunView): number =>
   ((ended ? Date.parse(ended) : Date.now()) - Date.parse(started)) / 1000;
 
-export const costOf = (run: RunView): string =>
-  cost(run.total_cost_usd) + (run.cost_shared_with.length > 0 ? ' shared' : '');
+export const fileName = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
 export const Phase = ({ run }: { run: RunView }): ReactElement => (
   <span className={`pill ${run.ended ? toneOf(run.phase) : 'open'}`}>{oneLine(withRefusals(run.phase, run))}</span>

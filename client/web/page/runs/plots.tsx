@@ -59,10 +59,10 @@ const MEASURES: Measure[] = [
   {
     label: 'Cost',
     of: ({ known_cost_usd }) => known_cost_usd,
-    shown: (dollars) => (dollars === 0 ? '$0' : dollars < 0.1 ? cost(dollars) : `$${dollars.toFixed(2)}`),
+    shown: (dollars) => (dollars === 0 ? '$0' : dollars < 0.01 ? cost(dollars) : `$${dollars.toFixed(2)}`),
     note(all) {
       const unknown = sum(all, ({ unknown_cost_runs }) => unknown_cost_runs);
-      return unknown > 0 ? `and ${count(unknown, 'run')} with no price` : 'each request counted once';
+      return unknown > 0 ? `and ${count(unknown, 'run')} with no price` : 'shared costs count once';
     },
     aside: ({ median_cost_usd: median, unknown_cost_runs: unknown }) =>
       unknown > 0 ? `${grouped(unknown)} with no price` : median !== null && `median ${cost(median)}`,
@@ -179,12 +179,13 @@ function ByDay({ stats, measure }: Plotted): ReactElement {
 /** It is the other plot's legend too. */
 function BySkill({ stats, measure }: Plotted): ReactElement {
   const choose = useChoose();
+  const ranked = [...stats.entries()].sort(([, a], [, b]) => totalOf(b, measure) - totalOf(a, measure));
   const most = Math.max(...stats.map((one) => totalOf(one, measure)));
   return (
     <section className="panel">
       <h2>{measure.label} by skill</h2>
       <ul className="run-bars">
-        {stats.map((one, index) => (
+        {ranked.map(([index, one]) => (
           <li key={one.skill}>
             <i className={`series-${Math.min(index, SERIES)}`} />
             <button

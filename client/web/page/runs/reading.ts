@@ -4,7 +4,7 @@ import { failure } from '../../../../shared/errors.ts';
 import type { LoggedEvent } from '../../../../shared/events/index.ts';
 import { Overview, type RunRecord } from '../../../../shared/overview.ts';
 import type { Item, Results } from '../../../../shared/protocol/methods.ts';
-import type { RunView } from '../../../../shared/protocol/views.ts';
+import type { RunView, SessionView } from '../../../../shared/protocol/views.ts';
 import { type Loaded, useLoaded } from '../hooks.ts';
 import { link, type Params } from '../link.ts';
 import { useLive } from '../live.tsx';
@@ -44,27 +44,25 @@ async function storyOf(view: RunView): Promise<Story> {
   return { ...record, ...result, view, events };
 }
 
-/** The log of a run that has ended is read again only if the run has changed. */
+/** Its log is read again only if the run has changed, or is open in a session that may have. */
 export function useStory(run: string): Loaded<Story> {
-  const known = useRef<Story>(null);
+  const { sessions } = useLive();
+  const known = useRef<{ story: Story; session: SessionView | undefined }>(null);
   const load = async (): Promise<Story> => {
     const view = await link.request('run', { run });
-    if (!known.current?.view.ended || JSON.stringify(known.current.view) !== JSON.stringify(view))
-      known.current = await storyOf(view);
-    return known.current;
+    // A subagent is not in this list.
+    const session = sessions.data?.find(({ id }) => id === view.session_id);
+    const isAtRest = view.ended !== null || (session !== undefined && session === known.current?.session);
+    if (!known.current || !isAtRest || JSON.stringify(known.current.story.view) !== JSON.stringify(view))
+      known.current = { story: await storyOf(view), session };
+    return known.current.story;
   };
   return useLoaded(run, load, useChanges());
 }
 
-/** The requests that count toward a run: not those that were answered for others alone while it rested. */
-export function requestsOf({ view, events }: Story): LoggedEvent<'model.requested'>[] {
-  const others = new Set(
-    events.flatMap(({ type, data }) =>
-      type === 'model.responded' && !data.runs.includes(view.id) ? data.request : [],
-    ),
-  );
-  return events.filter((event) => event.type === 'model.requested').filter(({ seq }) => !others.has(seq));
-}
+/** Every request that a session makes while a run is open counts toward that run. */
+export const requestsOf = ({ events }: Pick<Story, 'events'>): LoggedEvent<'model.requested'>[] =>
+  events.filter((event) => event.type === 'model.requested');
 
 export const modelsOf = (story: Story): string =>
   [...new Set(requestsOf(story).map(({ data }) => data.model))].join(', ');

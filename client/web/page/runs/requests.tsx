@@ -9,7 +9,7 @@ import { useLoaded } from '../hooks.ts';
 import { textOf } from '../link.ts';
 import { Await, Verbatim } from '../parts.tsx';
 import { Fold, Some } from './pieces.tsx';
-import { eventsOf } from './reading.ts';
+import { eventsOf, requestsOf } from './reading.ts';
 
 const REQUESTS_AT_ONCE = 20;
 const MESSAGES_AT_ONCE = 12;
@@ -121,29 +121,12 @@ function Body({ session, request: { seq, data } }: { session: string; request: R
 
 function SubagentRequests({ session }: { session: string }): ReactElement {
   const loaded = useLoaded(session, () => eventsOf('log', { session }));
-  return (
-    <Await loaded={loaded}>
-      {({ events }) => (
-        <Requests
-          session={session}
-          events={events}
-          requests={events.filter((event) => event.type === 'model.requested')}
-        />
-      )}
-    </Await>
-  );
+  return <Await loaded={loaded}>{({ events }) => <Requests session={session} events={events} />}</Await>;
 }
 
 /** `events` tell how each was answered, and which subagents made more. */
-export function Requests({
-  session,
-  events,
-  requests,
-}: {
-  session: string;
-  events: LoggedEvent[];
-  requests: Request[];
-}): ReactElement {
+export function Requests({ session, events }: { session: string; events: LoggedEvent[] }): ReactElement {
+  const requests = requestsOf({ events });
   const outcomes = new Map<number, string>();
   for (const { type, data } of events) {
     if (type === 'model.responded') outcomes.set(data.request, spend(data.usage, data.cost_usd));

@@ -24,6 +24,7 @@ import { Requests } from './requests.tsx';
 import { Spans, useEnd } from './spans.tsx';
 
 const EVENTS_AT_ONCE = 200;
+const NAMED_SHARERS = 3;
 
 function Byline({ story: { view, root, origin } }: { story: Story }): ReactElement {
   const { id, session_id: session, started, started_by: by, invoked_by } = view;
@@ -44,14 +45,25 @@ function Byline({ story: { view, root, origin } }: { story: Story }): ReactEleme
 function Totals({ story }: { story: Story }): ReactElement {
   const { started, ended, usage, total_cost_usd, cost_shared_with: others } = story.view;
   const seconds = (useEnd(ended) - Date.parse(started)) / 1000;
-  const sharers = others.map((id) => (
+  const sharers = others.slice(0, NAMED_SHARERS).map((id) => (
     <Link key={id} href={`/runs/${id}`}>
       {shortId(id)}
     </Link>
   ));
   const totals: [string, string, ReactNode][] = [
     ['Took', duration(seconds), ended ? 'from start to end' : 'so far'],
-    ['Cost', cost(total_cost_usd), others.length > 0 ? <>shared with {sharers}</> : 'this run alone'],
+    [
+      'Cost',
+      cost(total_cost_usd),
+      others.length > 0 ? (
+        <>
+          shared with {sharers}
+          {others.length > NAMED_SHARERS && `and ${grouped(others.length - NAMED_SHARERS)} more`}
+        </>
+      ) : (
+        'this run alone'
+      ),
+    ],
     ['Tokens in', grouped(tokensIn(usage)), `${grouped(usage.output_tokens)} out`],
     ['Requests', grouped(requestsOf(story).length), oneLine(modelsOf(story)) || 'no model'],
   ];
@@ -101,7 +113,8 @@ function decisionsOf({ view, events }: Story): Decision[] {
     if (type !== 'question.answered' || data.answer === 'text') return [];
     const [question, isYes] = [asked.get(data.id), data.answer === 'yes'];
     if (question?.kind === 'confirm' && !isYes) return { event, isYes, words: `declined by ${who(data)}`, question };
-    const subject = question?.kind === 'permission' ? question.tool.name : question?.kind === 'plan' && 'the plan';
+    const subject =
+      question?.kind === 'permission' ? `a call of ${question.tool.name}` : question?.kind === 'plan' && 'the plan';
     return subject
       ? { event, isYes, words: `${subject} ${isYes ? 'allowed' : 'refused'} by ${who(data)}`, question }
       : [];
@@ -189,7 +202,7 @@ function Page({ story }: { story: Story }): ReactElement {
   const [reason, decisions] = [reasonOf(story), decisionsOf(story)];
   const resume = (): Promise<boolean> => resuming.run(() => link.request('resume', { run: view.id, detach: true }));
   const tools = (
-    <div className="tools">
+    <div className="tools run-actions">
       <Link className="button" href={`/runs?${new URLSearchParams({ skill: view.skill, pick: view.id })}`}>
         <Columns2 /> Compare
       </Link>
@@ -240,7 +253,7 @@ function Page({ story }: { story: Story }): ReactElement {
         <SkillFiles run={view} />
       </Section>
       <Section title="Requests">
-        <Requests session={view.session_id} events={events} requests={requestsOf(story)} />
+        <Requests session={view.session_id} events={events} />
       </Section>
       <Section title="Events">
         <Events events={events} />
