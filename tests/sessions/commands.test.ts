@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Machine } from '../audit/machine.ts';
+import { call } from '../support/replies.ts';
 
 /** A request of each kind that takes a command id, and others that differ from those in one thing. */
 async function requestsOn(machine) {
@@ -55,4 +56,19 @@ test('of two requests that arrive together under one id, one takes effect', asyn
   const outcomes = await Promise.allSettled([set(1), set(1), set(2)]);
   expect(outcomes.map(({ status }) => status)).toEqual(['fulfilled', 'fulfilled', 'rejected']);
   expect((await machine.events()).filter(({ type }) => type === 'state.saved')).toHaveLength(1);
+});
+
+test.each([
+  { sandbox: true },
+  { sandbox: false },
+  { settings: '{}' },
+  { plugin_dirs: ['.'] },
+  { agents: { helper: { description: 'Helps.', prompt: 'Help.' } } },
+])('an answer that took over %j from its turn can be sent again', async (options) => {
+  const machine = await Machine.start();
+  machine.model.script(call('Write', { file_path: '.claude/settings.json', content: '{}' }));
+  const resume = await machine.say('write it', { options });
+  const answer = () => machine.call('prompt', { command: 'same', text: 'no', target: { resume } });
+  const { result } = await answer();
+  expect((await answer()).result).toEqual(result);
 });

@@ -112,7 +112,9 @@ export function isSamePrompt({ event }: Recorded, request: TurnRequest): boolean
   if (event.type !== 'prompt.received') return false;
   const { text, options, sent = sentWith(request) } = event.data;
   // Paths are in `sent` as they were given. An answer's record also has the flags that it took over.
-  const apart = { add_dirs: [], plugin_dirs: [], settings: '', ...(!request.options?.agents && { agents: {} }) };
+  const { agents, sandbox } = request.options ?? {};
+  const takenOver = { ...(!agents && { agents: {} }), ...(sandbox === undefined && { sandbox: false }) };
+  const apart = { add_dirs: [], plugin_dirs: [], settings: '', ...takenOver };
   const now = [
     'text' in request ? request.text.toWellFormed() : text,
     { ...request.options, ...apart },
