@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { refusal } from '../../shared/errors.ts';
 import type { Hook } from '../../shared/events/hook.ts';
 import type { Sandbox, Settings } from '../../shared/events/session.ts';
@@ -7,6 +6,7 @@ import type { Environment } from '../../shared/protocol/frames.ts';
 import type { RuleView } from '../../shared/protocol/views.ts';
 import { userFolders } from '../caller.ts';
 import { denyRules } from '../core/calls/policy.ts';
+import { isFolder } from '../files/real-path.ts';
 import { disabledHooks } from '../project/hooks.ts';
 import type { ModelSettings } from '../project/model-settings.ts';
 import { projectRoot, type UserFolders } from '../project/root.ts';
@@ -62,7 +62,7 @@ export async function scanProject(
   flags: ScanFlags = {},
   asIfTrusted?: boolean,
 ): Promise<ProjectScan> {
-  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+  if (!isFolder(cwd)) {
     throw refusal(`the session's directory ${cwd} does not exist. Name one to go on in with --cwd DIR.`);
   }
   const project = projectRoot(cwd);

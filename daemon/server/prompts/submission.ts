@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { failure, refusal } from '../../../shared/errors.ts';
 import type { Data } from '../../../shared/events/index.ts';
@@ -10,7 +9,7 @@ import type { ParamsOf, TypedAnswer } from '../../../shared/protocol/methods.ts'
 import { ruleProblem } from '../../../shared/rules.ts';
 import { type Caller, refuseFromTool, userHome } from '../../caller.ts';
 import { MASK } from '../../files/mask.ts';
-import { expandHome, realPath } from '../../files/real-path.ts';
+import { expandHome, isFolder, realPath } from '../../files/real-path.ts';
 import { recordedConfig } from '../../mcp/config.ts';
 import { isInline } from '../../project/read-file.ts';
 import type { Recorded } from '../commands.ts';
@@ -51,7 +50,7 @@ export const pathFrom = (caller: Caller, given: string): string =>
 
 function directoryFor(flag: string, given: string, caller: Caller): string {
   const path = pathFrom(caller, given);
-  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
+  if (isFolder(path)) return path;
   throw refusal(`${flag} needs a directory, and ${path} is none.`);
 }
 
