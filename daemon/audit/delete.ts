@@ -3,14 +3,7 @@ import { rm } from 'node:fs/promises';
 import type { Person } from '../../shared/events/values.ts';
 import type { Results } from '../../shared/protocol/methods.ts';
 import { type Caller, personOf } from '../caller.ts';
-import {
-  asideFolder,
-  checkpointsFolder,
-  envFolder,
-  sandboxFolder,
-  skillCopyFolder,
-  workFolder,
-} from '../files/home-folders.ts';
+import { checkpointsFolder, SESSION_FOLDERS } from '../files/home-folders.ts';
 import { type EventStore, readEvents, type SessionRow } from '../store/event-store.ts';
 import { familyOf, refuseSubagent, subagentsOf } from '../store/lookup.ts';
 import { type Host, holdAll } from './host.ts';
@@ -63,8 +56,7 @@ export function removeTree(host: Host, session: SessionRow, by: Person): Promise
     holdAll(host, await ownSubagents(store, session), async (subagents) => {
       // Files go first: once the log is gone, no command could name the session to try again.
       for (const { id } of [session, ...subagents])
-        for (const folder of [workFolder, asideFolder, envFolder, sandboxFolder, skillCopyFolder])
-          await rm(folder(home, id), { recursive: true, force: true });
+        for (const folder of SESSION_FOLDERS) await rm(folder(home, id), { recursive: true, force: true });
       if (existsSync(checkpointsFolder(home)))
         await (await import('../checkpoints/forget.ts')).forgetSession(host, session);
       await store.delete(session.id, epoch, by, subagents);

@@ -3,8 +3,7 @@ import type { Results } from '../../shared/protocol/methods.ts';
 import type { Caller } from '../caller.ts';
 import { type Addition, type EventStore, type Held, readEvents } from '../store/event-store.ts';
 import type { StoredEvent } from '../store/stored-event.ts';
-import type { ExportPass } from './export/export-file.ts';
-import { type ExportFile, openExport } from './export/export-file.ts';
+import { type ExportFile, type ExportPass, openExport } from './export/export-file.ts';
 import { type Host, holdAll } from './host.ts';
 import { type CheckedExport, checkExport } from './verify/exported-log.ts';
 

@@ -18,12 +18,8 @@ export async function recordedSkill(
   let loaded: Skill | undefined;
   let skill: Skill | undefined;
   const later: KeptFile[] = [];
-  for await (const page of readEvents(store, session, 0, [
-    'skill.loaded',
-    'run.started',
-    'run.revised',
-    'run.files_changed',
-  ])) {
+  const types = ['skill.loaded', 'run.started', 'run.revised', 'run.files_changed'];
+  for await (const page of readEvents(store, session, 0, types)) {
     for (const { type, data } of page.map(decodeEvent)) {
       if (type === 'skill.loaded' && data.name === view.skill) loaded = data;
       if ((type === 'run.started' || type === 'run.revised') && data.run === view.id) skill = loaded;
@@ -41,7 +37,7 @@ async function read(store: EventStore, blob: string): Promise<string> {
 }
 
 /** Its SKILL.md, or another `file` of its folder as the run last had it. */
-export async function sourceOf(
+export async function runSource(
   store: EventStore,
   run: RunRow,
   file: string | undefined,

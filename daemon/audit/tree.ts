@@ -1,4 +1,5 @@
 import type { EventStore, SessionRow } from '../store/event-store.ts';
+import { subagentsOf } from '../store/lookup.ts';
 import { type StoredEvent, tryDecode } from '../store/stored-event.ts';
 
 /** The subagents that these events began, and that were stored, by the `seq` of each `agent.started`. */
@@ -14,3 +15,8 @@ export async function subagentsAt(store: EventStore, page: readonly StoredEvent[
 
 export const eventsIn = (sessions: readonly SessionRow[]): number =>
   sessions.reduce((sum, { lastSeq }) => sum + lastSeq, 0);
+
+/** With those of its subagents. */
+export async function eventsInTree(store: EventStore, session: SessionRow): Promise<number> {
+  return eventsIn([session, ...(await subagentsOf(store, [session]))]);
+}

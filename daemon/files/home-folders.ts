@@ -17,6 +17,9 @@ export const sandboxFolder = (home: string, session: string): string => `${workF
 /** For a rerun: its skill's folder as the record has it. */
 export const skillCopyFolder = (home: string, session: string): string => `${workFolder(home, session)}.skill`;
 
+/** All that goes with a session when it is deleted. */
+export const SESSION_FOLDERS = [workFolder, asideFolder, envFolder, sandboxFolder, skillCopyFolder];
+
 export const isSkillCopy = (home: string, folder: string): boolean =>
   folder === skillCopyFolder(home, basename(folder, '.skill'));
 

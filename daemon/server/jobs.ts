@@ -9,7 +9,7 @@ import { isInside } from '../files/real-path.ts';
 const MOST_IN_A_SESSION = 32;
 
 /** What the jobs need of their sessions' logs. */
-export type JobLog = {
+type JobLog = {
   /** The session, once that call has its result. */
   after(session: string, call: string): Promise<Session>;
   record(session: string, input: Fact): Promise<unknown>;
@@ -24,6 +24,11 @@ type Running = {
 };
 
 const ended = (id: string, end: JobEnd): Fact => ({ type: 'job.ended', actor: 'daemon', data: { id, ...end } });
+
+function stopAll(jobs: readonly Running[]): Promise<unknown> {
+  for (const { abort } of jobs) abort.abort();
+  return Promise.all(jobs.map(({ recorded }) => recorded));
+}
 
 /**
  * The background jobs that this daemon runs. They are no effects of a driver, which would hold the session's lease for
@@ -80,6 +85,11 @@ export class Jobs {
     return job;
   }
 
+  /** Resolves once their ends are on record. */
+  async stopAllIn(session: string): Promise<void> {
+    await stopAll(this.runningIn(session));
+  }
+
   /** The ends of the jobs that an earlier daemon of this home was running. */
   lostIn({ id: session, jobs }: Session): Fact[] {
     const isLost = ({ id, end, host, output }: Job): boolean =>
@@ -93,8 +103,6 @@ export class Jobs {
   }
 
   async close(): Promise<void> {
-    const jobs = [...this.#running];
-    for (const { abort } of jobs) abort.abort();
-    await Promise.all(jobs.map(({ recorded }) => recorded));
+    await stopAll([...this.#running]);
   }
 }

@@ -6,6 +6,7 @@ import type { Environment } from '../../shared/protocol/frames.ts';
 import type { RuleView } from '../../shared/protocol/views.ts';
 import { userFolders } from '../caller.ts';
 import { denyRules } from '../core/calls/policy.ts';
+import { isReadDenied } from '../core/permissions/judge.ts';
 import { isFolder } from '../files/real-path.ts';
 import { disabledHooks } from '../project/hooks.ts';
 import type { ModelSettings } from '../project/model-settings.ts';
@@ -88,6 +89,12 @@ export async function scanProject(
     plugins,
     bins: plugins.flatMap(({ bins }) => bins),
   };
+}
+
+/** Which files may not be read, under this scan's rules and the turn's. */
+export function deniedIn({ cwd, userHome, settings }: ProjectScan, options: TurnOptions): (path: string) => boolean {
+  const policy = { cwd, home: userHome, deny: denyRules(settings, options), everyRoad: true };
+  return (path) => isReadDenied(path, policy);
 }
 
 /** An agent's prompt and preloaded skills, under this scan's rules and the turn's. */

@@ -6,6 +6,9 @@ import type { Feed } from './feed.ts';
 import type { Jobs } from './jobs.ts';
 import type { LiveCall } from './live.ts';
 
+/** The root session and the call that a sandboxed command acts for. */
+export type Served = { session: string; call: string };
+
 /** What all of a daemon's sessions share. */
 export type Resources = {
   store: EventStore;
@@ -15,7 +18,7 @@ export type Resources = {
   /** Ends what a session has left open for nothing: a dead daemon's turn, or a question that has expired. */
   recover(session: string): Promise<void>;
   /** Serves a sandboxed command on a socket of its own, until `over`. */
-  serveCommand(path: string, served: { session: string; call: string }, over: AbortSignal): Promise<void>;
+  serveCommand(path: string, served: Served, over: AbortSignal): Promise<void>;
   mcp: McpServers;
   jobs: Jobs;
   feed: Feed;

@@ -50,7 +50,7 @@ export async function createService(options: { home: string; databaseUrl: string
   };
   const sessions: Sessions = new Sessions(resources);
   const runtime = { ...resources, sessions, commands: new Commands(store) };
-  await runtime.sessions.recoverAll();
+  await sessions.recoverAll();
   const abandoned = await store.sessions({ ephemeral: true });
   if (abandoned.length > 0) await (await import('./prompts/ephemeral.ts')).eraseAbandoned(runtime, abandoned);
 

@@ -1,8 +1,7 @@
 // When worktrees are made and removed. One with a generated name is cheap to lose, since its session makes it again.
 import { existsSync } from 'node:fs';
 import type { Caller } from '../caller.ts';
-import { pathWithin } from '../core/permissions/path-pattern.ts';
-import { realPath } from '../files/real-path.ts';
+import { isInside, realPath } from '../files/real-path.ts';
 import { type Worktree, worktreeAround } from '../project/root.ts';
 import { branchOf, type GitUser, makeWorktree, removeIfUnchanged } from '../project/worktree.ts';
 import { Queues } from '../queues.ts';
@@ -25,10 +24,12 @@ function removeUnless(
   needsIt: (session: SessionRow) => boolean,
   keepsBranch?: boolean,
 ): Promise<boolean> {
-  const isInside = (path: string): boolean => pathWithin(worktree.path, path) !== null;
   const remove = async (): Promise<boolean> => {
-    if (isInside(realPath(caller.cwd)) || [...awaited].some(({ path }) => path === worktree.path)) return false;
-    const sessions = (await runtime.store.sessions()).filter(({ cwd, imported }) => !imported && isInside(cwd));
+    if (isInside(realPath(caller.cwd), worktree.path) || [...awaited].some(({ path }) => path === worktree.path))
+      return false;
+    const sessions = (await runtime.store.sessions()).filter(
+      ({ cwd, imported }) => !imported && isInside(cwd, worktree.path),
+    );
     return !sessions.some(needsIt) && removeIfUnchanged(gitUser(runtime, caller), worktree, keepsBranch);
   };
   return changes.run(worktree.repository, remove).catch(() => false);

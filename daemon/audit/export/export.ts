@@ -3,13 +3,12 @@ import { failure } from '../../../shared/errors.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { Caller } from '../../caller.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
-import { subagentsOf } from '../../store/lookup.ts';
 import { NO_PREVIOUS, type StoredEvent } from '../../store/stored-event.ts';
 import { markdownOf } from '../report/markdown.ts';
 import { pageOf } from '../report/page.ts';
 import { reportOn } from '../report/report.ts';
 import { Progress, sendText } from '../sending.ts';
-import { eventsIn, subagentsAt } from '../tree.ts';
+import { eventsInTree, subagentsAt } from '../tree.ts';
 import { collectBlobs } from '../verify/stored-log.ts';
 import { FORMAT, FORMAT_VERSION, type Header, type Line, OMITTED } from './format.ts';
 
@@ -36,7 +35,7 @@ async function exportJsonLines(store: EventStore, session: SessionRow, caller: C
   await caller.send({ kind: 'notice', text: `The export holds the log and its blobs. It leaves out ${OMITTED}.` });
   await sendText(caller, lineOf({ format: FORMAT, version: FORMAT_VERSION, session: session.id, omits: OMITTED }));
   const blobs = new Map<string, number>();
-  const progress = new Progress(caller, eventsIn([session, ...(await subagentsOf(store, [session]))]));
+  const progress = new Progress(caller, await eventsInTree(store, session));
   // It grows by what has been written, so that a subagent that starts meanwhile is never in the file unnamed.
   const tree = new Set([session.id]);
   let [count, head, subagent_events] = [0, NO_PREVIOUS, 0];

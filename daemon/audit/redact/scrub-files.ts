@@ -6,14 +6,7 @@ import { codeOf, messageOf } from '../../../shared/errors.ts';
 import { type Encoding, encodingOf, isUtf16 } from '../../../shared/text.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
 import { hashPieces } from '../../files/hash.ts';
-import {
-  asideFolder,
-  envFolder,
-  outputsFolder,
-  sandboxFolder,
-  skillCopyFolder,
-  workFolder,
-} from '../../files/home-folders.ts';
+import { asideFolder, outputsFolder, SESSION_FOLDERS } from '../../files/home-folders.ts';
 import { isBinary } from '../../files/show-file.ts';
 import type { EventStore } from '../../store/event-store.ts';
 import type { Secret } from './secret.ts';
@@ -69,7 +62,7 @@ export class FileScrubber {
   /** Scrubs the contents and names of a session's work files, set-aside files, variables and outputs. True if any held the text. */
   async scrubFolders(home: string, session: string): Promise<boolean> {
     const before = this.paths.length;
-    for (const folderOf of [workFolder, asideFolder, envFolder, sandboxFolder, skillCopyFolder, outputsFolder]) {
+    for (const folderOf of [...SESSION_FOLDERS, outputsFolder]) {
       this.#folders.push(folderOf(home, session));
       await this.#scrubFolder(folderOf(home, session), folderOf === asideFolder || folderOf === outputsFolder);
     }

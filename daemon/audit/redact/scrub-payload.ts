@@ -40,7 +40,7 @@ export function scrubWire(value: unknown, scrub: Scrub): unknown {
 }
 
 /** `rehash` gives scrubbed blobs their new names, and `hashOf` gives a file's hash as it is now. */
-export type Scrubbers = { scrub: Scrub; rehash: Scrub; hashOf(path: string, recorded: string): string };
+type Scrubbers = { scrub: Scrub; rehash: Scrub; hashOf(path: string, recorded: string): string };
 
 /** Fields whose strings tie events together, or say who acted and where. Enums and ids are known by their schema. */
 const STRUCTURE = new Set([

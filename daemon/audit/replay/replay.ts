@@ -3,12 +3,12 @@ import type { ReplayReport } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
 import { type Log, readEvents, type SessionRow } from '../../store/event-store.ts';
-import { originOf, subagentsOf } from '../../store/lookup.ts';
+import { originOf } from '../../store/lookup.ts';
 import { decodeEvent, type StoredEvent } from '../../store/stored-event.ts';
 import type { Host } from '../host.ts';
 import { Progress, sendText } from '../sending.ts';
 import { SignatureCheck } from '../signatures.ts';
-import { eventsIn, subagentsAt } from '../tree.ts';
+import { eventsInTree, subagentsAt } from '../tree.ts';
 import { CurrentSkills } from './current-skills.ts';
 import { type Batch, type Difference, Recheck } from './recheck.ts';
 import { transcriber } from './transcript.ts';
@@ -139,7 +139,7 @@ export async function replay(
   caller: Caller,
 ): Promise<ReplayReport> {
   const { store } = host;
-  const progress = new Progress(caller, eventsIn([session, ...(await subagentsOf(store, [session]))]));
+  const progress = new Progress(caller, await eventsInTree(store, session));
   const tree = new Map([[session.id, session]]);
   async function* pagesOf(id: string): AsyncGenerator<StoredEvent[]> {
     for await (const page of progress.read(store, id)) {

@@ -7,11 +7,9 @@ import { decodeText } from '../../../shared/text.ts';
 import { cost, count, grouped, tokensIn, utc } from '../../../shared/wording.ts';
 import type { Caller } from '../../caller.ts';
 import type { EventStore, SessionRow } from '../../store/event-store.ts';
-import { subagentsOf } from '../../store/lookup.ts';
-import type { StoredEvent } from '../../store/stored-event.ts';
-import { tryDecode } from '../../store/stored-event.ts';
+import { type StoredEvent, tryDecode } from '../../store/stored-event.ts';
 import { Progress } from '../sending.ts';
-import { eventsIn, subagentsAt } from '../tree.ts';
+import { eventsInTree, subagentsAt } from '../tree.ts';
 import { StoredLogCheck } from '../verify/stored-log.ts';
 
 /** Events that follow each other in one log. */
@@ -117,7 +115,7 @@ async function* stretchesOf(
 
 /** Reads the log three times: to verify it, to sum it up, and for the timeline. */
 export async function reportOn(store: EventStore, session: SessionRow, caller: Caller): Promise<Report> {
-  const progress = new Progress(caller, 3 * eventsIn([session, ...(await subagentsOf(store, [session]))]));
+  const progress = new Progress(caller, 3 * (await eventsInTree(store, session)));
   const tree = await new StoredLogCheck(store, progress, caller.env).check(session.id);
   const verification = tree.finish();
   const ends = tree.chains.map((chain) => [chain.session, chain.lastSeq] as const);

@@ -2,10 +2,8 @@ import { blobsOf, EVENTS, type Event, isEventType } from '../../../shared/events
 import type { Environment } from '../../../shared/protocol/frames.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
 import { hashPieces } from '../../files/hash.ts';
-import type { StoredEvent } from '../../store/stored-event.ts';
-import { tryDecode } from '../../store/stored-event.ts';
-import type { ExportFile } from '../export/export-file.ts';
-import { type ExportPass, LineFault } from '../export/export-file.ts';
+import { type StoredEvent, tryDecode } from '../../store/stored-event.ts';
+import { type ExportFile, type ExportPass, LineFault } from '../export/export-file.ts';
 import type { ChainCheck } from './chain-check.ts';
 import type { Anchor, Sealed } from './ties.ts';
 import { checkTree, type TreeCheck } from './tree-check.ts';

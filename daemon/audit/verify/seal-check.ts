@@ -4,9 +4,7 @@ import type { EventStore } from '../../store/event-store.ts';
 import { beginningOf } from '../seal.ts';
 import type { Anchor } from './ties.ts';
 
-type Sealed = Seal['sessions'][number];
-
-function contradiction(sealed: Sealed, tombstone: Tombstone): string | null {
+function contradiction(sealed: Seal['sessions'][number], tombstone: Tombstone): string | null {
   if (tombstone.count < sealed.count)
     return `its tombstone has ${count(tombstone.count, 'event')} and the seal ${sealed.count}: it was shortened first`;
   const isSame = tombstone.head === sealed.head;

@@ -4,10 +4,10 @@ import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { Verification } from '../../../shared/protocol/views.ts';
 import type { Caller } from '../../caller.ts';
 import type { EventStore } from '../../store/event-store.ts';
-import { findSession, subagentsOf } from '../../store/lookup.ts';
+import { findSession } from '../../store/lookup.ts';
 import { openExport } from '../export/export-file.ts';
 import { Progress } from '../sending.ts';
-import { eventsIn } from '../tree.ts';
+import { eventsIn, eventsInTree } from '../tree.ts';
 import { checkExport } from './exported-log.ts';
 import { SealCheck } from './seal-check.ts';
 import { StoredLogCheck } from './stored-log.ts';
@@ -36,7 +36,7 @@ async function oneSession(store: EventStore, text: string): Promise<Listed> {
   const unlisted = SessionId.safeParse(text).success && (await store.sessions({ id: text })).length === 0;
   if (unlisted && (await store.read(text, 0)).length > 0) return { ids: [text], total: 0 };
   const row = await findSession(store, text);
-  return { ids: [row.id], total: eventsIn([row, ...(await subagentsOf(store, [row]))]) };
+  return { ids: [row.id], total: await eventsInTree(store, row) };
 }
 
 async function verifyStored(

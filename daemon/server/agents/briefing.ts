@@ -23,7 +23,7 @@ import { modelForSkill } from '../../models/choose.ts';
 import { requirePrice } from '../../models/prices.ts';
 import { readInstructions } from '../../project/instructions.ts';
 import type { AgentDefinition } from '../../skills/agents/definition.ts';
-import { type EffectContext, heldBy, type Recording } from '../effects/context.ts';
+import { type EffectContext, heldBy, type Recording, rootIdOf } from '../effects/context.ts';
 import { agentPrompt, SUBAGENT_PROMPT } from '../effects/system-prompt.ts';
 import { invocationOf } from '../effects/tools.ts';
 import { sandboxPrompt } from '../sandbox/session.ts';
@@ -43,11 +43,11 @@ async function setupFor(
   context: EffectContext,
 ): Promise<Setup> {
   const { state } = context;
-  const { scan, mcp, preferences } = heldBy(context).preparation;
+  const { scan, mcp } = heldBy(context).preparation;
   const parent = setupOf(state);
   const { persona, effort } = definition;
   const [base, named] = [modelOf(state), AgentInput.parse(input).model ?? definition.model];
-  const model = { ...((named && modelForSkill(named, base, preferences)) || base), ...(effort && { effort }) };
+  const model = { ...((named && modelForSkill(named, base, scan.preferences)) || base), ...(effort && { effort }) };
 
   const depth = (parent.descent?.depth ?? 0) + 1;
   const limits = limitsOf(state);
@@ -75,7 +75,7 @@ async function setupFor(
     hooks: activeHooks(state),
     persona,
     descent: {
-      root: parent.descent?.root ?? state.id,
+      root: rootIdOf(state),
       depth,
       limits,
       invocation: invocationOf(state),
@@ -98,7 +98,7 @@ function timeLimit(parent: Session): TurnOptions {
   return timeout_ms === undefined ? {} : { timeout_ms };
 }
 
-type Words = Pick<Data<'prompt.received'>, 'text' | 'options' | 'user' | 'host' | 'by_tool'>;
+type Words = Pick<Data<'prompt.received'>, 'text' | 'reason' | 'options' | 'user' | 'host' | 'by_tool'>;
 
 /** `opening` are the inputs that go before the prompt, none of which leads to a decision. */
 function prompting(child: Session, opening: Fact[], words: Words, context: EffectContext): Recording[] {
@@ -146,17 +146,9 @@ function answer(child: Session, context: EffectContext): Recording[] {
   const opening: Fact[] = isDeepStrictEqual(data, { settings, hooks, sandbox })
     ? []
     : [{ type: 'setup.changed', actor: 'daemon', data }];
-  return prompting(
-    child,
-    opening,
-    {
-      ...authorOf(latest),
-      text: latest.text,
-      ...(latest.reason && { reason: latest.reason }),
-      options: timeLimit(state),
-    },
-    context,
-  );
+  const { text, reason } = latest;
+  const words = { ...authorOf(latest), text, ...(reason && { reason }), options: timeLimit(state) };
+  return prompting(child, opening, words, context);
 }
 
 /** A change of the parent's mode that the subagent has not had yet. */

@@ -74,8 +74,7 @@ async function follow(agent: Subagent, context: EffectContext, stops: boolean): 
   const runs = openRuns(state.flow).map((run) => run.id);
   let stretch = { ...nothingOf(agent), after: agent.seen };
   const end = async (report: Report): Promise<Fact[]> => {
-    if (report.outcome !== 'waiting')
-      await Promise.all(jobs.runningIn(id).map((job) => jobs.stop(id, job.id)?.recorded));
+    if (report.outcome !== 'waiting') await jobs.stopAllIn(id);
     return [...(await changedFiles(context)), reported(stretch, report)];
   };
   const take = async (event: LoggedEvent): Promise<Report | null> => {

@@ -12,7 +12,7 @@ import { type Session, setupOf, turnOf } from '../../core/session.ts';
 import type { EffectOf } from '../../core/step.ts';
 import { isInside } from '../../files/real-path.ts';
 import { Queues } from '../../queues.ts';
-import { type EffectContext, heldBy } from './context.ts';
+import { type EffectContext, heldBy, rootIdOf } from './context.ts';
 
 type Taken = Data<'checkpoint.taken'>;
 
@@ -85,7 +85,7 @@ export async function withinSpan<T>(call: CallRequest, context: EffectContext, r
   const { state, subagents, signal } = context;
   const { descent } = setupOf(state);
   if (!canChangeProject(call, context) || isSwitchedOff(context) || (!descent && !needsSpan(state))) return run();
-  const id = descent?.root ?? state.id;
+  const id = rootIdOf(state);
   const record = async (input: Fact): Promise<unknown> => {
     if (!descent) return context.record(input);
     const make = ({ turns }: Session) => (turns.turn ? [{ input }] : []);

@@ -3,15 +3,12 @@ import type { Fact } from '../../../shared/events/index.ts';
 import type { Skill } from '../../../shared/events/skill.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { folderOf } from '../../core/expansion/values.ts';
-import type { Session } from '../../core/session.ts';
-import { setupOf } from '../../core/session.ts';
+import { type Session, setupOf } from '../../core/session.ts';
 import type { BlobCache } from '../../files/blob-cache.ts';
 import { isSkillCopy, skillCopyFolder } from '../../files/home-folders.ts';
 import type { McpTools } from '../../mcp/servers.ts';
-import type { Preferences } from '../../models/choose.ts';
 import { RequestWriter } from '../../models/request-writer.ts';
 import type { FolderInstructions } from '../../project/instructions.ts';
-import type { Catalog } from '../../skills/catalog.ts';
 import type { ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
 import type { Variables } from '../secrets.ts';
@@ -40,8 +37,6 @@ export type Preparation = {
   inputs: Fact[];
   after: number | null;
   model: Model | null;
-  preferences: Preferences;
-  catalog: Catalog;
   scan: ProjectScan;
   mcp: McpTools | null;
   instructions?: FolderInstructions;
@@ -97,8 +92,11 @@ export class Writers {
   }
 }
 
+/** The session at the top of its tree, which is its own unless it is a subagent. */
+export const rootIdOf = (state: Session): string => setupOf(state).descent?.root ?? state.id;
+
 /** The recorded skill folders that reruns have made for it. A fork goes on with its parent's. */
 export function skillCopiesOf({ home, state }: EffectContext): string[] {
   const ofRuns = state.flow.runs.map(({ skill }) => folderOf(skill)).filter((folder) => isSkillCopy(home, folder));
-  return [...new Set([skillCopyFolder(home, setupOf(state).descent?.root ?? state.id), ...ofRuns])];
+  return [...new Set([skillCopyFolder(home, rootIdOf(state)), ...ofRuns])];
 }

@@ -21,12 +21,12 @@ import { type EffectContext, heldBy, type Preparation } from './context.ts';
 import { type Preparing, setupChange } from './setup.ts';
 import { asResumed, readSkill, rereadSkill, type SkillSource } from './skills.ts';
 
-type Typed = { skills: Skill[]; arguments: string; notices: string[]; meant?: string | undefined };
-const NOTHING_TYPED: Typed = { skills: [], arguments: '', notices: [] };
+type TypedSkills = { skills: Skill[]; arguments: string; notices: string[]; meant?: string | undefined };
+const NOTHING_TYPED: TypedSkills = { skills: [], arguments: '', notices: [] };
 
 const loaded = (skill: Skill): Fact => ({ type: 'skill.loaded', actor: 'daemon', data: skill });
 
-function prepared(prompt: Prompt, { skills, arguments: args, notices }: Typed): Fact {
+function prepared(prompt: Prompt, { skills, arguments: args, notices }: TypedSkills): Fact {
   const data = {
     prompt: prompt.seq,
     rules: RULES_VERSION,
@@ -37,7 +37,7 @@ function prepared(prompt: Prompt, { skills, arguments: args, notices }: Typed): 
   return { type: 'prompt.prepared', actor: 'daemon', data };
 }
 
-async function typedSkills({ prompt, sender, scan }: Preparing, source: SkillSource): Promise<Typed> {
+async function typedSkills({ prompt, sender, scan }: Preparing, source: SkillSource): Promise<TypedSkills> {
   if (sender.rerun) return { skills: [sender.rerun.skill], arguments: sender.rerun.arguments, notices: [] };
   const invocation = parseInvocation(prompt.text, scan.catalog);
   const read = await Promise.all(invocation.skills.map((entry) => readSkill(entry, source)));
@@ -45,7 +45,7 @@ async function typedSkills({ prompt, sender, scan }: Preparing, source: SkillSou
   return { ...invocation, skills: read.map(({ skill }) => skill), notices };
 }
 
-function requireSkill({ state, prompt }: Preparing, typed: Typed): void {
+function requireSkill({ state, prompt }: Preparing, typed: TypedSkills): void {
   const isAnswer =
     (gatedRuns(state.flow).length > 0 || state.turns.turn?.paused) && !prompt.text.trimStart().startsWith('/');
   if (!prompt.options.require_skill || prompt.options.shell || typed.skills.length > 0 || isAnswer) return;
@@ -73,7 +73,7 @@ function needsModelToGoOn(run: Run, { sender }: Preparing): boolean {
 }
 
 /** What the turn needs: to take up a run's steps, to go on from a question, or to begin. */
-async function needsOf(preparing: Preparing, typed: Typed, source: SkillSource): Promise<Needs> {
+async function needsOf(preparing: Preparing, typed: TypedSkills, source: SkillSource): Promise<Needs> {
   const { state, prompt, sender, scan } = preparing;
   const isTyped = typed.skills.length > 0;
   const problem = !isTyped && intentProblem(state, prompt);
@@ -93,7 +93,7 @@ async function needsOf(preparing: Preparing, typed: Typed, source: SkillSource):
 
   const control = controlOf(state, prompt);
   const waiting = isTyped ? [] : aboutToExecute(state, control);
-  const reread = await Promise.all(waiting.map((run) => rereadSkill(run.skill, scan.catalog, source)));
+  const reread = await Promise.all(waiting.map((run) => rereadSkill(run.skill, source)));
   const skills = [...new Map([...typed.skills, ...reread].map((skill) => [skill.name, skill])).values()];
   for (const skill of skills) {
     refuseTypedSecret(prompt, skill);
@@ -107,8 +107,6 @@ export const unprepared = (scan: ProjectScan, inputs: Fact[]): Preparation => ({
   inputs,
   after: null,
   model: null,
-  preferences: scan.preferences,
-  catalog: scan.catalog,
   scan,
   mcp: null,
 });
@@ -116,13 +114,12 @@ export const unprepared = (scan: ProjectScan, inputs: Fact[]): Preparation => ({
 /** Reads all that a prompt's turn depends on, as the inputs that record it. It throws what refuses the prompt. */
 export async function prepare(preparing: Preparing): Promise<Preparation> {
   const { resources, state, prompt, sender, scan } = preparing;
-  const { catalog, preferences } = scan;
   const control = controlOf(state, prompt);
   // Cancelling must work with no credentials.
   if (control === 'cancel') return unprepared(scan, [prepared(prompt, NOTHING_TYPED)]);
 
   const recorded = sender.model ?? state.workspace.setup?.model ?? null;
-  const chosen = tryModel(preferences, prompt.options, recorded);
+  const chosen = tryModel(scan.preferences, prompt.options, recorded);
   const source = {
     ...resources,
     ...sender,
@@ -139,7 +136,7 @@ export async function prepare(preparing: Preparing): Promise<Preparation> {
 
   const { changes, mcp, instructions } = await setupChange(preparing, model, paused ?? prompt);
   const inputs = [...changes, ...skills.map(loaded), prepared(prompt, { ...typed, notices })];
-  return { inputs, after: null, model, preferences, catalog, scan, mcp, instructions };
+  return { inputs, after: null, model, scan, mcp, instructions };
 }
 
 /** A subagent has what its parent's turn read. */

@@ -4,10 +4,8 @@ import type { Skill } from '../../../shared/events/skill.ts';
 import type { TurnOptions } from '../../../shared/events/turn.ts';
 import type { Model } from '../../../shared/events/values.ts';
 import { KEPT_SKILL_BYTES } from '../../../shared/limits.ts';
-import { denyRules } from '../../core/calls/policy.ts';
 import { folderOf } from '../../core/expansion/values.ts';
 import type { Run } from '../../core/flow/run.ts';
-import { isReadDenied } from '../../core/permissions/judge.ts';
 import { hashFile } from '../../files/hash.ts';
 import { isSkillCopy } from '../../files/home-folders.ts';
 import { modelForSkill } from '../../models/choose.ts';
@@ -21,7 +19,7 @@ import { SkillFault } from '../../skills/parse/fault.ts';
 import { makeDataFolder } from '../../skills/plugins/plugin.ts';
 import { withSigners } from '../../skills/signers.ts';
 import { findAgent } from '../agents/types.ts';
-import { agentTextIn, type ProjectScan } from '../project-scan.ts';
+import { agentTextIn, deniedIn, type ProjectScan } from '../project-scan.ts';
 import type { EffectContext, Sender } from './context.ts';
 
 export type SkillSource = Pick<EffectContext, 'store' | 'blobs' | 'home'> &
@@ -68,9 +66,7 @@ export async function readSkill(entry: SkillEntry, source: SkillSource): Promise
 }
 
 async function withKeptFiles({ kept: _before, ...skill }: Skill, source: SkillSource): Promise<Skill> {
-  const { cwd, userHome: home, settings } = source.scan;
-  const policy = { cwd, home, deny: denyRules(settings, source.options), everyRoad: true };
-  const bounds = { bytes: KEPT_SKILL_BYTES, isDenied: (path: string) => isReadDenied(path, policy) };
+  const bounds = { bytes: KEPT_SKILL_BYTES, isDenied: deniedIn(source.scan, source.options) };
   const kept = await keepFiles(folderOf(skill), skill.files, bounds, source);
   return kept.length > 0 ? { ...skill, kept } : skill;
 }
@@ -98,7 +94,8 @@ async function filesOfPinned(skill: Skill): Promise<Skill['files']> {
 }
 
 /** The skill of a run that waits, as it is now. Of a pinned skill, only the folder can have changed, and its signers with that. */
-export async function rereadSkill(known: Skill, catalog: Catalog, source: SkillSource): Promise<Skill> {
+export async function rereadSkill(known: Skill, source: SkillSource): Promise<Skill> {
+  const { catalog } = source.scan;
   const entry = catalog.find(known.name);
   if (known.pinned) {
     const isHere = entry?.path === known.path || isSkillCopy(source.home, folderOf(known));

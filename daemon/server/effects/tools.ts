@@ -6,8 +6,7 @@ import type { Fact } from '../../../shared/events/index.ts';
 import { keptBlobs, type Skill } from '../../../shared/events/skill.ts';
 import type { Inspection } from '../../../shared/events/tool.ts';
 import { policyOf } from '../../core/calls/policy.ts';
-import type { CallRequest } from '../../core/calls/state.ts';
-import { traitsOf } from '../../core/calls/state.ts';
+import { type CallRequest, traitsOf } from '../../core/calls/state.ts';
 import { givenInstructions } from '../../core/context/instructions.ts';
 import { modelOf } from '../../core/context/opening.ts';
 import { BYTES_PER_TOKEN, windowOf } from '../../core/context/size.ts';
@@ -33,7 +32,7 @@ import { LiveCall } from '../live.ts';
 import { sandboxFor } from '../sandbox/session.ts';
 import { secretsFor } from '../secrets.ts';
 import { commandFolder, quote } from './client-script.ts';
-import { type EffectContext, heldBy, skillCopiesOf } from './context.ts';
+import { type EffectContext, heldBy, rootIdOf, skillCopiesOf } from './context.ts';
 import { changedFiles } from './files.ts';
 import { askAside } from './model.ts';
 import { readSkill } from './skills.ts';
@@ -55,7 +54,7 @@ const outputFolderOf = (state: Session): string =>
 /** The client's environment, less the database's password, and with what a skill's scripts need. */
 function toolEnvironment(call: CallRequest, context: EffectContext): Record<string, string> {
   const { state } = context;
-  const { folders, descent } = setupOf(state);
+  const { folders } = setupOf(state);
   const { sender } = heldBy(context);
   const env = withoutDatabasePassword(sender.env);
   const owner = state.flow.runs.find(({ id }) => id === call.inline)?.skill;
@@ -72,7 +71,7 @@ function toolEnvironment(call: CallRequest, context: EffectContext): Record<stri
       .map((file) => `. ${quote(file)}`)
       .join('\n'),
     // A subagent's tool can no more answer the root's questions than the root's own can.
-    ANNAL_SESSION: descent?.root ?? state.id,
+    ANNAL_SESSION: rootIdOf(state),
     ANNAL_TOOL_CALL: call.id,
     ANNAL_WORK_DIR: folders.work,
     ANNAL_OUTPUT_DIR: output,
@@ -115,7 +114,7 @@ function jobsOf(call: CallRequest, { state, jobs }: EffectContext): ToolContext[
 function toolContext(call: CallRequest, context: EffectContext): ToolContext {
   const { state, home, blobs, signal } = context;
   const { sender, preparation } = heldBy(context);
-  const { catalog, mcp } = preparation;
+  const { scan, mcp } = preparation;
   if (!mcp) throw new Error(`a tool of session ${state.id} was called before its turn was prepared`);
   const policy = policyOf(state);
   const gated = gatedRuns(state.flow).flatMap(({ skill }) => placesOf(skill, blobs));
@@ -149,7 +148,7 @@ function toolContext(call: CallRequest, context: EffectContext): ToolContext {
     isHostGuarded: (url) => !mayFetch(url, false, 'bypassPermissions'),
     search: canSearch(setupOf(state).model) ? (request) => askAside({ ...request, purpose: 'search' }, context) : null,
     env: sender.env,
-    inSkill: (path) => catalog.contains(path) || skillCopiesOf(context).some((copy) => isInside(path, copy)),
+    inSkill: (path) => scan.catalog.contains(path) || skillCopiesOf(context).some((copy) => isInside(path, copy)),
     seen: (path) => state.workspace.seen.findLast((file) => file.path === path),
   };
 }
@@ -161,7 +160,7 @@ export function inspected({ id, name, context }: CallRequest, inspection: Inspec
 export async function inspectSkill({ call, name }: EffectOf<'inspect_skill'>, context: EffectContext): Promise<Fact[]> {
   const { sender, preparation } = heldBy(context);
   const invalid = (reason: string): Fact[] => [inspected(call, { access: { kind: 'invalid', reason } })];
-  const entry = preparation.catalog.forModel(name);
+  const entry = preparation.scan.catalog.forModel(name);
   if ('problem' in entry) return invalid(entry.problem);
   try {
     const [{ model }, { options }] = [setupOf(context.state), turnOf(context.state).prompt];

@@ -20,7 +20,7 @@ import { withoutDatabasePassword, withoutModelKeys } from '../../files/mask.ts';
 import { modelForSkill } from '../../models/choose.ts';
 import { fetchBy } from '../../models/http/fetch.ts';
 import { routeTo } from '../../models/http/route.ts';
-import { type EffectContext, heldBy } from '../effects/context.ts';
+import { type EffectContext, heldBy, rootIdOf } from '../effects/context.ts';
 import { askAside } from '../effects/model.ts';
 import { toolPath } from '../effects/tools.ts';
 import { runCommand } from './command.ts';
@@ -43,7 +43,7 @@ function inputFor(
   const { shellCwd } = state.workspace;
   const queued = state.turns.queue.find(({ seq }) => seq === prompt)?.options.permission_mode;
   return {
-    session_id: descent?.root ?? state.id,
+    session_id: rootIdOf(state),
     cwd: shellCwd && existsSync(shellCwd) ? shellCwd : cwd,
     hook_event_name: event,
     permission_mode: activeTurn(state.turns) ? policyOf(state).mode : (queued ?? settings.mode),
@@ -54,13 +54,13 @@ function inputFor(
 
 function environmentFor({ root, data }: Hook, context: EffectContext): Environment {
   const { state } = context;
-  const { folders, descent } = setupOf(state);
+  const { folders } = setupOf(state);
   if (data) mkdirSync(data, { recursive: true });
   return {
     ...withoutModelKeys(withoutDatabasePassword(heldBy(context).sender.env)),
     PATH: toolPath(context),
     // So that, like a tool, it can answer no question and give no approval.
-    ANNAL_SESSION: descent?.root ?? state.id,
+    ANNAL_SESSION: rootIdOf(state),
     CLAUDE_PROJECT_DIR: folders.project,
     ...(root && { CLAUDE_PLUGIN_ROOT: root }),
     ...(data && { CLAUDE_PLUGIN_DATA: data }),
@@ -91,7 +91,7 @@ async function consult(hook: HookOf<'prompt'>, input: JsonObject, context: Effec
   const text = hook.prompt.includes('$ARGUMENTS')
     ? hook.prompt.replaceAll('$ARGUMENTS', () => event)
     : `${hook.prompt}\n\n${event}`;
-  const { preferences } = heldBy(context).preparation;
+  const { preferences } = heldBy(context).preparation.scan;
   const model = hook.model ? modelForSkill(hook.model, setupOf(context.state).model, preferences) : null;
   const reply = await askAside({ purpose: 'hook', system: JUDGE, text, model }, context);
   const { data } = Judgement.safeParse(parseJson(/\{.*\}/s.exec(reply.text)?.[0] ?? ''));

@@ -18,8 +18,8 @@ export function auditMethods(runtime: Runtime): Pick<Handlers, Queries | 'import
       return sendRunLog(store, await findRun(store, run), caller);
     },
     async 'run.source'({ run, file }, caller) {
-      const { sourceOf } = await import('../../audit/run-files.ts');
-      return sourceOf(store, await findRun(store, run), file, (text) => caller.send({ kind: 'notice', text }));
+      const { runSource } = await import('../../audit/run-files.ts');
+      return runSource(store, await findRun(store, run), file, (text) => caller.send({ kind: 'notice', text }));
     },
     async request({ session, ...which }, caller) {
       const { sendRequestBody } = await import('../../audit/request.ts');

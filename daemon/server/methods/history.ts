@@ -1,5 +1,5 @@
 import type { PastPrompt } from '../../../shared/protocol/views.ts';
-import { pathWithin } from '../../core/permissions/path-pattern.ts';
+import { isInside } from '../../files/real-path.ts';
 import { projectRoot, repositoryOf } from '../../project/root.ts';
 import { type EventStore, readEvents, type SessionRow } from '../../store/event-store.ts';
 import { tryDecode } from '../../store/stored-event.ts';
@@ -25,9 +25,7 @@ async function promptsOf(store: EventStore, { id, lastSeq }: SessionRow): Promis
 /** The recent prompts of the project around `cwd`, by session, latest first. No copy is kept outside the log. */
 export async function promptHistory(store: EventStore, cwd: string): Promise<PastPrompt[]> {
   const project = repositoryOf(projectRoot(cwd));
-  const below = (await store.sessions({ listed: true })).filter(
-    (row) => !row.imported && pathWithin(project, row.cwd) !== null,
-  );
+  const below = (await store.sessions({ listed: true })).filter((row) => !row.imported && isInside(row.cwd, project));
   const history: PastPrompt[] = [];
   let room = MOST.characters;
   for (const row of below.slice(0, MOST.sessions)) {

@@ -2,11 +2,8 @@ import { withheld } from '../../../shared/conditions.ts';
 import { refusal } from '../../../shared/errors.ts';
 import type { Fact } from '../../../shared/events/index.ts';
 import type { Attachment, TurnOptions } from '../../../shared/events/turn.ts';
-import type { Caller } from '../../caller.ts';
-import { personOf } from '../../caller.ts';
-import { denyRules } from '../../core/calls/policy.ts';
+import { type Caller, personOf } from '../../caller.ts';
 import { openRuns } from '../../core/flow/state.ts';
-import { isReadDenied } from '../../core/permissions/judge.ts';
 import { RULES_VERSION } from '../../core/rules.ts';
 import type { Session } from '../../core/session.ts';
 import { interruption } from '../../core/turn/control.ts';
@@ -21,7 +18,7 @@ import type { Sender } from '../effects/context.ts';
 import { builtInTools } from '../effects/offer.ts';
 import { prepare, unprepared } from '../effects/prepare.ts';
 import { mcpConfigsOf, type Preparing } from '../effects/setup.ts';
-import { type ProjectScan, scanProject } from '../project-scan.ts';
+import { deniedIn, type ProjectScan, scanProject } from '../project-scan.ts';
 import { refuseTypedSecret, secretsInUse, setSecretsApart } from '../secrets.ts';
 import type { Driver } from '../sessions/driver.ts';
 import { Follower } from '../sessions/follower.ts';
@@ -30,8 +27,7 @@ import type { Runtime } from '../sessions/sessions.ts';
 import type { Destination } from './destination.ts';
 import { copyWorkFolder } from './fork.ts';
 import { credentialsOfFlags, holdIfMasked, recordedSettings, scanFor } from './scan-flags.ts';
-import type { Submission } from './submission.ts';
-import { checkedOptions } from './submission.ts';
+import { checkedOptions, type Submission } from './submission.ts';
 import type { Watched } from './turn-stream.ts';
 import { checkFit } from './typed-answer.ts';
 
@@ -48,13 +44,13 @@ export async function admit(
   caller: Caller,
 ): Promise<Watched> {
   const work = async (): Promise<Watched> =>
-    store({ runtime, to, submission: typeof given === 'function' ? await given() : given, caller });
+    storePrompt({ runtime, to, submission: typeof given === 'function' ? await given() : given, caller });
   if (!to.worktree) return work();
   const { inWorktree } = await import('../worktrees.ts');
   return inWorktree(runtime, to.worktree, caller, work);
 }
 
-async function store(admission: Admission): Promise<Watched> {
+async function storePrompt(admission: Admission): Promise<Watched> {
   const { runtime, to, caller } = admission;
   const tighter = withheld(INHERITED, caller.conditions).join(', ');
   if (tighter) {
@@ -111,9 +107,7 @@ function attachmentsOf(
   options: TurnOptions,
   masker: Masker,
 ): Promise<Attachment[]> {
-  const { cwd, userHome, settings } = scan;
-  const isDenied = (path: string): boolean =>
-    isReadDenied(path, { cwd, home: userHome, deny: denyRules(settings, options), everyRoad: true });
+  const { cwd, userHome } = scan;
   const { files, stdin } = submission;
   // What a rerun's arguments mention is attached from the record, and an @ in a value is text.
   const text = submission.rerun || submission.typed || submission.values || options.shell ? '' : submission.text;
@@ -124,7 +118,7 @@ function attachmentsOf(
     clientCwd: caller.cwd,
     sessionCwd: cwd,
     userHome,
-    isDenied,
+    isDenied: deniedIn(scan, options),
     masker,
     blobs: runtime.blobsFor(to.id),
   });

@@ -40,8 +40,7 @@ async function stopAndErase(runtime: Runtime, id: string, caller: Caller): Promi
   for (; ; await feed.next(id, POLL_MS)) {
     const [session] = await store.sessions({ id });
     if (!session) return null;
-    for (const row of [session, ...(await subagentsOf(store, [session]))])
-      await Promise.all(jobs.runningIn(row.id).map((job) => jobs.stop(row.id, job.id)?.recorded));
+    for (const row of [session, ...(await subagentsOf(store, [session]))]) await jobs.stopAllIn(row.id);
     try {
       const warning = await erase(runtime, session);
       await leaveWorktree(runtime, session, caller);

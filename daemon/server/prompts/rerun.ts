@@ -19,8 +19,7 @@ import type { Runtime } from '../sessions/sessions.ts';
 import { type Destination, toCopyOf } from './destination.ts';
 import { scanFlagsOf } from './scan-flags.ts';
 import { compareFiles, copySkill } from './skill-copy.ts';
-import type { Submission } from './submission.ts';
-import { checkedOptions, sentWith } from './submission.ts';
+import { checkedOptions, type Submission, sentWith } from './submission.ts';
 
 /** What was attached to the prompt that started it. */
 async function attachmentsOf(store: EventStore, run: RunRow, after: number): Promise<Attachment[]> {
@@ -82,7 +81,7 @@ async function asRecorded(
     pinned: true,
     withheld: withheldNow(recorded, scan, alike, imported),
   };
-  if (alike || !files.needsCopy) return rereadSkill(pinned, scan.catalog, source);
+  if (alike || !files.needsCopy) return rereadSkill(pinned, source);
   const { copy, leadingBack } = await copySkill(pinned, files, folder, source.blobs);
   const notices = [
     `The skill's folder is not as it was, so the rerun has the recorded files, in ${folder}`,
@@ -94,7 +93,7 @@ async function asRecorded(
       "This project's trust does not cover the recorded files, so the skill's allowed-tools grant nothing.",
   ];
   for (const text of notices) if (text) await caller.send({ kind: 'notice', text });
-  return rereadSkill(copy, scan.catalog, source);
+  return rereadSkill(copy, source);
 }
 
 /** A fork made just before a run, and the prompt that runs it again there. */

@@ -39,7 +39,7 @@ const keptAs = ({ kept }: Skill, { path, sha256 }: HashedFile): KeptFile | undef
 
 type Folder = { folder: string; files: HashedFile[] };
 
-export type Comparison = {
+type Comparison = {
   /** The folder of the skill of that name that is installed now, and its files. */
   today: Folder | null;
   /** Whether those are the recorded files, and no others. */

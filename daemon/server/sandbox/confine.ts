@@ -22,7 +22,7 @@ import {
 } from '../../tools/sandbox/system.ts';
 import type { Confined, ToolSandbox } from '../../tools/tool.ts';
 import { clientScript, commandFolder } from '../effects/client-script.ts';
-import { type EffectContext, heldBy } from '../effects/context.ts';
+import { type EffectContext, heldBy, rootIdOf } from '../effects/context.ts';
 import { secretsFor } from '../secrets.ts';
 import { extraWritable, steadyPath } from './places.ts';
 import { gitSettings, wishesFor } from './wishes.ts';
@@ -62,7 +62,7 @@ function meantFor(call: CallRequest, context: EffectContext): string[] {
   return [...Object.keys(given), ...preparation.scan.variables];
 }
 
-export type Place = { sandbox: Sandbox; roots: string[]; aliases: Alias[]; output: string };
+type Place = { sandbox: Sandbox; roots: string[]; aliases: Alias[]; output: string };
 
 export async function confine(
   [{ line, cwd, env, files }, { over, atEnd }]: Parameters<NonNullable<ToolSandbox['confine']>>,
@@ -71,7 +71,7 @@ export async function confine(
   context: EffectContext,
 ): Promise<Confined> {
   const { state, home } = context;
-  const { folders, descent } = setupOf(state);
+  const { folders } = setupOf(state);
   const { sender } = heldBy(context);
   const writable = [...roots, ...extraWritable(sandbox)];
   const path = (env.PATH ?? '').split(delimiter).filter((folder) => folder !== commandFolder(home));
@@ -97,7 +97,7 @@ export async function confine(
   const layout = new Layout({ ...wishes, ...own }, [...running.values()]);
   running.set(sockets, layout);
 
-  await context.serveCommand(join(sockets, SOCKET), { session: descent?.root ?? state.id, call: call.id }, over);
+  await context.serveCommand(join(sockets, SOCKET), { session: rootIdOf(state), call: call.id }, over);
   const where = HAS_MOUNTS ? { path: join(sockets, PROXY_SOCKET) } : { host: '127.0.0.1', port: 0 };
   const proxy = sandbox.allowed_domains.length > 0 ? await startProxy(where, sandbox, sender.env, over) : null;
   const bridge = proxy && HAS_MOUNTS ? bridgeTo(join(inside, PROXY_SOCKET), BRIDGE_PORT) : [];

@@ -37,7 +37,7 @@ export function sandboxFor(call: CallRequest, output: string, context: EffectCon
   if (!sandbox) return undefined;
   const { preparation } = heldBy(context);
   const { readable, addedDirs } = policyOf(state);
-  if (!stocked.has(preparation)) stockShelves(setup, readable, preparation.catalog);
+  if (!stocked.has(preparation)) stockShelves(setup, readable, preparation.scan.catalog);
   stocked.add(preparation);
   for (const folder of [folders.work, output]) mkdirSync(folder, { recursive: true, mode: 0o700 });
 
@@ -48,7 +48,7 @@ export function sandboxFor(call: CallRequest, output: string, context: EffectCon
   const place = { sandbox, roots, aliases, output };
   return {
     settings: sandbox,
-    outside: (path) => (preparation.catalog.contains(path) ? path : outsideOf(path, aliases, shown)),
+    outside: (path) => (preparation.scan.catalog.contains(path) ? path : outsideOf(path, aliases, shown)),
     folders: [folders.work, folders.outputs, shelvesOf(folders).tmp],
     ...(call.sandboxed && {
       confine: async (...args) => (await import('./confine.ts')).confine(args, place, call, context),

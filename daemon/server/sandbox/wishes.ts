@@ -18,7 +18,8 @@ import { findGuarded } from '../../tools/sandbox/guarded.ts';
 import { Layout, type Wishes } from '../../tools/sandbox/layout.ts';
 import { boundSockets, CREDENTIALS, PRIVATE_FOLDERS, toolFolders } from '../../tools/sandbox/machine.ts';
 import { protectedIn } from '../../tools/sandbox/protected.ts';
-import { type EffectContext, heldBy, type Preparation, skillCopiesOf } from '../effects/context.ts';
+import { type EffectContext, heldBy, type Preparation, rootIdOf, skillCopiesOf } from '../effects/context.ts';
+import type { ProjectScan } from '../project-scan.ts';
 import { extraWritable } from './places.ts';
 
 /** A search for denied files is made again once it is this many times as old as it took. */
@@ -30,7 +31,9 @@ const remembered = new WeakMap<Preparation, Remembered>();
 
 function memoryOf(context: EffectContext): Remembered {
   const { preparation } = heldBy(context);
-  return remembered.get(preparation) ?? remembered.set(preparation, {}).get(preparation) ?? {};
+  const memory = remembered.get(preparation) ?? {};
+  remembered.set(preparation, memory);
+  return memory;
 }
 
 /** The user's own git config is hidden, since it may hold tokens. These of its settings are passed on. */
@@ -68,16 +71,16 @@ async function guardedFiles(
 }
 
 /** Thousands of skills lie in a few folders. */
-function skillFolders({ catalog, scan }: Preparation): string[] {
+function skillFolders({ catalog, plugins }: ProjectScan): string[] {
   const own = [...catalog.folders().values()].map((folder) =>
     basename(dirname(folder)) === 'skills' ? dirname(folder) : folder,
   );
-  return [...new Set([...own, ...scan.plugins.map(({ root }) => root)])];
+  return [...new Set([...own, ...plugins.map(({ root }) => root)])];
 }
 
 const firstMissing = (path: string): string => (existsSync(dirname(path)) ? path : firstMissing(dirname(path)));
 
-export type Command = { line: string; path: string; output: string; roots: string[]; git: Map<string, string> };
+type Command = { line: string; path: string; output: string; roots: string[]; git: Map<string, string> };
 
 /** `reserved` must exist before the mounts are worked out. */
 export async function wishesFor(
@@ -86,7 +89,7 @@ export async function wishesFor(
   context: EffectContext,
 ): Promise<Wishes & { reserved: string[] }> {
   const { state, home } = context;
-  const { cwd, folders, descent } = setupOf(state);
+  const { cwd, folders } = setupOf(state);
   const { sender, preparation } = heldBy(context);
   const { scan } = preparation;
   const [shelves, jobs] = [shelvesOf(folders), join(folders.work, '.jobs')];
@@ -98,7 +101,7 @@ export async function wishesFor(
   );
   const fromGit = (name: string): string[] =>
     [git.get(name) ?? []].flat().map((given) => resolve(folders.project, expandHome(given, folders.home)));
-  const skills = skillFolders(preparation).filter((folder) => roots.every((root) => !isInside(root, folder)));
+  const skills = skillFolders(scan).filter((folder) => roots.every((root) => !isInside(root, folder)));
   const settings = [...scan.settingsFiles, projectFile(folders.project)];
   const holdsSecret = (file: string): boolean => {
     const read = readTextFile(file, 4 * MB);
@@ -120,9 +123,9 @@ export async function wishesFor(
     ),
     shown: [
       ...[...toolFolders(path, folders.home), process.execPath, PACKAGE_ROOT, ...fromGit('core.excludesfile')],
-      ...[...skills, ...sandbox.allow_read, folders.outputs, envFolder(home, descent?.root ?? state.id)],
+      ...[...skills, ...sandbox.allow_read, folders.outputs, envFolder(home, rootIdOf(state))],
       ...skillCopiesOf(context),
-      ...preparation.catalog.installed.flatMap(({ path, folder }) =>
+      ...scan.catalog.installed.flatMap(({ path, folder }) =>
         folder && folder !== dirname(path) ? dirname(path) : [],
       ),
       // An attachment that has become a link must not bring in what that leads to.

@@ -19,11 +19,11 @@ type Followed =
   | { kind: 'failed'; error: unknown }
   | { kind: 'caught_up' };
 
-type Runtime = Pick<Resources, 'store' | 'feed' | 'recover'>;
+type Sources = Pick<Resources, 'store' | 'feed' | 'recover'>;
 
 /** A session's events from some `seq` on, each once and in order, with each reply's text as deltas before its event. */
 export class Follower {
-  readonly #runtime: Runtime;
+  readonly #sources: Sources;
   readonly #session: string;
   readonly #unsubscribe: () => void;
   #cursor: number;
@@ -34,16 +34,16 @@ export class Follower {
 
   /** It subscribes at once. With `fresh`, nothing after `after` is stored yet, so the store need not be read first. */
   constructor(
-    runtime: Runtime,
+    sources: Sources,
     session: string,
     from: { after: number; fresh?: boolean; request?: number | undefined },
   ) {
-    this.#runtime = runtime;
+    this.#sources = sources;
     this.#session = session;
     this.#cursor = from.after;
     this.#reply = from.request === undefined ? null : { request: from.request, delta: 0, thinking: 0 };
     this.#inbox = from.fresh ? [] : [{ kind: 'changed' }];
-    this.#unsubscribe = runtime.feed.subscribe(session, (news) => {
+    this.#unsubscribe = sources.feed.subscribe(session, (news) => {
       const overflows = this.#inbox.length >= BACKLOG && news.kind !== 'failed';
       if (overflows) this.#inbox = [{ kind: 'changed' }, ...this.#inbox.filter(({ kind }) => kind === 'failed')];
       else this.#inbox.push(news);
@@ -66,7 +66,7 @@ export class Follower {
         if (news) failingSince = null;
       } catch (error) {
         failingSince ??= performance.now();
-        if (!this.#runtime.store.shared || performance.now() - failingSince > OUTAGE_MS) throw error;
+        if (!this.#sources.store.shared || performance.now() - failingSince > OUTAGE_MS) throw error;
       }
     }
   }
@@ -81,7 +81,7 @@ export class Follower {
   }
 
   async *#readStore(): AsyncGenerator<Followed> {
-    const { store } = this.#runtime;
+    const { store } = this.#sources;
     for await (const page of readEvents(store, this.#session, this.#cursor))
       yield* this.#advance(page.map(decodeEvent));
     yield { kind: 'caught_up' };
@@ -117,7 +117,7 @@ export class Follower {
   }
 
   async #sleep(signal: AbortSignal): Promise<void> {
-    const { store, recover } = this.#runtime;
+    const { store, recover } = this.#sources;
     await new Promise<void>((resolve) => {
       const wake = (): void => {
         clearTimeout(timer);

@@ -4,10 +4,9 @@ import { refusal } from '../../../shared/errors.ts';
 import { isObject } from '../../../shared/json.ts';
 import type { Caller } from '../../caller.ts';
 import { explain } from '../lifecycle/explain.ts';
+import type { Served } from '../resources.ts';
 import type { Handlers, Service } from './dispatch.ts';
 import { Listener } from './listener.ts';
-
-export type Served = { session: string; call: string };
 
 const METHODS = ['state.get', 'state.set', 'state.clear', 'state.fail', 'progress'];
 

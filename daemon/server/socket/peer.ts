@@ -8,8 +8,7 @@ import type { ClientFrame } from '../../../shared/protocol/frames.ts';
 import { CLOSE, PROTOCOL_VERSION, REMOVED_BUILD, REQUESTS_AT_ONCE } from '../../../shared/protocol/wire.ts';
 import type { Caller } from '../../caller.ts';
 import { INHERITED } from '../../files/conditions.ts';
-import type { Service } from './dispatch.ts';
-import { dispatch, parseFrame } from './dispatch.ts';
+import { dispatch, parseFrame, type Service } from './dispatch.ts';
 import { Outbox } from './outbox.ts';
 
 type Hello = Extract<ClientFrame, { type: 'hello' }>;
