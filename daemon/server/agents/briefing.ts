@@ -25,7 +25,7 @@ import { readInstructions } from '../../project/instructions.ts';
 import type { AgentDefinition } from '../../skills/agents/definition.ts';
 import { type EffectContext, heldBy, type Recording, rootIdOf } from '../effects/context.ts';
 import { agentPrompt, SUBAGENT_PROMPT } from '../effects/system-prompt.ts';
-import { invocationOf } from '../effects/tools.ts';
+import { invocationOf } from '../effects/tool-context.ts';
 import { sandboxPrompt } from '../sandbox/session.ts';
 import { findAgent } from './types.ts';
 

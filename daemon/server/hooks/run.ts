@@ -22,7 +22,7 @@ import { fetchBy } from '../../models/http/fetch.ts';
 import { routeTo } from '../../models/http/route.ts';
 import { type EffectContext, heldBy, rootIdOf } from '../effects/context.ts';
 import { askAside } from '../effects/model.ts';
-import { toolPath } from '../effects/tools.ts';
+import { toolPath } from '../effects/tool-context.ts';
 import { runCommand } from './command.ts';
 import { envFileOf } from './env-files.ts';
 import { type Exit, ONLY_WATCHES, verdictOf } from './verdict.ts';

@@ -20,9 +20,9 @@ import {
 import { endedOtherwise } from '../prompts/turn-end.ts';
 import { streamTurn, type Watched, watchStored } from '../prompts/turn-stream.ts';
 import { asPrompt, withValues } from '../prompts/typed-answer.ts';
+import { cancel } from '../sessions/cancel.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
-import { cancel } from './sessions.ts';
 
 const keptAsAsked = (to: Destination, { options }: TurnRequest): Destination =>
   options?.ephemeral ? asEphemeral(to) : to;

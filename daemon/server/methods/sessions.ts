@@ -1,12 +1,11 @@
 import { refusal } from '../../../shared/errors.ts';
-import type { Fact } from '../../../shared/events/index.ts';
 import type { ParamsOf } from '../../../shared/protocol/methods.ts';
 import type { SessionState, StatusView } from '../../../shared/protocol/views.ts';
-import { type Caller, personOf } from '../../caller.ts';
+import type { Caller } from '../../caller.ts';
 import { hasEnded } from '../../core/agents/state.ts';
 import { conversationTokens, windowOf } from '../../core/context/size.ts';
-import { gatedRuns, latestRuns, openRuns, restingRuns } from '../../core/flow/state.ts';
-import { awaitsLeaving, hookedPrompt } from '../../core/hooks/turn.ts';
+import { latestRuns, openRuns } from '../../core/flow/state.ts';
+import { awaitsLeaving } from '../../core/hooks/turn.ts';
 import { hasModel } from '../../core/no-model.ts';
 import type { Session } from '../../core/session.ts';
 import { hasSteps } from '../../core/steps/state.ts';
@@ -17,6 +16,7 @@ import { findSession, refuseSubagent, rootOf } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
 import { followSessions, listSessions } from '../finding/session-list.ts';
 import { runViews } from '../prompts/turn-end.ts';
+import { cancel } from '../sessions/cancel.ts';
 import { Follower } from '../sessions/follower.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import type { Handlers } from '../socket/dispatch.ts';
@@ -98,41 +98,6 @@ async function log(runtime: Runtime, params: ParamsOf<'log'>, caller: Caller): P
   } finally {
     follower.close();
   }
-}
-
-function hasSomethingToCancel(state: Session, prompt: number | null): boolean {
-  const { turns, flow } = state;
-  if (prompt !== null)
-    return turns.turn?.latest.seq === prompt || [...turns.queue, ...turns.steering].some(({ seq }) => seq === prompt);
-  return (
-    turns.turn !== null ||
-    (openQuestion(turns) ?? hookedPrompt(state)) !== undefined ||
-    [...gatedRuns(flow), ...restingRuns(flow)].length > 0
-  );
-}
-
-export async function cancel(
-  { store, sessions }: Runtime,
-  id: string,
-  params: Pick<ParamsOf<'cancel'>, 'command' | 'prompt'>,
-  caller: Caller,
-): Promise<boolean> {
-  const { command } = params;
-  const request = { ...personOf(caller), prompt: params.prompt ?? null, cause: 'cancel' } as const;
-  // A turn on another machine is cancelled by the daemon there. Once that is asked, no later turn is meant.
-  let elsewhere: number | null = null;
-  const input = (state: Session): Fact | null => {
-    const data = { ...request, prompt: elsewhere ?? request.prompt };
-    return hasSomethingToCancel(state, data.prompt) ? { type: 'cancel.requested', actor: 'user', data } : null;
-  };
-  const here = await sessions.interject(id, command, input, async () => {
-    caller.signal.throwIfAborted();
-    elsewhere ??= request.prompt ?? (await sessions.state(id)).turns.turn?.latest.seq ?? null;
-    if (elsewhere !== null)
-      await store.signal({ session: id, kind: 'cancel', command, request: { ...request, prompt: elsewhere } });
-  });
-  await sessions.stopped(id);
-  return here || elsewhere !== null;
 }
 
 export function sessionMethods(runtime: Runtime): Pick<Handlers, 'sessions' | 'status' | 'log' | 'cancel'> {

@@ -9,7 +9,7 @@ import { Queues } from '../../queues.ts';
 import { readEvents, type SessionRow } from '../../store/event-store.ts';
 import { subagentsOf } from '../../store/lookup.ts';
 import { decodeEvent } from '../../store/stored-event.ts';
-import { cancel } from '../methods/sessions.ts';
+import { cancel } from '../sessions/cancel.ts';
 import type { Runtime } from '../sessions/sessions.ts';
 import { leaveWorktree } from '../worktrees.ts';
 

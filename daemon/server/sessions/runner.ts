@@ -7,8 +7,9 @@ import { type Driving, Writers } from '../effects/context.ts';
 import { faultPoint } from '../fault-points.ts';
 import { readLive } from '../live.ts';
 import { Driver, RECOVERY } from './driver.ts';
-import { type Folded, foldLog, isStillStored, loadSnapshot, nothingFolded, saveSnapshot } from './folding.ts';
+import { type Folded, foldLog, isStillStored, nothingFolded } from './folding.ts';
 import { Journal } from './journal.ts';
+import { loadSnapshot, saveSnapshot } from './snapshot.ts';
 
 /** Fewer events than this fold again faster than a snapshot is written. */
 const SNAPSHOT_ON_LEAVING = 200;
