@@ -27,7 +27,7 @@ import { type EffectContext, heldBy, type Recording, rootIdOf } from '../effects
 import { agentPrompt, SUBAGENT_PROMPT } from '../effects/system-prompt.ts';
 import { invocationOf } from '../effects/tool-context.ts';
 import { sandboxPrompt } from '../sandbox/session.ts';
-import { findAgent } from './types.ts';
+import { findAgent } from './choice.ts';
 
 const modeUnder = (parent: Session, { persona }: Pick<Setup, 'persona'>): PermissionMode =>
   stricter(policyOf(parent).mode, persona?.mode);

@@ -18,7 +18,7 @@ import { inspected } from '../effects/tools.ts';
 import { agentTextIn } from '../project-scan.ts';
 import { Follower } from '../sessions/follower.ts';
 import { briefing, modeChange } from './briefing.ts';
-import { findAgent } from './types.ts';
+import { findAgent } from './choice.ts';
 
 type Report = Pick<Data<'agent.reported'>, 'outcome' | 'reply' | 'error' | 'denials' | 'question'>;
 type Stretch = Pick<Data<'agent.reported'>, 'agent' | 'call' | 'after' | 'seq' | 'head' | 'notices'>;

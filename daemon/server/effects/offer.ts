@@ -10,9 +10,9 @@ import type { McpTools } from '../../mcp/servers.ts';
 import { canSearch } from '../../models/providers.ts';
 import { withWayOut } from '../../tools/sandbox/calls.ts';
 import { accessOf, toolSpecs } from '../../tools/toolbox.ts';
-import { listAgents } from '../agents/types.ts';
+import { listAgents } from '../agents/choice.ts';
 import type { ProjectScan } from '../project-scan.ts';
-import { outputTool } from './output.ts';
+import { outputTool } from './structured-output.ts';
 
 /** The tools that the model is sent, and what their servers add to its system prompt. */
 type Offer = { tools: ToolSpec[]; instructions: string; warnings: string[] };

@@ -9,9 +9,9 @@ import type { EffectContext } from './context.ts';
 import { inspectFiles, inspectOutputs, setWorkAside } from './files.ts';
 import { takeLock } from './lock.ts';
 import { sendWritten, writeRequest } from './model.ts';
-import { inspectOutput } from './output.ts';
 import { isStillPrepared, prepareQueued } from './prepare.ts';
 import { keepGrants } from './setup.ts';
+import { inspectOutput } from './structured-output.ts';
 import { inspectSkill, inspectTool, runTool } from './tools.ts';
 
 type Performer<E> = {

@@ -21,7 +21,7 @@ import { type FolderInstructions, readInstructions } from '../../project/instruc
 import { callerDay, describeGit } from '../../project/situation.ts';
 import type { AgentDefinition } from '../../skills/agents/definition.ts';
 import { listSkills } from '../../skills/listing.ts';
-import { mainAgent } from '../agents/types.ts';
+import { mainAgent } from '../agents/choice.ts';
 import { agentTextIn, type ProjectScan } from '../project-scan.ts';
 import type { Resources } from '../resources.ts';
 import { extraWritable, steadyPath } from '../sandbox/places.ts';

@@ -18,7 +18,7 @@ import { listSkillFiles, loadSkill } from '../../skills/load.ts';
 import { SkillFault } from '../../skills/parse/fault.ts';
 import { makeDataFolder } from '../../skills/plugins/plugin.ts';
 import { withSigners } from '../../skills/signers.ts';
-import { findAgent } from '../agents/types.ts';
+import { findAgent } from '../agents/choice.ts';
 import { agentTextIn, deniedIn, type ProjectScan } from '../project-scan.ts';
 import type { EffectContext, Sender } from './context.ts';
 
