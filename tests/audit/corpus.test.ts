@@ -1,9 +1,9 @@
-import { conversationTokens, guessTokens } from '../../daemon/core/context/size.ts';
 // tests/fixtures/rules-1 holds sessions that the first release decided. Today's core must decide them alike.
 
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { conversationTokens, guessTokens } from '../../daemon/core/context/size.ts';
 import { decide } from '../../daemon/core/decide.ts';
 import { evolve, initialSession } from '../../daemon/core/session.ts';
 import { decodeEvent } from '../../daemon/store/stored-event.ts';

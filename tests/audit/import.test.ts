@@ -44,7 +44,7 @@ test.each<[string, (text: string) => string | Buffer]>([
 
 const withLines = (edit: (lines: string[]) => string[]) => (text: string) => edit(linesOf(text)).join('\n');
 
-test.each<[string, (text: string) => string, RegExp]>([
+const DAMAGES: [string, (text: string) => string, RegExp][] = [
   ['empty', () => '', /line \d: the file is empty/],
   ['of another kind', () => '# Notes\n', /line 1: this is not an Annal export/],
   ['of a newer format', (text) => text.replace('"version":1', '"version":2'), /line 1: .*newer Annal/],
@@ -68,13 +68,17 @@ test.each<[string, (text: string) => string, RegExp]>([
     /line \d+: it is not a valid run.started event/,
   ],
   ['with a newer event', (text) => forge(text, (event) => ({ ...event, version: 2 })), /line 2: .*newer Annal/],
-])('a file %s is refused by line and cause', async (_name, damage, message) => {
+];
+
+test('a damaged file is refused by line and cause', async () => {
   const { target, exported } = await twoMachines();
-  await expect(target.import(damage(exported))).rejects.toMatchObject({
-    code: 'failed',
-    message: expect.stringMatching(message),
-  });
-  await expectNothingImported(target);
+  for (const [name, damage, message] of DAMAGES) {
+    await expect(target.import(damage(exported)), `a file ${name}`).rejects.toMatchObject({
+      code: 'failed',
+      message: expect.stringMatching(message),
+    });
+    await expectNothingImported(target);
+  }
 });
 
 test('a line past the limit is refused before the rest is read', async () => {

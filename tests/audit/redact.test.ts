@@ -6,14 +6,13 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Secret } from '../../daemon/audit/redact/secret.ts';
 import { sha256 } from '../../daemon/files/hash.ts';
+import { bash } from '../support/replies.ts';
 import { encryptedFor } from '../support/responses-request.ts';
 import { BYPASS, Machine, SURVEY } from './machine.ts';
 
 const CORE = 'xq7w9zk';
 /** JSON spells this differently at each depth, and leaves `CORE` in all of them. */
 const SECRET = `p"${CORE}\\é/`;
-
-const bash = (command: string) => ({ calls: [{ name: 'Bash', input: { command } }] });
 
 async function expectSound(machine: Machine): Promise<void> {
   expect((await machine.call('verify', {})).result.flatMap(({ faults }) => faults)).toEqual([]);

@@ -4,11 +4,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { digestOf, sealEvent } from '../../daemon/store/stored-event.ts';
+import { call } from '../support/replies.ts';
 import { forge, linesOf, replacing } from './forge.ts';
 import { BYPASS, Machine } from './machine.ts';
 
 const SECRET = 'hunter2-hunter2';
-const call = (name: string, input: object) => ({ calls: [{ name, input }] });
 const agent = (prompt: string) => call('Agent', { description: 'a job', prompt });
 
 async function childOf(machine: Machine, session: string): Promise<string> {
