@@ -38,13 +38,29 @@ export function stretchesFor(run: RunView, events: Event[]): Stretch[] {
   while (first > 0 && all[first - 1]?.end.type === 'turn.paused') first--;
   if (first === -1) throw refusal(`the turn of run ${run.id} has not ended. Record it once it has.`);
   const stretches = all.slice(first, all.findLastIndex(hasPart) + 1);
-  const obstacle = stretches.map((stretch, at) => obstacleIn(stretch, stretches[at - 1])).find(Boolean);
+  const obstacles = stretches.map((stretch, at) => obstacleIn(stretch, stretches[at - 1]));
+  const obstacle = obstacles.find(Boolean) ?? changeIn(stretches, run);
   if (obstacle) throw refusal(`run ${run.id} ${obstacle}.`);
   return stretches;
 }
 
 export const signatureIn = (events: Event[], run: RunView): Event | undefined =>
   ofType(events, 'approval.given').find(({ data }) => data.run === run.id && data.signed);
+
+/** A case's files are all there from its start, so none can come or change while its flow asks. */
+function changeIn(stretches: Stretch[], { id, confirmed }: RunView): string | undefined {
+  const all = stretches.flatMap(({ events }) => events);
+  const started = ofType(all, 'run.started').find(({ data }) => data.run === id)?.seq ?? 0;
+  const asking = all.filter(({ seq, time }) => seq > started && (!confirmed || time <= confirmed.time));
+  const facts = ofType(asking, 'files.inspected').flatMap(({ data }) => data.files);
+  const changed = facts.find((one) =>
+    facts.some(
+      (other) => [other.typed, other.file?.path].includes(one.typed) && other.file?.sha256 !== one.file?.sha256,
+    ),
+  );
+  const what = changed?.typed ?? ofType(asking, 'run.revised')[0]?.data.path;
+  return what && `saw ${what} appear or change between its turns, which a case cannot repeat. Record another`;
+}
 
 /** Why a case could not repeat this turn. */
 function obstacleIn({ prompt, end, events }: Stretch, before: Stretch | undefined): string | undefined {

@@ -81,6 +81,11 @@ test('a run that no case could repeat is refused', async () => {
   world.write('there', '');
   await world.run(['resume', (await lastRun(world)).id]);
   expect(await refusal()).toContain('was resumed');
+  addFlow(world, { params: { data: { type: 'file' } } });
+  await world.say('/job data=late.csv', { code: 3 });
+  world.write('late.csv', '');
+  await world.say('data=late.csv');
+  expect(await refusal()).toContain('late.csv appear');
   world.skill('read', 'Read it.');
   world.model.script(call('Read', { file_path: world.write('../else/far', '') }), 'ok');
   await world.say('/read', { flags: ['--add-dir', '../else'] });
