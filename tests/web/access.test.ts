@@ -1,6 +1,7 @@
 import { once } from 'node:events';
-import { rmSync, symlinkSync } from 'node:fs';
+import { renameSync, rmSync, symlinkSync } from 'node:fs';
 import { request } from 'node:http';
+import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
@@ -109,6 +110,12 @@ test('only a recorded output is served, as a download or sandboxed, and only as 
     'sandbox',
   ]);
   expect((await get('0')).status).toBe(400);
+  const folder = dirname(path);
+  renameSync(folder, `${world.cwd}/elsewhere`);
+  symlinkSync(`${world.cwd}/elsewhere`, folder);
+  expect((await get('')).status).toBe(400);
+  rmSync(folder);
+  renameSync(`${world.cwd}/elsewhere`, folder);
   rmSync(path);
   symlinkSync(world.write('secret', 'SECRET'), path);
   expect(await get('?view')).toMatchObject({ status: 400, body: expect.stringContaining('as it was recorded') });

@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Client } from '../../client/connection/client.ts';
@@ -111,7 +113,13 @@ describe.skipIf(!CHROMIUM)('runs in the browser', { timeout: 90_000 }, () => {
 
   test("a run's page has all that was recorded, checks it, and resumes a run that failed", async () => {
     const world = await testWorld();
-    const make = `cd "$ANNAL_OUTPUT_DIR"; echo '**bold** ${HOSTILE}' > a.md; echo '<p>framed</p><script>document.body.remove()</script>' > b.html`;
+    const connections = [];
+    const host = createServer((socket) => connections.push(socket.destroy())).listen(0, '127.0.0.1');
+    onTestFinished(() => void host.close());
+    await once(host, 'listening');
+    const far = `http://127.0.0.1:${host.address().port}`;
+    const leads = `<LINK rel=preconnect href=${far}><iframe/src=${far}></iframe><a href=${far}>framed</a>`;
+    const make = `cd "$ANNAL_OUTPUT_DIR"; echo '**bold** ${HOSTILE}' > a.md; echo '${leads}<script>document.body.remove()</script>' > b.html`;
     const steps = [
       { name: 'make', run: make },
       { name: 'notes', prompt: 'Describe $env.' },
@@ -143,7 +151,7 @@ describe.skipIf(!CHROMIUM)('runs in the browser', { timeout: 90_000 }, () => {
     const outputs = section(page, 'Outputs');
     for (const name of ['a.md', 'b.html']) await unfold(outputs, name);
     await outputs.locator('strong', { hasText: 'bold' }).waitFor();
-    await outputs.frameLocator('iframe').getByText('framed').waitFor();
+    await outputs.frameLocator('iframe').getByText('framed').click();
     expect(String(await downloaded(page, outputs.getByLabel('Download a.md')))).toBe(`**bold** ${HOSTILE}\n`);
 
     const requests = section(page, 'Requests');
@@ -157,6 +165,7 @@ describe.skipIf(!CHROMIUM)('runs in the browser', { timeout: 90_000 }, () => {
     await page.getByText('and 2 outputs are as recorded').waitFor();
     await press(page, 'Replay');
     await page.getByText('Replay matches', { exact: true }).waitFor();
+    expect(connections).toEqual([]);
     await expectAccessible(page);
 
     world.write('ready', '');

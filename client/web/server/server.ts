@@ -23,6 +23,7 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
   'cross-origin-resource-policy': 'same-origin',
   'cross-origin-opener-policy': 'same-origin',
+  'x-dns-prefetch-control': 'off',
   'referrer-policy': 'same-origin',
   'cache-control': 'no-store',
 };
@@ -94,7 +95,7 @@ export async function serve(
       (one) => one.sha256 === sha256 && one.path.endsWith(url.searchParams.get('name') ?? ''),
     );
     if (!output) throw refusal(`run ${run} has no such output.`);
-    return sendOutput(output, url.searchParams.has('view'), response);
+    return sendOutput(output, place.env, url.searchParams.has('view'), response);
   }
 
   server.on('request', (request, response) => {
