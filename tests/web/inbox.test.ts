@@ -1,6 +1,7 @@
+import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { CHROMIUM } from '../support/chromium.ts';
-import { addFlow, lastRun, signer } from '../support/flows.ts';
+import { addFlow, lastRun, signer, standing } from '../support/flows.ts';
 import { until } from '../support/program.ts';
 import { bash, call } from '../support/replies.ts';
 import { testWorld } from '../support/test-world.ts';
@@ -22,9 +23,12 @@ describe.skipIf(!CHROMIUM)('the inbox and skills, in Chromium', () => {
     ];
     addFlow(world, { params, confirm: 'Go on with {goal}?', steps });
     world.skill('broken', '', 'metadata: [');
+    world.write('.agents/plugins/kit/.claude-plugin/plugin.json', '{');
     const page = await openPage(world, '/skills');
+    await page.getByRole('status').getByText('plugin.json').waitFor();
     await page.getByText('1 problem').waitFor();
     await expectAccessible(page);
+    await click(page, 'Dismiss');
     await page.getByRole('link', { name: '/job' }).click();
     await page.getByLabel('goal').fill('a "quoted" x=1 goal');
     await page.getByLabel('data', { exact: true }).fill('nowhere.csv');
@@ -66,17 +70,56 @@ describe.skipIf(!CHROMIUM)('the inbox and skills, in Chromium', () => {
     await page.getByText(`annal approve ${signed.id} --key`).waitFor();
     await page.getByText('touch x \\u202e').first().waitFor();
     await expectAccessible(page);
+    await page.getByLabel('Reason').fill('too');
     await world.run(['-p', 'no', '--answer', third.id]);
     await page.getByRole('link', { name: 'three' }).waitFor({ state: 'detached' });
+    await page.keyboard.type(' soon');
+    expect(await page.getByLabel('Reason').inputValue()).toBe('too soon');
     await page.getByLabel('Right').check();
     await click(page, 'Answer');
     await until('the choice', () => world.model.last.raw.includes('answered: Right'));
     await page.getByLabel('Why not').fill('NOT-NOW');
     await page.getByRole('button', { name: 'Reject' }).first().click();
     await until('the reason', () => world.model.last.raw.includes('NOT-NOW'));
-    await page.getByLabel('Reason').fill('too soon');
     await page.getByRole('button', { name: 'Reject' }).last().click();
     await page.getByText('Nothing is waiting').waitFor();
     expect((await lastRun(world)).phase).not.toBe('done');
+  });
+
+  test('a yes goes only to what is on screen, and a step that was cut short can be skipped', async () => {
+    const world = await testWorld();
+    const steps = [
+      { name: 'a', run: 'touch started; sleep 60' },
+      { name: 'b', run: 'true' },
+    ];
+    addFlow(world, { params: { env: { enum: ['test', 'prod'] } }, confirm: 'To {env}?', steps });
+    world.model.script(bash('touch one'), bash('touch two'));
+    await world.say('go', { code: 3 });
+    const page = await openPage(world, `/sessions/${world.session}`);
+    await page.getByLabel('Prompt').fill('yes');
+    await world.say('no', { code: 3 });
+    await page.getByText('touch two').first().waitFor();
+    await page.getByLabel('Prompt').press('Enter');
+    await page.getByText('Not sent: a question has come').waitFor();
+    await click(page, 'Reject');
+    await page.locator('textarea:focus').waitFor();
+    await page.getByPlaceholder('Send a prompt').waitFor();
+    expect(() => world.read('two')).toThrow();
+
+    await world.say('/job env=prod', { code: 3 });
+    await page.getByLabel('Permission mode').selectOption('bypassPermissions');
+    await page.getByText('Change the values').click();
+    await page.getByLabel('env').selectOption('test');
+    expect(await page.getByRole('button', { name: 'Yes' }).isDisabled()).toBe(true);
+    await click(page, 'Send values');
+    await page.getByText('To test?').waitFor();
+    await click(page, 'Yes');
+    await until('the step', () => existsSync(`${world.cwd}/started`));
+    await world.killDaemon();
+    await click(page, 'Resume');
+    await page.getByRole('button', { name: 'Skip it' }).waitFor();
+    expect(await page.getByRole('button', { name: 'A question waits' }).count()).toBe(0);
+    await click(page, 'Skip it');
+    await until('the run', async () => standing(await lastRun(world)) === 'a skipped, b done');
   });
 });

@@ -5,7 +5,9 @@ import { agent, BYPASS, bash, call, NEVER } from '../support/replies.ts';
 import { testWorld } from '../support/test-world.ts';
 import { expectAccessible, openPage } from './browser.ts';
 
-const HOSTILE = '<img src=x onerror="alert(1)"> ![leak](http://127.0.0.1:9/leak.png) [go](javascript:alert(2))';
+const HOSTILE =
+  '<img src=x onerror="alert(1)"> ![leak](http://127.0.0.1:9/leak.png) [go](javascript:alert(2)) a&#x202e;b';
+const WIDE = `${'|column'.repeat(12)}|\n${'|-'.repeat(12)}|`;
 
 async function say(page, text) {
   await page.getByLabel('Prompt').fill(text);
@@ -17,13 +19,16 @@ describe.skipIf(!CHROMIUM)('sessions, in Chromium', () => {
     const world = await testWorld();
     world.skill('tidy', 'TIDY $ARGUMENTS');
     const write = call('Write', { file_path: 'a.txt', content: 'NEW-LINE' });
-    world.model.script(agent('look'), 'FROM-BELOW', write, `**Done.** ${HOSTILE}`);
+    world.model.script(agent('look'), 'FROM-BELOW', write, `**Done.** ${HOSTILE}\n\n${WIDE}`);
     const page = await openPage(world);
     await page.getByText('No sessions yet').waitFor();
     await page.getByRole('link', { name: 'New' }).click();
     await page
       .getByLabel('Attach files')
       .setInputFiles({ name: 'n.txt', mimeType: 'text/plain', buffer: Buffer.from('UPLOADED') });
+    const dataTransfer = await page.evaluateHandle(() => new DataTransfer());
+    await dataTransfer.evaluate((dragged) => void dragged.items.add(new File(['DROPPED'], 'd.txt')));
+    await page.getByText('What should be done?').dispatchEvent('drop', { dataTransfer });
     await page.getByLabel('Prompt').pressSequentially('/ti');
     await page.getByRole('option', { name: /tidy/ }).waitFor();
     await expectAccessible(page);
@@ -31,9 +36,12 @@ describe.skipIf(!CHROMIUM)('sessions, in Chromium', () => {
     await page.keyboard.type('up\n');
     await page.getByText('+NEW-LINE').waitFor();
     expect(world.model.requests[0].raw).toMatch(/TIDY up.*UPLOADED|UPLOADED.*TIDY up/s);
+    expect(world.model.requests[0].raw).toContain('DROPPED');
+    await page.locator('textarea:focus').waitFor();
     await page.getByRole('button', { name: 'Allow', exact: true }).click();
     await page.locator('strong', { hasText: 'Done.' }).waitFor();
-    expect(await page.locator('main img, main a[href^="javascript"]').count()).toBe(0);
+    expect(await page.locator('main img, .markdown a').count()).toBe(0);
+    await page.getByText('a\\u202eb').waitFor();
     await expectAccessible(page);
 
     await page.getByRole('link', { name: 'Changes' }).click();
@@ -95,5 +103,22 @@ describe.skipIf(!CHROMIUM)('sessions, in Chromium', () => {
     await page.getByRole('button', { name: 'Latest' }).click();
     await conversation.getByText('turn-119.').waitFor();
     expect(await page.getByLabel('Prompt').count()).toBe(0);
+  });
+
+  test('an open session keeps up with an undo, a redaction and a deletion from elsewhere', async () => {
+    const world = await testWorld();
+    const write = (content) => call('Write', { file_path: `${content}.txt`, content });
+    world.model.script(write('FIRST'), 'It is PRIVATE-WORD.', write('SECOND'), 'done');
+    for (const text of ['one', 'two']) await world.say(text, { flags: BYPASS });
+    const page = await openPage(world, `/sessions/${world.session}/changes`);
+    await page.getByText('+SECOND').waitFor();
+    await world.run(['undo', world.session]);
+    await page.getByText('+FIRST').waitFor();
+    await page.getByRole('link', { name: 'Conversation' }).click();
+    await page.getByText('PRIVATE-WORD').waitFor();
+    await world.run(['redact', world.session], { stdin: 'PRIVATE-WORD' });
+    await page.getByText(/It is (?!PRIVATE)/).waitFor();
+    await world.run(['delete', world.session, '--yes']);
+    await page.getByRole('heading', { name: 'This session cannot be opened' }).waitFor();
   });
 });

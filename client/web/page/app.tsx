@@ -1,7 +1,8 @@
 // The frame around every view, and which view an address leads to.
-import { Activity, Blocks, Compass, Inbox, type LucideIcon, MessagesSquare } from 'lucide-react';
+import { Activity, Blocks, Compass, Inbox, type LucideIcon, MessagesSquare, X } from 'lucide-react';
 import type { ReactElement, ReactNode } from 'react';
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
+import { escapeControls } from '../../../shared/escape.ts';
 import { useAction, useHost, useLink } from './hooks.ts';
 import { link } from './link.ts';
 import { LiveProvider, useLive } from './live.tsx';
@@ -80,6 +81,21 @@ function Trouble(): ReactNode {
   );
 }
 
+function Notices(): ReactElement {
+  return (
+    <div className="notices" role="status">
+      {useLink().notices.map((notice) => (
+        <p key={notice} className="problem open">
+          <span>{escapeControls(notice)}</span>
+          <button type="button" className="quiet" aria-label="Dismiss" onClick={() => link.dismiss(notice)}>
+            <X />
+          </button>
+        </p>
+      ))}
+    </div>
+  );
+}
+
 function Views(): ReactElement {
   return (
     <Switch>
@@ -123,6 +139,7 @@ export function App(): ReactElement {
       <Navigation />
       <main id="view" tabIndex={-1}>
         <Trouble />
+        <Notices />
         <Views />
       </main>
     </LiveProvider>

@@ -55,6 +55,28 @@ export function useAction(): Action {
   return { ...state, run };
 }
 
+/** A click that comes this soon after something appears or moves was meant for what was there before. */
+const REACTION_MS = 500;
+
+export function useSettled(place: string): boolean {
+  const [settled, setSettled] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(place), REACTION_MS);
+    return () => {
+      clearTimeout(timer);
+      setSettled(undefined);
+    };
+  }, [place]);
+  return settled === place;
+}
+
+/** If what had the keyboard's focus is gone, the prompt or the view takes it. On a phone, the prompt would raise the keyboard. */
+export function catchFocus(): void {
+  if (document.activeElement !== document.body) return;
+  const heirs = matchMedia('(pointer: coarse)').matches ? '.sheet' : '.sheet, .composer textarea';
+  document.querySelector<HTMLElement>(heirs)?.focus({ preventScroll: true });
+}
+
 export function useTitle(title: string): void {
   useEffect(() => {
     document.title = `${title} · Annal`;

@@ -4,6 +4,8 @@ import type { Item, Method, ParamsOf, Results } from '../../../shared/protocol/m
 import type { BridgeFrame, Host, PageFrame } from '../frames.ts';
 
 const RETRY_MS = 1000;
+/** Their notices are drawn beside what they are about. */
+const SHOW_NOTICES: Method[] = ['log', 'run.source'];
 
 /** `annal web` gives each command its id. */
 export type Params<M extends Method> = Omit<ParamsOf<M>, 'command'>;
@@ -11,14 +13,26 @@ export type Params<M extends Method> = Omit<ParamsOf<M>, 'command'>;
 export type Reading = { onItem?: ((item: Item) => void) | undefined; signal?: AbortSignal | undefined };
 
 /** `host` is null until the first connection. `connections` counts them, so that all that was open can be asked for again. */
-export type LinkState = { host: Host | null; connections: number; isLost: boolean; outage: string | null };
+export type LinkState = {
+  host: Host | null;
+  connections: number;
+  isLost: boolean;
+  outage: string | null;
+  notices: string[];
+};
 
-type Pending = Reading & { resolve(result: unknown): void; reject(error: unknown): void; outage?: string | null };
+type Pending = {
+  onItem(item: Item): void;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+  outage?: string | null;
+};
 
 class Link {
-  state: LinkState = { host: null, connections: 0, isLost: false, outage: null };
+  state: LinkState = { host: null, connections: 0, isLost: false, outage: null, notices: [] };
   readonly #listeners = new Set<() => void>();
   readonly #pending = new Map<number, Pending>();
+  readonly #told = new Set<string>();
   #socket = this.#connect();
   #lastId = 0;
 
@@ -31,7 +45,11 @@ class Link {
     return new Promise((resolve, reject) => {
       if (this.#socket.readyState !== WebSocket.OPEN) throw failure('The page is not connected.');
       const id = ++this.#lastId;
-      this.#pending.set(id, { ...reading, resolve, reject });
+      const onItem = (item: Item): void => {
+        if (item.kind === 'notice' && !SHOW_NOTICES.includes(method)) this.tell(item.text);
+        else reading.onItem?.(item);
+      };
+      this.#pending.set(id, { onItem, resolve, reject });
       this.#send({ type: 'request', id, method, params, abortable: reading.signal !== undefined });
       reading.signal?.addEventListener('abort', () => {
         if (this.#pending.delete(id)) this.#send({ type: 'abort', id });
@@ -39,6 +57,16 @@ class Link {
         reject(reading.signal?.reason);
       });
     });
+  }
+
+  /** It stays on screen, whatever the view, until it is dismissed. Each is told once. */
+  tell(notice: string): void {
+    if (!this.#told.has(notice)) this.#update({ notices: [...this.state.notices, notice] });
+    this.#told.add(notice);
+  }
+
+  dismiss(notice: string): void {
+    this.#update({ notices: this.state.notices.filter((one) => one !== notice) });
   }
 
   #send(frame: PageFrame): void {
@@ -61,7 +89,7 @@ class Link {
 
   #take(frame: BridgeFrame): void {
     if (frame.type === 'hello') this.#update({ host: frame, connections: this.state.connections + 1, isLost: false });
-    else if (frame.type === 'item') this.#pending.get(frame.id)?.onItem?.(frame.item);
+    else if (frame.type === 'item') this.#pending.get(frame.id)?.onItem(frame.item);
     else this.#settle(frame);
   }
 

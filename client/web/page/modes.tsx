@@ -1,6 +1,7 @@
 // The permission mode that this tab has chosen for a session. Every prompt and answer from here carries it.
 import type { ReactElement } from 'react';
 import type { PermissionMode } from '../../../shared/events/values.ts';
+import { link } from './link.ts';
 
 const LABELS: [PermissionMode, string][] = [
   ['default', 'Ask first'],
@@ -17,6 +18,9 @@ export const modeOf = (session: string): PermissionMode | undefined =>
 
 export const keepMode = (session: string, mode: PermissionMode | undefined): void =>
   sessionStorage.setItem(`mode ${session}`, mode ?? '');
+
+export const resumeRun = (run: string, session: string): Promise<unknown> =>
+  link.request('resume', { run, options: { permission_mode: modeOf(session) }, detach: true });
 
 type Props = { mode: PermissionMode | undefined; onChange(mode: PermissionMode | undefined): void };
 

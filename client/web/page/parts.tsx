@@ -3,7 +3,7 @@ import { CircleAlert, LoaderCircle, type LucideIcon } from 'lucide-react';
 import { type ReactElement, type ReactNode, useEffect, useState } from 'react';
 import { escapeControls } from '../../../shared/escape.ts';
 import type { Markup } from '../../../shared/page/markup.ts';
-import { type Loaded, useTitle } from './hooks.ts';
+import { catchFocus, type Loaded, useTitle } from './hooks.ts';
 
 export const Spinner = (): ReactElement => <LoaderCircle className="spinner" />;
 
@@ -67,8 +67,9 @@ export function Sheet({
   children: ReactNode;
 }): ReactElement {
   useTitle(title);
+  useEffect(catchFocus, []);
   return (
-    <div className="sheet">
+    <div className="sheet" tabIndex={-1}>
       <header>
         <h1>{title}</h1>
         {tools}

@@ -39,7 +39,7 @@ const READING: Offered = {
 const ACTING: Offered = {
   prompt: ['text', 'values', 'target', 'options', 'files', 'detach'],
   answer: ['question', 'answer', 'options', 'detach'],
-  resume: ['run', 'detach'],
+  resume: ['run', 'options', 'detach'],
   approve: ['question', 'reason'],
   reject: ['question', 'reason'],
   cancel: ['session', 'prompt'],

@@ -32,7 +32,15 @@ export function InboxView(): ReactElement {
                   </header>
                   {session && <small>in {session.cwd}</small>}
                   {question && (
-                    <QuestionCard question={question} session={session_id} fields={fields} place={String(index)} />
+                    <QuestionCard
+                      question={question}
+                      session={session_id}
+                      fields={fields}
+                      place={entries
+                        .slice(0, index)
+                        .map((above) => above.id)
+                        .join()}
+                    />
                   )}
                 </article>
               );

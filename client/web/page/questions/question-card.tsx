@@ -1,6 +1,7 @@
 // An open question: all that a yes would cover, and the ways to answer it.
 import './questions.css';
-import { type ReactElement, type ReactNode, useEffect, useState } from 'react';
+import { type ReactElement, type ReactNode, type SyntheticEvent, useEffect, useState } from 'react';
+import { messageOf } from '../../../../shared/errors.ts';
 import { escapeControls } from '../../../../shared/escape.ts';
 import type { ApproveQuestion, Question } from '../../../../shared/events/question.ts';
 import { diffBlock } from '../../../../shared/page/timeline.ts';
@@ -8,10 +9,10 @@ import type { TypedAnswer } from '../../../../shared/protocol/methods.ts';
 import type { Field } from '../../../../shared/protocol/views.ts';
 import { count, withoutFileNames } from '../../../../shared/wording.ts';
 import { type Consent, consentsTo } from '../../../conversation/consent.ts';
-import { type Action, useAction, useHost } from '../hooks.ts';
-import { link } from '../link.ts';
+import { type Action, catchFocus, useAction, useHost, useLink, useSettled } from '../hooks.ts';
+import { link, sendPrompt } from '../link.ts';
 import { Markdown } from '../markdown.tsx';
-import { keepMode, modeOf } from '../modes.tsx';
+import { keepMode, modeOf, resumeRun } from '../modes.tsx';
 import { Problem, Shared, Verbatim } from '../parts.tsx';
 import { AskForm } from './ask-form.tsx';
 import { ValuesForm } from './values-form.tsx';
@@ -24,18 +25,6 @@ export const KINDS: Record<Question['kind'], string> = {
   plan: 'Plan',
   approve: 'Approval',
 };
-
-/** A click that comes this soon after a card appears or moves was meant for another. */
-const REACTION_MS = 500;
-
-function useSettled(place: string): boolean {
-  const [settled, setSettled] = useState<string>();
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(place), REACTION_MS);
-    return () => clearTimeout(timer);
-  }, [place]);
-  return settled === place;
-}
 
 const Words = ({ text }: { text: string }): ReactNode => text && <p className="words">{escapeControls(text)}</p>;
 
@@ -59,7 +48,16 @@ export function Asked({ question }: { question: Question }): ReactNode {
       );
     }
     case 'plan':
-      return <Markdown text={question.plan} />;
+      // Markdown can hold words that it does not draw.
+      return (
+        <>
+          <Markdown text={question.plan} />
+          <details>
+            <summary>As it was written</summary>
+            <Verbatim text={question.plan} />
+          </details>
+        </>
+      );
     case 'confirm':
     case 'approve': {
       const isFromFlow = question.kind === 'confirm' && question.step === undefined;
@@ -78,14 +76,18 @@ export function Asked({ question }: { question: Question }): ReactNode {
 
 function Approval({
   question: { id, run, signers, expires },
+  session,
   action,
 }: {
   question: ApproveQuestion;
+  session: string;
   action: Action;
 }): ReactElement {
   const [reason, setReason] = useState('');
   const approve = (): Promise<unknown> => link.request('approve', { question: id, reason: reason.trim() || undefined });
-  const goOn = (): Promise<unknown> => approve().then(() => link.request('resume', { run, detach: true }));
+  // Once it is approved, this card is gone.
+  const tell = (error: unknown): void => link.tell(`Run ${run} is approved, but has not gone on: ${messageOf(error)}`);
+  const goOn = (): Promise<unknown> => approve().then(() => resumeRun(run, session).catch(tell));
   return (
     <>
       {expires && <small>It expires at {new Date(expires).toLocaleString()}.</small>}
@@ -122,7 +124,9 @@ function Approval({
 
 type Answer = (answer: TypedAnswer, options?: Consent['options']) => void;
 
-function Consents({ question, answer }: { question: Question; answer: Answer }): ReactElement {
+type ConsentsProps = { question: Question; answer: Answer; isOutdated: boolean; children: ReactNode };
+
+function Consents({ question, answer, isOutdated, children }: ConsentsProps): ReactElement {
   const [reason, setReason] = useState('');
   const takesReason = question.kind !== 'confirm';
   return (
@@ -131,12 +135,14 @@ function Consents({ question, answer }: { question: Question; answer: Answer }):
         <button
           key={label}
           type="button"
+          disabled={yes && isOutdated}
           className={yes && !options ? 'primary' : undefined}
           onClick={() => answer(yes ? { yes } : { yes, reason: reason.trim() || undefined }, options)}
         >
           {escapeControls(label)}
         </button>
       ))}
+      {children}
       {takesReason && (
         <input
           aria-label="Why not"
@@ -149,7 +155,9 @@ function Consents({ question, answer }: { question: Question; answer: Answer }):
   );
 }
 
-function Values({ question, fields, answer }: { question: Question; fields: Field[]; answer: Answer }): ReactElement {
+type ValuesProps = { question: Question; fields: Field[]; answer: Answer; onEdit?(isChanged: boolean): void };
+
+function Values({ question, fields, answer, onEdit }: ValuesProps): ReactElement {
   // The text lists each missing value on a line of its own, with what was wrong with the last try.
   const remarkOn = (name: string): string | undefined =>
     question.text
@@ -157,7 +165,7 @@ function Values({ question, fields, answer }: { question: Question; fields: Fiel
       .find((line) => line.startsWith(`  ${name}: `))
       ?.slice(name.length + 4);
   return (
-    <ValuesForm fields={fields} remarkOn={remarkOn} onSubmit={(values) => answer({ values })}>
+    <ValuesForm fields={fields} remarkOn={remarkOn} onEdit={onEdit} onSubmit={(values) => answer({ values })}>
       <button type="submit" className={question.kind === 'collect' ? 'primary' : undefined}>
         Send values
       </button>
@@ -169,7 +177,11 @@ function Values({ question, fields, answer }: { question: Question; fields: Fiel
 type Props = { question: Question; session: string; fields?: Field[] | undefined; place?: string };
 
 export function QuestionCard({ question, session, fields = [], place = '' }: Props): ReactElement {
-  const [{ readOnly }, action, isSettled] = [useHost(), useAction(), useSettled(place)];
+  const [{ readOnly }, { isLost, outage }, action] = [useHost(), useLink(), useAction()];
+  // A banner moves it too.
+  const isHeld = !useSettled(`${place} ${isLost} ${outage === null}`) || action.isBusy;
+  const [hasUnsent, setUnsent] = useState(false);
+  useEffect(() => () => void setTimeout(catchFocus), []);
   const { id, kind } = question;
   const answer: Answer = (typed, granted) =>
     action.run(async () => {
@@ -188,6 +200,16 @@ export function QuestionCard({ question, session, fields = [], place = '' }: Pro
       });
       if (endsPlanning) keepMode(session, mode);
     });
+  const skip = (): Promise<boolean> =>
+    action.run(() =>
+      sendPrompt({ text: 'skip', target: { answer: id }, options: { permission_mode: modeOf(session) } }),
+    );
+  // A disabled form would take the focus from someone who is typing in it. Enter in a form clicks its button.
+  const hold = (event: SyntheticEvent): void => {
+    if (!isHeld || !(event.target instanceof Element && event.target.closest('button'))) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
   if (readOnly)
     return (
       <div className="asking">
@@ -195,7 +217,7 @@ export function QuestionCard({ question, session, fields = [], place = '' }: Pro
       </div>
     );
   return (
-    <fieldset className="asking" aria-label={KINDS[kind]} disabled={action.isBusy || !isSettled}>
+    <fieldset className="asking" aria-label={KINDS[kind]} aria-disabled={isHeld} onClickCapture={hold}>
       {kind === 'collect' && (
         <Words
           text={paragraphsOf(question)
@@ -206,14 +228,21 @@ export function QuestionCard({ question, session, fields = [], place = '' }: Pro
       {kind !== 'collect' && (kind !== 'ask' || question.agent) && <Asked question={question} />}
       {kind === 'collect' && <Values question={question} fields={fields} answer={answer} />}
       {kind === 'ask' && <AskForm parts={question.questions} onSubmit={(choices) => answer({ choices })} />}
-      {kind === 'approve' && <Approval question={question} action={action} />}
+      {kind === 'approve' && <Approval question={question} session={session} action={action} />}
       {(kind === 'permission' || kind === 'plan' || kind === 'confirm') && (
-        <Consents question={question} answer={answer} />
+        <Consents question={question} answer={answer} isOutdated={hasUnsent}>
+          {kind === 'confirm' && question.step !== undefined && (
+            <button type="button" onClick={skip}>
+              Skip it
+            </button>
+          )}
+          {hasUnsent && <small>Send the values that you changed, or put them back.</small>}
+        </Consents>
       )}
       {kind === 'confirm' && fields.length > 0 && (
         <details>
           <summary>Change the values</summary>
-          <Values question={question} fields={fields} answer={answer} />
+          <Values question={question} fields={fields} answer={answer} onEdit={setUnsent} />
         </details>
       )}
       <Problem>{action.error}</Problem>

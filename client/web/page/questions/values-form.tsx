@@ -1,6 +1,6 @@
 // A form built from a flow's declaration. It sends text, which the daemon checks as it would if typed.
 import { Upload } from 'lucide-react';
-import { type ReactElement, type ReactNode, useId, useState } from 'react';
+import { type ReactElement, type ReactNode, useEffect, useId, useState } from 'react';
 import type { Field } from '../../../../shared/protocol/views.ts';
 import { joined, overridden, sourceOf } from '../../../../shared/wording.ts';
 import { useAction } from '../hooks.ts';
@@ -10,13 +10,19 @@ import { FileButton, Problem } from '../parts.tsx';
 type ControlProps = { id: string; field: Field; value: string; onChange(value: string): void };
 
 function Control({ id, field, value, onChange }: ControlProps): ReactElement {
-  const { type, list, choices, min, max, default: usual } = field;
+  const { type, list, choices, min, max, default: usual, given } = field;
   const uploading = useAction();
-  const common = { id, value, 'aria-describedby': `${id}-about` };
+  // Nothing is sent for an empty field, so it would keep a value that is no longer on screen.
+  const common = {
+    id,
+    value,
+    required: given !== null && given.value.toString() !== '',
+    'aria-describedby': `${id}-about`,
+  };
   if (!list && (type === 'enum' || type === 'boolean'))
     return (
       <select {...common} onChange={({ target }) => onChange(target.value)}>
-        <option value="">{usual === null ? 'Choose…' : `${usual} (default)`}</option>
+        {!given && <option value="">{usual === null ? 'Choose…' : `${usual} (default)`}</option>}
         {(type === 'enum' ? choices : [true, false]).map(String).map((choice) => (
           <option key={choice}>{choice}</option>
         ))}
@@ -60,21 +66,28 @@ type Props = {
   fields: Field[];
   /** What is wrong with a field's last value, if anything. */
   remarkOn?(name: string): string | undefined;
+  /** Whether the form now differs from what was given. */
+  onEdit?: ((isChanged: boolean) => void) | undefined;
   onSubmit(values: Record<string, string>): void;
   /** The buttons. */
   children: ReactNode;
 };
 
-export function ValuesForm({ fields, remarkOn, onSubmit, children }: Props): ReactElement {
+export function ValuesForm({ fields, remarkOn, onEdit, onSubmit, children }: Props): ReactElement {
   const form = useId();
   // Only what was changed is sent, so that the rest keeps its source.
   const [edited, setEdited] = useState<Record<string, string>>({});
+  const changed = Object.entries(edited).filter(
+    ([name, value]) => value !== (fields.find((field) => field.name === name)?.given?.value.toString() ?? ''),
+  );
+  const isChanged = changed.length > 0;
+  useEffect(() => onEdit?.(isChanged), [onEdit, isChanged]);
   return (
     <form
       className="fields"
       onSubmit={(event) => {
         event.preventDefault();
-        onSubmit(Object.fromEntries(Object.entries(edited).filter(([, value]) => value.trim() !== '')));
+        onSubmit(Object.fromEntries(changed.filter(([, value]) => value.trim() !== '')));
       }}
     >
       {fields.map((field, index) => {

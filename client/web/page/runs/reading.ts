@@ -44,7 +44,7 @@ async function storyOf(view: RunView): Promise<Story> {
   return { ...record, ...result, view, events };
 }
 
-/** Its log is read again only if the run has changed, or is open in a session that may have. */
+/** Its log is read again only if the run or its session has changed. For a run that has ended, that may be a redaction. */
 export function useStory(run: string): Loaded<Story> {
   const { sessions } = useLive();
   const known = useRef<{ story: Story; session: SessionView | undefined }>(null);
@@ -52,7 +52,8 @@ export function useStory(run: string): Loaded<Story> {
     const view = await link.request('run', { run });
     // A subagent is not in this list.
     const session = sessions.data?.find(({ id }) => id === view.session_id);
-    const isAtRest = view.ended !== null || (session !== undefined && session === known.current?.session);
+    const isSame = session === known.current?.session;
+    const isAtRest = view.ended ? isSame || session?.state === 'running' : isSame && session !== undefined;
     if (!known.current || !isAtRest || JSON.stringify(known.current.story.view) !== JSON.stringify(view))
       known.current = { story: await storyOf(view), session };
     return known.current.story;
@@ -105,7 +106,7 @@ export const outputsOf = ({ id, outputs }: RunView): Output[] =>
   });
 
 export async function readOutput({ url }: Output): Promise<Content> {
-  const response = await fetch(`${url}&view`);
+  const response = await fetch(url);
   if (!response.ok || !response.body) throw failure(await response.text());
   const reader = response.body.getReader();
   const pieces: BlobPart[] = [];

@@ -13,8 +13,8 @@ import type { RunView } from '../../../../shared/protocol/views.ts';
 import { isUnderWay } from '../../../../shared/steps.ts';
 import { approver, consent, cost, grouped, shortId, tokensIn, utc, who } from '../../../../shared/wording.ts';
 import { useAction, useHost } from '../hooks.ts';
-import { link } from '../link.ts';
 import { useLive } from '../live.tsx';
+import { resumeRun } from '../modes.tsx';
 import { Ago, Await, Problem, Shared, Sheet, Verbatim } from '../parts.tsx';
 import { useChecks } from './checks.tsx';
 import { Outputs, SkillFiles } from './files.tsx';
@@ -197,10 +197,11 @@ function Page({ story }: { story: Story }): ReactElement {
   const isRunning = sessions.data?.find(({ id }) => id === root)?.state === 'running';
   const isStopped = (view.phase === 'failed' && view.steps.length > 0) || (isResting(view) && !isRunning);
   const canResume = !readOnly && isStopped && root === origin;
-  const isAsking =
-    !view.ended && inbox.data?.some(({ run, session_id }) => (run ? run === view.id : session_id === root));
+  const isAsking = inbox.data?.some(({ run, session_id }) =>
+    run ? run === view.id : !view.ended && session_id === root,
+  );
   const [reason, decisions] = [reasonOf(story), decisionsOf(story)];
-  const resume = (): Promise<boolean> => resuming.run(() => link.request('resume', { run: view.id, detach: true }));
+  const resume = (): Promise<boolean> => resuming.run(() => resumeRun(view.id, root));
   const tools = (
     <div className="tools run-actions">
       <Link className="button" href={`/runs?${new URLSearchParams({ skill: view.skill, pick: view.id })}`}>
@@ -208,7 +209,7 @@ function Page({ story }: { story: Story }): ReactElement {
       </Link>
       {verify.button}
       {replay.button}
-      {canResume && (
+      {canResume && !isAsking && (
         <button type="button" className="primary" disabled={resuming.isBusy} onClick={resume}>
           <Play /> Resume
         </button>

@@ -1,8 +1,9 @@
 // Where a prompt is typed, with its files and the completion of /skills.
 import { Paperclip, SendHorizontal, X } from 'lucide-react';
-import { type KeyboardEvent, type ReactElement, type ReactNode, useRef, useState } from 'react';
+import { type KeyboardEvent, type ReactElement, type ReactNode, useEffect, useRef, useState } from 'react';
+import { refusal } from '../../../../shared/errors.ts';
 import type { SkillView } from '../../../../shared/protocol/views.ts';
-import { useAction, useLoaded } from '../hooks.ts';
+import { catchFocus, useAction, useLoaded } from '../hooks.ts';
 import { link, upload } from '../link.ts';
 import { FileButton, Problem } from '../parts.tsx';
 
@@ -18,17 +19,33 @@ function useOffers(text: string, session: string | undefined): { typed: string; 
   return { typed: typed ?? '', offers: skills.data?.filter(fits).slice(0, MOST_OFFERED) ?? [] };
 }
 
+/** Anywhere on the page, since the browser would open a file that missed. */
+function useDrops(onFiles: (files: FileList) => void): void {
+  useEffect(() => {
+    const stop = new AbortController();
+    const take = (event: DragEvent): void => {
+      if (!event.dataTransfer?.types.includes('Files')) return;
+      event.preventDefault();
+      if (event.type === 'drop') onFiles(event.dataTransfer.files);
+    };
+    for (const type of ['dragover', 'drop'] as const) addEventListener(type, take, { signal: stop.signal });
+    return () => stop.abort();
+  }, [onFiles]);
+}
+
 type Props = {
   session?: string;
+  /** The id of the question that words would answer now. */
+  question?: string | undefined;
   placeholder: string;
   send(text: string, files: string[]): Promise<unknown>;
   /** More controls, beside the one that attaches. */
   children: ReactNode;
 };
 
-export function Composer({ session, placeholder, send, children }: Props): ReactElement {
+export function Composer({ session, question = '', placeholder, send, children }: Props): ReactElement {
   // A draft outlasts a look at another view.
-  const draftKey = `draft ${session}`;
+  const [draftKey, questionKey] = [`draft ${session}`, `question ${session}`];
   const [text, setText] = useState(() => sessionStorage.getItem(draftKey) ?? '');
   const [files, setFiles] = useState<File[]>([]);
   const [cursor, setCursor] = useState(0);
@@ -37,8 +54,11 @@ export function Composer({ session, placeholder, send, children }: Props): React
   const { typed, offers: all } = useOffers(text, session);
   const offers = cursor < 0 ? [] : all;
   const attach = (more: Iterable<File>): void => setFiles([...files, ...more]);
+  useEffect(catchFocus, []);
+  useDrops(attach);
 
   function edit(next: string): void {
+    if (!text.trim()) sessionStorage.setItem(questionKey, question);
     setText(next);
     setCursor(0);
     sessionStorage.setItem(draftKey, next.slice(0, 100_000));
@@ -49,9 +69,20 @@ export function Composer({ session, placeholder, send, children }: Props): React
     box.current?.focus();
   }
 
+  async function deliver(): Promise<unknown> {
+    const meant = sessionStorage.getItem(questionKey) ?? '';
+    sessionStorage.setItem(questionKey, question);
+    if (meant === question) return send(text.trimEnd(), await Promise.all(files.map(upload)));
+    throw refusal(
+      question
+        ? 'not sent: a question has come since you began to write. Read it, and send again if this answers it.'
+        : 'not sent: the question was answered or closed while you wrote. Send again to make this a prompt.',
+    );
+  }
+
   async function submit(): Promise<void> {
     if (!text.trim() || sending.isBusy) return;
-    if (!(await sending.run(async () => send(text.trimEnd(), await Promise.all(files.map(upload)))))) return;
+    if (!(await sending.run(deliver))) return;
     // More may have been typed meanwhile.
     edit((box.current?.value ?? text).replace(text, '').trimStart());
     setFiles([]);
@@ -76,11 +107,6 @@ export function Composer({ session, placeholder, send, children }: Props): React
       onSubmit={(event) => {
         event.preventDefault();
         void submit();
-      }}
-      onDrop={(event) => {
-        if (event.dataTransfer.files.length === 0) return;
-        event.preventDefault();
-        attach(event.dataTransfer.files);
       }}
     >
       <Problem>{sending.error}</Problem>

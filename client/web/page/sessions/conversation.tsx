@@ -18,6 +18,9 @@ import type { Entry, Transcript } from './transcript.ts';
 /** How near an end counts as being at it. */
 const NEAR = { bottom: 48, top: 1200 };
 
+/** How long a scroll may follow from the reader's gesture, or from a change in what is drawn. */
+const LINGERS_MS = 500;
+
 type Props = { transcript: Transcript; status: StatusView };
 
 function Now({ transcript, status: { id, cwd, root, agents: children } }: Props): ReactElement {
@@ -79,7 +82,10 @@ export function Conversation({ transcript, status }: Props): ReactElement {
   const list = useRef<VListHandle>(null);
   const earlier = useAction();
   const [isAtEnd, setAtEnd] = useState(true);
-  const lastOffset = useRef(0);
+  const last = useRef({ offset: 0, gesture: 0, change: 0 }).current;
+  const noteGesture = (isOne: boolean): void => {
+    if (isOne) last.gesture = Date.now();
+  };
   const { entries, hasEarlier, followed } = transcript;
   const open = status.root ? null : followed.conversation.question;
   const rows: (Entry | 'now')[] = [
@@ -89,16 +95,18 @@ export function Conversation({ transcript, status }: Props): ReactElement {
   const readEarlier = (): void => void earlier.run(() => transcript.readEarlier());
 
   useEffect(() => {
+    last.change = Date.now();
     if (isAtEnd) list.current?.scrollToIndex(rows.length - 1, { align: 'end' });
   });
 
   function onScroll(offset: number): void {
     const { scrollSize = 0, viewportSize = 0 } = list.current ?? {};
-    const goesUp = offset < lastOffset.current;
-    lastOffset.current = offset;
-    // Only the reader leaves the end: text that arrives moves it away too.
+    const goesUp = offset < last.offset;
+    last.offset = offset;
+    // Only the reader leaves the end: a card that goes, and text that then arrives, move it away too.
+    const isByReader = Date.now() - last.gesture < LINGERS_MS || Date.now() - last.change > LINGERS_MS;
     if (scrollSize - viewportSize - offset < NEAR.bottom) setAtEnd(true);
-    else if (goesUp) setAtEnd(false);
+    else if (goesUp && isByReader) setAtEnd(false);
     if (goesUp && offset < NEAR.top && hasEarlier && !earlier.isBusy && !earlier.error) readEarlier();
   }
 
@@ -116,6 +124,10 @@ export function Conversation({ transcript, status }: Props): ReactElement {
         shift={transcript.grewUpwards}
         keepMounted={[rows.length - 1]}
         onScroll={onScroll}
+        onWheel={({ deltaY }) => noteGesture(deltaY < 0)}
+        onTouchMove={() => noteGesture(true)}
+        onPointerDown={({ target, currentTarget }) => noteGesture(target === currentTarget)}
+        onKeyDown={({ key }) => noteGesture(['ArrowUp', 'PageUp', 'Home', 'Tab'].includes(key))}
         tabIndex={0}
         role="region"
         aria-label="Conversation"
@@ -134,7 +146,7 @@ export function Conversation({ transcript, status }: Props): ReactElement {
       </VList>
       {!isAtEnd && (
         <button type="button" className="latest" onClick={() => setAtEnd(true)}>
-          <ArrowDown /> Latest
+          <ArrowDown /> {open ? 'A question waits' : 'Latest'}
         </button>
       )}
     </div>

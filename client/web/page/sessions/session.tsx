@@ -4,13 +4,13 @@ import { type ReactElement, type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import { refusal } from '../../../../shared/errors.ts';
 import type { PermissionMode } from '../../../../shared/events/values.ts';
-import { toneOf } from '../../../../shared/page/runs.ts';
+import { stepTone, toneOf } from '../../../../shared/page/runs.ts';
 import type { RunView, StatusView } from '../../../../shared/protocol/views.ts';
 import { cost, joined, shortId } from '../../../../shared/wording.ts';
 import { useAction, useHost, useTitle } from '../hooks.ts';
 import { link, sendPrompt } from '../link.ts';
 import { useLive } from '../live.tsx';
-import { keepMode, ModeSelect, modeOf } from '../modes.tsx';
+import { keepMode, ModeSelect, modeOf, resumeRun } from '../modes.tsx';
 import { Loading, Problem, Sheet } from '../parts.tsx';
 import { Changes } from './changes.tsx';
 import { Composer } from './composer.tsx';
@@ -27,7 +27,7 @@ export const Back = (): ReactElement => (
 );
 
 function RunStrip({
-  run: { id, skill, phase, steps, ended },
+  run: { id, session_id: session, skill, phase, steps, ended },
   canAct,
 }: {
   run: RunView;
@@ -42,14 +42,14 @@ function RunStrip({
       {steps.length > 0 && (
         <ol aria-label="Steps">
           {steps.map(({ name, status }) => (
-            <li key={name} className={status === 'pending' || status === 'skipped' ? 'plain' : toneOf(status)}>
+            <li key={name} className={stepTone(status)}>
               {name} <small>{status}</small>
             </li>
           ))}
         </ol>
       )}
       {canGoOn && (
-        <button type="button" onClick={() => resuming.run(() => link.request('resume', { run: id, detach: true }))}>
+        <button type="button" onClick={() => resuming.run(() => resumeRun(id, session))}>
           <Play /> Resume
         </button>
       )}
@@ -64,13 +64,14 @@ function Controls({ transcript, status }: Props): ReactElement {
   const action = useAction();
   const [, redraw] = useState<PermissionMode>();
   const mode = modeOf(session);
+  const answered = isBusy ? undefined : question?.id;
 
   function send(text: string, files: string[]): Promise<string> {
     const isStop = /^\/(cancel|restart)$/.test(text);
     if (isBusy && text.startsWith('/') && !isStop)
       throw refusal('a skill needs a turn of its own. Send it once this one has ended.');
     // Words answer only the question that is on screen.
-    const target = question && !isBusy ? { answer: question.id } : { resume: session, seen: transcript.seen };
+    const target = answered ? { answer: answered } : { resume: session, seen: transcript.seen };
     return sendPrompt({
       text,
       files,
@@ -93,7 +94,7 @@ function Controls({ transcript, status }: Props): ReactElement {
   return (
     <>
       <Problem>{action.error}</Problem>
-      <Composer session={session} placeholder={placeholder} send={send}>
+      <Composer session={session} question={answered} placeholder={placeholder} send={send}>
         <ModeSelect mode={turn ? status.mode : mode} onChange={changeMode} />
         {(isBusy || question) && (
           <button
@@ -148,7 +149,7 @@ function Opened({ transcript, status, showsChanges }: Props & { showsChanges: bo
       ))}
       <Problem>{transcript.followed.trouble}</Problem>
       {showsChanges ? (
-        <Changes session={id} version={isBusy} />
+        <Changes session={id} version={isBusy ? null : transcript.seen} />
       ) : (
         <Conversation transcript={transcript} status={status} />
       )}
@@ -160,7 +161,10 @@ function Opened({ transcript, status, showsChanges }: Props & { showsChanges: bo
 export function Session({ id, showsChanges }: { id: string; showsChanges: boolean }): ReactNode {
   const transcript = useTranscript(id);
   const { status, trouble } = transcript?.followed ?? {};
-  if (transcript && status) return <Opened transcript={transcript} status={status} showsChanges={showsChanges} />;
+  const { sessions } = useLive();
+  const isDeleted = trouble && !status?.root && sessions.data?.every((one) => one.id !== status?.id);
+  if (transcript && status && !isDeleted)
+    return <Opened transcript={transcript} status={status} showsChanges={showsChanges} />;
   if (!trouble) return <Loading />;
   return (
     <Sheet title="This session cannot be opened">

@@ -1,5 +1,5 @@
 // A session's conversation for the page: followed at its end, and read backwards on demand.
-import { useEffect, useState } from 'react';
+import { useEffect, useReducer, useState } from 'react';
 import type { Event } from '../../../../shared/events/index.ts';
 import type { Item } from '../../../../shared/protocol/methods.ts';
 import { type Block, ConversationView } from '../../../conversation/view.ts';
@@ -37,9 +37,10 @@ export class Transcript {
   #reading: Promise<void> | undefined;
   #keys = 0;
 
-  constructor(id: string, onChange: () => void) {
+  constructor(id: string, onChange: () => void, onRedaction: () => void) {
     this.#onChange = onChange;
     this.followed = new FollowedSession(SOURCE, id, (blocks, events) => {
+      if (this.seen > 0 && events.some(({ type }) => type === 'content.redacted')) onRedaction();
       this.seen = events.at(-1)?.seq ?? this.seen;
       const added = this.#entriesOf(blocks, events);
       if (added.length > 0) [this.entries, this.grewUpwards] = [[...this.entries, ...added], false];
@@ -91,19 +92,24 @@ export class Transcript {
 export function useTranscript(id: string): Transcript | undefined {
   const { connections } = useLink();
   const [state, setState] = useState<{ transcript: Transcript }>();
-  // biome-ignore lint/correctness/useExhaustiveDependencies: each connection follows anew
+  const [redactions, countRedaction] = useReducer((count: number) => count + 1, 0);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: after a new connection or a redaction, it follows anew
   useEffect(() => {
     let frame = 0;
-    const transcript: Transcript = new Transcript(id, () => {
-      frame ||= requestAnimationFrame(() => {
-        frame = 0;
-        setState({ transcript });
-      });
-    });
+    const transcript: Transcript = new Transcript(
+      id,
+      () => {
+        frame ||= requestAnimationFrame(() => {
+          frame = 0;
+          setState({ transcript });
+        });
+      },
+      countRedaction,
+    );
     return () => {
       transcript.followed.close();
       cancelAnimationFrame(frame);
     };
-  }, [id, connections]);
+  }, [id, connections, redactions]);
   return state?.transcript;
 }
