@@ -1,9 +1,12 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 const patience = { testTimeout: 60_000, hookTimeout: 60_000 };
 
 export default defineConfig({
   test: {
+    // Tests spend much of their time waiting for processes, so vitest's one for each spare core leaves the machine idle.
+    maxWorkers: availableParallelism(),
     projects: [
       {
         test: {
