@@ -20,6 +20,7 @@ const RULES = {
     multiSelect: false,
     everyRoad: false,
     delegates: false,
+    hidesCases: false,
   },
   2: {
     readsAtOnce: 10,
@@ -37,6 +38,7 @@ const RULES = {
     multiSelect: true,
     everyRoad: true,
     delegates: true,
+    hidesCases: true,
   },
 } as const satisfies Record<number, Rules>;
 
@@ -74,6 +76,8 @@ export type Rules = {
   everyRoad: boolean;
   /** `Agent`, `Task` and `TodoWrite` are tools. */
   delegates: boolean;
+  /** A skill's test cases are not among the files that are named to the model. */
+  hidesCases: boolean;
 };
 
 /** The version that new turns begin under. */

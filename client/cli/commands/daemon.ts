@@ -36,7 +36,11 @@ export function defineDaemon(command: Command, client: Client): void {
       .action(async (flags: JsonFlag) => {
         const { socket } = daemonAddress(client.place.env);
         const { pid = null, version = null } = (await act(client, socket)) ?? {};
-        show({ running: pid !== null, pid, socket, version }, flags, daemonLines);
+        show(
+          { running: pid !== null, pid, socket, version },
+          flags,
+          name === 'stop' ? () => ['The daemon is stopped.'] : daemonLines,
+        );
       });
   }
 }

@@ -116,16 +116,18 @@ export function expandBody(
   const parts = [
     pieces.join(''),
     appends ? `ARGUMENTS: ${bindings.arguments}` : null,
-    folderNote(skill),
+    folderNote(skill, rules),
     claudeAiNote(skill, bindings),
   ];
   return parts.filter((part) => part?.trim()).join('\n\n') || `The skill "${skill.name}" gave no instructions.`;
 }
 
 /** Tells the model where the skill's other files are, so that `scripts/x.sh` is found. */
-function folderNote(skill: Skill): string | null {
-  if (skill.files.length === 0) return null;
-  return `This skill's folder is ${folderOf(skill)}, and holds: ${skill.files.map(({ path }) => path).join(', ')}`;
+function folderNote(skill: Skill, { hidesCases }: Rules): string | null {
+  const all = skill.files.map(({ path }) => path);
+  const hasCases = all.some((path) => /^tests\/[^/]+\.ya?ml$/.test(path)) && !skill.body.includes('tests/');
+  const paths = hidesCases && hasCases ? all.filter((path) => !path.startsWith('tests/')) : all;
+  return paths.length === 0 ? null : `This skill's folder is ${folderOf(skill)}, and holds: ${paths.join(', ')}`;
 }
 
 /** Tells the model what stands here for the fixed folders of claude.ai. */
