@@ -48,6 +48,7 @@ export function longPage(turns: number, target: number): Promise<Row[]> {
     const [session] = await subject.world.json<{ id: string }[]>(['sessions']);
     return browsing(subject, async ({ page, opening }) => {
       const opens = await opening(`/sessions/${session?.id}`, `Question ${turns}:`);
+      await page.getByRole('region', { name: 'Conversation' }).press('PageUp');
       const frames = (await page.evaluate(frameTimes, SCROLL)).sort((a, b) => a - b);
       return [
         { name: `The page of a session of ${turns} turns opens`, unit: 'ms', value: opens, target },

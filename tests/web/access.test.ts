@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { renameSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { request } from 'node:http';
 import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -120,3 +120,21 @@ test('only a recorded output is served, as a download or sandboxed, and only as 
   symlinkSync(world.write('secret', 'SECRET'), path);
   expect(await get('?view')).toMatchObject({ status: 400, body: expect.stringContaining('as it was recorded') });
 });
+
+test.skipIf(process.platform !== 'linux')(
+  'a browser is opened through a private file, which Ctrl-C removes',
+  async () => {
+    const world = await testWorld();
+    world.write('opened', '');
+    world.write('bin/xdg-open', '#!/bin/sh\nprintf %s "$*" > opened\n', 0o755);
+    const server = world.start(['web', '--json', '--port', '0'], {
+      env: { PATH: `${world.cwd}/bin:${world.env.PATH}` },
+    });
+    const file = await until('the opener', () => server.out.includes('}') && world.read('opened'));
+    expect(world.read(file)).toContain(JSON.parse(server.out).url);
+    expect(statSync(dirname(file)).mode & 0o77).toBe(0);
+    server.child.kill('SIGINT');
+    await server.done;
+    expect(existsSync(file)).toBe(false);
+  },
+);

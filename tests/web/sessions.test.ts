@@ -59,13 +59,28 @@ describe.skipIf(!CHROMIUM)('sessions, in Chromium', () => {
   test("a terminal's turn streams, is steered and cancelled, and the page outlasts its daemon", async () => {
     const world = await testWorld();
     const wait = bash('echo LIVE-$((1+1)); while [ ! -e go ]; do sleep 0.05; done');
-    world.model.script(wait, { text: 'STREAMING', hold: NEVER }, 'AFTER-CRASH', 'AFTER-STOP');
+    world.model.script(
+      { ...wait, text: 'line\n\n'.repeat(50) },
+      { text: 'STREAMING', hold: NEVER },
+      'AFTER-CRASH',
+      'AFTER-STOP',
+    );
     const page = await openPage(world);
     const session = (await world.run(['-p', 'FROM-A-TERMINAL', '--detach', ...BYPASS])).out.trim();
     await page.getByRole('link', { name: /FROM-A-TERMINAL.*running/ }).click();
     await page.getByText('LIVE-2').waitFor();
+    // The last row grows as under a fast reply, and the reader can still leave the end.
+    const growth = await page.locator('.now').evaluateHandle((row) => {
+      const text = row.appendChild(document.createElement('p'));
+      setInterval(() => text.isConnected && text.append('more '.repeat(30)), 20);
+      return text;
+    });
     await say(page, 'STEERED');
     await page.getByText('Joins at the next step').waitFor();
+    await page.getByRole('region', { name: 'Conversation' }).press('Home');
+    await page.locator('.said', { hasText: 'FROM-A-TERMINAL' }).waitFor();
+    await growth.evaluate((text) => text.remove());
+    await page.getByRole('button', { name: 'Latest' }).click();
     world.write('go', '');
     await page.getByText('STREAMING').waitFor();
     expect(world.model.last.raw).toContain('STEERED');

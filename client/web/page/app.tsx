@@ -85,7 +85,7 @@ function Notices(): ReactElement {
   return (
     <div className="notices" role="status">
       {useLink().notices.map((notice) => (
-        <p key={notice} className="problem open">
+        <p key={notice} className="banner open">
           <span>{escapeControls(notice)}</span>
           <button type="button" className="quiet" aria-label="Dismiss" onClick={() => link.dismiss(notice)}>
             <X />

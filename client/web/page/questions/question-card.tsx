@@ -177,9 +177,9 @@ function Values({ question, fields, answer, onEdit }: ValuesProps): ReactElement
 type Props = { question: Question; session: string; fields?: Field[] | undefined; place?: string };
 
 export function QuestionCard({ question, session, fields = [], place = '' }: Props): ReactElement {
-  const [{ readOnly }, { isLost, outage }, action] = [useHost(), useLink(), useAction()];
+  const [{ readOnly }, { isLost, outage, notices }, action] = [useHost(), useLink(), useAction()];
   // A banner moves it too.
-  const isHeld = !useSettled(`${place} ${isLost} ${outage === null}`) || action.isBusy;
+  const isHeld = !useSettled(`${place} ${isLost} ${outage === null} ${notices.length}`) || action.isBusy;
   const [hasUnsent, setUnsent] = useState(false);
   useEffect(() => () => void setTimeout(catchFocus), []);
   const { id, kind } = question;

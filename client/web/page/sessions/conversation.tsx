@@ -1,7 +1,7 @@
 // The conversation as a list of which only what is on screen is drawn, and below it what is going on now.
 import { ArrowDown } from 'lucide-react';
-import { type ReactElement, useEffect, useRef, useState } from 'react';
-import { VList, type VListHandle } from 'virtua';
+import type { ReactElement } from 'react';
+import { Virtualizer } from 'virtua';
 import { Link } from 'wouter';
 import { glimpse } from '../../../../shared/escape.ts';
 import type { StatusView } from '../../../../shared/protocol/views.ts';
@@ -13,13 +13,11 @@ import { Markdown } from '../markdown.tsx';
 import { Problem, Spinner, Verbatim } from '../parts.tsx';
 import { KINDS, QuestionCard } from '../questions/question-card.tsx';
 import { CallLabel, EntryView, Prompt } from './blocks.tsx';
+import { useScrolling } from './scrolling.ts';
 import type { Entry, Transcript } from './transcript.ts';
 
-/** How near an end counts as being at it. */
-const NEAR = { bottom: 48, top: 1200 };
-
-/** How long a scroll may follow from the reader's gesture, or from a change in what is drawn. */
-const LINGERS_MS = 500;
+/** Earlier messages are read once the top is this near. */
+const NEAR_TOP = 1200;
 
 type Props = { transcript: Transcript; status: StatusView };
 
@@ -79,13 +77,7 @@ function Now({ transcript, status: { id, cwd, root, agents: children } }: Props)
 }
 
 export function Conversation({ transcript, status }: Props): ReactElement {
-  const list = useRef<VListHandle>(null);
   const earlier = useAction();
-  const [isAtEnd, setAtEnd] = useState(true);
-  const last = useRef({ offset: 0, gesture: 0, change: 0 }).current;
-  const noteGesture = (isOne: boolean): void => {
-    if (isOne) last.gesture = Date.now();
-  };
   const { entries, hasEarlier, followed } = transcript;
   const open = status.root ? null : followed.conversation.question;
   const rows: (Entry | 'now')[] = [
@@ -93,22 +85,9 @@ export function Conversation({ transcript, status }: Props): ReactElement {
     'now',
   ];
   const readEarlier = (): void => void earlier.run(() => transcript.readEarlier());
-
-  useEffect(() => {
-    last.change = Date.now();
-    if (isAtEnd) list.current?.scrollToIndex(rows.length - 1, { align: 'end' });
+  const { isAtEnd, goToEnd, scroller } = useScrolling((offset) => {
+    if (offset < NEAR_TOP && hasEarlier && !earlier.isBusy && !earlier.error) readEarlier();
   });
-
-  function onScroll(offset: number): void {
-    const { scrollSize = 0, viewportSize = 0 } = list.current ?? {};
-    const goesUp = offset < last.offset;
-    last.offset = offset;
-    // Only the reader leaves the end: a card that goes, and text that then arrives, move it away too.
-    const isByReader = Date.now() - last.gesture < LINGERS_MS || Date.now() - last.change > LINGERS_MS;
-    if (scrollSize - viewportSize - offset < NEAR.bottom) setAtEnd(true);
-    else if (goesUp && isByReader) setAtEnd(false);
-    if (goesUp && offset < NEAR.top && hasEarlier && !earlier.isBusy && !earlier.error) readEarlier();
-  }
 
   return (
     <div className="conversation">
@@ -118,34 +97,24 @@ export function Conversation({ transcript, status }: Props): ReactElement {
         </button>
       )}
       <Problem>{earlier.error}</Problem>
-      <VList
-        ref={list}
-        data={rows}
-        shift={transcript.grewUpwards}
-        keepMounted={[rows.length - 1]}
-        onScroll={onScroll}
-        onWheel={({ deltaY }) => noteGesture(deltaY < 0)}
-        onTouchMove={() => noteGesture(true)}
-        onPointerDown={({ target, currentTarget }) => noteGesture(target === currentTarget)}
-        onKeyDown={({ key }) => noteGesture(['ArrowUp', 'PageUp', 'Home', 'Tab'].includes(key))}
-        tabIndex={0}
-        role="region"
-        aria-label="Conversation"
-      >
-        {(row) =>
-          row === 'now' ? (
-            <div key="now" className="entry">
-              <Now transcript={transcript} status={status} />
-            </div>
-          ) : (
-            <div key={row.key} className={`entry is-${row.block.kind}`}>
-              <EntryView entry={row} cwd={status.cwd} />
-            </div>
-          )
-        }
-      </VList>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
+      <section {...scroller} tabIndex={0} aria-label="Conversation">
+        <Virtualizer data={rows} shift={transcript.grewUpwards} keepMounted={[rows.length - 1]}>
+          {(row) =>
+            row === 'now' ? (
+              <div key="now" className="entry">
+                <Now transcript={transcript} status={status} />
+              </div>
+            ) : (
+              <div key={row.key} className={`entry is-${row.block.kind}`}>
+                <EntryView entry={row} cwd={status.cwd} />
+              </div>
+            )
+          }
+        </Virtualizer>
+      </section>
       {!isAtEnd && (
-        <button type="button" className="latest" onClick={() => setAtEnd(true)}>
+        <button type="button" className="latest" onClick={goToEnd}>
           <ArrowDown /> {open ? 'A question waits' : 'Latest'}
         </button>
       )}
