@@ -14,6 +14,12 @@ const FORMATS = [
     types: 45,
     head: 'c8219c37b5b50195aec342dfbbc14744f48ec7865dc53d9479f6552faea204e9',
   },
+  {
+    folder: 'format-2',
+    count: 430,
+    types: 69,
+    head: 'b1def1bc31219b20c70fa7b9df5f6da4f97f7c552e847460358e4754d392f872',
+  },
 ];
 
 const fixture = (folder: string, name: string) => join(import.meta.dirname, '../fixtures', folder, name);
@@ -59,3 +65,14 @@ test.each(FORMATS)(
     expect(Object.keys(EVENTS).filter((type) => exported.includes(`"type":"${type}"`))).toHaveLength(types);
   },
 );
+
+test.each(['database', 'export'] as const)('what format 2 added is whole in its %s', async (way) => {
+  const world = await testWorld();
+  await WAYS_IN[way](world, 'format-2');
+  const [{ subagents }] = await world.json<Verification[]>(['verify', 'fork', '--allow-redacted']);
+  expect(subagents).toMatchObject([{ ok: true, count: 20 }]);
+  const runs = await world.json<RunView[]>(['runs', '--session', 'fork', '--phase', 'done']);
+  const [ship, report] = ['ship', 'report'].map((name) => runs.find(({ skill }) => skill === name));
+  expect(ship.steps[1].approvals).toMatchObject([{ principal: 'lead', reason: 'checked' }]);
+  expect((await world.run(['run', report.id, '--file', 'count.sh'])).out).toContain('echo counted');
+});
