@@ -5,6 +5,7 @@ import type { Sandbox, Settings } from '../../shared/events/session.ts';
 import type { PermissionMode } from '../../shared/events/values.ts';
 import type { RuleView } from '../../shared/protocol/views.ts';
 import { parseRule, patternForPath, type Rule } from '../../shared/rules.ts';
+import { STRICTEST_FIRST } from '../core/agents/persona.ts';
 import { expandHome, isFile, realPath } from '../files/real-path.ts';
 import { grantsOf, REMEMBERED } from './grants.ts';
 import { untrustedHooks } from './hooks.ts';
@@ -25,8 +26,6 @@ type Source = { path: string; base: string; isProject: boolean; mayGrant: boolea
 export type PluginSettings = { enabled: { id: string; trusted: boolean }[]; marketplaces: [string, string][] };
 
 type Read = { source: Source; file: SettingsFile };
-
-const STRICTEST_FIRST: PermissionMode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'bypassPermissions'];
 
 /** Rules add up, and the last file to name a mode sets it. An untrusted project can only tighten. `flag` is `--settings`. */
 export async function readSettings(

@@ -5,6 +5,7 @@ import { nearest } from '../../shared/nearest.ts';
 import type { Finding } from '../../shared/protocol/views.ts';
 import { type Placeholder, placeholderFinder, VARIABLES } from '../core/expansion/placeholders.ts';
 import { type Segment, segmentsOf } from '../core/expansion/segments.ts';
+import { LONGEST_PATH } from '../files/real-path.ts';
 import { RESERVED_NAMES } from './catalog.ts';
 import { caveatsOf } from './caveats.ts';
 import type { Definition } from './parse/definition.ts';
@@ -135,8 +136,7 @@ const NOT_RELATIVE = /^(?:[a-z][a-z\d+.-]*:|[/#~])|[${]/i;
 /** Commands have these in their environment, so they work without being replaced. */
 const SHELL_VARIABLES = ['ANNAL_WORK_DIR', 'ANNAL_OUTPUT_DIR', 'CLAUDE_PROJECT_DIR', 'PATH', 'HOME', 'USER'];
 const EVALUATES = /\beval\s|\b(?:ba|da|z)?sh\s+-\w*c\s/;
-/** No path or name is longer, and comparing longer ones is slow. */
-const LONGEST_PATH = 4096;
+/** No name is longer, and comparing longer ones is slow. */
 const LONGEST_NAME = 100;
 const MOST_NAMES = 100;
 

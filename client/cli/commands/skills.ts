@@ -39,6 +39,9 @@ export function defineSkills(command: Command, client: Client): void {
       printLines([`Wrote ${path}`, `Try it: annal --model echo -p /${name}`, `Test it: annal test ${name}`]);
     });
   defineInstalling(command, client);
+  // The flag is this command's own, so commander lists it under none of those below.
+  for (const below of command.commands)
+    if (below.name() !== 'new') below.addHelpText('after', '\nWith --json it prints JSON, for scripts.');
   // Set last, since subcommands inherit it.
   command.allowExcessArguments().action(async (flags: JsonFlag & { pluginDir?: string[] }) => {
     const [word] = command.args;

@@ -14,7 +14,7 @@ export const STRUCTURED_OUTPUT = 'StructuredOutput';
 /** These need the user or the caller, whom only the root has. */
 export const ROOT_ONLY = ['SetParameters', 'SkillState', 'EnterPlanMode', 'ExitPlanMode', STRUCTURED_OUTPUT];
 
-const STRICTEST_FIRST: PermissionMode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'bypassPermissions'];
+export const STRICTEST_FIRST: PermissionMode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'bypassPermissions'];
 
 export const stricter = (mode: PermissionMode, other: PermissionMode = mode): PermissionMode =>
   STRICTEST_FIRST.indexOf(other) < STRICTEST_FIRST.indexOf(mode) ? other : mode;
