@@ -172,6 +172,10 @@ const RULES: Rules = {
     request.api === 'messages' || schemasOf(request).every((schema) => !('enum' in schema || 'not' in schema)),
   'give each array in a schema its items': (request) =>
     request.api === 'messages' || schemasOf(request).every(arraysHaveItems),
+  'anchor each pattern in a schema, as llama.cpp requires': (request) =>
+    [...JSON.stringify(schemasOf(request)).matchAll(/"pattern":"((?:[^"\\]|\\.)*)"/g)].every(([, pattern]) =>
+      /^\^.*\$$/.test(pattern),
+    ),
   'have valid, distinct call ids': ({ api, messages }) => {
     const ids = messages.flatMap(({ calls }) => calls);
     return (

@@ -12,7 +12,8 @@ export const DEEPEST_AGENT = 3;
 
 export const AgentInput = z.object({
   description: z.optional(z.string()).check(z.describe('A few words')),
-  prompt: z.string().check(z.regex(/\S/)),
+  // As a pattern this would be in the schema, and llama.cpp refuses one that is not anchored.
+  prompt: z.string().check(z.refine((text) => text.trim() !== '')),
   subagent_type: z.optional(z.string()),
   model: z.optional(z.string()),
   run_in_background: z.optional(z.boolean()),
