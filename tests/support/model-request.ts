@@ -145,11 +145,13 @@ const schemasOf = ({ body }: SeenRequest): object[] =>
 
 const isDraft2020 = new Ajv2020().getSchema('https://json-schema.org/draft/2020-12/schema');
 
-function arraysHaveItems(schema: unknown): boolean {
-  const { type, items, properties = {}, anyOf = [] } = Object(schema);
-  if ([type].flat().includes('array') && !items) return false;
-  return [items ?? [], Object.values(properties), anyOf].flat().every(arraysHaveItems);
+function schemasWithin(schema: unknown): Record<string, unknown>[] {
+  const { items, properties = {}, anyOf = [] } = Object(schema);
+  return [Object(schema), ...[items ?? [], Object.values(properties), anyOf].flat().flatMap(schemasWithin)];
 }
+
+const hasItsItems = ({ type, items }: Record<string, unknown>) => ![type].flat().includes('array') || Boolean(items);
+const isAnchored = ({ pattern = '^$' }: Record<string, unknown>) => /^\^.*\$$/s.test(String(pattern));
 
 type Rules = Record<string, (request: SeenRequest) => boolean>;
 
@@ -171,11 +173,9 @@ const RULES: Rules = {
   'have no enum or not at the top of a schema': (request) =>
     request.api === 'messages' || schemasOf(request).every((schema) => !('enum' in schema || 'not' in schema)),
   'give each array in a schema its items': (request) =>
-    request.api === 'messages' || schemasOf(request).every(arraysHaveItems),
+    request.api === 'messages' || schemasOf(request).flatMap(schemasWithin).every(hasItsItems),
   'anchor each pattern in a schema, as llama.cpp requires': (request) =>
-    [...JSON.stringify(schemasOf(request)).matchAll(/"pattern":"((?:[^"\\]|\\.)*)"/g)].every(([, pattern]) =>
-      /^\^.*\$$/.test(pattern),
-    ),
+    schemasOf(request).flatMap(schemasWithin).every(isAnchored),
   'have valid, distinct call ids': ({ api, messages }) => {
     const ids = messages.flatMap(({ calls }) => calls);
     return (
