@@ -190,6 +190,7 @@ test('modes change with a plan and in mid-turn, MCP credentials stay out of the 
   world.model.script(
     call('ExitPlanMode', { plan: 'THE-PLAN' }),
     async () => {
+      await until("the plan's mode", () => editor.updates('current_mode_update').length > 0);
       await editor.request('session/set_config_option', { configId: 'mode', value: 'bypassPermissions' });
       return { calls: [look('book', 0)] };
     },

@@ -23,7 +23,7 @@ test.each([
   const touch = { name: 'Bash', id: 'd', input: { command: 'touch made' } };
   world.model.script({ calls: [look('a', FOR_EVER), look('b', FOR_EVER), look('c', 0), touch] });
   const client = world.start(['-p', 'go', '-n', 'many', '--output-format', 'stream-json', ...FLAGS]);
-  await until('the quick result', () => client.out.includes('saw c'));
+  await until('the quick result', () => client.out.includes('saw c') && world.read('ran').length === 6);
   await stop(world);
   expect((await client.done).code).toBe(code);
 
@@ -31,7 +31,8 @@ test.each([
   const recorded = marks(await world.events('many'));
   expect(recorded.slice(0, 4)).toEqual(['started a', 'started b', 'started c', 'finished c']);
   expect(recorded.slice(4).sort()).toEqual(['finished a', 'finished b', 'refused d']);
-  expect([world.read('ran'), existsSync(join(world.cwd, 'made'))]).toEqual(['a\nb\nc\n', false]);
+  const ran = world.read('ran').trim().split('\n').sort();
+  expect([ran, existsSync(join(world.cwd, 'made'))]).toEqual([['a', 'b', 'c'], false]);
   expect(world.model.last.raw.match(/(?<="tool_use_id":")\w/g)).toEqual(['a', 'b', 'c', 'd']);
   await world.run(['replay', 'many']);
 });
