@@ -116,8 +116,8 @@ class Trial {
   /** The output and work folders are known only from the log. */
   async #filledIn<T>(value: T): Promise<T> {
     const needsLog = this.#isStored && JSON.stringify(value).includes('${ANNAL_');
-    const logged = needsLog ? placesIn(await eventsOf(this.client, this.#session), this.testCase.skill.name) : {};
-    return filledIn(value, { ...logged, ...this.places });
+    const events = needsLog ? await eventsOf(this.client, this.#session, this.#tree.get(this.#session)) : [];
+    return filledIn(value, { ...placesIn(events, this.testCase.skill.name), ...this.places });
   }
 
   #spent(): number | null {
